@@ -1,0 +1,56 @@
+"""Runs any CP-SAT model under a budget, with the settings that make its answers trustworthy."""
+
+import math
+from dataclasses import dataclass
+
+from ortools.sat.python import cp_model
+
+from gapless.problems.budget import Budget
+from gapless.problems.errors import SolverError
+
+
+@dataclass(frozen=True)
+class CpSatRun:
+    """`finished` means proven optimal or, without `found`, proven infeasible.
+
+    `bound` is a valid bound on the objective, or None. Values are read from `solver`.
+    """
+
+    solver: cp_model.CpSolver
+    found: bool
+    finished: bool
+    bound: float | None
+
+
+def run_cpsat(model: cp_model.CpModel, budget: Budget, **parameters: object) -> CpSatRun:
+    """Solve a model whose objective has integer coefficients. `parameters` are CP-SAT's own."""
+    if model.proto.has_floating_point_objective():
+        raise SolverError("CP-SAT can call a wrong answer optimal when the objective has floats")
+    solver = cp_model.CpSolver()
+    if budget.expired():
+        return CpSatRun(solver, found=False, finished=False, bound=None)
+    settings = {
+        "num_workers": budget.workers,
+        "random_seed": budget.seed,
+        "absolute_gap_limit": 0,
+        "relative_gap_limit": 0,
+        # Otherwise several workers return different optima from run to run.
+        "interleave_search": budget.workers > 1,
+        # Its handler would outlive the solve.
+        "catch_sigint_signal": False,
+    }
+    for name, value in (settings | parameters).items():
+        setattr(solver.parameters, name, value)
+    with budget.on_stop(solver.stop_search):
+        status = solver.solve(model)
+    if status == cp_model.MODEL_INVALID:
+        raise SolverError(f"CP-SAT refused the model: {model.validate()}")
+    found = status in (cp_model.OPTIMAL, cp_model.FEASIBLE)
+    # Without a solution, the reported bound may be a zero that was never filled in.
+    bounded = found and model.has_objective() and math.isfinite(solver.best_objective_bound)
+    return CpSatRun(
+        solver,
+        found=found,
+        finished=status in (cp_model.OPTIMAL, cp_model.INFEASIBLE),
+        bound=solver.best_objective_bound if bounded else None,
+    )

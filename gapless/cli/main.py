@@ -1,0 +1,70 @@
+"""The `gapless` program: finds the command, and turns errors into exit statuses."""
+
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+
+import click
+
+from gapless import __version__
+from gapless.commands import NAMES, command_class
+from gapless.problems.errors import InputError, SolverError
+
+_OTHER_COMMANDS = {"instances": "gapless.cli.instances:instances"}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*NAMES, *_OTHER_COMMANDS]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        from gapless.cli.solving import solving_command
+
+        if cmd_name in NAMES:
+            return solving_command(command_class(cmd_name))
+        path = _OTHER_COMMANDS.get(cmd_name)
+        return pkgutil.resolve_name(path) if path else None
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="gapless")
+def gapless() -> None:
+    """Find the simplest structure in categorical data, and prove it."""
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    """Run one command line: 0 with a result, 2 for bad input or usage, 1 for a failure."""
+    try:
+        return gapless.main(arguments, "gapless", standalone_mode=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return 2
+    except click.ClickException as error:
+        return _complain(error.format_message(), 2)
+    except InputError as error:
+        return _complain(error, 2)
+    except (SolverError, OSError) as error:
+        return _complain(error, 1)
+    except MemoryError:
+        return _complain("out of memory", 1)
+    except click.Abort:
+        return _complain("interrupted before there was a result", 130)
+
+
+def main() -> None:
+    status = run()
+    from gapless.solving.supervise import solver_left_running
+
+    if solver_left_running():
+        # Python's orderly shutdown would wait for that solver's threads, or crash under them.
+        sys.stdout.flush()
+        os._exit(status)
+    sys.exit(status)
+
+
+def _complain(cause: object, status: int) -> int:
+    from gapless.render.blocks import printable
+
+    click.echo(f"gapless: {printable(cause)}", err=True)
+    return status

@@ -1,0 +1,185 @@
+"""The options and steps that every solving command shares."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import MISSING, Field, dataclass, fields
+from pathlib import Path
+from string import Template
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from gapless.commands.options import (
+    Choice,
+    Names,
+    Number,
+    byte_size,
+    flag,
+    name_or_function,
+    names,
+    option,
+    orders,
+    text,
+)
+from gapless.problems.errors import InputError, listed
+from gapless.problems.problem import Json, Problem
+
+if TYPE_CHECKING:
+    from gapless.instances.reading import Reading
+    from gapless.problems.budget import Budget
+    from gapless.render.shown import ShownResult
+
+FORMATS = ("csv", "tsv", "xlsx", "arff", "parquet", "dat", "col")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Command(ABC):
+    """Subclasses add their options and `pose`; some extend `solve` and `write`."""
+
+    # The problem's name and variants, under which its solvers are listed.
+    problem: ClassVar[str]
+    variants: ClassVar[tuple[str, ...]]
+
+    heuristic: str | Callable[..., Any] | None = option(
+        None, name_or_function, "$heuristics, none, or your own as FILE.py:FUNCTION.", "NAME"
+    )
+    exact: str | Callable[..., Any] = option("auto", name_or_function, "$exact or none.", "NAME")
+    time_limit: float = option(60, Number(), "Limit for the whole command.", "SECONDS")
+    memory_limit: int | str | None = option(
+        None, byte_size, "Such as 2GB. Default: 80% of the machine's.", "SIZE"
+    )
+    workers: int | None = option(None, Number(1, 1024, whole=True), "Threads. Default: all cores.")
+    seed: int = option(0, Number(0, 2**31 - 1, whole=True), "Seed of all random choices.")
+
+    format: str | None = option(None, Choice(*FORMATS), "Override what the file suggests.", "TYPE")
+    header: bool | None = option(None, flag, "Whether the file has labels.")
+    sheet: str | None = option(None, text, "The sheet of a workbook.", "NAME")
+    encoding: str | None = option(None, text, "Override the detected text encoding.", "NAME")
+    decimal: str | None = option(None, Choice("point", "comma"), "The decimal mark of counts.")
+    columns: Names | None = option(None, names, "Use only these attributes.", "A,B")
+    ignore: Names = option((), names, "Leave out these attributes.", "A,B")
+    order: Mapping[str, Names] | Names | None = option(
+        None, orders, "The order of a variable's values.", "NAME=lo,med,hi", repeatable=True
+    )
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            given = getattr(self, field.name)
+            if given is None and field.default is not MISSING:
+                given = field.default
+            try:
+                if given is not None or field.default is MISSING:
+                    object.__setattr__(self, field.name, field.metadata["option"].kind(given))
+            except (ValueError, TypeError) as error:
+                cause = error if isinstance(error, ValueError) else "has the wrong type"
+                raise InputError(f"{spelled(field.name)} {cause}, got {given!r}") from None
+
+    @classmethod
+    def from_options(cls, options: Mapping[str, Any]) -> Self:
+        """Build from a user's options, naming any that is unknown or missing."""
+        known = {field.name: field for field in fields(cls)}
+        if unknown := sorted(set(options) - set(known)):
+            raise InputError(
+                f"{cls.name()} has no option {unknown[0]!r}; it has {listed(known, 50)}"
+            )
+        for name, field in known.items():
+            if field.default is MISSING and options.get(name) is None:
+                raise InputError(f"{cls.name()} needs {spelled(name)}")
+        return cls(**options)
+
+    @classmethod
+    def name(cls) -> str:
+        return cls.__name__.lower()
+
+    @classmethod
+    def explained_options(cls) -> list[tuple[Field[Any], str]]:
+        """Each option with its help, the command's own before the shared ones."""
+        from gapless.solving.registry import built_in
+
+        solvers = {
+            side: ", ".join(
+                {name: None for each in cls.variants for name in built_in(side, cls.problem, each)}
+            )
+            for side in ("heuristics", "exact")
+        }
+        return [
+            (field, Template(field.metadata["option"].help).safe_substitute(**solvers))
+            for field in sorted(fields(cls), key=lambda f: f.name in Command.__dataclass_fields__)
+        ]
+
+    @abstractmethod
+    def pose(self, source: Any) -> Problem[Any]:
+        """Read the input and state the problem. It solves nothing and writes nothing."""
+
+    def solve(self, problem: Any, budget: "Budget") -> "ShownResult":
+        from gapless.solving.solve import solve
+
+        return solve(problem, budget, self.heuristic, self.exact)
+
+    def write(self, result: "ShownResult") -> None:
+        """Write the files that the options ask for."""
+        from gapless.problems.files import write_text
+
+        if dot := getattr(self, "dot", None):
+            write_text(dot, result.to_dot())
+        if plot := getattr(self, "plot", None):
+            result.plot(plot)
+
+    def run(
+        self,
+        source: Any,
+        progress: Callable[["Budget"], AbstractContextManager[object]] = nullcontext,
+    ) -> "ShownResult":
+        """Read and solve, with one time limit for both."""
+        from gapless import __version__
+
+        budget = self.budget()
+        with progress(budget):
+            problem = self.pose(source)
+            with budget:
+                result = self.solve(problem, budget)
+        result.options = self.stored_options()
+        result.provenance = {
+            "gapless": __version__,
+            "command": self.name(),
+            "input": str(source) if isinstance(source, str | Path) else type(source).__name__,
+            "size": problem.size,
+            "workers": budget.workers,
+        }
+        return result
+
+    def budget(self) -> "Budget":
+        from gapless.problems.budget import Budget
+
+        memory = None if self.memory_limit is None else byte_size(self.memory_limit)
+        return Budget(self.time_limit, memory_limit=memory, workers=self.workers, seed=self.seed)
+
+    def reading(self) -> "Reading":
+        from gapless.instances.reading import Reading
+
+        return Reading(**{field.name: getattr(self, field.name) for field in fields(Reading)})
+
+    def stored_options(self) -> Json:
+        """The options as JSON, from which the same problem can be posed again."""
+        return {
+            field.name: _stored(getattr(self, field.name))
+            for field in fields(self)
+            if not field.metadata["option"].output and getattr(self, field.name) is not None
+        }
+
+
+def spelled(name: str) -> str:
+    """An option's name as it is typed on the command line."""
+    return "--" + name.replace("_", "-")
+
+
+def _stored(value: Any) -> Any:
+    from gapless.solving.registry import solver_name
+
+    if isinstance(value, Mapping):
+        return {key: _stored(item) for key, item in value.items()}
+    if isinstance(value, tuple | list):
+        return [_stored(item) for item in value]
+    if callable(value):
+        return solver_name(value)
+    return str(value) if isinstance(value, Path) or value == math.inf else value

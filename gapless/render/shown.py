@@ -1,0 +1,74 @@
+"""A result that can print, draw and convert itself."""
+
+import importlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gapless.problems.errors import InputError
+from gapless.problems.result import Result
+from gapless.render.blocks import Block, Tree
+from gapless.render.summary import summary
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class ShownResult(Result):
+    """A `Result` with the live objects behind it, none of which are in its JSON.
+
+    `instance` is the problem, `best` its best solution, and `patterns` an enumeration's list.
+    The module `gapless.render.<problem>` is its view. It has `blocks(result)`, and may have
+    `figure(result)` and `graph(result)`.
+    """
+
+    instance: Any = None
+    best: Any = None
+    patterns: Any = None
+
+    def blocks(self) -> list[Block]:
+        notes = [f"note: {note}" for note in self.notes]
+        return [*summary(self), *self._view().blocks(self), *([""] if notes else []), *notes]
+
+    def __repr__(self) -> str:
+        from gapless.render.terminal import to_text
+
+        return to_text(self.blocks())
+
+    def _repr_html_(self) -> str:
+        from gapless.render.html import to_html
+
+        return to_html(self.blocks())
+
+    def plot(self, path: str | Path | None = None) -> "Figure":
+        """Draw the solution, and save the picture if a path is given."""
+        from gapless.render.pictures import draw_trees, picture_style, save_figure
+
+        with picture_style():
+            draw = getattr(self._view(), "figure", None)
+            figure = (draw and draw(self)) or draw_trees(self._trees())
+            if path is not None:
+                save_figure(figure, path)
+        return figure
+
+    def to_dot(self) -> str:
+        """The solution's trees as Graphviz DOT."""
+        from gapless.render.dot import to_dot
+
+        return to_dot(self._trees())
+
+    def to_networkx(self) -> Any:
+        """The conflict graph, hierarchy or tree as a networkx graph."""
+        if not hasattr(self._view(), "graph"):
+            raise InputError("this result has no graph")
+        return self._view().graph(self)
+
+    def _view(self) -> Any:
+        return importlib.import_module(f"gapless.render.{self.problem}")
+
+    def _trees(self) -> list[Tree]:
+        trees = [block for block in self.blocks() if isinstance(block, Tree)]
+        if not trees:
+            raise InputError("this result has nothing to draw")
+        return trees

@@ -1,0 +1,55 @@
+"""The small table that opens every result."""
+
+from gapless.problems.result import Gap, Result
+from gapless.render.blocks import Block, Grid
+
+_STOPS = {"time": "the time limit", "memory": "the memory limit", "interrupt": "Ctrl-C"}
+
+
+def summary(result: Result) -> list[Block]:
+    quick, exact = result.heuristic, result.exact
+    rows: list[list[object]] = []
+    if quick:
+        rows.append(["heuristic", quick.solver, _found(quick.value), duration(quick.seconds)])
+    if exact:
+        name = "optimum" if result.status == "optimal" else "best found"
+        rows.append([name, exact.solver, _found(exact.value), duration(exact.seconds)])
+        if result.status != "optimal" and exact.bound is not None:
+            rows.append(["bound", "", exact.bound, ""])
+    direction = "higher" if result.sense == "max" else "lower"
+    blocks: list[Block] = [
+        Grid(
+            f"{result.title} ({direction} is better)",
+            ["", "solver", result.objective, "time"],
+            rows,
+        )
+    ]
+    if result.gap:
+        blocks.append(f"gap: {gap_text(result.gap)}")
+    return [*blocks, f"status: {_status(result)}"]
+
+
+def gap_text(gap: Gap | None) -> str:
+    if gap is None:
+        return ""
+    ends = [f"{a:.6g} ({r:.2%})" for a, r in zip(gap.absolute, gap.relative, strict=True)]
+    return " to ".join(dict.fromkeys(ends))
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.1f} ms"
+
+
+def _found(value: float | None) -> object:
+    return "none found" if value is None else value
+
+
+def _status(result: Result) -> str:
+    proof = result.exact.proof if result.exact else None
+    text = {
+        "optimal": f"optimal, proven by {proof}" if proof else "optimal",
+        "infeasible": "infeasible: no solution satisfies the constraints",
+        "feasible": "feasible, not proven optimal",
+        "unknown": "unknown: no solution found, and none ruled out",
+    }[result.status]
+    return f"{text}; stopped by {_STOPS[result.stopped]}" if result.stopped else text

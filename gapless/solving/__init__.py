@@ -1,0 +1,1 @@
+"""The spine: heuristic, exact solver, check and result, once for every problem."""

@@ -1,0 +1,88 @@
+"""Finds solvers by name: built in, installed as an entry point, or in a user's file."""
+
+import importlib
+import inspect
+import pkgutil
+import runpy
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+from gapless.problems.errors import InputError, listed
+from gapless.problems.problem import Problem
+
+Side: TypeAlias = Literal["heuristics", "exact"]
+SolverChoice: TypeAlias = str | Callable[..., Any] | None
+
+ENTRY_POINTS = "gapless.heuristics"
+
+
+@dataclass(frozen=True)
+class Solver:
+    name: str
+    function: Callable[..., Any]
+
+
+def built_in(side: Side, problem: str, variant: str) -> dict[str, str]:
+    """Names and `module:function` paths of the built-in solvers, the default first."""
+    package = f"gapless.{side}.{problem}"
+    paths = importlib.import_module(package).SOLVERS.get(variant, {})
+    return {name: f"{package}.{path}" for name, path in paths.items()}
+
+
+def find_solver(side: Side, problem: Problem[Any], choice: SolverChoice) -> Solver | None:
+    """The chosen solver, the default for None, or None for 'none'."""
+    if callable(choice):
+        return Solver(solver_name(choice), _with_budget(choice) if side == "heuristics" else choice)
+    known = built_in(side, problem.name, problem.variant)
+    name = next(iter(known), "none") if choice is None else choice.strip()
+    if name.lower() == "none":
+        return None
+    if name.lower() in known:
+        return Solver(name.lower(), pkgutil.resolve_name(known[name.lower()]))
+    if side == "heuristics" and (function := load_plugin(name)):
+        return Solver(name, _with_budget(function))
+    kind = "heuristic" if side == "heuristics" else "exact solver"
+    raise InputError(f"there is no {kind} {name!r} here; choose from {listed([*known, 'none'])}")
+
+
+def solver_name(choice: str | Callable[..., Any]) -> str:
+    return choice if isinstance(choice, str) else getattr(choice, "__name__", type(choice).__name__)
+
+
+def plugin_file(name: str) -> Path | None:
+    """The file that a name of the form `file.py:function` points to."""
+    file = name.rpartition(":")[0]
+    if not file.endswith(".py"):
+        return None
+    if not Path(file).is_file():
+        raise InputError(f"there is no file {file!r} for the heuristic")
+    return Path(file)
+
+
+def load_plugin(name: str) -> Callable[..., Any] | None:
+    """A user's heuristic, named as `file.py:function` or by its entry point."""
+    from importlib.metadata import entry_points
+
+    if file := plugin_file(name):
+        wanted = name.rpartition(":")[2]
+        try:
+            function = runpy.run_path(str(file), run_name=file.stem).get(wanted)
+        except Exception as error:
+            raise InputError(f"{file} cannot be loaded: {error!r}") from error
+        if not callable(function):
+            raise InputError(f"{file} has no function {wanted!r}")
+        return function  # type: ignore[no-any-return]
+    return next((point.load() for point in entry_points(group=ENTRY_POINTS, name=name)), None)
+
+
+def _with_budget(heuristic: Callable[..., Any]) -> Callable[..., Any]:
+    """A user's heuristic may leave out the budget."""
+    try:
+        inspect.signature(heuristic).bind("problem")
+    except TypeError:
+        return heuristic
+    if "budget" in inspect.signature(heuristic).parameters:
+        return lambda problem, budget: heuristic(problem, budget=budget)
+    return lambda problem, _: heuristic(problem)

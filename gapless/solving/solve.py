@@ -1,0 +1,106 @@
+"""One run: heuristic, exact solver, check, result."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from gapless.problems.budget import Budget
+from gapless.problems.errors import InvalidSolutionError, SolverError
+from gapless.problems.incumbent import Incumbent
+from gapless.problems.problem import Problem
+from gapless.problems.result import ExactRun, Gap, HeuristicRun, Status
+from gapless.problems.stopwatch import solver_clock
+from gapless.render.shown import ShownResult
+from gapless.solving.registry import Solver, SolverChoice, find_solver
+from gapless.solving.supervise import supervised
+
+
+def solve(
+    problem: Problem[Any],
+    budget: Budget,
+    heuristic: SolverChoice = None,
+    exact: SolverChoice = None,
+) -> ShownResult:
+    """Run both sides within an entered budget. None picks a side's default; 'none' skips it."""
+    heuristic_solver = find_solver("heuristics", problem, heuristic)
+    exact_solver = find_solver("exact", problem, exact)
+    best = Incumbent(problem)
+    quick = _run_heuristic(heuristic_solver, best, budget) if heuristic_solver else None
+    stopped = budget.stopped
+    seconds = _run_exact(exact_solver, best, budget) if exact_solver else 0.0
+    result = conclude(best, quick, exact_solver.name if exact_solver else None, seconds)
+    if exact_solver:
+        stopped = None if best.closed else budget.stopped
+    result.stopped = stopped
+    return result
+
+
+def conclude(
+    best: Incumbent[Any], quick: HeuristicRun | None, exact_name: str | None, seconds: float
+) -> ShownResult:
+    """The result that an incumbent amounts to. Without an exact side, nothing counts as proven."""
+    problem = best.problem
+    # A solver that ignored its stop may still be reporting.
+    with best.lock:
+        status: Status = "unknown" if best.value is None else "feasible"
+        exact = None
+        if exact_name is not None:
+            if best.closed:
+                status = "infeasible" if best.infeasible else "optimal"
+            exact = ExactRun(
+                solver=exact_name,
+                value=best.value,
+                bound=best.value if best.closed else best.bound,
+                seconds=seconds,
+                solution=None if best.solution is None else problem.describe(best.solution),
+                proof=best.proof,
+                witness=best.witness,
+            )
+        listing = best.listing
+        return ShownResult(
+            problem=problem.name,
+            title=problem.title,
+            objective=problem.objective,
+            sense=problem.sense,
+            status=status,
+            heuristic=quick,
+            exact=exact,
+            gap=Gap.between(quick.value, exact.value, exact.bound) if quick and exact else None,
+            count=listing.count if listing else None,
+            complete=listing.complete if listing else None,
+            details=dict(best.details),
+            notes=list(problem.notes),
+            instance=problem,
+            best=best.solution,
+            patterns=listing.patterns if listing else None,
+        )
+
+
+def _run_heuristic(solver: Solver, best: Incumbent[Any], budget: Budget) -> HeuristicRun:
+    problem = best.problem
+    budget.activity = lambda: solver.name
+    started = solver_clock()
+    solution = supervised(lambda: solver.function(problem, budget), budget)
+    run = HeuristicRun(
+        solver=solver.name, value=None, seconds=solver_clock() - started, solution=None
+    )
+    if solution is not None:
+        try:
+            best.offer(problem.parse(solution) if isinstance(solution, Mapping) else solution)
+        except (ValueError, TypeError, LookupError, AttributeError) as error:
+            cause = error if isinstance(error, InvalidSolutionError) else repr(error)
+            raise SolverError(f"{solver.name} returned an invalid solution: {cause}") from error
+        run.value, run.solution = best.value, problem.describe(best.solution)
+    return run
+
+
+def _run_exact(solver: Solver, best: Incumbent[Any], budget: Budget) -> float:
+    def activity() -> str:
+        known = {"best": best.value, "bound": best.bound}
+        figures = [f"{name} {value:.6g}" for name, value in known.items() if value is not None]
+        return ", ".join([solver.name, *figures])
+
+    budget.activity = activity
+    started = solver_clock()
+    if not best.closed:
+        supervised(lambda: solver.function(best.problem, best, budget), budget)
+    return solver_clock() - started

@@ -1,0 +1,1 @@
+"""Optimality-gap studies: suites, runs, reports and checks."""

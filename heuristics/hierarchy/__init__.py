@@ -1,0 +1,3 @@
+"""Solvers by problem variant and name, as `module:function`. The first is the default."""
+
+SOLVERS: dict[str, dict[str, str]] = {}

@@ -1,0 +1,1 @@
+"""Where inputs come from: files, Python objects, generators and built-in data."""

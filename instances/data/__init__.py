@@ -1,0 +1,1 @@
+"""Built-in data sets; index.csv gives each one's credit."""

@@ -1,0 +1,1 @@
+"""Seeded generators. Each takes keywords and returns an input for the commands."""

@@ -1,0 +1,1 @@
+"""What is asked: data types, objectives, constraints, solution checks and results."""

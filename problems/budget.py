@@ -1,0 +1,172 @@
+"""The one mechanism that stops solvers: time limit, memory limit and Ctrl-C."""
+
+import math
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Self, TypeVar
+
+import numpy as np
+
+from gapless.problems.result import StopReason
+from gapless.problems.stopwatch import limit_clock
+
+Outcome = TypeVar("Outcome")
+
+TICK_SECONDS = 0.02
+DEFAULT_MEMORY_SHARE = 0.8
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Budget:
+    """What a solver may spend. Inside `with budget:`, a thread watches the limits.
+
+    Python code polls `expired()`; kernels are handed `flag` and poll `should_stop(flag)`.
+    `max_polls` stops at a given poll instead of a given time, which makes a stop repeatable.
+    """
+
+    def __init__(
+        self,
+        time_limit: float = math.inf,
+        *,
+        memory_limit: int | None = None,
+        workers: int | None = None,
+        seed: int = 0,
+        max_polls: int | None = None,
+    ) -> None:
+        self.time_limit = time_limit
+        self.memory_limit = memory_limit
+        self.workers = workers or available_cores()
+        self.seed = seed
+        # 0 runs on, 1 stops, and a larger number counts polls down to 1.
+        self.flag = np.array([0 if max_polls is None else max_polls + 1], dtype=np.int64)
+        # What the progress bar says about the run.
+        self.activity: Callable[[], str] = str
+        self._started = limit_clock()
+        self._reason: StopReason | None = None
+        self._on_stop: list[Callable[[], object]] = []
+        self._cleanup = ExitStack()
+
+    @property
+    def elapsed(self) -> float:
+        return limit_clock() - self._started
+
+    @property
+    def remaining(self) -> float:
+        return max(0.0, self.time_limit - self.elapsed)
+
+    @property
+    def stopped(self) -> StopReason | None:
+        """Why solvers must stop, or None while they may go on."""
+        return (self._reason or "time") if self.flag[0] == 1 else None
+
+    def expired(self) -> bool:
+        """Poll: whether the solver must return now."""
+        if self.flag[0] > 1:
+            self.flag[0] -= 1
+            return False
+        if self.elapsed >= self.time_limit:
+            self.stop("time")
+        return self.stopped is not None
+
+    def stop(self, reason: StopReason) -> None:
+        self._reason = self._reason or reason
+        self.flag[0] = 1
+
+    def free_memory(self) -> int:
+        """The bytes that a solver may still allocate. Ask before building a large table."""
+        import psutil
+
+        limit = self.memory_limit or DEFAULT_MEMORY_SHARE * psutil.virtual_memory().total
+        return int(limit - psutil.Process().memory_info().rss)
+
+    @contextmanager
+    def on_stop(self, callback: Callable[[], object]) -> Iterator[None]:
+        """Call back at every tick after a stop, for solvers that cannot poll."""
+        self._on_stop.append(callback)
+        try:
+            yield
+        finally:
+            self._on_stop.remove(callback)
+
+    @contextmanager
+    def part(self, seconds: float = math.inf, workers: int | None = None) -> Iterator["Budget"]:
+        """A budget for one step, which ends with this one at the latest."""
+        part = Budget(
+            min(seconds, self.remaining),
+            memory_limit=self.memory_limit,
+            workers=workers or self.workers,
+            seed=self.seed,
+        )
+
+        def pass_on_stop() -> None:
+            if reason := self.stopped:
+                part.stop(reason)
+
+        part.flag[0] = self.flag[0]
+        pass_on_stop()
+        with self.on_stop(pass_on_stop), part._watched():
+            yield part
+
+    def in_parallel(self, work: Callable[[int], Outcome]) -> list[Outcome]:
+        """Run `work(worker)` on every worker at once. It pays for kernels, which free the GIL."""
+        if self.workers == 1:
+            return [work(0)]
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(self.workers - 1) as pool:
+            others = [pool.submit(work, worker) for worker in range(1, self.workers)]
+            return [work(0), *(other.result() for other in others)]
+
+    def __enter__(self) -> Self:
+        self._cleanup.enter_context(self._watched())
+        # A program's own handler stays in charge, and only the main thread may set one.
+        if (
+            threading.current_thread() is threading.main_thread()
+            and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        ):
+            signal.signal(signal.SIGINT, self._interrupt)
+            self._cleanup.callback(signal.signal, signal.SIGINT, signal.default_int_handler)
+        return self
+
+    def __exit__(self, error_type: object, *_: object) -> None:
+        if error_type is not None:
+            self.stop("interrupt")
+        self._cleanup.close()
+
+    def _interrupt(self, *_: object) -> None:
+        if self._reason == "interrupt":
+            raise KeyboardInterrupt
+        self._reason = None
+        self.stop("interrupt")
+
+    @contextmanager
+    def _watched(self) -> Iterator[None]:
+        done = threading.Event()
+
+        def watch() -> None:
+            while not done.wait(TICK_SECONDS):
+                if self.elapsed >= self.time_limit:
+                    self.stop("time")
+                elif self.free_memory() < 0:
+                    self.stop("memory")
+                self._announce_stop()
+
+        if self.elapsed >= self.time_limit:
+            self.stop("time")
+        threading.Thread(target=watch, daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
+            self._announce_stop()
+
+    def _announce_stop(self) -> None:
+        if self.stopped:
+            for callback in list(self._on_stop):
+                callback()

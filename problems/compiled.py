@@ -1,0 +1,101 @@
+"""How kernels are compiled, and the machine instructions that numba does not expose."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import event
+from numba.extending import intrinsic
+
+from gapless.problems.data import Ints
+from gapless.problems.stopwatch import COMPILING, LOADING, Stopwatch
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, once per machine. It frees the GIL, so the clock keeps running."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def inlined(function: Function) -> Function:
+    """A small piece of a kernel's inner loop, which is compiled into its callers."""
+    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+
+
+class _Timer(event.Listener):  # type: ignore[misc]
+    def __init__(self, stopwatch: Stopwatch) -> None:
+        self.stopwatch = stopwatch
+
+    def on_start(self, _: object) -> None:
+        self.stopwatch.start()
+
+    def on_end(self, _: object) -> None:
+        self.stopwatch.stop()
+
+
+event.register("numba:compile", _Timer(COMPILING))
+event.register("numba:compiler_lock", _Timer(LOADING))
+
+
+def _first_cell(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return context.make_array(signature.args[0])(context, builder, arguments[0]).data
+
+
+if TYPE_CHECKING:
+
+    def popcount(word: int | np.integer[Any]) -> int: ...
+    def lowest_bit(word: int | np.integer[Any]) -> int: ...
+    def take_ticket(counter: Ints) -> int: ...
+    def _read_afresh(cell: Ints) -> int: ...
+
+else:
+
+    @intrinsic
+    def popcount(_, word):
+        """The number of set bits in a 64-bit word."""
+
+        def generate(context, builder, signature, arguments):
+            return builder.ctpop(arguments[0])
+
+        return numba.int64(numba.uint64), generate
+
+    @intrinsic
+    def lowest_bit(_, word):
+        """The index of the lowest set bit in a 64-bit word, or 64 for zero."""
+
+        def generate(context, builder, signature, arguments):
+            return builder.cttz(arguments[0], context.get_constant(numba.boolean, False))
+
+        return numba.int64(numba.uint64), generate
+
+    @intrinsic
+    def take_ticket(_, counter):
+        """Add one to `counter[0]` and return what it was, so that threads can share out tasks."""
+
+        def generate(context, builder, signature, arguments):
+            cell = _first_cell(context, builder, signature, arguments)
+            return builder.atomic_rmw("add", cell, cell.type.pointee(1), "monotonic")
+
+        return numba.int64(counter), generate
+
+    @intrinsic
+    def _read_afresh(_, cell):
+        """An atomic load, which the compiler may not hoist out of a loop as it does plain ones."""
+
+        def generate(context, builder, signature, arguments):
+            return builder.load_atomic(
+                _first_cell(context, builder, signature, arguments), "monotonic", 8
+            )
+
+        return numba.int64(cell), generate
+
+
+@inlined
+def should_stop(flag: Ints) -> bool:
+    """Poll a budget's `flag` from a kernel. It costs one load."""
+    polls_left = _read_afresh(flag)
+    if polls_left > 1:
+        flag[0] = polls_left - 1
+    return polls_left == 1

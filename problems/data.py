@@ -1,0 +1,113 @@
+"""The data that readers produce and problems are posed on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gapless.problems.errors import InputError, listed
+
+# Labels from files are text, as typed. Python's numbers stay numbers.
+Label: TypeAlias = str | int | float | bool
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Codes: TypeAlias = NDArray[np.int32]
+Bools: TypeAlias = NDArray[np.bool_]
+Words: TypeAlias = NDArray[np.uint64]
+
+MISSING = "missing"
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """A categorical variable: its values in their order, never sorted as text.
+
+    `ordered` is true when the user declared the order, with `order` or an ordered categorical.
+    `numbers` holds the values as numbers (NaN for the missing one) when they all are numbers.
+    """
+
+    name: str
+    values: tuple[Label, ...]
+    ordered: bool = False
+    numbers: Floats | None = None
+
+    @property
+    def missing(self) -> int | None:
+        """The index of the missing category, if there is one."""
+        return self.values.index(MISSING) if MISSING in self.values else None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Column(Variable):
+    """A variable with each record's value, as an index into `values`. Every value occurs."""
+
+    codes: Codes
+
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    """Examples over categorical attributes. `lines` numbers them as the user sees them."""
+
+    attributes: tuple[Column, ...]
+    target: Column | None
+    lines: Ints
+    weights: Floats | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.attributes]
+
+    def codes(self) -> Codes:
+        """The attributes' codes, one row a record."""
+        return np.stack([column.codes for column in self.attributes], axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A contingency table of finite, non-negative counts. Rows and columns may be all zero."""
+
+    counts: Floats
+    rows: Variable
+    cols: Variable
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """A simple graph. `edges` lists each edge once, as vertex indices with the lower first."""
+
+    vertices: tuple[Label, ...]
+    edges: Codes
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False)
+class Baskets:
+    """Sparse 0/1 data: row r holds `items[starts[r]:starts[r + 1]]`, each once, ascending."""
+
+    names: tuple[str, ...]
+    starts: Ints
+    items: Codes
+    weights: Floats | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+
+def find(wanted: object, labels: Sequence[Label], kind: str) -> int:
+    """The index of the label that a user typed. Letter case counts only where it must."""
+    text = str(wanted).strip()
+    texts = [str(label) for label in labels]
+    if text in texts:
+        return texts.index(text)
+    alike = [index for index, other in enumerate(texts) if other.casefold() == text.casefold()]
+    if len(alike) == 1:
+        return alike[0]
+    raise InputError(f"there is no {kind} {text!r}; choose from {listed(texts)}")

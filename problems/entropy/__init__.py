@@ -1,0 +1,1 @@
+"""The entropy problem."""

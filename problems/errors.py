@@ -1,0 +1,27 @@
+"""The errors that Gapless raises on purpose."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+
+class InputError(ValueError):
+    """The user's data or options are wrong. The message names the cause, in one line."""
+
+
+class InvalidSolutionError(ValueError):
+    """A solution breaks the problem's rules."""
+
+
+class SolverError(RuntimeError):
+    """A solver failed, or contradicted a checked solution."""
+
+
+def listed(items: Iterable[object], most: int = 12) -> str:
+    """Join items for a message, cutting a long list short."""
+    shown = [str(item) for item in islice(items, most + 1)]
+    return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")
+
+
+def counted(number: int, noun: str) -> str:
+    """A number with its noun, as in '1 row' and '1,200 rows'."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,106 @@
+"""What a run returns. Its attributes match its JSON."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, Self, TypeAlias
+
+from gapless.problems.problem import TOLERANCE, Json, Sense
+
+FORMAT = 1
+
+Status: TypeAlias = Literal["optimal", "feasible", "infeasible", "unknown"]
+StopReason: TypeAlias = Literal["time", "memory", "interrupt"]
+
+
+@dataclass(kw_only=True)
+class HeuristicRun:
+    """The quick side of a result. Value and solution are None if it found nothing feasible."""
+
+    solver: str
+    value: int | float | None
+    seconds: float
+    solution: Json | None
+
+
+@dataclass(kw_only=True)
+class ExactRun(HeuristicRun):
+    """The exact side: the best solution known, a valid bound, and what proves the bound."""
+
+    bound: int | float | None
+    proof: str | None = None
+    witness: Json | None = None
+
+
+@dataclass
+class Gap:
+    """The heuristic's distance to the optimum, as intervals that close with the proof."""
+
+    absolute: list[int | float]
+    relative: list[float]
+
+    @classmethod
+    def between(cls, value: float | None, best: float | None, bound: float | None) -> Self | None:
+        """The gap of `value`, given that the optimum lies between `best` and `bound`."""
+        if value is None or best is None or bound is None:
+            return None
+        gap = cls([], [])
+        for end in (best, bound):
+            distance = abs(end - value) if abs(end - value) > TOLERANCE else 0
+            gap.absolute.append(distance)
+            gap.relative.append(distance / max(abs(end), abs(value)) if distance else 0.0)
+        return gap
+
+
+@dataclass(kw_only=True)
+class Result:
+    """A heuristic answer beside the optimum, or beside the best solution and a valid bound."""
+
+    format: int = FORMAT
+    problem: str
+    title: str = ""
+    objective: str = "value"
+    sense: Sense
+    status: Status
+    stopped: StopReason | None = None
+    heuristic: HeuristicRun | None
+    exact: ExactRun | None
+    gap: Gap | None
+    count: int | None = None
+    complete: bool | None = None
+    parts: list["Result"] = field(default_factory=list)
+    details: Json = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    options: Json = field(default_factory=dict)
+    provenance: Json = field(default_factory=dict)
+
+    @property
+    def value(self) -> float | None:
+        """The best value that either side found."""
+        side = self.exact or self.heuristic
+        return side.value if side else None
+
+    @property
+    def solution(self) -> Json | None:
+        """The best solution that either side found."""
+        side = self.exact or self.heuristic
+        return side.solution if side else None
+
+    def to_dict(self) -> Json:
+        """The result as plain data. Only enumerations have `count`; only some runs, `parts`."""
+        plain: Json = {name: getattr(self, name) for name in Result.__dataclass_fields__}
+        for name in ("heuristic", "exact", "gap"):
+            plain[name] = plain[name] and asdict(plain[name])
+        plain["parts"] = [part.to_dict() for part in self.parts]
+        if not self.parts:
+            del plain["parts"]
+        if self.count is None:
+            del plain["count"], plain["complete"]
+        return plain
+
+    def to_json(self, indent: int | None = None) -> str:
+        return json.dumps(self.to_dict(), indent=indent, allow_nan=False, default=_plain)
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's arrays and numbers as Python's."""
+    return value.tolist()

@@ -1,0 +1,31 @@
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from gapless.cli.main import run
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command line in this process, giving `out`, `err`, `status` and `json()`."""
+
+    def invoke(*arguments):
+        status = run([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=status, out=out, err=err, json=lambda: json.loads(out))
+
+    return invoke
+
+
+@pytest.fixture
+def file(tmp_path):
+    """Writes text or bytes to a file and returns its path."""
+
+    def write(content, name="input.csv") -> Path:
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
