@@ -1,3 +1,6 @@
-"""Solvers by problem variant and name, as `module:function`. The first is the default."""
+"""Quick colorings."""
 
-SOLVERS: dict[str, dict[str, str]] = {}
+SOLVERS = {
+    "colors": {"hint": "hint:hint", "dsatur": "dsatur:dsatur"},
+    "errors": {"hint": "merging:hint"},
+}
