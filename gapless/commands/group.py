@@ -1,0 +1,195 @@
+"""`gapless group`: merge a table's rows and columns."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from gapless.commands.base import Command, spelled
+from gapless.commands.options import Choice, Names, Number, flag, names, option, picture_file, text
+from gapless.problems.errors import InputError
+from gapless.problems.problem import Problem
+
+if TYPE_CHECKING:
+    from gapless.problems.data import Table, Variable
+    from gapless.problems.grouping.side import Rules
+
+Shape: TypeAlias = str | tuple[int | None, int | None]
+LabelLists: TypeAlias = str | Iterable[Names] | Mapping[str, Any]
+
+SIDES = ("rows", "cols")
+measure_name = Choice(
+    "tschuprow", "cramer", "gk-tau", "theil-u", "gamma", "tau-b", "tau-c", "somers-d"
+)
+
+
+def group_counts(value: Any) -> tuple[int | None, int | None]:
+    """Text like '3x2', or a pair. A side that is '*', blank or None is free."""
+    sides = re.split("[x\u00d7,]", value.lower()) if isinstance(value, str) else list(value)
+    texts = ["" if side is None else text(side).strip("*") for side in sides]
+    if len(texts) != 2 or not all(re.fullmatch(r"\d{0,9}", side) for side in texts):
+        raise ValueError("must look like 3x2, or 3x* to leave a side free")
+    rows, cols = (int(side) if side else None for side in texts)
+    if any(side is not None and side < 2 for side in (rows, cols)):
+        raise ValueError("needs two groups or more on each side")
+    return rows, cols
+
+
+def label_lists(value: Any) -> dict[str, tuple[tuple[str, ...], ...]]:
+    """Lists of labels by side, from texts like 'a,b' or 'rows=a,b'. The key '' is either side."""
+    found: dict[str, tuple[tuple[str, ...], ...]] = {}
+    for key, lists in value.items() if isinstance(value, Mapping) else [("", value)]:
+        if key not in ("", *SIDES):
+            raise ValueError("must have the keys 'rows' and 'cols'")
+        items = [lists] if isinstance(lists, str) else list(lists)
+        # A flat list of labels is one list.
+        if not any(
+            re.search(",|^(rows|cols)=", item)
+            if isinstance(item, str)
+            else hasattr(item, "__len__")
+            for item in items
+        ):
+            items = [items[0] if len(items) == 1 else items] if items else []
+        for item in items:
+            named = re.fullmatch(r"(rows|cols)=(.*)", item) if isinstance(item, str) else None
+            side, labels = (named[1], named[2]) if named else (key, item)
+            found[side] = (*found.get(side, ()), names(labels))
+    return found
+
+
+@dataclass(frozen=True, kw_only=True)
+class Group(Command):
+    """Merge a table's rows and columns to maximize their association.
+
+    The input is a contingency table, or records with --rows and --cols.
+
+    >>> result = gapless.group("hair_eye")
+    >>> result.status, round(result.exact.value, 4)
+    ('optimal', 0.4134)
+    """
+
+    problem = "grouping"
+    variants = ("table",)
+
+    measure: str = option("tschuprow", measure_name, "What to maximize.")
+    ordinal: str | None = option(
+        None, Choice(*SIDES, "both", "none"), "Sides on which only neighbors merge."
+    )
+    shape: Shape | None = option(
+        None, group_counts, "Exactly this many groups; * is any number.", "KxL"
+    )
+    max_shape: Shape | None = option(None, group_counts, "At most this many groups.", "KxL")
+    unmerged: str | None = option(None, Choice(*SIDES), "Leave this side as it is.")
+    min_share: float = option(0, Number(0, 1), "Least share of the cases in every group.", "P")
+    min_cell: float = option(0, Number(), "Least count in every merged cell.", "COUNT")
+    together: LabelLists | None = option(
+        None, label_lists, "Categories that share a group.", "[rows=]A,B", repeatable=True
+    )
+    apart: LabelLists | None = option(
+        None, label_lists, "Categories that do not share a group.", "[rows=]A,B", repeatable=True
+    )
+    floating: LabelLists | None = option(
+        None,
+        label_lists,
+        "Categories of an ordinal side that may join any group. Default: missing.",
+        "[rows=]A,B",
+        repeatable=True,
+    )
+    frontier: bool = option(False, flag, "Also solve every shape up to --max-shape, or to 5x5.")
+    permutations: int = option(
+        0, Number(0, 10**7, whole=True), "Find a valid p-value from N re-solves."
+    )
+    rows: Names | None = option(None, names, "For records: the predictor, or several.", "A[,B]")
+    cols: str | None = option(None, text, "For records: the target.", "NAME")
+    weight: str | None = option(None, text, "For records: the column of weights.", "NAME")
+    plot: str | Path | None = option(
+        None, picture_file, "Draw the table before and after, or the frontier.", output=True
+    )
+
+    def pose(self, source: Any) -> Problem[Any]:
+        from gapless.problems.grouping.problem import GroupingProblem
+
+        table = self._table(source)
+        problem = GroupingProblem(
+            table,
+            self.measure,
+            self.rules("rows", table.rows, table.cols),
+            self.rules("cols", table.cols, table.rows),
+            min_share=self.min_share,
+            min_cell=self.min_cell,
+        )
+        return problem
+
+    def rules(self, side: str, variable: "Variable", other: "Variable") -> "Rules":
+        """What the options ask of one side."""
+        from gapless.problems.grouping.side import Rules
+
+        exact, most = (
+            None if given is None else group_counts(given)[SIDES.index(side)]
+            for given in (self.shape, self.max_shape)
+        )
+        ordinal = self.ordinal in (side, "both") or (variable.ordered and self.ordinal != "none")
+        lists = {
+            name: self._lists_for(name, side, variable, other)
+            for name in ("together", "apart", "floating")
+        }
+        if lists["floating"] and not ordinal:
+            raise InputError(f"--floating needs an ordinal side: add --ordinal {side}")
+        return Rules(
+            ordinal=ordinal,
+            fewest=exact or 2,
+            most=min(filter(None, (exact, most)), default=None),
+            unmerged=self.unmerged == side,
+            together=lists["together"],
+            apart=lists["apart"],
+            floating=[label for labels in lists["floating"] for label in labels] or None,
+        )
+
+    def _lists_for(
+        self, name: str, side: str, variable: "Variable", other: "Variable"
+    ) -> list[tuple[str, ...]]:
+        """The lists of an option that concern this side."""
+        given = getattr(self, name) or {}
+        lists = list(given.get(side, ()))
+        for labels in given.get("", ()):
+            here, there = _holds(variable, labels), _holds(other, labels)
+            typed = ",".join(labels)
+            if here and there and name != "floating":
+                raise InputError(
+                    f"both sides have {typed}; write {spelled(name)} rows={typed} or cols={typed}"
+                )
+            if not here and not there:
+                raise InputError(f"{spelled(name)}: neither side has all of {typed}")
+            if here:
+                lists.append(labels)
+        if name != "floating" and any(len(labels) < 2 for labels in lists):
+            raise InputError(f"{spelled(name)} needs two categories or more, as in A,B")
+        return lists
+
+    def _table(self, source: Any) -> "Table":
+        from gapless.instances.load import load
+        from gapless.instances.records import as_records, cross
+        from gapless.instances.tables import as_table
+
+        reading = self.reading()
+        if self.rows is None:
+            if self.cols is not None or self.weight is not None:
+                raise InputError("records need --rows, the column that predicts --cols")
+            return as_table(load(source, reading), reading)
+        records = as_records(
+            load(source, reading),
+            reading,
+            target=self.cols,
+            weight=self.weight,
+            columns=names(self.rows),
+        )
+        assert records.target is not None
+        table = cross(records.attributes[0], records.target, records.weights)
+        table.notes.extend(note for note in records.notes if note not in table.notes)
+        return table
+
+
+def _holds(variable: "Variable", labels: Iterable[str]) -> bool:
+    known = {str(value).casefold() for value in variable.values}
+    return all(label.casefold() in known for label in labels)

@@ -1,0 +1,59 @@
+"""A grouping as text: each side's groups with their shares, and the merged table."""
+
+from typing import TYPE_CHECKING
+
+from gapless.problems.data import Floats, Label
+from gapless.problems.errors import listed
+from gapless.problems.grouping.problem import GroupingProblem
+from gapless.render.blocks import Block, Grid
+from gapless.render.shown import ShownResult
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_GROUPS = 40
+MOST_LABELS = 60
+MOST_COLUMNS = 12
+
+
+def blocks(result: ShownResult) -> list[Block]:
+    problem: GroupingProblem = result.instance
+    if result.best is None:
+        return []
+    solution = problem.describe(result.best)
+    merged = problem.merged(result.best)
+    shares = merged / merged.max()
+    shares /= shares.sum()
+    shown: list[Block] = [
+        group_grid(problem.table.rows.name or "rows", "R", solution["rows"], shares.sum(1)),
+        group_grid(problem.table.cols.name or "columns", "C", solution["cols"], shares.sum(0)),
+    ]
+    if len(merged) <= MOST_GROUPS and merged.shape[1] <= MOST_COLUMNS:
+        header = ["", *(f"C{number + 1}" for number in range(merged.shape[1]))]
+        rows = [[f"R{number + 1}", *map(_count, row)] for number, row in enumerate(merged.tolist())]
+        shown.append(Grid("Merged table", header, rows))
+    return shown
+
+
+def figure(result: ShownResult) -> "Figure":
+    from gapless.render.grouping_pictures import draw_grouping
+
+    return draw_grouping(result)
+
+
+def group_grid(name: str, prefix: str, groups: list[list[Label]], shares: Floats) -> Grid:
+    rows: list[list[object]] = [
+        [f"{prefix}{number + 1}", _percent(share), listed(labels, MOST_LABELS)]
+        for number, (labels, share) in enumerate(zip(groups, shares, strict=True))
+    ]
+    if len(rows) > MOST_GROUPS:
+        rows[MOST_GROUPS:] = [["...", "", f"{len(rows) - MOST_GROUPS:,} more groups"]]
+    return Grid(f"Groups of {name}", ["group", "share", "categories"], rows)
+
+
+def _percent(share: float) -> str:
+    return f"{share:6.1%}" if share >= 0.0005 else " <0.1%"
+
+
+def _count(count: float) -> float:
+    return int(count) if count.is_integer() and count < 1e15 else count

@@ -1,0 +1,101 @@
+"""A grouping problem as the solvers see it: arrays over atoms, ready for kernels.
+
+An atom is a set of categories that the rules keep together; usually it is one category.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gapless.problems.data import Floats, Ints
+from gapless.problems.grouping.side import Side
+
+# A share that misses its limit by this fraction does so by rounding.
+SLACK = 1e-11
+
+
+class Grouping(NamedTuple):
+    """The group number of each row, and of each column."""
+
+    rows: Ints
+    cols: Ints
+
+
+class Axis(NamedTuple):
+    """The atoms of one side. The first `scale` are in order, and merge only with neighbors.
+
+    `apart` lists the pairs that may not share a group. If `fewest > most`, nothing is feasible.
+    """
+
+    atom_of: Ints
+    mass: Floats
+    scale: int
+    fewest: int
+    most: int
+    apart: Ints
+
+
+class Core(NamedTuple):
+    """`p` holds the atoms' proportions. `flipped` says that its rows are the user's columns."""
+
+    p: Floats
+    rows: Axis
+    cols: Axis
+    measure: int
+    min_share: float
+    min_cell: float
+    flipped: bool = False
+
+    def transposed(self) -> "Core":
+        p = np.ascontiguousarray(self.p.T)
+        return self._replace(p=p, rows=self.cols, cols=self.rows, flipped=not self.flipped)
+
+    def solution(self, rows: Ints, cols: Ints) -> Grouping:
+        """The problem's solution for these groups of atoms."""
+        groups = rows[self.rows.atom_of], cols[self.cols.atom_of]
+        return Grouping(*(groups[::-1] if self.flipped else groups))
+
+    @property
+    def contradictory(self) -> bool:
+        return self.rows.fewest > self.rows.most or self.cols.fewest > self.cols.most
+
+    @property
+    def constrained(self) -> bool:
+        """Whether rules other than order and shape bind the groups."""
+        return bool(self.min_share or self.min_cell or len(self.rows.apart) or len(self.cols.apart))
+
+
+def merge_table(table: Floats, rows: Ints, cols: Ints) -> Floats:
+    """Add up the cells by groups, which are numbered from 0."""
+    height, width = int(rows.max()) + 1, int(cols.max()) + 1
+    cells = (rows[:, None] * width + cols).ravel()
+    merged = np.bincount(cells, table.ravel(), height * width)
+    return merged.astype(float, copy=False).reshape(height, width)
+
+
+def axis_of(side: Side, shares: Floats) -> Axis:
+    atom_of = side.numbered(_bound_together(side))
+    atoms = int(atom_of.max()) + 1
+    apart = {tuple(sorted(atom_of[list(pair)])) for pair in side.apart}
+    torn = any(first == second for first, second in apart)
+    return Axis(
+        atom_of,
+        np.bincount(atom_of, shares).astype(float, copy=False),
+        int(atom_of[side.in_scale].max(initial=-1)) + 1,
+        side.fewest,
+        0 if torn else min(side.most, atoms),
+        np.array(sorted(apart), dtype=np.int64).reshape(-1, 2),
+    )
+
+
+def _bound_together(side: Side) -> Ints:
+    """A number for each category, the same for those that must share a group."""
+    atom = np.arange(len(side))
+    for first, second in side.together:
+        atom[atom == atom[second]] = atom[first]
+        # On a scale, two categories share a group only with all that lie between them.
+        ends = np.flatnonzero((atom == atom[first]) & side.in_scale)
+        if len(ends):
+            between = slice(ends[0], ends[-1])
+            atom[np.isin(atom, atom[between][side.in_scale[between]])] = atom[first]
+    return atom

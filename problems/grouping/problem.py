@@ -1,0 +1,160 @@
+"""Two-way grouping: merge a table's rows and its columns to maximize their association."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from gapless.problems.data import Floats, Ints, Table
+from gapless.problems.errors import InputError, InvalidSolutionError, listed
+from gapless.problems.grouping.core import SLACK, Core, Grouping, axis_of, merge_table
+from gapless.problems.grouping.measures import MEASURES, proportions
+from gapless.problems.grouping.side import Rules, Side
+from gapless.problems.problem import Json, Problem
+
+MOST_CELLS = 4_000_000
+# Products of four shares must not underflow.
+LEAST_MARGIN = 1e-70
+NOMINAL = Rules()
+
+
+class GroupingProblem(Problem[Grouping]):
+    """`counts` is the table without its empty rows and columns; `rows` and `cols` are its sides.
+
+    A solution is a pair of integer sequences: the group of each row of `counts`, and of each column.
+    """
+
+    name = "grouping"
+    variant = "table"
+
+    def __init__(
+        self,
+        table: Table,
+        measure: str = "tschuprow",
+        rows: Rules = NOMINAL,
+        cols: Rules = NOMINAL,
+        *,
+        min_share: float = 0.0,
+        min_cell: float = 0.0,
+    ) -> None:
+        if table.counts.size > MOST_CELLS:
+            raise InputError(
+                f"the table has {table.counts.size:,} cells; the limit is {MOST_CELLS:,}"
+            )
+        if measure not in MEASURES:
+            raise InputError(f"there is no measure {measure!r}; choose from {listed(MEASURES)}")
+        self.sense = "max"
+        self.table = table
+        self.measure = MEASURES[measure]
+        self.rules = (rows, cols)
+        self.min_share = min_share
+        self.min_cell = min_cell
+        self.rows = Side("row", table.rows, table.counts.any(axis=1), rows)
+        self.cols = Side("column", table.cols, table.counts.any(axis=0), cols)
+        self.counts: Floats = table.counts[self.rows.kept][:, self.cols.kept].astype(float, "C")
+        self.shares = proportions(self.counts)
+        if min(self.shares.sum(0).min(), self.shares.sum(1).min()) < LEAST_MARGIN:
+            raise InputError(f"a row or column holds less than {LEAST_MARGIN} of the total")
+        if self.measure.ranked and not (rows.ordinal and cols.ordinal):
+            raise InputError(f"{measure} needs an order on both sides: add --ordinal both")
+        self.notes = list(table.notes)
+        for side in (self.rows, self.cols):
+            if side.empty:
+                self.notes.append(f"empty {side.kind}s, in no group: {listed(side.empty)}")
+            if side.floating:
+                self.notes.append(f"{side.kind}s that may join any group: {listed(side.floating)}")
+
+    @property
+    def title(self) -> str:
+        title = "Grouping of a {}x{} table".format(*self.table.counts.shape)
+        rows, cols = self.rules
+        fixed = rows.fewest == rows.most and cols.fewest == cols.most
+        return f"{title} into {rows.most}x{cols.most}" if fixed else title
+
+    @property
+    def objective(self) -> str:
+        return self.measure.title
+
+    @property
+    def size(self) -> int:
+        return self.counts.size
+
+    @cached_property
+    def core(self) -> Core:
+        """The problem as the solvers see it."""
+        rows, cols = axis_of(self.rows, self.shares.sum(1)), axis_of(self.cols, self.shares.sum(0))
+        return Core(
+            merge_table(self.shares, rows.atom_of, cols.atom_of),
+            rows,
+            cols,
+            self.measure.code,
+            self.min_share * (1 - SLACK),
+            self._least_cell(),
+        )
+
+    def with_table(self, table: Table) -> "GroupingProblem":
+        """The same question, asked of other counts."""
+        return self._varied(table, *self.rules)
+
+    def with_shape(self, rows: int, cols: int) -> "GroupingProblem":
+        """The same question, for exactly this many groups."""
+        return self._varied(
+            self.table,
+            replace(self.rules[0], fewest=rows, most=rows),
+            replace(self.rules[1], fewest=cols, most=cols),
+        )
+
+    def numbered(self, solution: Grouping) -> Grouping:
+        rows, cols = solution
+        return Grouping(self.rows.numbered(rows), self.cols.numbered(cols))
+
+    def merged(self, solution: Grouping) -> Floats:
+        """The counts of the merged table."""
+        return merge_table(self.counts, *self.numbered(solution))
+
+    def score(self, solution: Grouping) -> float:
+        rows, cols = self.numbered(solution)
+        self.rows.check(rows, self.measure.ranked)
+        self.cols.check(cols, self.measure.ranked)
+        shares = merge_table(self.shares, rows, cols)
+        # Twice the solvers' slack, so that rounding cannot make the two disagree.
+        if self.min_share:
+            least = min(shares.sum(0).min(), shares.sum(1).min())
+            if least < self.min_share * (1 - 2 * SLACK):
+                raise InvalidSolutionError(f"a group holds less than {self.min_share} of the cases")
+        if self.min_cell and shares.min() < self._least_cell() * (1 - SLACK):
+            raise InvalidSolutionError(f"a cell holds less than {self.min_cell:g}")
+        return self.measure.of(shares)
+
+    def describe(self, solution: Grouping) -> Json:
+        rows, cols = self.numbered(solution)
+        described: Json = {"rows": self.rows.describe(rows), "cols": self.cols.describe(cols)}
+        if self.rows.empty or self.cols.empty:
+            described["empty"] = {"rows": self.rows.empty, "cols": self.cols.empty}
+        if self.measure.ranked:
+            described["sign"] = self._sign(rows, cols)
+        return described
+
+    def parse(self, described: Mapping[str, Any]) -> Grouping:
+        solution = Grouping(
+            self.rows.parse(described.get("rows")), self.cols.parse(described.get("cols"))
+        )
+        expected = self.describe(solution) if {"empty", "sign"} & set(described) else {}
+        for key in ("empty", "sign"):
+            if key in described and described[key] != expected.get(key):
+                raise InvalidSolutionError(f"{key!r} does not match the table")
+        return solution
+
+    def plain_bound(self) -> float:
+        return 1.0
+
+    def _least_cell(self) -> float:
+        return self.min_cell / self.counts.max() * float(self.shares.max()) * (1 - SLACK)
+
+    def _sign(self, rows: Ints, cols: Ints) -> int:
+        return -1 if self.measure.signed(merge_table(self.shares, rows, cols)) < -SLACK else 1
+
+    def _varied(self, table: Table, rows: Rules, cols: Rules) -> "GroupingProblem":
+        return GroupingProblem(
+            table, self.measure.name, rows, cols, min_share=self.min_share, min_cell=self.min_cell
+        )
