@@ -1,7 +1,10 @@
 """The user's say in how an input is read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+
+from gapless.problems.data import Label, find
+from gapless.problems.errors import InputError, listed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -11,6 +14,22 @@ class Reading:
     sheet: str | None = None
     encoding: str | None = None
     decimal: str | None = None
+    spelling: str | None = None
     columns: Sequence[str] | None = None
     ignore: Sequence[str] = ()
     order: Mapping[str, Sequence[str]] | None = None
+
+    def choose(
+        self, names: Sequence[Label], notes: list[str], reserved: Collection[int] = ()
+    ) -> list[int]:
+        """The places of the columns to use, apart from those `reserved` for another role."""
+        wanted: Sequence[int] = range(len(names))
+        if self.columns is not None:
+            wanted = list({find(name, names, "column"): None for name in self.columns})
+        unwanted = {find(name, names, "column") for name in self.ignore}.union(reserved)
+        chosen = [place for place in wanted if place not in unwanted]
+        if not chosen:
+            raise InputError(f"no attribute is left among the columns {listed(names)}")
+        if left_out := sorted(set(range(len(names))).difference(chosen, reserved)):
+            notes.append(f"columns not used: {listed(names[place] for place in left_out)}")
+        return chosen

@@ -45,6 +45,8 @@ class Budget:
         self.seed = seed
         # 0 runs on, 1 stops, and a larger number counts polls down to 1.
         self.flag = np.array([0 if max_polls is None else max_polls + 1], dtype=np.int64)
+        # Whether an enumeration's patterns are wanted in memory, or only counted and ranked.
+        self.keep_patterns = True
         # What the progress bar says about the run.
         self.activity: Callable[[], str] = str
         self._started = limit_clock()

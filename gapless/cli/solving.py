@@ -17,7 +17,7 @@ def solving_command(command: type[Command]) -> click.Command:
         from gapless.cli.progress import solver_progress
 
         chosen = command.from_options({k: v for k, v in typed.items() if v not in (None, ())})
-        result = chosen.run(source, solver_progress)
+        result = chosen.run(source, solver_progress, keep_patterns=False)
         # Printing comes first, so that a file that cannot be written does not cost the result.
         try:
             click.echo(result.to_json() if as_json else str(result))

@@ -56,6 +56,9 @@ class Command(ABC):
     sheet: str | None = option(None, text, "The sheet of a workbook.", "NAME")
     encoding: str | None = option(None, text, "Override the detected text encoding.", "NAME")
     decimal: str | None = option(None, Choice("point", "comma"), "The decimal mark of counts.")
+    spelling: str | None = option(
+        None, Choice("merge", "keep"), "For values that differ only in letter case."
+    )
     columns: Names | None = option(None, names, "Use only these attributes.", "A,B")
     ignore: Names = option((), names, "Leave out these attributes.", "A,B")
     order: Mapping[str, Names] | Names | None = option(
@@ -129,11 +132,13 @@ class Command(ABC):
         self,
         source: Any,
         progress: Callable[["Budget"], AbstractContextManager[object]] = nullcontext,
+        keep_patterns: bool = True,
     ) -> "ShownResult":
         """Read and solve, with one time limit for both."""
         from gapless import __version__
 
         budget = self.budget()
+        budget.keep_patterns = keep_patterns
         with progress(budget):
             problem = self.pose(source)
             with budget:

@@ -1,0 +1,53 @@
+"""Cells that must be counts or weights."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from gapless.instances.frames import Frame
+from gapless.instances.numbers import to_numbers
+from gapless.problems.data import MISSING, Column, Floats
+from gapless.problems.errors import InputError
+
+
+def read_counts(
+    columns: Sequence[Column], frame: Frame, decimal: str | None, row_name: Callable[[int], str]
+) -> Floats:
+    """The columns as a matrix of non-negative numbers, or an error that names the first bad cell."""
+    labels = [value for column in columns for value in column.values]
+    offsets = np.cumsum([0, *(len(column.values) for column in columns[:-1])])
+    cells = np.stack([column.codes for column in columns], axis=1) + offsets
+    numbers = to_numbers(labels, decimal or "point")
+    if decimal is None and frame.separator is not None:
+        numbers = _by_decimal_mark(labels, numbers, frame)
+    counts: Floats = numbers[cells]
+    for row, place in np.argwhere(~(np.isfinite(counts) & (counts >= 0)))[:1]:
+        label = labels[cells[row, place]]
+        fault = "is negative" if counts[row, place] < 0 else "is not a number"
+        cause = "is blank; write 0 for no cases" if label == MISSING else f"{fault}: {label!r}"
+        raise InputError(f"the cell in row {row_name(row)}, column {columns[place].name!r} {cause}")
+    with np.errstate(over="ignore"):
+        if not np.isfinite(counts.sum()):
+            raise InputError("the counts are too large to add up")
+    return counts
+
+
+def _by_decimal_mark(labels: Sequence[str | float], with_point: Floats, frame: Frame) -> Floats:
+    """Take the decimal mark that makes more cells numbers. '1,234' and '1.234' fit either."""
+    if not any("," in str(label) or "." in str(label) for label in labels):
+        return with_point
+    with_comma = to_numbers(labels, "comma")
+    lead = np.isfinite(with_comma).sum() - np.isfinite(with_point).sum()
+    differing = np.flatnonzero(np.abs(with_comma - with_point) > 0)
+    if lead or not len(differing):
+        return with_comma if lead > 0 else with_point
+    example = str(labels[differing[0]])
+    # Where commas are decimal marks, spreadsheets separate cells with semicolons.
+    if frame.separator == ";" or ("," in example and frame.separator != ","):
+        raise InputError(
+            f"{example!r} may be {with_point[differing[0]]:g} or {with_comma[differing[0]]:g}: "
+            "say --decimal point or --decimal comma"
+        )
+    if "," in example:
+        frame.notes.append(f"read {example!r} as {with_point[differing[0]]:g}; see --decimal")
+    return with_point

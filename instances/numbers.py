@@ -1,0 +1,45 @@
+"""Numbers as people type them: with a decimal point or comma, and separated thousands."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from gapless.problems.data import Floats, Label
+
+_SPACES = " '\u00a0\u202f\u2019"
+_MARKS = {"point": (".", "," + _SPACES), "comma": (",", "." + _SPACES)}
+_PATTERNS = {
+    name: re.compile(
+        rf"[+-]?(([1-9]\d{{0,2}}([{groups}]\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?"
+    )
+    for name, (mark, groups) in _MARKS.items()
+}
+_TO_PLAIN = {name: str.maketrans(mark, ".", groups) for name, (mark, groups) in _MARKS.items()}
+
+
+def to_number(label: Label, decimal: str) -> float:
+    """The label's number, or NaN if it is none. Words like 'inf' are not numbers."""
+    if not isinstance(label, str):
+        return float(label)
+    return (
+        float(label.translate(_TO_PLAIN[decimal]))
+        if _PATTERNS[decimal].fullmatch(label)
+        else np.nan
+    )
+
+
+def to_numbers(labels: Sequence[Label], decimal: str) -> Floats:
+    return np.array([to_number(label, decimal) for label in labels], dtype=np.float64)
+
+
+def is_number(label: Label) -> bool:
+    return not isinstance(label, str) or any(rule.fullmatch(label) for rule in _PATTERNS.values())
+
+
+def all_numbers(labels: Sequence[Label]) -> Floats | None:
+    """The labels as numbers, if every one is."""
+    if not all(map(is_number, labels)):
+        return None
+    readings = (to_numbers(labels, decimal) for decimal in _MARKS)
+    return next((numbers for numbers in readings if np.isfinite(numbers).all()), None)
