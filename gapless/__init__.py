@@ -13,6 +13,12 @@ _HOMES = {
     "InputError": "problems.errors",
     "Result": "problems.result",
     "SolverError": "problems.errors",
+    "bench": "study.bench",
+    "generate": "instances.generators",
+    "list_instances": "instances.builtin",
+    "load_result": "study.verify",
+    "report": "study.report",
+    "verify": "study.verify",
 }
 _COMMANDS = ("group", "induce", "color", "decompose", "sets", "trees", "lowest")
 

@@ -13,7 +13,7 @@ from gapless.problems.errors import InputError
 def read_counts(
     columns: Sequence[Column], frame: Frame, decimal: str | None, row_name: Callable[[int], str]
 ) -> Floats:
-    """The columns as a matrix of non-negative numbers, or an error that names the first bad cell."""
+    """The columns as a matrix of counts, or an error that names the first bad cell."""
     labels = [value for column in columns for value in column.values]
     offsets = np.cumsum([0, *(len(column.values) for column in columns[:-1])])
     cells = np.stack([column.codes for column in columns], axis=1) + offsets

@@ -22,7 +22,7 @@ BLANKS = ("", "?")
 class Frame:
     """`header` holds the columns' labels and `index` the rows', if they come apart from the cells.
 
-    `separator` is None unless the cells were typed into a file. `labelled` is false for a bare grid.
+    `separator` is None unless the cells were typed into a file. A bare grid is not `labelled`.
     """
 
     columns: list[Column]

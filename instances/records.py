@@ -28,7 +28,7 @@ def as_records(
     columns: Sequence[str] | None = None,
     drop_identifiers: bool = False,
 ) -> Records:
-    """`target` is the last column for None, and absent for False. `columns` overrides the user's."""
+    """`target` is the last column for None, and absent for False. `columns` beats the user's."""
     weights = loaded.weights if isinstance(loaded, Records | Baskets) else None
     if isinstance(loaded, Baskets):
         reading = replace(reading, columns=None, ignore=())  # Loading has applied them.
@@ -167,7 +167,7 @@ def _with_one_spelling(column: Column, frame: Frame, spelling: str | None) -> Co
     if spelling is None:
         raise InputError(
             f"row {frame.lines[np.argmax(column.codes == stray)]} of the column {column.name!r}: "
-            f"{pair} differ only in letter case or spelling; say --spelling merge or --spelling keep"
+            f"{pair} differ only in case or spelling; say --spelling merge or --spelling keep"
         )
     frame.notes.append(f"merged spellings in {column.name!r}, such as {pair}")
     # Each value takes the place of its first spelling.

@@ -17,7 +17,7 @@ from gapless.instances.frames import (
 )
 from gapless.instances.limits import MAX_CELLS, check_size
 from gapless.instances.numbers import is_number
-from gapless.problems.data import Codes, Ints, Label
+from gapless.problems.data import Bools, Codes, Ints, Label
 from gapless.problems.errors import InputError, counted, listed
 
 TOTAL = re.compile(
@@ -37,7 +37,7 @@ class _Sheet:
     labels: list[Label]
     lines: Ints
     lengths: Ints
-    after_gap: np.typing.NDArray[np.bool_]
+    after_gap: Bools
 
     def texts(self, row: int) -> list[str]:
         return [str(self.labels[cell]) for cell in self.cells[row] if cell]
@@ -46,7 +46,7 @@ class _Sheet:
         return bool(_REMARK.match(self.texts(row)[0]))
 
     def recurs(self, row: int, column: int) -> bool:
-        return np.count_nonzero(self.cells[:, column] == self.cells[row, column]) > 1
+        return int(np.count_nonzero(self.cells[:, column] == self.cells[row, column])) > 1
 
     def looks_like_data(self, row: int) -> bool:
         """Most of its cells are numbers, or values that their columns hold elsewhere too."""

@@ -6,6 +6,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import Self, TypeVar
 
 import numpy as np
@@ -21,6 +22,13 @@ DEFAULT_MEMORY_SHARE = 0.8
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def default_memory_limit() -> int:
+    import psutil
+
+    return int(DEFAULT_MEMORY_SHARE * psutil.virtual_memory().total)
 
 
 class Budget:
@@ -84,7 +92,7 @@ class Budget:
         """The bytes that a solver may still allocate. Ask before building a large table."""
         import psutil
 
-        limit = self.memory_limit or DEFAULT_MEMORY_SHARE * psutil.virtual_memory().total
+        limit = self.memory_limit or default_memory_limit()
         return int(limit - psutil.Process().memory_info().rss)
 
     @contextmanager

@@ -16,6 +16,10 @@ class SolverError(RuntimeError):
     """A solver failed, or contradicted a checked solution."""
 
 
+class WrongAnswerError(SolverError):
+    """A heuristic returned something that is no solution."""
+
+
 def listed(items: Iterable[object], most: int = 12) -> str:
     """Join items for a message, cutting a long list short."""
     shown = [str(item) for item in islice(items, most + 1)]

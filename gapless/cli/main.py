@@ -1,5 +1,6 @@
 """The `gapless` program: finds the command, and turns errors into exit statuses."""
 
+import io
 import os
 import pkgutil
 import sys
@@ -11,7 +12,12 @@ from gapless import __version__
 from gapless.commands import NAMES, command_class
 from gapless.problems.errors import InputError, SolverError
 
-_OTHER_COMMANDS = {"instances": "gapless.cli.instances:instances"}
+_OTHER_COMMANDS = {
+    "bench": "gapless.cli.study:bench",
+    "report": "gapless.cli.study:report",
+    "verify": "gapless.cli.study:verify",
+    "instances": "gapless.cli.instances:instances",
+}
 
 
 class _LazyGroup(click.Group):
@@ -53,6 +59,9 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A label that the output's encoding lacks must not cost the result.
+        sys.stdout.reconfigure(errors="backslashreplace")
     status = run()
     from gapless.solving.supervise import solver_left_running
 

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import MISSING, Field, dataclass, fields
 from pathlib import Path
@@ -13,6 +13,7 @@ from gapless.commands.options import (
     Choice,
     Names,
     Number,
+    OutputFile,
     byte_size,
     flag,
     name_or_function,
@@ -23,6 +24,7 @@ from gapless.commands.options import (
 )
 from gapless.problems.errors import InputError, listed
 from gapless.problems.problem import Json, Problem
+from gapless.problems.result import Result
 
 if TYPE_CHECKING:
     from gapless.instances.reading import Reading
@@ -50,6 +52,12 @@ class Command(ABC):
     )
     workers: int | None = option(None, Number(1, 1024, whole=True), "Threads. Default: all cores.")
     seed: int = option(0, Number(0, 2**31 - 1, whole=True), "Seed of all random choices.")
+    export: str | Path | None = option(
+        None,
+        OutputFile(),
+        "Write the CP-SAT model (.pbtxt, .pb) or the CNF (.cnf).",
+        output=True,
+    )
 
     format: str | None = option(None, Choice(*FORMATS), "Override what the file suggests.", "TYPE")
     header: bool | None = option(None, flag, "Whether the file has labels.")
@@ -114,6 +122,10 @@ class Command(ABC):
     def pose(self, source: Any) -> Problem[Any]:
         """Read the input and state the problem. It solves nothing and writes nothing."""
 
+    def pose_parts(self, problem: Any, result: Result) -> Sequence[Problem[Any]]:
+        """The problem of each of a result's parts, for `verify`."""
+        return []
+
     def solve(self, problem: Any, budget: "Budget") -> "ShownResult":
         from gapless.solving.solve import solve
 
@@ -122,7 +134,10 @@ class Command(ABC):
     def write(self, result: "ShownResult") -> None:
         """Write the files that the options ask for."""
         from gapless.problems.files import write_text
+        from gapless.solving.export import export_model
 
+        if self.export is not None:
+            export_model(result.instance, result.value, Path(self.export))
         if dot := getattr(self, "dot", None):
             write_text(dot, result.to_dot())
         if plot := getattr(self, "plot", None):
@@ -136,11 +151,14 @@ class Command(ABC):
     ) -> "ShownResult":
         """Read and solve, with one time limit for both."""
         from gapless import __version__
+        from gapless.solving.export import model_builder
 
         budget = self.budget()
         budget.keep_patterns = keep_patterns
         with progress(budget):
             problem = self.pose(source)
+            if self.export is not None:
+                model_builder(problem, Path(self.export))  # Refuses before the run, not after.
             with budget:
                 result = self.solve(problem, budget)
         result.options = self.stored_options()

@@ -1,15 +1,17 @@
 """Finds solvers by name: built in, installed as an entry point, or in a user's file."""
 
+import copy
 import importlib
 import inspect
 import pkgutil
 import runpy
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-from gapless.problems.errors import InputError, listed
+from gapless.problems.errors import InputError, SolverError, listed
 from gapless.problems.problem import Problem
 
 Side: TypeAlias = Literal["heuristics", "exact"]
@@ -34,7 +36,9 @@ def built_in(side: Side, problem: str, variant: str) -> dict[str, str]:
 def find_solver(side: Side, problem: Problem[Any], choice: SolverChoice) -> Solver | None:
     """The chosen solver, the default for None, or None for 'none'."""
     if callable(choice):
-        return Solver(solver_name(choice), _with_budget(choice) if side == "heuristics" else choice)
+        return Solver(
+            solver_name(choice), _as_heuristic(choice) if side == "heuristics" else choice
+        )
     known = built_in(side, problem.name, problem.variant)
     name = next(iter(known), "none") if choice is None else choice.strip()
     if name.lower() == "none":
@@ -42,7 +46,7 @@ def find_solver(side: Side, problem: Problem[Any], choice: SolverChoice) -> Solv
     if name.lower() in known:
         return Solver(name.lower(), pkgutil.resolve_name(known[name.lower()]))
     if side == "heuristics" and (function := load_plugin(name)):
-        return Solver(name, _with_budget(function))
+        return Solver(name, _as_heuristic(function))
     kind = "heuristic" if side == "heuristics" else "exact solver"
     raise InputError(f"there is no {kind} {name!r} here; choose from {listed([*known, 'none'])}")
 
@@ -77,12 +81,24 @@ def load_plugin(name: str) -> Callable[..., Any] | None:
     return next((point.load() for point in entry_points(group=ENTRY_POINTS, name=name)), None)
 
 
-def _with_budget(heuristic: Callable[..., Any]) -> Callable[..., Any]:
+def _as_heuristic(function: Callable[..., Any]) -> Callable[..., Any]:
     """A user's heuristic may leave out the budget."""
-    try:
-        inspect.signature(heuristic).bind("problem")
-    except TypeError:
-        return heuristic
-    if "budget" in inspect.signature(heuristic).parameters:
-        return lambda problem, budget: heuristic(problem, budget=budget)
-    return lambda problem, _: heuristic(problem)
+    parameters = inspect.signature(function).parameters.values()
+    required = [p for p in parameters if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
+    named = any(parameter.name == "budget" for parameter in parameters)
+
+    def heuristic(problem: Problem[Any], budget: object) -> Any:
+        # It gets a copy, so that it cannot change the data on which its answer is scored.
+        own = copy.deepcopy(problem)
+        try:
+            if len(required) > 1:
+                return function(own, budget)
+            return function(own, budget=budget) if named else function(own)
+        except MemoryError:
+            raise
+        except (Exception, SystemExit) as error:
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            where = f"{Path(place.filename).name}, line {place.lineno}"
+            raise SolverError(f"{solver_name(function)} raised {error!r} in {where}") from error
+
+    return heuristic

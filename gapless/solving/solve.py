@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from gapless.problems.budget import Budget
-from gapless.problems.errors import InvalidSolutionError, SolverError
+from gapless.problems.errors import InvalidSolutionError, WrongAnswerError
 from gapless.problems.incumbent import Incumbent
 from gapless.problems.problem import Problem
 from gapless.problems.result import ExactRun, Gap, HeuristicRun, Status
@@ -88,7 +88,9 @@ def _run_heuristic(solver: Solver, best: Incumbent[Any], budget: Budget) -> Heur
             best.offer(problem.parse(solution) if isinstance(solution, Mapping) else solution)
         except (ValueError, TypeError, LookupError, AttributeError) as error:
             cause = error if isinstance(error, InvalidSolutionError) else repr(error)
-            raise SolverError(f"{solver.name} returned an invalid solution: {cause}") from error
+            raise WrongAnswerError(
+                f"{solver.name} returned an invalid solution: {cause}"
+            ) from error
         run.value, run.solution = best.value, problem.describe(best.solution)
     return run
 

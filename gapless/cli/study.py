@@ -1,0 +1,91 @@
+"""`gapless bench`, `report` and `verify`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+
+@click.command()
+@click.argument("suite")
+@click.option("--out", required=True, metavar="DIR", help="The study's folder.")
+@click.option(
+    "--heuristic", multiple=True, metavar="NAME", help="Add one, such as FILE.py:FUNCTION."
+)
+@click.option("--workers", type=int, metavar="N", help="Runs at once. Default: one a core.")
+@click.option("--scheduler", metavar="ADDRESS", help="Send the runs to a Dask cluster.")
+@click.option("--time-limit", metavar="SECONDS", help="For each run, in place of the suite's.")
+@click.option("--memory-limit", metavar="SIZE", help="For each run, in place of the suite's.")
+@click.option("--retry-failed", is_flag=True, help="Repeat runs that crashed, hung or were wrong.")
+def bench(suite: str, out: str, **options: Any) -> int:
+    """Run a suite of heuristics and exact solvers; run it again to resume.
+
+    SUITE is a TOML file, or one of classic, grouping-simulation, coloring-gaps, hierarchy-gaps
+    and entropy-gaps.
+    """
+    from gapless.cli.progress import progress_bar
+    from gapless.study.bench import bench
+
+    try:
+        with progress_bar("{task.completed:,} of {task.total:,} runs") as bar:
+            task = bar.add_task(suite, total=0)
+            tally = bench(
+                suite,
+                out,
+                on_progress=lambda done, total: bar.update(task, completed=done, total=total),
+                on_wait=lambda: click.echo("Waiting for another command on this folder.", err=True),
+                **options,
+            )
+    except KeyboardInterrupt:
+        click.echo("Stopped. Finished runs are kept, and the same command resumes.", err=True)
+        return 130
+    click.echo(f"Runs: {tally.ran:,} made, {tally.reused:,} reused, {tally.failed:,} failed.")
+    click.echo(f"Next: gapless report {out}", err=True)
+    return 0
+
+
+@click.command()
+@click.argument("folder", metavar="DIR")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "csv", "markdown", "latex", "html"], case_sensitive=False),
+    help="Print this format, and write no files without --out.",
+)
+@click.option("--out", metavar="DIR", help="Where the files go.  [default: DIR/report]")
+def report(folder: str, form: str | None, out: str | Path | None) -> None:
+    """Summarize a study: miss rates, gaps, proofs and times.
+
+    It prints tables, and writes them as CSV, Markdown, LaTeX and an HTML page with figures.
+    """
+    from gapless.study.report import Report
+
+    findings = Report(folder)
+    if form is None:
+        out = out or Path(folder, "report")
+    text = str(findings) if form in (None, "text") else getattr(findings, f"to_{form}")()
+    click.echo(text.rstrip("\n"))
+    if form == "csv":  # The other formats have room for these.
+        for conflict in findings.conflicts:
+            click.echo(f"CONFLICT: {conflict!r}", err=True)
+    if out is not None:
+        findings.save(out)
+        click.echo(f"Wrote {Path(out, 'report.html')} and the files beside it.", err=True)
+
+
+@click.command()
+@click.argument("result", metavar="RESULT.json")
+@click.argument("source", metavar="INPUT")
+@click.option("--json", "as_json", is_flag=True, help="Print the verdict as JSON.")
+def verify(result: str, source: str, as_json: bool) -> int:
+    """Check a result against its input, without any solver.
+
+    It re-scores the solutions, checks constraints and witnesses, and says what it could not
+    check. The exit status is 1 on a mismatch.
+    """
+    from gapless.study.verify import verify
+
+    verdict = verify(result, source)
+    click.echo(json.dumps({"ok": verdict.ok, **vars(verdict)}) if as_json else verdict)
+    return 0 if verdict.ok else 1

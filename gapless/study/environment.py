@@ -1,0 +1,41 @@
+"""What a run's figures depend on, besides its instance and options."""
+
+import hashlib
+import importlib
+import platform
+import re
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+import gapless
+from gapless.problems.budget import available_cores
+from gapless.problems.problem import Json
+
+_LIBRARIES = ("numba", "numpy", "ortools", "python-sat")
+_DECIDING_PACKAGES = ("commands", "exact", "heuristics", "instances", "problems", "solving")
+
+
+@cache
+def code_version() -> str:
+    """The release, and a hash of the code that decides results, so that local edits count."""
+    digest = hashlib.sha256()
+    for package in _DECIDING_PACKAGES:
+        home = Path(importlib.import_module(f"gapless.{package}").__path__[0])
+        for file in sorted(home.rglob("*.py")):
+            digest.update(file.read_bytes())
+    return f"{gapless.__version__}+{digest.hexdigest()[:12]}"
+
+
+@cache
+def environment() -> Json:
+    versions = {"gapless": code_version(), "python": platform.python_version()}
+    versions |= {library: version(library) for library in _LIBRARIES}
+    return {"versions": versions, "cpu": _processor(), "cores": available_cores()}
+
+
+def _processor() -> str:
+    # On Linux, `platform.processor()` gives only the architecture.
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return model[1] if model else platform.processor() or platform.machine()

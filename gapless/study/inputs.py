@@ -1,0 +1,64 @@
+"""A study's instances, packed so that a worker needs no shared disk."""
+
+import hashlib
+import pickle
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+from gapless.instances.builtin import builtin_path
+from gapless.instances.generators import generate
+from gapless.instances.text import read_bytes
+
+
+@dataclass(frozen=True)
+class PackedInput:
+    """Files by name, the first being the input; or else a pickled input, fresh from a generator."""
+
+    files: dict[str, bytes]
+    generated: bytes = b""
+
+    @cached_property
+    def hash(self) -> str:
+        digest = hashlib.sha256(self.generated)
+        for content in self.files.values():
+            digest.update(content)
+        return digest.hexdigest()
+
+    def unpack(self, folder: Path) -> Any:
+        if self.generated:
+            return pickle.loads(self.generated)
+        home = folder / self.hash
+        home.mkdir(exist_ok=True)
+        for name, content in self.files.items():
+            if not (home / name).exists():
+                (home / name).write_bytes(content)
+        return home / next(iter(self.files))
+
+
+@dataclass(frozen=True)
+class Input:
+    """A file, built-in instance or generator call. One generator's seeds share a `family`."""
+
+    name: str
+    family: str
+    path: Path | None = None
+
+    @property
+    def file_type(self) -> str:
+        """The ending of the file's name, which decides how its content is read."""
+        return "".join(self.path.suffixes[-2:]).lower() if self.path else ""
+
+
+# An instance's runs follow one another, so a small cache spares reading it for each.
+@lru_cache(maxsize=2)
+def pack(source: Input) -> PackedInput:
+    path = source.path or builtin_path(source.name)
+    if path is None:
+        return PackedInput({}, pickle.dumps(generate(source.name), protocol=5))
+    files = {path.name: read_bytes(path)}
+    names = path.with_name(path.name.removesuffix(".gz")).with_suffix(".names")
+    if names.is_file():
+        files[names.name] = read_bytes(names)
+    return PackedInput(files)

@@ -1,0 +1,38 @@
+"""Checks what was read from a suite or a result against its type."""
+
+import json
+from functools import cache
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from gapless.problems.errors import InputError
+from gapless.problems.result import FORMAT
+
+_adapter = cache(TypeAdapter)
+
+
+def validated(kind: Any, content: Any, where: str) -> Any:
+    try:
+        return _adapter(kind).validate_python(content)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        field = ".".join(str(part) for part in fault["loc"])
+        raise InputError(f"{where}: {field + ': ' if field else ''}{fault['msg']}") from None
+
+
+def stored_object(text: str | bytes, where: str) -> dict[str, Any]:
+    """The JSON object in a file that Gapless wrote, in a format that this release knows."""
+
+    def refuse(constant: str) -> None:
+        raise ValueError(f"{constant} is not a number")
+
+    try:
+        content = json.loads(text, parse_constant=refuse)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{where} is not valid JSON: {error}") from None
+    if not isinstance(content, dict) or "format" not in content:
+        raise InputError(f"{where} was not written by Gapless: it has no format number")
+    if content["format"] != FORMAT:
+        raise InputError(f"{where} has format {content['format']!r}; this release reads {FORMAT}")
+    return content
