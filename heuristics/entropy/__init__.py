@@ -1,3 +1,5 @@
-"""Solvers by problem variant and name, as `module:function`. The first is the default."""
+"""Forward selection of sets and trees."""
 
-SOLVERS: dict[str, dict[str, str]] = {}
+_FORWARD = {"greedy": "forward:greedy", "beam": "forward:beam"}
+
+SOLVERS = {"sets": _FORWARD, "trees": _FORWARD, "lowest": _FORWARD}

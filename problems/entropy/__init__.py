@@ -1,1 +1,1 @@
-"""The entropy problem."""
+"""Low-entropy sets and trees: the data, the patterns, the problems and the entropy engine."""

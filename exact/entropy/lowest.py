@@ -1,0 +1,15 @@
+"""The best patterns of one size, by branch and bound."""
+
+from gapless.exact.entropy.lowest_sets import rank_sets
+from gapless.exact.entropy.lowest_trees import rank_trees
+from gapless.exact.entropy.ranking import Ranking
+from gapless.problems.budget import Budget
+from gapless.problems.entropy.patterns import Pattern
+from gapless.problems.entropy.problem import LowestPatterns
+from gapless.problems.incumbent import Incumbent
+
+
+def search(problem: LowestPatterns, best: Incumbent[Pattern], budget: Budget) -> None:
+    ranking = Ranking.started(problem, best, budget)
+    rank = rank_sets if problem.kind == "set" else rank_trees
+    ranking.report(best, rank(problem, ranking, budget), "branch and bound")

@@ -1,0 +1,29 @@
+"""Picks the method for sets that suits the data."""
+
+from gapless.exact.entropy.collector import Collector, lister
+from gapless.exact.entropy.set_search import search_sets
+from gapless.heuristics.entropy.forward import greedy
+from gapless.problems.budget import Budget
+from gapless.problems.entropy.problem import Enumeration
+
+# A low set of this size has too many subsets for a search to count on visiting them.
+_LONG_SET = 25
+# SAT is slow for each set that it finds, so it gives way once the border proves to be large.
+_MOST_SAT_CALLS = 2000
+
+
+@lister
+def auto(problem: Enumeration, collector: Collector, budget: Budget) -> str | None:
+    """Search, unless a border is wanted that has long sets and few of them."""
+    if problem.border is not None and problem.most >= _LONG_SET:
+        long = greedy(problem, budget)
+        if long is not None and len(long.nodes) >= _LONG_SET:
+            from gapless.exact.entropy.set_sat import PROOF, BorderSearch, collect_border
+
+            border = BorderSearch(problem, budget)
+            rounds = [found for _, found in zip(range(_MOST_SAT_CALLS), border, strict=False)]
+            if border.complete or budget.stopped:
+                for found in rounds:
+                    collect_border(found, problem, collector)
+                return PROOF if border.complete else None
+    return search_sets(problem, collector, budget)

@@ -1,0 +1,97 @@
+"""What the low-entropy commands share: reading attributes, and listing patterns."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gapless.commands.base import Command
+from gapless.commands.options import REQUIRED, Number, OutputFile, flag, option, picture_file, text
+from gapless.problems.errors import InputError
+
+if TYPE_CHECKING:
+    from gapless.problems.budget import Budget
+    from gapless.problems.entropy.listing import Batch
+    from gapless.problems.entropy.problem import Enumeration
+    from gapless.render.shown import ShownResult
+
+
+def _name_or_weights(value: Any) -> str | tuple[float, ...]:
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        return text(value)
+    return tuple(map(float, value))
+
+
+@dataclass(frozen=True, kw_only=True)
+class EntropyCommand(Command):
+    problem = "entropy"
+
+    weight: str | Iterable[float] | None = option(
+        None, _name_or_weights, "The column of row weights; in Python also an array.", "NAME"
+    )
+    min_frequency: float = option(
+        0,
+        Number(0, 1),
+        "Leave out attributes with less than this share of rows outside their commonest value.",
+        "SHARE",
+    )
+    dot: str | Path | None = option(None, OutputFile(), "Write the result as DOT.", output=True)
+    plot: str | Path | None = option(None, picture_file, "Draw the result.", output=True)
+
+    def attributes(self, source: Any) -> dict[str, Any]:
+        """The `data` and `notes` of a problem."""
+        from gapless.commands.entropy_input import read_attributes
+
+        data, notes = read_attributes(source, self.reading(), self.weight, self.min_frequency)
+        return {"data": data, "notes": notes}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ListingCommand(EntropyCommand):
+    threshold: float = option(REQUIRED, Number(0, 1e9), "The highest score, in bits.", "BITS")
+    max_size: int | None = option(None, Number(1, whole=True), "The most attributes.", "K")
+    count: bool = option(False, flag, "Only count the patterns, which is faster.")
+    out: str | Path | None = option(
+        None,
+        OutputFile(".jsonl", ".ndjson", ".json", ".csv"),
+        "Stream all patterns to a JSON Lines or CSV file.",
+        output=True,
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.count and self.out:
+            raise InputError("--count lists nothing, so it cannot go with --out")
+
+    def question(self, source: Any) -> dict[str, Any]:
+        """The fields of an `Enumeration`."""
+        limits = {"threshold": self.threshold, "max_size": self.max_size, "count_only": self.count}
+        return self.attributes(source) | limits
+
+    def solve(self, problem: "Enumeration", budget: "Budget") -> "ShownResult":
+        from gapless.commands.entropy_input import swamping_note
+
+        if self.out is None:
+            result = super().solve(problem, budget)
+        else:
+            from gapless.render.entropy_file import pattern_file
+
+            with pattern_file(Path(self.out), problem) as write:
+                result = self.stream(problem, budget, write)
+        result.notes += swamping_note(problem, result.count or 0)
+        return result
+
+    def stream(
+        self, problem: "Enumeration", budget: "Budget", sink: Callable[["Batch"], object]
+    ) -> "ShownResult":
+        """Solve, and hand the patterns to `sink` as they are found."""
+        from gapless.solving.registry import find_solver
+        from gapless.solving.solve import solve
+
+        solver = find_solver("exact", problem, self.exact)
+        if solver is None or callable(self.exact):
+            raise InputError("patterns can be streamed only from a built-in exact solver")
+        streaming = partial(solver.function, sink=sink)
+        streaming.__name__ = solver.name  # type: ignore[attr-defined]
+        return solve(problem, budget, self.heuristic, streaming)

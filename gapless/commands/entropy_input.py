@@ -1,0 +1,95 @@
+"""Any input as attributes for the low-entropy commands, and what the user should know of it."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from gapless.instances.limits import check_size
+from gapless.instances.load import load
+from gapless.instances.reading import Reading
+from gapless.instances.records import as_records
+from gapless.problems.data import Baskets, Floats
+from gapless.problems.entropy.attributes import Attributes
+from gapless.problems.entropy.problem import Enumeration
+from gapless.problems.errors import InputError, counted, listed
+
+MAX_ATTRIBUTES = 200_000
+_RARE = 0.01
+_LONG_LIST = 1000
+
+
+def read_attributes(
+    source: Any, reading: Reading, weight: str | Iterable[float] | None, min_frequency: float
+) -> tuple[Attributes, list[str]]:
+    column = weight if isinstance(weight, str) else None
+    given = None if weight is None or isinstance(weight, str) else _checked(weight)
+    loaded = load((column is None and _zero_one_baskets(source)) or source, reading)
+    if isinstance(loaded, Baskets) and column is None:
+        check_size(len(loaded.names), MAX_ATTRIBUTES, "attributes")
+        data = Attributes.of_baskets(loaded, loaded.weights if given is None else given)
+        notes = loaded.notes
+    else:
+        records = as_records(loaded, reading, target=False, weight=column)
+        check_size(len(records.attributes), MAX_ATTRIBUTES, "attributes")
+        data = Attributes.of_records(records, records.weights if given is None else given)
+        notes = records.notes
+    if not len(data):
+        raise InputError("the input has no attributes")
+    return (_frequent(data, min_frequency, notes) if min_frequency else data), notes
+
+
+def swamping_note(problem: Enumeration, count: int) -> list[str]:
+    """A warning if most attributes of a long listing are rare or constant, or any is constant."""
+    frequencies = problem.data.frequencies[problem.data.entropies <= problem.limit]
+    rare, constant = int((frequencies < _RARE).sum()), int((frequencies == 0).sum())
+    if count < _LONG_LIST or not (constant or 4 * rare >= len(frequencies)):
+        return []
+    return [
+        f"rare and constant attributes swamp this list: {rare} of the {len(frequencies)} that "
+        f"qualify vary in under {_RARE:.0%} of the rows ({constant} in none); "
+        f"try --min-frequency {_RARE}"
+    ]
+
+
+def _checked(weights: Iterable[float]) -> Floats:
+    array = np.array(weights, dtype=np.float64)
+    if not (np.isfinite(array) & (array >= 0)).all():
+        raise InputError("weights must be finite and not negative")
+    return array
+
+
+def _zero_one_baskets(source: Any) -> Baskets | None:
+    """A shortcut for arrays and DataFrames of 0 and 1, whose columns need no labelling."""
+    names = None
+    if hasattr(source, "iloc") and source.ndim == 2:
+        whole = all(isinstance(kind, np.dtype) and kind.kind in "iu" for kind in source.dtypes)
+        names = tuple(name for name in source.columns if type(name) is str and name == name.strip())
+        if not whole or len(set(names) - {""}) < source.shape[1]:
+            return None
+        source = source.to_numpy()
+    if type(source) is not np.ndarray or source.ndim != 2 or source.dtype.kind not in "biuf":
+        return None
+    held = source == 1
+    if not source.size or not (held | (source == 0)).all():
+        return None
+    length, width = source.shape
+    cells = np.flatnonzero(held)
+    starts = np.searchsorted(cells, np.arange(length + 1) * width)
+    items = (cells - cells // width * width).astype(np.int32)
+    return Baskets(names or tuple(map(str, range(width))), starts, items)
+
+
+def _frequent(data: Attributes, least: float, notes: list[str]) -> Attributes:
+    # A share that is exactly the one typed must not be lost to rounding.
+    kept = data.frequencies >= least * (1 - 1e-12)
+    if not kept.any():
+        most = data.frequencies.max()
+        raise InputError(
+            f"--min-frequency {least:g} leaves no attribute; the highest is {most:.4g}"
+        )
+    if not kept.all():
+        rare = [name for name, keep in zip(data.names, kept, strict=True) if not keep]
+        left_out = counted(len(rare), "attribute")
+        notes.append(f"left out {left_out} below the frequency {least:g}: {listed(rare)}")
+    return data.select(np.flatnonzero(kept))

@@ -1,0 +1,80 @@
+"""Listings as Python iterators, in bounded memory."""
+
+import math
+import threading
+from collections.abc import Iterator
+from queue import Empty, Queue
+from typing import Any
+
+from gapless.commands.entropy_base import ListingCommand
+from gapless.commands.sets import Sets
+from gapless.commands.trees import Trees
+from gapless.problems.budget import TICK_SECONDS
+from gapless.problems.entropy.listing import Batch
+from gapless.problems.entropy.problem import Enumeration
+from gapless.problems.errors import InputError
+from gapless.problems.problem import Json
+
+
+def iter_sets(data: Any, **options: Any) -> Iterator[Json]:
+    """Yield what `gapless.sets` lists, one set at a time, without keeping them.
+
+    There is no time limit unless one is given. A listing that a limit cuts short raises
+    `TimeoutError` or `MemoryError` after its last pattern.
+
+    >>> import gapless
+    >>> sum(1 for _ in gapless.iter_sets([[1] * 10], threshold=0))
+    1023
+    """
+    return _patterns(Sets, data, options)
+
+
+def iter_trees(data: Any, **options: Any) -> Iterator[Json]:
+    """Yield what `gapless.trees` lists, as `iter_sets` does for sets."""
+    return _patterns(Trees, data, options)
+
+
+def _patterns(kind: type[ListingCommand], data: Any, options: dict[str, Any]) -> Iterator[Json]:
+    """Not a generator itself, so that bad input is refused at the call."""
+    command = kind.from_options({"time_limit": math.inf, "heuristic": "none"} | options)
+    if command.count or command.out or command.dot or command.plot:
+        raise InputError("an iterator cannot take count, out, dot or plot")
+    problem = command.pose(data)
+    assert isinstance(problem, Enumeration)
+    return _received(command, problem)
+
+
+def _received(command: ListingCommand, problem: Enumeration) -> Iterator[Json]:
+    budget = command.budget()
+    batches: Queue[Batch] = Queue(maxsize=1)
+    errors: list[BaseException] = []
+
+    def produce() -> None:
+        try:
+            with budget:
+                if not command.stream(problem, budget, batches.put).complete:
+                    error = MemoryError if budget.stopped == "memory" else TimeoutError
+                    raise error(f"the {budget.stopped} limit cut the listing short")
+        except BaseException as error:
+            errors.append(error)
+
+    producer = threading.Thread(target=produce, daemon=True)
+
+    def arriving() -> Iterator[Batch]:
+        while producer.is_alive() or not batches.empty():
+            try:
+                yield batches.get(timeout=TICK_SECONDS)
+            except Empty:
+                continue
+
+    producer.start()
+    try:
+        for batch in arriving():
+            yield from batch.descriptions(problem.kind, problem.data.names)
+    finally:
+        # A reader that leaves early must not strand the search at a full queue.
+        budget.stop("interrupt")
+        for _ in arriving():
+            pass
+    if errors:
+        raise errors[0]

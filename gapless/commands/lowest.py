@@ -1,0 +1,88 @@
+"""`gapless lowest`."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, cast
+
+from gapless.commands.entropy_base import EntropyCommand
+from gapless.commands.options import REQUIRED, Choice, Number, flag, option
+from gapless.problems.errors import InputError, counted
+
+if TYPE_CHECKING:
+    from gapless.problems.budget import Budget
+    from gapless.problems.entropy.patterns import Kind, Pattern
+    from gapless.problems.entropy.problem import LowestPatterns
+    from gapless.problems.result import Result
+    from gapless.render.shown import ShownResult
+
+MAX_TOP = 10_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lowest(EntropyCommand):
+    """Find the set, D-tree or U-tree of a given size with the lowest entropy, and prove it.
+
+    >>> import gapless
+    >>> xor = [[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]]
+    >>> [gapless.lowest(xor, kind=kind, size=3).value for kind in ("set", "d-tree", "u-tree")]
+    [2.0, 3.0, 2.0]
+    """
+
+    variants = ("lowest",)
+
+    kind: str = option("set", Choice("set", "d-tree", "u-tree"), "The kind of pattern.")
+    size: int = option(REQUIRED, Number(1, whole=True), "The number of attributes.", "K")
+    top: int | None = option(None, Number(1, MAX_TOP, whole=True), "Give the N best.")
+    highest: bool = option(False, flag, "Find the most informative set instead.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.highest and self.kind != "set":
+            raise InputError("--highest is for --kind set")
+        if self.top and self.exact == "none":
+            raise InputError("--top needs an exact solver")
+        if self.exact == "cpsat" and self.kind != "d-tree":
+            raise InputError("--exact cpsat is for --kind d-tree")
+
+    def pose(self, source: Any) -> "LowestPatterns":
+        from gapless.problems.entropy.problem import LowestPatterns
+
+        problem = LowestPatterns(
+            **self.attributes(source),
+            kind=cast("Kind", self.kind),
+            sense="max" if self.highest else "min",
+            length=self.size,
+            top=self.top or 1,
+        )
+        if self.size > problem.size:
+            raise InputError(
+                f"--size is {self.size}, but the data has {counted(problem.size, 'attribute')}"
+            )
+        return problem
+
+    def solve(self, problem: "LowestPatterns", budget: "Budget") -> "ShownResult":
+        result = super().solve(problem, budget)
+        if self.top:
+            ranked = result.details.pop("top", None) or [result.best] * (result.best is not None)
+            result.parts = [_part(problem, result, rank, each) for rank, each in enumerate(ranked)]
+        return result
+
+    def pose_parts(self, problem: "LowestPatterns", result: "Result") -> list["LowestPatterns"]:
+        return [problem] * len(result.parts)
+
+
+def _part(problem: "LowestPatterns", whole: "Result", rank: int, pattern: "Pattern") -> "Result":
+    """One rank. It is proven with the whole, and until then it has the first rank's bound."""
+    from gapless.problems.incumbent import Incumbent
+    from gapless.solving.solve import conclude
+
+    assert whole.exact is not None
+    best, proof = Incumbent(problem), whole.exact.proof or ""
+    best.offer(pattern)
+    if whole.status == "optimal":
+        best.prove_exhausted(proof)
+    elif whole.exact.bound is not None:
+        best.prove(whole.exact.bound, proof)
+    quick = None if rank else whole.heuristic
+    part = conclude(best, quick, whole.exact.solver, whole.exact.seconds)
+    part.title, part.stopped, part.notes = f"Rank {rank + 1}", whole.stopped, []
+    return part

@@ -1,0 +1,35 @@
+"""`gapless trees`."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from gapless.commands.entropy_base import ListingCommand
+from gapless.commands.options import REQUIRED, Choice, option, text
+
+if TYPE_CHECKING:
+    from gapless.problems.entropy.problem import LowTrees
+
+
+def _tree_kind(value: Any) -> str:
+    """`lowest` spells the kinds d-tree and u-tree, so those pass here too."""
+    return Choice("d", "u")(text(value).lower().removesuffix("-tree"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trees(ListingCommand):
+    """List every D-tree or U-tree of attributes whose score is within a threshold.
+
+    >>> import gapless
+    >>> xor = [[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]]
+    >>> [gapless.trees(xor, kind=kind, threshold=2).count for kind in "du"]
+    [6, 12]
+    """
+
+    variants = ("trees",)
+
+    kind: str = option(REQUIRED, _tree_kind, "Edges away from the root, or toward it.", "d|u")
+
+    def pose(self, source: Any) -> "LowTrees":
+        from gapless.problems.entropy.problem import LowTrees
+
+        return LowTrees(**self.question(source), kind="d-tree" if self.kind == "d" else "u-tree")

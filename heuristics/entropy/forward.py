@@ -1,0 +1,131 @@
+"""Forward selection: grow patterns one attribute at a time, keeping the best one or few."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from gapless.problems.budget import Budget
+from gapless.problems.data import Floats, Ints
+from gapless.problems.entropy.partition import extensions, new_partition
+from gapless.problems.entropy.patterns import TIE, Kind, Pattern
+from gapless.problems.entropy.problem import Enumeration, LowestPatterns, Projection
+
+BEAM_WIDTH = 32
+
+Growable: TypeAlias = Enumeration | LowestPatterns
+
+
+class Scored(NamedTuple):
+    pattern: Pattern
+    score: float
+
+
+def greedy(problem: Growable, budget: Budget) -> Pattern | None:
+    """Start from the lowest attribute, and add the one that raises the score least.
+
+    Ties go to the lowest index: of the attribute, then of its parent.
+    """
+    return next(iter(grow(problem, budget, width=1)), None)
+
+
+def beam(problem: Growable, budget: Budget) -> Pattern | None:
+    """The greedy with many patterns kept at each size. It never does worse than the greedy."""
+    found = [*grow(problem, budget, width=1), *grow(problem, budget, BEAM_WIDTH)[:1]]
+    choose = min if problem.sense == "min" else max
+    return choose(found, key=problem.score, default=None)
+
+
+def grow(problem: Growable, budget: Budget, width: int) -> list[Pattern]:
+    """The patterns that a beam of this width ends with, the best first."""
+    if isinstance(problem, LowestPatterns):
+        projection, length, limit, sign = problem.project(), problem.length, math.inf, problem.sign
+    else:
+        projection, length, limit, sign = problem.relevant, problem.most, problem.limit, 1
+    growth = _Growth(projection, problem.kind, sign)
+    kept = [Scored(Pattern(()), 0.0)]
+    for _ in range(length):
+        grown = growth.best_extensions(kept, width, limit, budget)
+        if not grown:
+            break
+        kept = grown
+    patterns = [each.pattern for each in kept]
+    if isinstance(problem, LowestPatterns) and len(patterns[0].nodes) < length:
+        patterns = [growth.padded(patterns[0], length)]
+    return [projection.restored(pattern) for pattern in patterns if pattern.nodes]
+
+
+class _Growth:
+    def __init__(self, projection: Projection, kind: Kind, sign: int) -> None:
+        self.kind, self.sign = kind, sign
+        self.original, self.entropies = projection.original, projection.data.entropies
+        self.partition = new_partition(projection.data)
+        self.everyone = np.arange(len(projection.data))
+        self._leaf_costs: dict[tuple[int, ...], Floats] = {}
+
+    def best_extensions(
+        self, kept: list[Scored], width: int, limit: float, budget: Budget
+    ) -> list[Scored]:
+        """The best distinct patterns of the next size. A stop leaves none, past the first size."""
+        places, attributes, scores = [], [], []
+        for pattern, score in kept:
+            if pattern.nodes and budget.expired():
+                return []
+            for parent, extended in self._extensions(pattern, score):
+                allowed = extended <= limit
+                allowed[list(pattern.nodes)] = False
+                best = self._best_first(extended[allowed], self.everyone[allowed])[:width]
+                chosen = self.everyone[allowed][best]
+                places += [(pattern, parent)] * len(chosen)
+                attributes += chosen.tolist()
+                scores += extended[chosen].tolist()
+        grown: dict[object, Scored] = {}
+        for index in self._best_first(np.array(scores), np.array(attributes, dtype=np.int64)):
+            pattern = self._with(*places[index], attributes[index])
+            grown.setdefault(pattern.identity(self.kind), Scored(pattern, scores[index]))
+            if len(grown) == width:
+                break
+        return list(grown.values())
+
+    def padded(self, pattern: Pattern, length: int) -> Pattern:
+        """Fill up a pattern that a stop cut short, with the attributes that are best alone."""
+        used = set(pattern.nodes)
+        unused = [node for node in self.everyone[:: -self.sign].tolist() if node not in used]
+        for attribute in unused[: length - len(used)]:
+            pattern = self._with(pattern, 0, attribute)
+        return pattern
+
+    def _with(self, pattern: Pattern, parent: int, attribute: int) -> Pattern:
+        parents = () if self.kind == "set" else (*pattern.parents, parent)
+        return Pattern((*pattern.nodes, attribute), parents)
+
+    def _extensions(self, pattern: Pattern, score: float) -> Iterator[tuple[int, Floats]]:
+        """For each place of a new node, the score with each attribute there."""
+        nodes = pattern.nodes
+        if not nodes:
+            yield -1, self.entropies
+        elif self.kind == "set":
+            yield -1, extensions(self.partition, nodes, self.everyone)
+        else:
+            for position in np.argsort(self.original[list(nodes)]).tolist():
+                siblings = pattern.children(position) if self.kind == "u-tree" else []
+                family = (*(nodes[sibling] for sibling in siblings), nodes[position])
+                yield position, score + self._leaf_cost(family)
+
+    def _leaf_cost(self, family: tuple[int, ...]) -> Floats:
+        """H(c) - I(parent; c | siblings) for each new leaf c, with the parent last in `family`."""
+        if family not in self._leaf_costs:
+            among_siblings = extensions(self.partition, family[:-1], self.everyone)
+            parent_after = extensions(self.partition, family, self.everyone) - among_siblings
+            # A sibling that joins again adds nothing, so H(siblings) is at hand.
+            parent_before = parent_after[family[0]] if family[1:] else self.entropies[family[0]]
+            self._leaf_costs[family] = self.entropies + parent_after - parent_before
+        return self._leaf_costs[family]
+
+    def _best_first(self, scores: Floats, attributes: Ints) -> Ints:
+        """An order by score, with ties by the attribute's index and then as they come."""
+        order = np.argsort(self.sign * scores, kind="stable")
+        tie_group = np.zeros(len(order), dtype=np.int64)
+        tie_group[order[1:]] = np.cumsum(np.abs(np.diff(scores[order])) > TIE)
+        return np.lexsort((self.original[attributes], tie_group))
