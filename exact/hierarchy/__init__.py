@@ -1,3 +1,3 @@
-"""Solvers by problem variant and name, as `module:function`. The first is the default."""
+"""Proofs of the smallest hierarchy."""
 
-SOLVERS: dict[str, dict[str, str]] = {}
+SOLVERS = {"smallest": {"auto": "search:search"}}

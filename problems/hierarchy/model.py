@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gapless.problems.data import Codes, Ints, Variable
+from gapless.problems.data import Codes, Ints, Label, Variable
 from gapless.problems.errors import InputError, InvalidSolutionError
 from gapless.problems.files import write_text
 from gapless.problems.problem import Json
@@ -20,13 +20,16 @@ class Concept:
     """A function of some nodes. Nodes number the attributes first, and then the concepts.
 
     `table` has one axis for each input, and holds values from 0 to `cardinality` - 1.
-    A concept without a name is called c1, c2 and so on.
+    A concept without a name is called c1, c2 and so on. If the table is a known `function`,
+    such as MIN, then `values` are that function's results in order.
     """
 
     inputs: tuple[int, ...]
     cardinality: int
     table: Codes
     name: str = ""
+    function: str = ""
+    values: tuple[Label, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +71,16 @@ class Hierarchy:
         return [*names, *inner, self.target.name]
 
     @property
+    def variables(self) -> list[Variable]:
+        """Every node with its values. Those of a concept without labels count from 1."""
+        names = self.names[len(self.attributes) :]
+        inner = [
+            Variable(name, c.values or tuple(range(1, c.cardinality + 1)), ordered=bool(c.values))
+            for name, c in zip(names, self.concepts[:-1], strict=False)
+        ]
+        return [*self.attributes, *inner, self.target]
+
+    @property
     def used(self) -> list[int]:
         """The attributes that some table reads."""
         inputs = {node for concept in self.concepts for node in concept.inputs}
@@ -101,6 +114,15 @@ class Hierarchy:
 
         return to_text(nested(self))
 
+    def formula(self) -> str:
+        """The tree with its names and known functions, as in 'y = MAX(x1, c1(x2, x3))'."""
+        terms = self.names
+        for node, concept in enumerate(self.concepts, len(self.attributes)):
+            unknown = "f" if concept is self.concepts[-1] else terms[node]
+            inputs = ", ".join(terms[source] for source in concept.inputs)
+            terms[node] = f"{concept.function or unknown}({inputs})"
+        return f"{self.target.name} = {terms[-1]}"
+
     def distance(self, other: "Hierarchy | str") -> float:
         """The mean, over pairs of shared attributes, of the difference in the number of concepts
         on the path between them. `other` may be a structure such as '(x1 (x2 x3))'.
@@ -108,6 +130,19 @@ class Hierarchy:
         from gapless.problems.hierarchy.structure import distance
 
         return distance(self, other)
+
+    def to_networkx(self) -> Any:
+        """A directed graph with an edge from each input to its concept."""
+        import networkx
+
+        graph, variables = networkx.DiGraph(), self.variables
+        for node in (*self.used, *range(len(self.attributes), len(variables))):
+            values = variables[node].values
+            graph.add_node(variables[node].name, values=values, cardinality=len(values))
+        for output, concept in zip(variables[len(self.attributes) :], self.concepts, strict=True):
+            graph.nodes[output.name].update(table=concept.table, function=concept.function or None)
+            graph.add_edges_from((variables[node].name, output.name) for node in concept.inputs)
+        return graph
 
     def to_dict(self) -> Json:
         from gapless.problems.hierarchy.stored import describe

@@ -7,6 +7,7 @@ import numpy as np
 
 from gapless.problems.data import Variable
 from gapless.problems.errors import InvalidSolutionError
+from gapless.problems.hierarchy.functions import known_functions
 from gapless.problems.hierarchy.model import Concept, Hierarchy
 from gapless.problems.problem import Json
 
@@ -14,40 +15,27 @@ FORMAT = 1
 
 
 def describe(hierarchy: Hierarchy) -> Json:
-    """Tables are flat lists, the last input varying fastest. Inner values count from 1."""
-    names = hierarchy.names
-    usual = hierarchy.usual or (0,) * len(hierarchy.attributes)
-    concepts = []
+    """Tables are flat lists of labels, the last input varying fastest."""
+    variables = hierarchy.variables
+    nodes: list[Json] = [
+        {"name": each.name, "values": list(each.values), "ordered": each.ordered}
+        for each in variables
+    ]
+    for node, code in enumerate(hierarchy.usual):
+        nodes[node]["usual"] = variables[node].values[code]
     for node, concept in enumerate(hierarchy.concepts, len(hierarchy.attributes)):
-        values = labels_of(hierarchy, node)
-        concepts.append(
-            {
-                "name": names[node],
-                "values": values,
-                "inputs": [names[source] for source in concept.inputs],
-                "table": [values[code] for code in concept.table.ravel().tolist()],
-            }
-        )
-    concepts[-1]["ordered"] = hierarchy.target.ordered
+        values = variables[node].values
+        nodes[node] |= {
+            "inputs": [variables[source].name for source in concept.inputs],
+            "function": concept.function or None,
+            "table": [values[code] for code in concept.table.ravel().tolist()],
+        }
     return {
         "format": FORMAT,
-        "structure": hierarchy.structure(),
-        "cells": hierarchy.cells,
-        "attributes": [
-            {"name": a.name, "values": list(a.values), "ordered": a.ordered, "usual": a.values[u]}
-            for a, u in zip(hierarchy.attributes, usual, strict=True)
-        ],
-        "concepts": concepts,
+        **_summary(hierarchy),
+        "attributes": nodes[: len(hierarchy.attributes)],
+        "concepts": nodes[len(hierarchy.attributes) :],
     }
-
-
-def labels_of(hierarchy: Hierarchy, node: int) -> list[Any]:
-    if node < len(hierarchy.attributes):
-        return list(hierarchy.attributes[node].values)
-    concept = hierarchy.concepts[node - len(hierarchy.attributes)]
-    if concept is hierarchy.concepts[-1]:
-        return list(hierarchy.target.values)
-    return list(range(1, concept.cardinality + 1))
 
 
 def parse(described: Mapping[str, Any]) -> Hierarchy:
@@ -55,7 +43,7 @@ def parse(described: Mapping[str, Any]) -> Hierarchy:
         if (version := described.get("format", FORMAT)) != FORMAT:
             raise InvalidSolutionError(f"its format is {version!r}, and only {FORMAT} is known")
         hierarchy = _parse(described["attributes"], described["concepts"])
-        for key, actual in (("cells", hierarchy.cells), ("structure", hierarchy.structure())):
+        for key, actual in _summary(hierarchy).items():
             if described.get(key, actual) != actual:
                 raise InvalidSolutionError(f"its tables give {key} {actual}, not {described[key]}")
     except InvalidSolutionError:
@@ -65,6 +53,14 @@ def parse(described: Mapping[str, Any]) -> Hierarchy:
     return hierarchy
 
 
+def _summary(hierarchy: Hierarchy) -> Json:
+    return {
+        "formula": hierarchy.formula(),
+        "structure": hierarchy.structure(),
+        "cells": hierarchy.cells,
+    }
+
+
 def _parse(attributes: list[Json], concepts: list[Json]) -> Hierarchy:
     variables = [_variable(entry) for entry in (*attributes, *concepts)]
     nodes = {variable.name: node for node, variable in enumerate(variables[:-1])}
@@ -72,16 +68,31 @@ def _parse(attributes: list[Json], concepts: list[Json]) -> Hierarchy:
         raise InvalidSolutionError("it needs a concept, and a name of its own for every node")
     parsed = []
     for node, entry in enumerate(concepts, len(attributes)):
-        name, values = variables[node].name, variables[node].values
+        output = variables[node]
         inputs = tuple(nodes[source] for source in entry["inputs"])
         if any(source >= node for source in inputs):
-            raise InvalidSolutionError(f"the concept {name!r} comes before one of its inputs")
-        codes = {value: code for code, value in enumerate(values)}
-        table = np.array([codes[value] for value in entry["table"]], np.int32)
-        shape = [len(variables[source].values) for source in inputs]
-        parsed.append(Concept(inputs, len(values), table.reshape(shape), name))
-    usual = [a["values"].index(a["usual"]) if "usual" in a else 0 for a in attributes]
-    return Hierarchy(tuple(variables[: len(usual)]), variables[-1], tuple(parsed), tuple(usual))
+            raise InvalidSolutionError(f"the concept {output.name!r} comes before an input")
+        parsed.append(_concept(entry, inputs, [variables[source] for source in inputs], output))
+    usual = [a["values"].index(a["usual"]) for a in attributes if "usual" in a]
+    if 0 < len(usual) < len(attributes):
+        raise InvalidSolutionError("only some attributes have a usual value")
+    return Hierarchy(tuple(variables[: len(attributes)]), variables[-1], (*parsed,), (*usual,))
+
+
+def _concept(
+    entry: Json, inputs: tuple[int, ...], sources: list[Variable], output: Variable
+) -> Concept:
+    codes = {value: code for code, value in enumerate(output.values)}
+    table = np.array([codes[value] for value in entry["table"]], np.int32)
+    table = table.reshape([len(source.values) for source in sources])
+    function = entry.get("function") or ""
+    if function and not any(
+        known.name == function and known.renaming(table) is not None
+        for known in known_functions(sources)
+    ):
+        raise InvalidSolutionError(f"the table of {output.name!r} is not {function}")
+    values = output.values if function else ()
+    return Concept(inputs, len(codes), table, output.name, function, values)
 
 
 def _variable(entry: Json) -> Variable:

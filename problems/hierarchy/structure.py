@@ -2,15 +2,17 @@
 
 import json
 import re
+from collections.abc import Sequence
 from itertools import combinations
 from typing import TypeAlias
 
+from gapless.problems.data import find
 from gapless.problems.errors import InputError
 from gapless.problems.hierarchy.model import Hierarchy
 
 Structure: TypeAlias = str | tuple["Structure", ...]
 
-MAX_DEPTH = 400
+MAX_DEPTH = 200
 _PLAIN_NAME = r'[^\s(),"]+'
 _TOKEN = re.compile(rf'"(?:[^"\\]|\\.)*"|{_PLAIN_NAME}|[()"]')
 
@@ -45,6 +47,17 @@ def from_text(text: str) -> Structure:
     except (IndexError, ValueError):
         raise InputError(f"the brackets or quotes of {text!r} do not match") from None
     return top[0] if len(top) == 1 and isinstance(top[0], tuple) else tuple(top)
+
+
+def checked(text: str, names: Sequence[str]) -> str:
+    """A typed structure with its attributes spelled as in `names`."""
+
+    def spelled(node: Structure) -> Structure:
+        if isinstance(node, tuple):
+            return tuple(map(spelled, node))
+        return names[find(node, names, "attribute")]
+
+    return to_text(spelled(from_text(text)))
 
 
 def distance(first: Hierarchy | str, second: Hierarchy | str) -> float:

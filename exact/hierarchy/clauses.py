@@ -1,0 +1,98 @@
+"""SAT: are there tables for some trees, whose values decide the class with the other attributes?"""
+
+from collections.abc import Sequence
+from itertools import count, product
+
+import numpy as np
+
+from gapless.exact.hierarchy.trees import Tree
+from gapless.problems.data import Codes
+
+Clauses = list[list[int]]
+# The values that a node may have in one example, each with the literals that rule it out.
+Options = list[tuple[int, list[int]]]
+
+
+class TableClauses:
+    """One variable for each value of each cell, and of each concept in each example.
+
+    Examples are added one by one. Those that agree on a concept's attributes share its variables.
+    """
+
+    def __init__(self, forest: Sequence[Tree]) -> None:
+        self._forest = forest
+        self._concepts = [concept for tree in forest for concept in tree.concepts()]
+        self._clauses: Clauses = []
+        self._variables = count(1)
+        self._cells = {id(concept): self._table(concept) for concept in self._concepts}
+        self._known: dict[tuple[int, ...], tuple[int, Options]] = {}
+        self._classes: dict[tuple[int, ...], dict[int, int]] = {}
+
+    def add(self, values: dict[int, int], row: int, label: int) -> None:
+        """`row` numbers the example's values of the attributes outside the trees."""
+        for combination in product(*(self._options(tree, values)[1] for tree in self._forest)):
+            classes = self._classes.setdefault((row, *(value for value, _ in combination)), {})
+            if label not in classes:
+                variable = next(self._variables)
+                self._clauses += [[-variable, -other] for other in classes.values()]
+                classes[label] = variable
+            unless = [literal for _, literals in combination for literal in literals]
+            self._clauses.append([*unless, classes[label]])
+
+    def take(self) -> Clauses:
+        """The clauses that have not been taken yet."""
+        clauses, self._clauses = self._clauses, []
+        return clauses
+
+    def tables(self, model: list[int]) -> dict[Tree, Codes]:
+        true = np.array(model) > 0
+        return {
+            concept: true[np.array(self._cells[id(concept)]) - 1]
+            .argmax(axis=1)
+            .astype(np.int32)
+            .reshape([source.cardinality for source in concept.inputs])
+            for concept in self._concepts
+        }
+
+    def _one_of(self, size: int) -> list[int]:
+        variables = [next(self._variables) for _ in range(size)]
+        self._clauses.append(variables)
+        return variables
+
+    def _table(self, concept: Tree) -> list[list[int]]:
+        """A concept's values can be renamed, so each may appear only after the one before it."""
+        cells = [self._one_of(concept.cardinality) for _ in range(concept.combinations)]
+        for place, cell in enumerate(cells):
+            for value in range(1, concept.cardinality):
+                self._clauses += [[-cell[value], -lower] for lower in cell[:value]]
+                if place < 40:
+                    self._clauses.append([-cell[value], *(c[value - 1] for c in cells[:place])])
+        return cells
+
+    def _options(self, node: Tree, values: dict[int, int]) -> tuple[int, Options]:
+        """A number that is equal for examples in which the node must be equal, and its options."""
+        if not node.inputs:
+            return values[node.attribute], [(values[node.attribute], [])]
+        numbers, sources = zip(*(self._options(each, values) for each in node.inputs), strict=True)
+        key = (id(node), *numbers)
+        if key not in self._known:
+            outputs = self._outputs(node, sources)
+            self._known[key] = len(self._known), [(v, [-x]) for v, x in enumerate(outputs)]
+        return self._known[key]
+
+    def _outputs(self, node: Tree, sources: Sequence[Options]) -> list[int]:
+        reached: Options = [(0, [])]
+        for source, options in zip(node.inputs, sources, strict=True):
+            reached = [
+                (cell * source.cardinality + value, unless + literals)
+                for cell, unless in reached
+                for value, literals in options
+            ]
+        cells = self._cells[id(node)]
+        if len(reached) == 1:
+            return cells[reached[0][0]]
+        outputs = self._one_of(node.cardinality)
+        for cell, unless in reached:
+            for stored, output in zip(cells[cell], outputs, strict=True):
+                self._clauses += [[*unless, -stored, output], [*unless, stored, -output]]
+        return outputs

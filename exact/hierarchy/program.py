@@ -1,0 +1,154 @@
+"""The dynamic program over subsets of leaves, and the trees that come close to its optimum.
+
+Cells grow with every cardinality. So if `cardinalities` are lower bounds, the program's value is a
+lower bound; for a complete table they are exact, and so is the value.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gapless.exact.hierarchy.trees import Tree, concept
+from gapless.problems.budget import Budget
+from gapless.problems.compiled import inlined, kernel, should_stop
+from gapless.problems.data import Bools, Ints
+
+
+class _Subsets(NamedTuple):
+    """Subsets are bit masks. A way to feed a subset to a table is a partition into its inputs.
+
+    Ways `starts[s]:starts[s + 1]` belong to subset s. Each has the product of its inputs'
+    cardinalities, and the cells below them.
+    """
+
+    cardinality: Ints
+    cells: Ints  # of the smallest tree over the subset
+    useful: Bools  # whether a concept over the subset beats feeding it in parts
+    starts: Ints
+    products: Ints
+    below: Ints
+
+
+def sums_over_subsets(amounts: Sequence[int]) -> Ints:
+    sums = np.zeros(1, np.int64)
+    for amount in amounts:
+        sums = np.concatenate([sums, sums + amount])
+    return sums
+
+
+class Program:
+    """Callers raise `cardinalities` and then `solve`. `cells` stop at `ceiling`."""
+
+    def __init__(self, leaves: Sequence[Tree], ceiling: int) -> None:
+        self.leaves, self.ceiling = leaves, ceiling
+        count = 2 ** len(leaves)
+        self.cardinalities, self.cells = np.full(count, 2), np.zeros(count, np.int64)
+        for index, leaf in enumerate(leaves):
+            self.cardinalities[1 << index], self.cells[1 << index] = leaf.cardinality, leaf.cells
+        useful, starts = np.zeros(count, np.bool_), np.zeros(count + 1, np.int64)
+        ways = np.empty((2, 2 * count), np.int64)
+        self._subsets = _Subsets(self.cardinalities, self.cells, useful, starts, *ways)
+        self._found = np.empty((count // 2, 2), np.int64)
+
+    def solve(self, budget: Budget) -> bool:
+        """False means that it was stopped, and that `cells` are not to be trusted."""
+        while not _solve(self._subsets, self.ceiling, budget.flag):
+            if budget.expired():
+                return False
+            products, below = np.empty((2, 2 * len(self._subsets.below)), np.int64)
+            self._subsets = self._subsets._replace(products=products, below=below)
+        return True
+
+    def trees(self, most: int, subset: int | None = None) -> Iterator[Tree]:
+        """Every tree of at most `most` cells. The program's values leave no dead end."""
+        subset = len(self.cells) - 1 if subset is None else subset
+        if subset.bit_count() == 1:
+            yield self.leaves[subset.bit_length() - 1]
+        else:
+            for inputs in self._inputs(subset, 1, most):
+                yield concept(inputs, int(self.cardinalities[subset]))
+
+    def _inputs(self, subset: int, product: int, most: int) -> Iterator[tuple[Tree, ...]]:
+        if not subset:
+            yield ()
+            return
+        count = _first_inputs(self._subsets, subset, product, most, self._found)
+        for part, allowance in self._found[:count].tolist():
+            for tree in self.trees(allowance, part):
+                for others in self._inputs(
+                    subset ^ part, product * tree.cardinality, most - tree.cells
+                ):
+                    yield (tree, *others)
+
+
+@inlined
+def _add_way(products: Ints, below: Ints, start: int, end: int, product: int, cells: int) -> int:
+    """Keep only ways that can still win, and return their new end, or -1 if this one cannot.
+
+    With further inputs of product q, a way costs (cells + product) + product * (q - 1).
+    """
+    for way in range(start, end):
+        if products[way] <= product and below[way] + products[way] <= cells + product:
+            return -1
+    kept = start
+    for way in range(start, end):
+        if products[way] < product or below[way] + products[way] < cells + product:
+            products[kept], below[kept] = products[way], below[way]
+            kept += 1
+    products[kept], below[kept] = product, cells
+    return kept + 1
+
+
+@kernel
+def _solve(subsets: _Subsets, ceiling: int, flag: Ints) -> bool:
+    """Fails if it is stopped, or runs out of room for ways."""
+    cardinality, cells, useful, starts, products, below = subsets
+    for subset in range(1, len(cells)):
+        if not subset & 63 and should_stop(flag):
+            return False
+        start = end = starts[subset]
+        others = rest = subset & (subset - 1)
+        if others:
+            cells[subset] = ceiling
+        while rest:
+            first = subset ^ rest
+            if useful[first]:
+                for way in range(starts[rest], starts[rest + 1]):
+                    product, inner = products[way] * cardinality[first], below[way] + cells[first]
+                    if product + inner < ceiling and end < len(below):
+                        cells[subset] = min(cells[subset], product + inner)
+                        grown = _add_way(products, below, start, end, product, inner)
+                        end = end if grown < 0 else grown
+            rest = (rest - 1) & others
+        if end == len(below):
+            return False
+        grown = -1
+        if cells[subset] < ceiling:
+            grown = _add_way(products, below, start, end, cardinality[subset], cells[subset])
+        useful[subset], starts[subset + 1] = grown >= 0, end if grown < 0 else grown
+    return True
+
+
+@kernel
+def _first_inputs(subsets: _Subsets, subset: int, product: int, most: int, found: Ints) -> int:
+    """List the parts of `subset` that can be the next input, each with the cells it may have.
+
+    The part holds the first leaf. `product` is that of the inputs before it.
+    """
+    cardinality, cells, _, starts, products, below = subsets
+    others, count = subset & (subset - 1), 0
+    rest = others
+    while True:
+        part = subset ^ rest
+        grown = product * cardinality[part]
+        allowance = most - grown if not rest and product > 1 else -1
+        if grown <= most:
+            for way in range(starts[rest], starts[rest + 1]):
+                allowance = max(allowance, most - below[way] - products[way] * grown)
+        if cells[part] <= allowance:
+            found[count, 0], found[count, 1] = part, allowance
+            count += 1
+        if not rest:
+            return count
+        rest = (rest - 1) & others

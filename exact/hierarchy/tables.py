@@ -1,0 +1,99 @@
+"""Finds the tables of a tree, or shows that it has none that reproduce the examples."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gapless.exact.hierarchy.clauses import TableClauses
+from gapless.exact.hierarchy.trees import Tree
+from gapless.exact.sat import new_solver, run_sat
+from gapless.heuristics.coloring.hint import hint_colors
+from gapless.heuristics.hierarchy.draft import Draft, Node, tabulate
+from gapless.heuristics.hierarchy.partitions import is_narrow
+from gapless.problems.budget import Budget
+from gapless.problems.coloring.matrix import Numbered, combine
+from gapless.problems.data import Codes
+from gapless.problems.hierarchy.examples import Examples
+
+Tables = dict[Tree, Codes]
+
+
+class UndecidedError(Exception):
+    """The conflicts or the time ran out before there was an answer."""
+
+
+def colored_tables(examples: Examples, forest: Sequence[Tree]) -> Tables | None:
+    """Color one table after another. On a complete table that fails only if no tables exist."""
+    tables = {}
+    for concept in (concept for tree in forest for concept in tree.concepts()):
+        bound = tuple(source if source.inputs else source.attribute for source in concept.inputs)
+        if not examples.complete and not is_narrow(examples, bound):
+            return None
+        matrix, columns = examples.matrix(bound)
+        colors = hint_colors(matrix)
+        if colors.max() >= concept.cardinality:
+            return None
+        output = Numbered(colors[columns.codes], concept.cardinality)
+        tables[concept] = tabulate(examples, bound, output).table
+        examples = examples.replaced(bound, {concept: output})
+    return tables
+
+
+def solved_tables(
+    examples: Examples, forest: Sequence[Tree], conflicts: int, budget: Budget
+) -> Tables | None:
+    """Ask SAT, adding only examples that its last tables got wrong."""
+    inside = [attribute for tree in forest for attribute in tree.attributes()]
+    rows = examples.numbered(key for key in examples.inputs if key not in inside)
+    clauses, random = TableClauses(forest), np.random.default_rng(0)
+    added: set[int] = set()
+    with new_solver() as solver:
+        while True:
+            solver.append_formula(clauses.take())
+            if (satisfiable := run_sat(solver, budget, conflicts=conflicts)) is None:
+                raise UndecidedError
+            if not satisfiable:
+                return None
+            tables = clauses.tables(solver.get_model())
+            outputs = [_values(tree, tables, examples) for tree in forest]
+            clashes = examples.clashes(combine([rows, *outputs], len(examples)))
+            if not len(clashes):
+                return tables
+            chosen = random.choice(clashes, min(len(clashes), 20 + len(added) // 4), replace=False)
+            for example in set(chosen.ravel().tolist()) - added:
+                added.add(example)
+                values = {key: int(examples.inputs[key].codes[example]) for key in inside}
+                clauses.add(values, int(rows.codes[example]), int(examples.labels.codes[example]))
+
+
+def drafted(root: Tree, tables: Tables, examples: Examples) -> Draft:
+    """The tables that the examples reach, with the root's table and the mergers' idle inputs."""
+
+    def draft(node: Tree, output: Numbered) -> Draft:
+        inputs: dict[Node, Numbered] = {}
+        for source in node.inputs:
+            values = _values(source, tables, examples)
+            inputs[draft(source, values) if source.inputs else source.attribute] = values
+        table = Examples(inputs, output, examples.counts)
+        return _with_idle(tabulate(table, list(inputs), output, node.fixed_name), node.idle)
+
+    return draft(root, examples.labels)
+
+
+def _with_idle(merger: Draft, idle: Sequence[Tree]) -> Draft:
+    if not idle:
+        return merger
+    partner: Node = idle[0].attribute
+    size = idle[0].cardinality
+    if len(idle) == 2:
+        constant = np.zeros([each.cardinality for each in idle], np.int32)
+        partner, size = Draft(tuple(each.attribute for each in idle), 1, constant), 1
+    table = np.repeat(merger.table[:, np.newaxis], size, axis=1)
+    return Draft((*merger.inputs, partner), merger.cardinality, table)
+
+
+def _values(node: Tree, tables: Tables, examples: Examples) -> Numbered:
+    if not node.inputs:
+        return examples.inputs[node.attribute]
+    cells = tuple(_values(source, tables, examples).codes for source in node.inputs)
+    return Numbered(tables[node][cells], node.cardinality)

@@ -1,0 +1,182 @@
+"""`gapless decompose`: HINT's hierarchy of concepts beside the smallest one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gapless.commands.base import Command
+from gapless.commands.options import (
+    Choice,
+    Names,
+    Number,
+    OutputFile,
+    flag,
+    option,
+    orders,
+    picture_file,
+    text,
+)
+from gapless.problems.errors import InputError
+
+if TYPE_CHECKING:
+    from gapless.heuristics.hierarchy.partitions import Settings
+    from gapless.problems.budget import Budget
+    from gapless.problems.hierarchy.model import Hierarchy
+    from gapless.problems.hierarchy.problem import Decomposition
+    from gapless.render.shown import ShownResult
+
+
+def concepts(value: Any) -> dict[str, tuple[str, ...]]:
+    """A mapping from names to inputs, or texts like 'price=buying,maint'."""
+    try:
+        found = orders(value)
+    except ValueError:
+        raise ValueError("must look like NAME=A,B and name each input once") from None
+    if isinstance(value, list | tuple) and len(found) < len(value):
+        raise ValueError("must give each concept a name of its own")
+    return found
+
+
+def known_tree(value: Any) -> str:
+    return text(value.structure() if hasattr(value, "structure") else value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decompose(Command):
+    """Find the hierarchy of concepts with the fewest cells.
+
+    HINT splits the table of examples greedily; the exact side proves the smallest tree of tables
+    that reproduces every example. If examples conflict, HINT minimizes the expected error.
+
+    >>> result = gapless.decompose("car")
+    >>> result.value, result.status
+    (65, 'optimal')
+    >>> result.best.structure()
+    '((buying maint) (((doors persons) lug_boot) safety))'
+    """
+
+    problem = "hierarchy"
+    variants = ("smallest",)
+
+    target: str | None = option(None, text, "The class. Default: the last column.", "Y")
+    weight: str | None = option(None, text, "A column that counts each row's examples.", "W")
+    concept: Mapping[str, Names] | Names | None = option(
+        None, concepts, "Fix a concept's inputs, for both solvers.", "NAME=A,B", repeatable=True
+    )
+    bound_size: int = option(3, Number(2, 20, whole=True), "The largest bound set that HINT tries.")
+    selection: str = option(
+        "colors",
+        Choice("colors", "cells"),
+        "HINT picks the fewest colors, or the smallest G and H.",
+    )
+    coloring: str = option("greedy", Choice("greedy", "exact"), "HINT's coloring step.")
+    overlap: int = option(
+        0, Number(0, 19, whole=True), "Non-disjoint: how many bound attributes may also stay free."
+    )
+    noise: bool | None = option(
+        None, flag, "Allow errors: minimal-error decomposition. Default: if examples conflict."
+    )
+    m: float | None = option(
+        None, Number(0, 1e9), "The m of the m-estimate; implies --noise. Default: cross-validated."
+    )
+    candidates: int = option(0, Number(0, 10_000, whole=True), "List the N best first splits.")
+    compare: "str | Path | Hierarchy | None" = option(
+        None, known_tree, "Give the distance to a saved hierarchy, or to '((A B) C)'.", "TREE"
+    )
+    save: str | Path | None = option(
+        None, OutputFile(), "Save the hierarchy as JSON, which predicts.", output=True
+    )
+    dxi: str | Path | None = option(None, OutputFile(), "Save it as a DEXi model.", output=True)
+    dot: str | Path | None = option(None, OutputFile(), "Save it as Graphviz DOT.", output=True)
+    plot: str | Path | None = option(None, picture_file, "Draw it: PNG, SVG or PDF.", output=True)
+
+    def pose(self, source: Any) -> "Decomposition":
+        from gapless.instances.load import load
+        from gapless.instances.records import as_records
+        from gapless.problems.hierarchy.problem import Decomposition
+
+        if self.m is not None and self.noise is False:
+            raise InputError("--m is for noisy data, and cannot go with --no-noise")
+        reading = self.reading()
+        records = as_records(
+            load(source, reading),
+            reading,
+            target=self.target,
+            weight=self.weight,
+            drop_identifiers=True,
+        )
+        noisy = self.m is not None or self.noise
+        fixed = concepts(self.concept or {})
+        return Decomposition(records, fixed=fixed, noisy=noisy, overlap=self.overlap)
+
+    def solve(self, problem: "Decomposition", budget: "Budget") -> "ShownResult":
+        from gapless.heuristics.hierarchy.hint import first_splits, tuned_hint
+        from gapless.problems.hierarchy.remarks import remarks
+        from gapless.solving.registry import find_solver
+        from gapless.solving.solve import solve
+
+        known, settings = self._known_structure(problem), self._settings()
+        details: dict[str, Any] = {}
+        if self.candidates:
+            details["candidates"] = first_splits(problem, budget, settings, self.candidates)
+
+        def hint(problem: "Decomposition", budget: "Budget") -> "Hierarchy | None":
+            hierarchy, m = tuned_hint(problem, budget, settings)
+            details.update({} if m is None else {"m": m})
+            return hierarchy
+
+        heuristic = hint if str(self.heuristic or "hint").lower() == "hint" else self.heuristic
+        skipped = problem.relaxed and find_solver("exact", problem, self.exact)
+        if problem.relaxed and not find_solver("heuristics", problem, heuristic):
+            raise InputError("a minimal-error or non-disjoint run needs a heuristic")
+        result = solve(problem, budget, heuristic, "none" if skipped else self.exact)
+        if skipped:
+            result.notes.append("a minimal-error or non-disjoint run has no optimum to prove")
+        if result.best is not None:
+            result.notes += remarks(result.best)
+            if problem.relaxed:
+                details["errors"] = problem.errors(result.best)
+            if known:
+                details["distance"] = _distance(result, known)
+        result.details |= details
+        return result
+
+    def write(self, result: "ShownResult") -> None:
+        from gapless.problems.files import write_text
+        from gapless.render.dexi import to_dexi
+
+        if result.best is None and (self.save or self.dxi):
+            raise InputError("no hierarchy was found in time, so there is none to save")
+        if self.save:
+            result.best.save(self.save)
+        if self.dxi:
+            write_text(self.dxi, to_dexi(result.best))
+        super().write(result)
+
+    def _settings(self) -> "Settings":
+        from gapless.heuristics.hierarchy.partitions import Settings
+
+        colorer = None
+        if self.coloring == "exact":
+            from gapless.exact.hierarchy.colors import fewest_colors as colorer
+        return Settings(self.bound_size, self.selection, colorer, self.m)
+
+    def _known_structure(self, problem: "Decomposition") -> str | None:
+        from gapless.problems.hierarchy.model import Hierarchy
+        from gapless.problems.hierarchy.structure import checked
+
+        if self.compare is None:
+            return None
+        if (typed := str(self.compare)).startswith("("):
+            return checked(typed, [attribute.name for attribute in problem.attributes])
+        return Hierarchy.load(typed).structure()
+
+
+def _distance(result: "ShownResult", known: str) -> float | None:
+    try:
+        distance: float = result.best.distance(known)
+    except InputError as error:
+        result.notes.append(str(error))
+        return None
+    return distance

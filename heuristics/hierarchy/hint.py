@@ -1,0 +1,189 @@
+"""HINT (Zupan, Bohanec, Demsar and Bratko): split tables greedily, from the attributes upward."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from gapless.heuristics.hierarchy.draft import MAX_CELLS, Draft, Node, finish, tabulate
+from gapless.heuristics.hierarchy.partitions import Partition, Selector, Settings, is_narrow
+from gapless.problems.budget import Budget
+from gapless.problems.coloring.matrix import Numbered, combine
+from gapless.problems.hierarchy.examples import Examples
+from gapless.problems.hierarchy.fixed import Fixed
+from gapless.problems.hierarchy.model import Hierarchy
+from gapless.problems.hierarchy.problem import Decomposition
+from gapless.problems.problem import Json
+
+# The first is used when there is no time to choose.
+M_CHOICES = (2.0, 0.5, 0.05, 8.0, 30.0)
+_FOLDS = 5
+# Cross-validation stops after the fold that brings it to this many held-out examples.
+_ENOUGH_HELD_OUT = 1500
+_MOST_CELLS_AFTER_A_STOP = MAX_CELLS // 20
+
+
+def hint(
+    problem: Decomposition, budget: Budget, settings: Settings | None = None
+) -> Hierarchy | None:
+    """None means that a stop came while the table was still too large to write down."""
+    return tuned_hint(problem, budget, settings or Settings())[0]
+
+
+def tuned_hint(
+    problem: Decomposition, budget: Budget, settings: Settings
+) -> tuple[Hierarchy | None, float | None]:
+    """The hierarchy and its m, which cross-validation chooses if errors are allowed."""
+    if not problem.noisy or settings.m is not None:
+        return Hint(problem, settings, budget).hierarchy(problem.examples), settings.m
+    runs = {m: Hint(problem, replace(settings, m=m), budget) for m in M_CHOICES}
+    first = runs[M_CHOICES[0]].hierarchy(problem.examples)
+    errors = dict.fromkeys(runs, 0.0)
+    for training, held_out in _folds(problem.examples, budget.seed):
+        codes = np.array([values.codes for values in held_out.inputs.values()]).T
+        for m, run in runs.items():
+            if budget.expired() or (trained := run.hierarchy(training)) is None:
+                return first, M_CHOICES[0]
+            errors[m] += held_out.counts[trained.classify(codes) != held_out.labels.codes].sum()
+    m = min(errors, key=errors.__getitem__)
+    tuned = first if m == M_CHOICES[0] else runs[m].hierarchy(problem.examples)
+    return (first, M_CHOICES[0]) if budget.stopped else (tuned, m)
+
+
+def first_splits(
+    problem: Decomposition, budget: Budget, settings: Settings, count: int
+) -> list[Json]:
+    """The best partitions of the table that is left once the user's concepts are in place."""
+    run = Hint(problem, settings, budget)
+    if problem.noisy and settings.m is None:
+        run.settings = replace(settings, m=M_CHOICES[0])
+
+    def name(node: Node) -> str:
+        return (
+            problem.attributes[node].name
+            if isinstance(node, int)
+            else node.name or name(node.inputs[0])
+        )
+
+    return [
+        {"bound": list(map(name, partition.bound))}
+        | ({"shared": list(map(name, partition.shared))} if problem.overlap else {})
+        | {"colors": partition.concept.size, "cells": partition.cells}
+        | ({"expected_error_saved": partition.gain} if problem.noisy else {})
+        for partition in islice(
+            run.selector(problem.noisy).ranked(run.prepared(problem.examples)), count
+        )
+    ]
+
+
+def _folds(examples: Examples, seed: int) -> Iterator[tuple[Examples, Examples]]:
+    """Copies of one example go to the folds separately, as the records that they stand for."""
+    copies = np.ceil(np.minimum(examples.counts, 1e9)).astype(np.int64)
+    dealt = np.random.default_rng(seed).multinomial(copies, [1 / _FOLDS] * _FOLDS)
+    held_out = 0
+    for fold in dealt.T:
+        sides = [examples.counts * (share / copies) for share in (copies - fold, fold)]
+        training, test = (replace(examples, counts=side).subset(side > 0) for side in sides)
+        if len(training) and len(test) and held_out < _ENOUGH_HELD_OUT:
+            held_out += len(test)
+            yield training, test
+
+
+class Hint:
+    def __init__(self, problem: Decomposition, settings: Settings, budget: Budget) -> None:
+        self.problem = problem
+        self.settings = settings
+        self.budget = budget
+        self.protected = {index for fixed in problem.fixed for index in fixed.attributes()}
+
+    def hierarchy(self, examples: Examples) -> Hierarchy | None:
+        root = self.decomposed(self.prepared(examples), self.problem.noisy)
+        return root and finish(self.problem, root)
+
+    def selector(self, noisy: bool) -> Selector:
+        return Selector(self.settings, self.budget, self.problem.overlap, noisy)
+
+    def prepared(self, examples: Examples) -> Examples:
+        """The table without its redundant attributes, and with the concepts that the user fixed."""
+        examples = self._reduced(examples, self.problem.noisy)
+        for fixed in self.problem.fixed:
+            examples, _ = self._with_fixed(examples, fixed)
+        return examples
+
+    def decomposed(self, examples: Examples, noisy: bool) -> Draft | None:
+        selector = self.selector(noisy)
+        while partition := next(selector.ranked(examples), None):
+            examples = self._applied(examples, partition)
+            if noisy:
+                examples = self._reduced(examples, noisy)
+        if self.budget.stopped and examples.combinations > _MOST_CELLS_AFTER_A_STOP:
+            return None
+        if noisy:
+            examples = _likeliest(examples, self.settings.m or 0.0)
+        return tabulate(examples, list(examples.inputs), examples.labels)
+
+    def _applied(self, examples: Examples, partition: Partition) -> Examples:
+        """The table G. The table H is decomposed in its turn."""
+        bound, concept = partition.bound, partition.concept
+        table = Examples.distinct({key: examples.inputs[key] for key in bound}, concept)
+        draft = self.decomposed(table, noisy=False) or tabulate(table, bound, table.labels)
+        return examples.replaced(set(bound) - set(partition.shared), {draft: concept})
+
+    def _with_fixed(self, examples: Examples, fixed: int | Fixed) -> tuple[Examples, Node]:
+        if isinstance(fixed, int):
+            return examples, fixed
+        bound = []
+        for source in fixed.inputs:
+            examples, node = self._with_fixed(examples, source)
+            bound.append(node)
+        codes, colors = self.selector(self.problem.noisy).split(examples, tuple(bound)).concept
+        concept = Numbered(codes, max(colors, 2))
+        draft = tabulate(examples, bound, concept, fixed.name)
+        return examples.replaced(bound, {draft: concept}), draft
+
+    def _reduced(self, examples: Examples, noisy: bool) -> Examples:
+        """Drop redundant inputs, the least informative first. With noise, also merge values."""
+        free = [key for key in examples.inputs if not self._is_protected(key)]
+        free.sort(key=lambda key: _information(examples, key))
+        if not noisy:
+            gone = set(examples.redundant(key for key in free if not self.budget.expired()))
+            return examples.replaced(gone, {}) if gone else examples
+        for key in free:
+            if not self.budget.expired() and is_narrow(examples, (key,)):
+                examples = self._with_values_merged(examples, key)
+        return examples
+
+    def _with_values_merged(self, examples: Examples, key: Node) -> Examples:
+        merged = self.selector(noisy=True).split(examples, (key,)).concept
+        if merged.size == 1:
+            return examples.replaced([key], {})
+        if merged.size == examples.numbered([key]).size:
+            return examples
+        if isinstance(key, int) or len(key.inputs) == 1:
+            # An attribute counts with all its values.
+            merged = Numbered(merged.codes, examples.inputs[key].size)
+        return examples.replaced([key], {tabulate(examples, [key], merged): merged})
+
+    def _is_protected(self, node: Node) -> bool:
+        if isinstance(node, int):
+            return node in self.protected
+        return bool(self.protected) and any(map(self._is_protected, node.inputs))
+
+
+def _information(examples: Examples, key: Node) -> float:
+    """The mutual information of an input and the class, apart from a constant and a factor."""
+    values = examples.inputs[key]
+    joint = combine([values, examples.labels], len(examples))
+    counts = [np.bincount(side.codes, examples.counts) for side in (joint, values)]
+    with_class, alone = (each @ np.log(each, where=each > 0, out=each * 0) for each in counts)
+    return round(float(with_class - alone) / examples.counts.sum(), 9)
+
+
+def _likeliest(examples: Examples, m: float) -> Examples:
+    """For each combination of inputs, only the class with the highest m-estimate."""
+    shares = np.bincount(examples.labels.codes, examples.counts) / examples.counts.sum()
+    support = examples.counts + max(m, 1e-9) * shares[examples.labels.codes]
+    cell = examples.numbered(examples.inputs).codes
+    order = np.lexsort((-support, cell))
+    return examples.subset(order[np.diff(cell[order], prepend=-1) > 0])
