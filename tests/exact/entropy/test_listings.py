@@ -1,0 +1,153 @@
+"""Every method lists what brute force lists."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+from brute_force.entropy import Truth, key, random_data
+
+import gapless
+from gapless.commands.sets import Sets
+from gapless.commands.trees import Trees
+from gapless.exact.entropy import frames, set_auto, tree_search
+from gapless.exact.entropy.bitsets import pack_columns
+from gapless.problems.budget import Budget
+from gapless.solving.solve import solve
+
+METHODS = ["search", "levelwise", "sat"]
+
+
+def question(seed, width, kind):
+    """Random data and options. Half of the thresholds are exactly some pattern's score."""
+    rows, weights = random_data(seed, width)
+    truth, random = Truth(rows, weights), np.random.default_rng(seed)
+    max_size = [None, None, 1, 2, 3, 4][random.integers(6)]
+    threshold = abs(random.choice(list(truth.up_to(kind, 4).values()))) * random.choice([1, 1.1])
+    options = {"threshold": threshold, "max_size": max_size, "weight": weights}
+    return rows, truth, options | {"heuristic": "none", "workers": 1 + seed % 3}
+
+
+def assert_lists(result, kind, expected, largest):
+    listed = {key(kind, pattern): pattern["score"] for pattern in result.patterns}
+    assert listed == pytest.approx(expected, abs=1e-10)
+    assert len(result.patterns) == len(expected)
+    assert_counts(result, expected, largest)
+
+
+def assert_counts(result, expected, largest):
+    assert (result.count, result.complete, result.value) == (len(expected), True, largest)
+    assert result.details["counts"] == Counter(str(len(nodes)) for nodes, _ in expected)
+    assert result.status == ("optimal" if largest else "infeasible")
+
+
+def largest_of(patterns):
+    return max((len(nodes) for nodes, _ in patterns), default=None)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_sets_and_both_borders(seed):
+    rows, truth, options = question(seed, 8, "set")
+    limits = options["threshold"], options["max_size"]
+    low = truth.low("set", *limits)
+    for border, expected in [
+        ({}, low),
+        ({"maximal": True}, truth.maximal(*limits)),
+        ({"minimal_high": True}, truth.minimal_high(*limits)),
+    ]:
+        for method in METHODS:
+            asked = options | border | {"exact": method}
+            assert_lists(gapless.sets(rows, **asked), "set", expected, largest_of(low))
+            assert_counts(gapless.sets(rows, **asked, count=True), expected, largest_of(low))
+
+
+@pytest.mark.parametrize("kind", ["d-tree", "u-tree"])
+@pytest.mark.parametrize("seed", range(20))
+def test_trees(seed, kind):
+    rows, truth, options = question(seed, 5, kind)
+    low = truth.low(kind, options["threshold"], options["max_size"])
+    for method in METHODS:
+        result = gapless.trees(rows, kind=kind, exact=method, **options)
+        assert_lists(result, kind, low, largest_of(low))
+    assert_counts(gapless.trees(rows, kind=kind, count=True, **options), low, largest_of(low))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_u_trees_listed_in_rounds(seed, monkeypatch):
+    monkeypatch.setattr(tree_search, "_MANY_BRANCHES", 0)
+    rows, truth, options = question(seed, 5, "u-tree")
+    low = truth.low("u-tree", options["threshold"], options["max_size"])
+    assert_lists(gapless.trees(rows, kind="u", **options), "u-tree", low, largest_of(low))
+
+
+def test_search_changes_from_bitsets_to_the_partition_on_the_way_down():
+    random = np.random.default_rng(0)
+    rows = (random.random((300, 9)) < random.uniform(0.1, 0.5, 9)).astype(int)
+    weights = random.integers(1, 9, 300)
+    result = gapless.sets(rows, threshold=6.5, weight=weights)
+    assert 4 <= pack_columns(result.instance.relevant.data).most_cells < 64
+    low = Truth(rows, weights).low("set", 6.5)
+    assert_lists(result, "set", low, largest_of(low))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_listing_that_is_not_kept_has_the_same_counts_and_best_few(seed):
+    rows, _, options = question(seed, 10, "set")
+    kept, passed = (Sets(**options).run(rows, keep_patterns=keep) for keep in (True, False))
+    assert passed.patterns is None
+    assert passed.details["counts"] == kept.details["counts"]
+    most_saved = sorted(kept.patterns.saved, reverse=True)[:10]
+    assert [each["saved"] for each in passed.details["best"]] == pytest.approx(most_saved, abs=1e-9)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    ("command", "kind"),
+    [
+        (Sets(threshold=2.2), "set"),
+        (Sets(threshold=2.2, maximal=True), "set"),
+        (Sets(threshold=2.2, minimal_high=True), "set"),
+        (Trees(threshold=2.4, kind="d"), "d-tree"),
+        (Trees(threshold=2.4, kind="u"), "u-tree"),
+    ],
+)
+def test_a_stopped_listing_is_a_true_part_and_says_so(command, kind, method):
+    rows = np.random.default_rng(1).random((40, 6)) < 0.2
+    problem = command.pose(rows)
+    whole = command.run(rows)
+    expected = {key(kind, pattern) for pattern in whole.patterns}
+    ends = set()
+    for polls in [0, 1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144, 10**6]:
+        with Budget(max_polls=polls, workers=1) as budget:
+            result = solve(problem, budget, "none", method)
+        listed = [key(kind, pattern) for pattern in result.patterns]
+        assert result.count == len(listed) == len(set(listed))
+        assert set(listed) == expected if result.complete else set(listed) <= expected
+        assert (result.status == "optimal") == result.complete == (result.stopped is None)
+        assert (result.value or 0) <= whole.value <= result.exact.bound
+        ends.add(result.complete)
+    assert ends == {True, False}
+
+
+@pytest.mark.parametrize("method", ["auto", "search", "sat"])
+def test_few_maximal_sets_among_more_than_2_to_the_40_low_ones(method):
+    fair_bits = np.arange(512)[:, None] >> np.arange(3) & 1
+    rows = np.hstack([np.eye(512, 45, dtype=int), fair_bits])
+    result = gapless.sets(rows, threshold=1, maximal=True, exact=method)
+    assert (sorted(result.patterns.sizes), result.status) == ([1, 1, 1, 45], "optimal")
+    assert gapless.sets(rows, threshold=1, count=True, exact=method).count == 2**45 - 1 + 3
+
+
+def test_auto_leaves_a_large_border_to_the_search(monkeypatch):
+    rows = np.eye(512, 30, dtype=int)
+    options = {"threshold": Truth(rows).entropy(frozenset(range(29))), "maximal": True}
+    by_sat = gapless.sets(rows, **options)
+    monkeypatch.setattr(set_auto, "_MOST_SAT_CALLS", 3)
+    by_search = gapless.sets(rows, **options)
+    assert (by_sat.exact.proof, by_search.exact.proof) == ("UNSAT", "exhaustive search")
+    assert by_sat.count == by_search.count == 30
+
+
+def test_a_search_that_outgrows_its_stack_stops_for_memory(monkeypatch):
+    monkeypatch.setattr(frames, "_ROOM", 40)
+    result = gapless.sets([[1] * 10], threshold=0)
+    assert (result.stopped, result.complete) == ("memory", False)

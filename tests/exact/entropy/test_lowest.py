@@ -1,0 +1,77 @@
+"""The lowest and highest patterns, and the bounds behind them, against brute force."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+from brute_force.entropy import Truth, key, random_data
+
+import gapless
+from gapless.commands.lowest import Lowest
+from gapless.exact.entropy.floors import conditional_floors
+from gapless.exact.entropy.lowest_cpsat import exported_model
+from gapless.problems.budget import Budget
+from gapless.solving.solve import solve
+
+CASES = [
+    ("set", False, "search", 9),
+    ("set", True, "search", 9),
+    ("d-tree", False, "search", 6),
+    ("d-tree", False, "cpsat", 5),
+    ("u-tree", False, "search", 6),
+]
+
+
+@pytest.mark.parametrize(("kind", "highest", "method", "width"), CASES)
+@pytest.mark.parametrize("seed", range(20))
+def test_the_best_few_match_brute_force(seed, kind, highest, method, width):
+    rows, weights = random_data(seed, width)
+    size = 1 + seed % (7 if kind == "set" else 5)
+    scores = Truth(rows, weights).scores(kind, size)
+    expected = sorted(scores.values(), reverse=highest)
+    options = {"kind": kind, "size": size, "highest": highest, "exact": method, "weight": weights}
+    for top, heuristic in [(1, "none"), (1, "greedy"), (3 if method == "cpsat" else 12, "none")]:
+        result = gapless.lowest(rows, top=top, heuristic=heuristic, workers=1 + seed % 2, **options)
+        assert result.status == "optimal"
+        assert [part.value for part in result.parts] == pytest.approx(expected[:top], abs=1e-9)
+        found = {key(kind, part.solution): part.value for part in result.parts}
+        assert len(found) == len(result.parts)
+        assert found == pytest.approx({each: scores[each] for each in found}, abs=1e-9)
+
+
+@pytest.mark.parametrize(("kind", "highest", "method", "width"), CASES)
+@pytest.mark.parametrize("top", [1, 3])
+def test_a_stopped_search_brackets_the_optimum(kind, highest, method, width, top):
+    rows = np.random.default_rng(top).random((200, width)) < np.linspace(0.05, 0.3, width)
+    scores = Truth(rows).scores(kind, 4).values()
+    optimum, sign = (max(scores), -1) if highest else (min(scores), 1)
+    problem = Lowest(kind=kind, size=4, highest=highest, top=top).pose(rows)
+    statuses = set()
+    for polls in [*range(12), *range(12, 400, 23), 10**6][:: 4 if method == "cpsat" else 1]:
+        with Budget(max_polls=polls, workers=1) as budget:
+            result = solve(problem, budget, "none", method)
+        assert result.value is None or sign * result.value >= sign * optimum - 1e-9
+        assert result.exact.bound is None or sign * result.exact.bound <= sign * optimum + 1e-9
+        assert result.status == "optimal" or result.stopped
+        statuses.add(result.status)
+    assert {"optimal"} < statuses
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_floors_never_exceed_a_conditional_entropy(seed):
+    rows, weights = random_data(seed, 6)
+    data, original = Lowest(size=1, weight=weights).pose(rows).project()
+    floors, truth = conditional_floors(data, 3, Budget()), Truth(rows, weights)
+    for place, node in enumerate(original):
+        for given in range(4):
+            others = combinations(set(range(6)) - {node}, given)
+            assert floors[place, given] <= min(truth.given(node, each) for each in others) + 1e-12
+
+
+def test_the_exported_model_has_the_optimum_by_itself():
+    from gapless.exact.cpsat import run_cpsat
+
+    rows, _ = random_data(4, 5)
+    model = exported_model(Lowest(kind="d-tree", size=3).pose(rows), None)
+    optimum = min(Truth(rows).scores("d-tree", 3).values())
+    assert run_cpsat(model, Budget(workers=1)).bound / 2**40 == pytest.approx(optimum, abs=1e-9)
