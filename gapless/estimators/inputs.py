@@ -1,5 +1,6 @@
 """Turns scikit-learn's X, y and sample_weight into records at fit, and into codes at predict."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -14,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from gapless.instances.frames import column_of, encode
 from gapless.problems.data import Codes, Column, Floats, Records, Variable
 from gapless.problems.errors import InputError
+from gapless.problems.result import StopReason
 
 
 class CategoricalEstimator(BaseEstimator):  # type: ignore[misc]
@@ -73,6 +76,15 @@ class CategoricalEstimator(BaseEstimator):  # type: ignore[misc]
         array = check_array(X, dtype=dtype, ensure_all_finite=False, estimator=self, input_name="X")
         validate_data(self, X if hasattr(X, "columns") else array, skip_check_array=True, **options)
         return list(array.T)
+
+
+def warn_if_stopped(reason: StopReason | None) -> None:
+    """Ctrl-C ends a fit as it ends any other; a limit leaves a usable model and a warning."""
+    if reason == "interrupt":
+        raise KeyboardInterrupt
+    if reason:
+        message = f"the {reason} limit ended the fit before its proof"
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
 
 def _checked_labels(y: Any) -> NDArray[Any]:

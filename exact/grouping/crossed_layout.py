@@ -1,0 +1,161 @@
+"""The arrays that the search over crossed predictors works on."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gapless.problems.data import Bools, Codes, Floats, Ints
+from gapless.problems.grouping.core import Axis, merge_table
+from gapless.problems.grouping.crossed import CrossedGrouping, CrossedProblem, combinations
+
+
+class Space(NamedTuple):
+    """Predictor j owns the atoms from `start[j]` to `start[j + 1]`.
+
+    Cells are the combinations that have cases, sorted with the last predictor varying slowest.
+    """
+
+    p: Floats  # [cell, target atom]
+    atom: Codes  # [predictor, cell]
+    suffix: Codes  # [predictor, cell]: the same for cells that agree on all later predictors
+    start: Ints
+    in_scale: Bools  # [atom]
+    apart: Ints  # pairs of atoms, the lower first
+    fewest: Ints  # [predictor]: groups; one that needs two or more cannot be left out
+    last_needed: int  # the last such predictor, or -1
+    complete: bool  # whether every combination has cases
+    measure: int
+    min_share: float
+    min_cell: float
+
+
+class Goal(NamedTuple):
+    """The tables wanted from one call."""
+
+    fewest_rows: int
+    most_rows: int
+    cols: int
+    skip_single: bool  # whether splits of one predictor alone are known already
+
+
+class Tables(NamedTuple):
+    """Sparse tables, indexed by [table, entry]. An entry is one atom within one context.
+
+    A context is a row made so far and, in a fine table, a combination of the later predictors.
+    Table 0 holds the cells; predictor j has the fine table 2j + 1 and the coarse table 2j + 2.
+    """
+
+    size: Ints
+    cell: Codes  # one of the cells that it sums
+    row: Codes
+    previous: Codes  # the entry of the context's next lower atom, or -1
+    following: Codes  # the atom's next entry, or -1
+    first: Codes  # [0 if fine else 1, atom]: where that list begins
+    home: Codes  # for each entry of the table that this one was summed from, where it went
+    own: Floats  # the shares by column, then their total, then their gain
+    pooled: Floats  # the same, with the context's lower atoms of the same group added
+    merged_row: Codes  # in a coarse table, the row that the entry falls in once it is placed
+
+
+class Path(NamedTuple):
+    """The search's stack. Position `atom + j` holds the state before an atom of j is placed."""
+
+    group: Ints  # [atom]
+    groups: Ints  # [position]
+    rows: Ints  # [position]
+    gain: Floats  # [0 if fine else 1, position]
+    cursor: Ints  # [predictor]: the atom being placed
+    parent: Ints  # [predictor]: the split predictor before it, or -1
+    rows_before: Ints  # [predictor]
+    col_mass: Floats  # [column], then the columns' spread
+    order: Codes  # scratch, by entry
+    source_row: Codes  # scratch, by entry
+    latest: Codes  # scratch, by row
+    best_merit: Floats
+    best_group: Ints  # [atom]
+
+
+class Layout:
+    """A problem's predictors and atoms in the order of the search.
+
+    The longest predictor comes last, where only small coarse tables are left. Heavy atoms come
+    first, as they decide most.
+    """
+
+    def __init__(self, problem: CrossedProblem) -> None:
+        self.problem = problem
+        sizes = [len(axis.mass) for axis in problem.axes[:-1]]
+        self.order = np.argsort(sizes, kind="stable").tolist()
+        axes = [problem.axes[side] for side in self.order]
+        start = np.cumsum([0, *sorted(sizes)])
+        # For each predictor in the search's order, the place of each of its atoms.
+        self.places = [first + _ranks(axis) for first, axis in zip(start, axes, strict=False)]
+        atoms = [
+            places[axis.atom_of[problem.cells[side]]]
+            for places, axis, side in zip(self.places, axes, self.order, strict=True)
+        ]
+        cell_of, examples = combinations(atoms[::-1])
+        atom = np.array([each[examples] for each in atoms], dtype=np.int32)
+        suffix = np.zeros_like(atom)
+        changes = np.logical_or.accumulate(atom[:0:-1, 1:] != atom[:0:-1, :-1])
+        suffix[:-1, 1:] = changes[::-1].cumsum(1)
+        apart = [places[axis.apart] for places, axis in zip(self.places, axes, strict=True)]
+        fewest = np.array([max(axis.fewest, 1 + bool(len(axis.apart))) for axis in axes])
+        self.space = Space(
+            p=merge_table(problem.shares, cell_of, problem.axes[-1].atom_of),
+            atom=atom,
+            suffix=suffix,
+            start=start,
+            in_scale=np.concatenate([np.arange(len(axis.mass)) < axis.scale for axis in axes]),
+            apart=np.sort(np.concatenate(apart), axis=1),
+            fewest=fewest,
+            last_needed=int(np.flatnonzero(fewest > 1).max(initial=-1)),
+            complete=len(examples) == math.prod(sizes),
+            measure=problem.measure.code,
+            min_share=float(problem.least_share),
+            min_cell=float(problem.least_cell),
+        )
+
+    def solution(self, groups: Ints, cols: Ints) -> CrossedGrouping:
+        """The problem's solution, from the group of each place and of each target atom."""
+        rows = [groups[self.places[index]] for index in np.argsort(self.order)]
+        return self.problem.from_atoms([*rows, cols])
+
+    def bytes_needed(self, cols: int) -> int:
+        predictors, cells = self.space.atom.shape
+        return (2 * predictors + 1) * cells * (16 * (cols + 2) + 24)
+
+    def workspace(self, cols: int) -> tuple[Tables, Path]:
+        predictors, cells = self.space.atom.shape
+        atoms, entries = int(self.space.start[-1]), (2 * predictors + 1, cells)
+        links = ("cell", "row", "previous", "following", "home", "merged_row")
+        tables = Tables(
+            size=np.empty(entries[0], np.int64),
+            first=np.empty((2, atoms), np.int32),
+            own=np.empty((*entries, cols + 2)),
+            pooled=np.empty((*entries, cols + 2)),
+            **{name: np.empty(entries, np.int32) for name in links},  # type: ignore[arg-type]
+        )
+        path = Path(
+            group=np.empty(atoms, np.int64),
+            groups=np.empty(atoms + predictors, np.int64),
+            rows=np.empty(atoms + predictors, np.int64),
+            gain=np.empty((2, atoms + predictors)),
+            cursor=np.empty(predictors, np.int64),
+            parent=np.empty(predictors, np.int64),
+            rows_before=np.empty(predictors, np.int64),
+            col_mass=np.empty(cols + 1),
+            order=np.empty(cells, np.int32),
+            source_row=np.empty(cells, np.int32),
+            latest=np.empty(cells, np.int32),
+            best_merit=np.empty(1),
+            best_group=np.empty(atoms, np.int64),
+        )
+        return tables, path
+
+
+def _ranks(axis: Axis) -> Ints:
+    """Each atom's turn: the scale in its order, then the others by falling mass."""
+    free = axis.scale + np.argsort(-axis.mass[axis.scale :], kind="stable")
+    return np.argsort(np.concatenate([np.arange(axis.scale), free]))

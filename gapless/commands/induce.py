@@ -1,0 +1,176 @@
+"""`gapless induce`: an Arbogodai tree, with the greedy and the optimal split of every node."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gapless.commands.base import Command
+from gapless.commands.group import SIDES, measure_name
+from gapless.commands.options import (
+    Choice,
+    Names,
+    Number,
+    OutputFile,
+    flag,
+    names,
+    option,
+    picture_file,
+    text,
+)
+from gapless.problems.errors import InputError
+
+if TYPE_CHECKING:
+    from gapless.problems.budget import Budget
+    from gapless.problems.data import Records
+    from gapless.problems.grouping.induced_tree import Node
+    from gapless.problems.grouping.induction import InductionProblem
+    from gapless.problems.grouping.induction_split import Split, SplitProblem
+    from gapless.problems.result import Result
+    from gapless.render.shown import ShownResult
+    from gapless.solving.registry import Side
+
+
+@dataclass(frozen=True, kw_only=True)
+class Induce(Command):
+    """Grow a classification tree that groups values and classes jointly at each node.
+
+    The solvers are those of `group`. The result's value is that of the root's split, and its
+    parts give the greedy and the optimal split of each node.
+
+    >>> result = gapless.induce("lenses")
+    >>> result.status, result.solution["predictor"], len(result.parts)
+    ('optimal', 'tear-prod-rate', 2)
+    """
+
+    problem = "grouping"
+    variants = ("table",)
+
+    target: str | None = option(None, text, "The class. Default: the last column.", "NAME")
+    weight: str | None = option(None, text, "The column of weights.", "NAME")
+    measure: str = option("tschuprow", measure_name, "What each split maximizes.")
+    ordinal: str | None = option(
+        None,
+        Choice(*SIDES, "both", "none"),
+        "Only neighbors merge in all predictors (rows), the target (cols), or both. "
+        "Default: in numeric predictors and declared orders.",
+    )
+    nominal: Names = option((), names, "Predictors whose numbers are mere labels.", "A,B")
+    bins: int = option(32, Number(2, 10_000, whole=True), "Bins of a numeric predictor at a node.")
+    min_share: float = option(0, Number(0, 1), "Least share of a node's cases in every group.", "P")
+    min_split: float = option(0, Number(), "Least cases in a node that is split.", "COUNT")
+    max_depth: int = option(100, Number(0, 100, whole=True), "Most splits on the way to a leaf.")
+    prune: bool = option(True, flag, "Keep only the splits that the data support.")
+    dot: str | Path | None = option(None, OutputFile(), "Write the tree as DOT.", output=True)
+    plot: str | Path | None = option(None, picture_file, "Draw the tree.", output=True)
+
+    def pose(self, source: Any) -> "InductionProblem":
+        from gapless.instances.load import load
+        from gapless.instances.records import as_records
+
+        reading = self.reading()
+        loaded = load(source, reading)
+        return self.pose_records(
+            as_records(
+                loaded, reading, target=self.target, weight=self.weight, drop_identifiers=True
+            )
+        )
+
+    def pose_records(self, records: "Records") -> "InductionProblem":
+        from gapless.problems.data import find
+        from gapless.problems.grouping.induction import InductionProblem
+
+        return InductionProblem(
+            records,
+            self.measure,
+            ordinal=self.ordinal,
+            nominal={find(name, records.names, "predictor") for name in self.nominal},
+            min_share=self.min_share,
+            bins=self.bins,
+        )
+
+    def pose_parts(self, problem: "InductionProblem", result: "Result") -> list["SplitProblem"]:
+        nodes = problem.parse(result.solution or {}).descend(problem.positions)
+        return [problem.split_problem(cases) for node, cases in nodes if node.children]
+
+    def solve(self, problem: "InductionProblem", budget: "Budget") -> "ShownResult":
+        from gapless.exact.grouping.induction import optimal_split, quick_split
+        from gapless.heuristics.grouping.induction import Growth, grow
+        from gapless.solving.solve import solve
+
+        quick = _for_nodes("heuristics", self.heuristic, quick_split)
+        exact = _for_nodes("exact", self.exact, optimal_split)
+        if quick == exact == "none":
+            raise InputError("a tree needs a heuristic or an exact solver")
+        runs: dict[Node, ShownResult] = {}
+
+        def choose(node: "Node", at_node: "SplitProblem") -> "Split | None":
+            runs[node] = solve(at_node, budget, quick, exact)
+            best: Split | None = runs[node].best
+            return best
+
+        growth = Growth(max_depth=self.max_depth, min_split=self.min_split, prune=self.prune)
+        root = grow(problem, growth, choose, budget)
+        return _tree_result(problem, root, runs, budget, quick, exact)
+
+
+def _for_nodes(side: "Side", choice: Any, adapter: Callable[..., Any]) -> Any:
+    """The chosen two-way solver as a solver of nodes, under the same name."""
+    from gapless.problems.grouping.problem import GroupingProblem
+    from gapless.solving.registry import find_solver
+
+    solver = find_solver(side, GroupingProblem, choice)  # type: ignore[arg-type]
+    if solver is None:
+        return "none"
+    adapted = partial(adapter, solver.function)
+    vars(adapted)["__name__"] = solver.name
+    return adapted
+
+
+def _tree_result(
+    problem: "InductionProblem",
+    root: "Node",
+    runs: dict["Node", "ShownResult"],
+    budget: "Budget",
+    quick: Any,
+    exact: Any,
+) -> "ShownResult":
+    """The root's split stands for the tree, which is optimal only if every node's split is."""
+    from gapless.problems.incumbent import Incumbent
+    from gapless.problems.result import HeuristicRun
+    from gapless.solving.solve import conclude
+
+    best, top = Incumbent(problem), runs.get(root)
+    best.offer(root)
+    if top is None or top.status == "infeasible":
+        best.prove_exhausted("there being no split")
+    elif top.exact and top.exact.bound is not None:
+        best.prove(top.exact.bound, str(top.exact.proof))
+    heuristic = None
+    if quick != "none":
+        seconds = sum(run.heuristic.seconds for run in runs.values() if run.heuristic)
+        # Without an exact side, the tree is the heuristic's own. Otherwise it offers a stump.
+        own = (
+            root
+            if exact == "none"
+            else problem.stump(top and top.heuristic and top.heuristic.solution)
+        )
+        heuristic = HeuristicRun(
+            solver=quick.__name__,
+            value=problem.score(own),
+            seconds=seconds,
+            solution=problem.describe(own),
+        )
+    seconds = sum(run.exact.seconds for run in runs.values() if run.exact)
+    result = conclude(best, heuristic, None if exact == "none" else exact.__name__, seconds)
+    unproven = any(run.exact and run.status in ("feasible", "unknown") for run in runs.values())
+    result.stopped = budget.stopped or ("time" if unproven else None)
+    if result.stopped:
+        result.status = "feasible"
+    result.parts = [
+        replace(runs[node], title=f"Split of node {number}", details={"node": number})
+        for number, node in enumerate((node for node in root.walk() if node.children), start=1)
+    ]
+    result.details = {"leaves": root.leaves, "depth": root.depth, "accuracy": root.accuracy}
+    return result

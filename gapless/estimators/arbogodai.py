@@ -1,0 +1,104 @@
+"""Arbogodai trees as a scikit-learn classifier."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from gapless.commands.induce import Induce
+from gapless.estimators.inputs import CategoricalEstimator, warn_if_stopped
+from gapless.estimators.predictors import nominal_names, positions
+from gapless.problems.data import Floats
+from gapless.render.dot import to_dot
+from gapless.render.induction import tree_block
+from gapless.render.terminal import to_text
+
+
+class ArbogodaiClassifier(ClassifierMixin, CategoricalEstimator):  # type: ignore[misc]
+    """A tree that groups a predictor's values and the classes jointly at each node.
+
+    The parameters are the options of `gapless.induce`. X may hold text, numbers and missing values,
+    without any encoding. Numbers and ordered categoricals are split between neighbors; unordered
+    categoricals, and the columns that `nominal` lists by name or index, into any groups.
+
+    A value that a node never saw follows the node's largest child. Sample weights count as cases.
+
+    Fitting sets `tree_`, `n_leaves_`, `feature_importances_` and `status_`, which is "optimal" if
+    every split is proven to be the best.
+
+    >>> X, y = [["a"], ["b"], ["c"]] * 10, ["yes", "no", "yes"] * 10
+    >>> gapless.ArbogodaiClassifier().fit(X, y).predict([["c"]]).tolist()
+    ['yes']
+    """
+
+    def __init__(
+        self,
+        measure: str = "tschuprow",
+        *,
+        ordinal: str | None = None,
+        nominal: Sequence[str | int] = (),
+        bins: int = 32,
+        min_share: float = 0.0,
+        min_split: float = 0,
+        max_depth: int | None = None,
+        prune: bool = True,
+        heuristic: Any = "greedy",
+        exact: str = "auto",
+        time_limit: float = 60,
+        workers: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.measure = measure
+        self.ordinal = ordinal
+        self.nominal = nominal
+        self.bins = bins
+        self.min_share = min_share
+        self.min_split = min_split
+        self.max_depth = max_depth
+        self.prune = prune
+        self.heuristic = heuristic
+        self.exact = exact
+        self.time_limit = time_limit
+        self.workers = workers
+        self.seed = seed
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        records = self._training_records(X, y, sample_weight)
+        nominal = nominal_names(X, records, self.nominal)
+        command = Induce(**(self.get_params(deep=False) | {"nominal": nominal}))
+        problem = command.pose_records(records)
+        with command.budget() as budget:
+            result = command.solve(problem, budget)
+        warn_if_stopped(result.stopped)
+        self.tree_, self.status_, self.n_leaves_ = result.best, result.status, result.best.leaves
+        self.question_ = problem.question
+        self.feature_importances_ = result.best.importances(self.n_features_in_)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The shares of the classes in each row's leaf."""
+        columns = self._columns(X)
+        shares = np.empty((len(columns[0]), len(self.classes_)))
+        placed = list(map(positions, self.question_.predictors, columns))
+        for node, rows in self.tree_.descend(placed):
+            if not node.children:
+                shares[rows] = node.counts / node.counts.sum()
+        return shares
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        labels: NDArray[Any] = self.classes_[likeliest]
+        return labels
+
+    def to_text(self) -> str:
+        """The tree as `gapless induce` prints it."""
+        check_is_fitted(self)
+        return to_text([tree_block(self.tree_, self.question_.target)])
+
+    def to_dot(self) -> str:
+        """The tree as Graphviz DOT."""
+        check_is_fitted(self)
+        return to_dot([tree_block(self.tree_, self.question_.target)])

@@ -1,0 +1,164 @@
+"""The bottom-up heuristic of Ritschard, Zighed and Nicoloyannis, for several predictors."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gapless.heuristics.grouping.greedy import greedy as two_way_greedy
+from gapless.problems.budget import Budget
+from gapless.problems.compiled import kernel, should_stop
+from gapless.problems.data import Bools, Floats, Ints
+from gapless.problems.grouping.core import Axis, merge_table
+from gapless.problems.grouping.crossed import CrossedGrouping, CrossedProblem, combinations
+from gapless.problems.grouping.terms import beats, block_gain, merit, merit_of, side_spread
+
+# Keys only find the rows that a merge would join, so a collision could not falsify a result.
+_KEY_SEED = 0
+
+
+class Lines(NamedTuple):
+    """The rows of a merged table, or its columns, sorted by context.
+
+    Merging two groups joins their lines wherever those have the same context.
+    """
+
+    shares: Floats
+    mass: Floats
+    across: Floats  # the masses of the other side
+    group: Ints
+    context: Ints
+    flipped: bool  # whether the lines are columns
+
+
+def greedy(problem: CrossedProblem, budget: Budget) -> CrossedGrouping | None:
+    """Make the best merge within any predictor or the target, until it would lower the measure.
+
+    Ties go to the first predictor, then to the lowest indices. While a rule is broken, it merges on.
+    """
+    if any(axis.fewest > axis.most for axis in problem.axes):
+        return None
+    groups = [np.arange(len(axis.mass)) for axis in problem.axes]
+    cells = [axis.atom_of[each] for axis, each in zip(problem.axes, problem.cells, strict=False)]
+    table = merge_table(problem.shares, np.arange(len(cells[0])), problem.axes[-1].atom_of)
+    feasible = None
+    while True:
+        row_of, examples = combinations(cells)
+        cells = [each[examples] for each in cells]
+        table = merge_table(table, row_of, np.arange(table.shape[1]))
+        solution = problem.from_atoms(groups)
+        now = -1.0
+        if problem.allows(solution):
+            feasible, now = solution, merit_of(problem.measure.code, problem.measure.of(table))
+        found, side, kept, gone = _best_merge(problem, groups, cells, table, budget)
+        if found < 0 or budget.expired() or beats(now, found):
+            return feasible or _best_alone(problem, budget)
+        numbers = np.arange(groups[side].max() + 1)
+        renumbered = np.where(numbers == gone, kept, numbers - (numbers > gone))
+        groups[side] = renumbered[groups[side]]
+        if side < len(cells):
+            cells[side] = renumbered[cells[side]]
+        else:
+            table = merge_table(table, np.arange(len(table)), renumbered)
+
+
+def _best_alone(problem: CrossedProblem, budget: Budget) -> CrossedGrouping | None:
+    """After a dead end, collapse all predictors but one, where the rules are easier to foresee."""
+    found = [
+        problem.from_alone(index, solution)
+        for index in range(len(problem.sides))
+        if not budget.stopped and (solution := two_way_greedy(problem.alone(index), budget))
+    ]
+    return max(filter(problem.allows, found), key=problem.score, default=None)
+
+
+def _best_merge(
+    problem: CrossedProblem, groups: list[Ints], cells: list[Ints], table: Floats, budget: Budget
+) -> tuple[float, int, int, int]:
+    """The merit after the best merge, or -1; its side; and its two groups."""
+    row_mass, col_mass = table.sum(1), table.sum(0)
+    keys = np.random.default_rng(_KEY_SEED).integers(2**63, size=len(cells))
+    whole_key = sum(key * each for key, each in zip(keys, cells, strict=True))
+    best = (-1.0, 0, 0, 0)
+    for side, axis in enumerate(problem.axes):
+        if groups[side].max() < axis.fewest or budget.stopped:
+            continue
+        if side < len(cells):
+            context = whole_key - keys[side] * cells[side]
+            order = np.lexsort((cells[side], context))
+            lines = Lines(
+                table[order], row_mass[order], col_mass, cells[side][order], context[order], False
+            )
+        else:
+            columns = np.arange(len(col_mass))
+            lines = Lines(table.T.copy(), col_mass, row_mass, columns, 0 * columns, True)
+        allowed = _allowed_merges(axis, groups[side])
+        found, kept, gone = _best_pair(
+            problem.measure.code,
+            lines,
+            allowed,
+            problem.shape.fewest,
+            np.zeros((2, *allowed.shape)),
+            budget.flag,
+        )
+        if beats(found, best[0]):
+            best = (found, side, kept, gone)
+    return best
+
+
+def _allowed_merges(axis: Axis, groups: Ints) -> Bools:
+    numbers = np.arange(groups.max() + 1)
+    lower, upper = numbers[:, None], numbers
+    scale = groups[: axis.scale].max(initial=-1) + 1
+    allowed: Bools = (upper > lower) & ((upper >= scale) | (upper == lower + 1))
+    first, second = groups[axis.apart.T]
+    allowed[first, second] = allowed[second, first] = False
+    return allowed
+
+
+@kernel
+def _gain(measure: int, lines: Lines, first: int, second: int) -> float:
+    """The gain of two lines joined. That of a line joined with itself is twice its own."""
+    gain, mass = 0.0, lines.mass[first] + lines.mass[second]
+    for at, across in enumerate(lines.across):
+        share = lines.shares[first, at] + lines.shares[second, at]
+        gain += block_gain(measure, lines.flipped, share, mass, across)
+    return gain
+
+
+@kernel
+def _best_pair(
+    measure: int, lines: Lines, allowed: Bools, fewest_rows: int, lost: Floats, flag: Ints
+) -> tuple[float, int, int]:
+    """`lost` is scratch for the gain, and for the lines, that each merge would cost."""
+    size, total = len(lines.mass), 0.0
+    own = np.empty(size)
+    for second in range(size):
+        own[second] = _gain(measure, lines, second, second) / 2
+        total += own[second]
+        first = second - 1
+        while first >= 0 and lines.context[first] == lines.context[second]:
+            low, high = lines.group[first], lines.group[second]
+            if allowed[low, high]:
+                lost[0, low, high] += (
+                    own[first] + own[second] - _gain(measure, lines, first, second)
+                )
+                lost[1, low, high] += 1
+            first -= 1
+        if should_stop(flag):
+            return -1.0, 0, 0
+    best, other = (-1.0, 0, 0), len(lines.across)
+    spread = side_spread(measure, lines.across, other)
+    for low in range(len(allowed)):
+        for high in range(low + 1, len(allowed)):
+            left = size - int(lost[1, low, high])
+            if not allowed[low, high] or (left < fewest_rows and not lines.flipped):
+                continue
+            if lines.flipped:
+                mass = lines.mass.copy()
+                mass[low], mass[high] = mass[low] + mass[high], 0.0
+                spread = side_spread(measure, mass, size)
+            gain = max(total - lost[0, low, high], 0.0)
+            found = merit(measure, False, gain, 0.0, left, other, 0.0, spread)
+            if beats(found, best[0]):
+                best = (found, low, high)
+    return best

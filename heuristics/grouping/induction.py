@@ -1,0 +1,105 @@
+"""Grows an Arbogodai tree, and prunes it to the one that describes the classes most briefly."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from gapless.problems.budget import Budget
+from gapless.problems.data import Floats
+from gapless.problems.grouping.induced_tree import Node
+from gapless.problems.grouping.induction import MOST_DEPTH, InductionProblem
+from gapless.problems.grouping.induction_split import Split, SplitProblem
+
+# Concentrations of the leaves' Dirichlet prior, from nearly pure leaves to thoroughly mixed ones.
+CONCENTRATIONS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
+# A branch is given up after this many splits in a row that did not pay for themselves.
+PATIENCE = 6
+
+
+@dataclass(frozen=True, kw_only=True)
+class Growth:
+    max_depth: int = MOST_DEPTH
+    min_split: float = 0
+    prune: bool = True
+
+
+def grow(
+    problem: InductionProblem,
+    growth: Growth,
+    choose: Callable[[Node, SplitProblem], Split | None],
+    budget: Budget,
+) -> Node:
+    """Split by `choose(node, problem)`, level by level, so that a stop leaves a whole tree."""
+    everything = np.arange(len(problem.classes))
+    root = problem.node(everything)
+    # Weights count as cases, but shares that add up to 1 would never justify a split.
+    scale = max(1.0, 1 / problem.weights.mean())
+    queue = deque([(root, everything, 0, 0)])
+    while queue and (queue[0][0] is root or not budget.expired()):
+        node, cases, depth, unpaid = queue.popleft()
+        at_node = problem.split_problem(cases)
+        if not at_node.tallies or (split := choose(node, at_node)) is None:
+            continue
+        node.branching = at_node.branching(split)
+        if node.counts.sum() < growth.min_split or not growth.max_depth:
+            continue
+        parts = node.branching.divide(problem.positions, cases)
+        node.children = [problem.node(part) for part in parts]
+        unpaid = 0 if not growth.prune or _pays(node, scale) else unpaid + 1
+        if depth + 1 < growth.max_depth and unpaid < PATIENCE:
+            queue.extend(
+                (child, part, depth + 1, unpaid)
+                for child, part in zip(node.children, parts, strict=True)
+                if np.count_nonzero(child.counts) > 1 and child.counts.sum() >= growth.min_split
+            )
+    if growth.prune:
+        prune(root, scale)
+    return root
+
+
+def prune(root: Node, scale: float) -> None:
+    nodes = list(root.walk())
+    _, cuts = min(
+        (_shortest(nodes, scale, concentration) for concentration in CONCENTRATIONS),
+        key=lambda found: found[0],
+    )
+    for node in cuts:
+        node.children = []
+        node.branching = node.branching if node is root else None
+
+
+def _shortest(nodes: list[Node], scale: float, concentration: float) -> tuple[float, list[Node]]:
+    length: dict[Node, float] = {}
+    cuts = []
+    for node in reversed(nodes):
+        length[node] = _leaf_length(node.counts * scale, concentration)
+        if node.children:
+            split = _split_length(node) + sum(length[child] for child in node.children)
+            if split >= length[node]:
+                cuts.append(node)
+            length[node] = min(length[node], split)
+    return length[nodes[0]], cuts
+
+
+def _pays(node: Node, scale: float) -> bool:
+    children = sum(_leaf_length(child.counts * scale, 0.5) for child in node.children)
+    return _split_length(node) + children < _leaf_length(node.counts * scale, 0.5)
+
+
+def _split_length(node: Node) -> float:
+    """Nats to say which split was chosen, and for each child whether it is a leaf."""
+    assert node.branching is not None
+    return node.branching.choices + len(node.children) * math.log(2)
+
+
+def _leaf_length(counts: Floats, concentration: float) -> float:
+    """Nats to spell out the classes of a leaf's cases."""
+    whole = concentration * len(counts)
+    length = math.lgamma(counts.sum() + whole) - math.lgamma(whole)
+    return length - sum(
+        math.lgamma(count + concentration) - math.lgamma(concentration)
+        for count in counts[counts > 0].tolist()
+    )

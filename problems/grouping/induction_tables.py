@@ -1,0 +1,79 @@
+"""A predictor's table against the classes, for the cases at one node."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gapless.problems.data import MISSING, Codes, Floats, Ints, Label, Variable
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """A variable that is split between neighbors if `on_scale`, and by size if also `numeric`."""
+
+    variable: Variable
+    on_scale: bool
+    numeric: bool
+
+    @property
+    def positions(self) -> Floats:
+        """Where each value stands, as trees take it."""
+        if self.numeric and self.variable.numbers is not None:
+            return self.variable.numbers
+        positions = np.arange(len(self.variable.values), dtype=float)
+        if self.on_scale and self.variable.missing is not None:
+            positions[self.variable.missing] = np.nan
+        return positions
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """Row r of `counts` sums the values from `first[r]` to `last[r]` that occur at the node."""
+
+    counts: Floats
+    first: Ints
+    last: Ints
+
+    def labels(self, variable: Variable) -> tuple[Label, ...]:
+        values = variable.values
+        ends = zip(self.first.tolist(), self.last.tolist(), strict=True)
+        return tuple(values[a] if a == b else f"{values[a]} to {values[b]}" for a, b in ends)
+
+
+def tally(
+    predictor: Predictor, codes: Codes, classes: Ints, weights: Floats, width: int, bins: int
+) -> Tally:
+    """Count the cases by value and class. Numbers with more than `bins` values are binned."""
+    values = predictor.variable.values
+    height = len(values)
+    if height > 4 * len(codes):
+        present, codes = np.unique(codes, return_inverse=True)  # type: ignore[assignment]
+    else:
+        present = np.arange(height, dtype=np.int32)
+    counts = np.bincount(codes * width + classes, weights, len(present) * width).reshape(-1, width)
+    occurs = counts.any(axis=1)
+    counts, kept = counts[occurs], present[occurs].astype(np.int64)
+    scale = len(kept) - (values[kept[-1]] == MISSING)
+    if not predictor.numeric or scale <= bins:
+        return Tally(counts.astype(float, copy=False), kept, kept)
+    starts = np.concatenate([[0], _cuts(counts[:scale], bins), np.arange(scale, len(kept))])
+    ends = np.append(starts[1:], len(kept)) - 1
+    return Tally(np.add.reduceat(counts, starts), kept[starts], kept[ends])
+
+
+def _cuts(counts: Floats, bins: int) -> Ints:
+    """The quantiles, and the places where the class changes, so that sharp edges are not blurred.
+
+    If those are many, each class gets only the cut that best parts it from the others.
+    """
+    below = counts.cumsum(0)
+    mass = below.sum(1)
+    quantiles = np.searchsorted(mass[:-2], mass[-1] * np.arange(1, bins) / bins)
+    occurs = counts > 0
+    edges = np.flatnonzero((occurs[1:] | occurs[:-1]).sum(1) > 1)
+    if len(edges) > bins:
+        left = mass[:-1, None] / mass[-1]
+        balance = np.maximum(left * (1 - left), np.finfo(float).eps)
+        edges = ((below[:-1] - left * below[-1]) ** 2 / balance).argmax(0)
+    cuts: Ints = np.union1d(quantiles, edges) + 1
+    return cuts

@@ -1,0 +1,40 @@
+import pytest
+from brute_force.crossed import Case
+
+from gapless.exact.grouping import crossed
+from gapless.problems.budget import Budget
+from gapless.solving.solve import solve
+
+
+def solved(case, **limits):
+    with Budget(workers=1, **limits) as budget:
+        return solve(case.problem(), budget, heuristic="none")
+
+
+def assert_matches(result, optimum):
+    if optimum is None:
+        assert result.status == "infeasible"
+    else:
+        assert (result.status, result.exact.value) == ("optimal", pytest.approx(optimum, abs=1e-9))
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_search_matches_brute_force(seed):
+    case = Case(seed, constrained=seed >= 25)
+    assert_matches(solved(case), case.optimum())
+
+
+@pytest.mark.parametrize("seed", range(100, 125))
+def test_listing_the_rows_first_matches_brute_force(seed, monkeypatch):
+    monkeypatch.setattr(crossed, "_TWO_WAY_COST", 1e-9)
+    case = Case(seed)
+    assert_matches(solved(case), case.optimum())
+
+
+@pytest.mark.parametrize("seed", range(200, 210))
+def test_a_stopped_search_brackets_the_optimum(seed):
+    case = Case(seed, constrained=False)
+    optimum = case.optimum()
+    for polls in (1, 5, 12, 25, 50, 100, 300):
+        exact = solved(case, max_polls=polls).exact
+        assert (exact.value or 0) - 1e-9 <= optimum <= exact.bound + 1e-9
