@@ -2,4 +2,5 @@
 
 SOLVERS: dict[str, dict[str, str]] = {
     "table": {"auto": "exhaustive:exhaustive", "exhaustive": "exhaustive:exhaustive"},
+    "crossed": {"auto": "crossed:search", "search": "crossed:search"},
 }

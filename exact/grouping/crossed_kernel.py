@@ -217,7 +217,7 @@ def _joins_a_foe(apart: Ints, group: Ints, atom: int) -> bool:
 def _place(
     space: Space, goal: Goal, j: int, coarse: int, atom: int, tables: Tables, path: Path
 ) -> None:
-    """Pool an atom's entries with its group's. Lower atoms' stay untouched, so nothing is undone."""
+    """Pool an atom's entries with its group's. Lower atoms' stay as they are: no undo is needed."""
     table, cols, after = 2 * j + 1 + coarse, goal.cols, atom + j + 1
     gain, entry = path.gain[coarse, after - 1], tables.first[coarse, atom]
     while entry >= 0:

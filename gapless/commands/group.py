@@ -70,7 +70,7 @@ class Group(Command):
     """
 
     problem = "grouping"
-    variants = ("table",)
+    variants = ("table", "crossed")
 
     measure: str = option("tschuprow", measure_name, "What to maximize.")
     ordinal: str | None = option(
@@ -110,6 +110,10 @@ class Group(Command):
     def pose(self, source: Any) -> Problem[Any]:
         from gapless.problems.grouping.problem import GroupingProblem
 
+        if len(names(self.rows or ())) > 1:
+            from gapless.commands.crossed import pose_crossed
+
+            return pose_crossed(self, source)
         table = self._table(source)
         problem = GroupingProblem(
             table,

@@ -1,9 +1,10 @@
 """A grouping as text: each side's groups with their shares, and the merged table."""
 
-from typing import TYPE_CHECKING
+import importlib
+from typing import TYPE_CHECKING, Any
 
 from gapless.problems.data import Floats, Label
-from gapless.problems.errors import listed
+from gapless.problems.errors import InputError, listed
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.render.blocks import Block, Grid
 from gapless.render.shown import ShownResult
@@ -14,9 +15,12 @@ if TYPE_CHECKING:
 MOST_GROUPS = 40
 MOST_LABELS = 60
 MOST_COLUMNS = 12
+_OTHER_VIEWS = {"crossed": "crossed", "tree": "induction", "split": "induction"}
 
 
 def blocks(result: ShownResult) -> list[Block]:
+    if view := _other_view(result):
+        return list(view.blocks(result))
     problem: GroupingProblem = result.instance
     if result.best is None:
         return []
@@ -36,9 +40,24 @@ def blocks(result: ShownResult) -> list[Block]:
 
 
 def figure(result: ShownResult) -> "Figure":
+    if view := _other_view(result):
+        drawn: Figure = view.figure(result)
+        return drawn
     from gapless.render.grouping_pictures import draw_grouping
 
     return draw_grouping(result)
+
+
+def graph(result: ShownResult) -> Any:
+    if result.instance.variant != "tree":
+        raise InputError("this result has no graph")
+    return _other_view(result).graph(result)
+
+
+def _other_view(result: ShownResult) -> Any:
+    """The module that shows this result, unless it is that of a two-way table."""
+    name = _OTHER_VIEWS.get(result.instance.variant)
+    return name and importlib.import_module(f"gapless.render.{name}")
 
 
 def group_grid(name: str, prefix: str, groups: list[list[Label]], shares: Floats) -> Grid:

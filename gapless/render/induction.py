@@ -87,8 +87,10 @@ def tree_block(root: Node, target: Variable, depth: int | None = None) -> Tree:
     def block(node: Node, parent: Node | None, edge: str, level: int) -> Tree:
         cases = node.counts.sum()
         if not node.branching or not node.children:
-            classes = " or ".join(str(target.values[code]) for code in node.conclusion(parent))
-            return Tree(f"{classes} ({node.counts.max():.7g} of {cases:.7g})", edge=edge)
+            concluded = node.conclusion(parent)
+            classes = " or ".join(str(target.values[code]) for code in concluded)
+            right = " + ".join(f"{number:.7g}" for number in node.counts[concluded])
+            return Tree(f"{classes} ({right} of {cases:.7g})", edge=edge)
         label = f"[{numbers[node]}] {node.branching.described['predictor']}?"
         if level == depth:
             return Tree(f"{label} ... {node.leaves} leaves", edge=edge)

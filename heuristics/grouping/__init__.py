@@ -2,4 +2,5 @@
 
 SOLVERS: dict[str, dict[str, str]] = {
     "table": {"greedy": "greedy:greedy"},
+    "crossed": {"greedy": "crossed:greedy"},
 }

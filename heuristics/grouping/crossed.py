@@ -33,7 +33,7 @@ class Lines(NamedTuple):
 def greedy(problem: CrossedProblem, budget: Budget) -> CrossedGrouping | None:
     """Make the best merge within any predictor or the target, until it would lower the measure.
 
-    Ties go to the first predictor, then to the lowest indices. While a rule is broken, it merges on.
+    Ties go to the first predictor, then to the lowest indices. A broken rule forces merges.
     """
     if any(axis.fewest > axis.most for axis in problem.axes):
         return None

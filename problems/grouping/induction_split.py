@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -165,7 +166,7 @@ class SplitProblem(Problem[Split]):
         return [predictor.variable.values[c] for c in codes[np.isnan(predictor.positions[codes])]]
 
     def _cuts(self, index: int, groups: Ints) -> Floats:
-        """Halfway between neighboring groups of a scale, or at the lower if no number lies between."""
+        """Halfway between neighboring groups of a scale, unless that rounds up to the higher."""
         tally, scale = self.tallies[index], self.two_way(index).rows.in_scale
         positions = self.question.predictors[index].positions
         steps = np.flatnonzero(np.diff(groups[scale]))
@@ -178,5 +179,5 @@ def _intervals(cuts: Floats) -> list[str]:
     texts = [f"{cut:.7g}" for cut in cuts]
     if not texts:
         return ["any number"]
-    between = [f"> {low}, <= {high}" for low, high in zip(texts, texts[1:], strict=False)]
+    between = [f"> {low}, <= {high}" for low, high in pairwise(texts)]
     return [f"<= {texts[0]}", *between, f"> {texts[-1]}"]
