@@ -3,8 +3,8 @@
 import numpy as np
 
 from gapless.problems.budget import Budget
-from gapless.problems.coloring.graph import ConflictGraph, starts_of
-from gapless.problems.coloring.matrix import PartitionMatrix
+from gapless.problems.coloring.graph import ConflictGraph
+from gapless.problems.coloring.matrix import ColumnEntries, PartitionMatrix
 from gapless.problems.coloring.problem import FewestColors
 from gapless.problems.compiled import kernel
 from gapless.problems.data import Codes, Graph, Ints
@@ -30,12 +30,9 @@ def hint_colors(matrix: PartitionMatrix) -> Codes:
     conflicts = np.zeros(distinct, np.int64)
     _count_conflicts(*matrix.distinct_conflicts, np.bincount(kinds), conflicts)
     colors = np.empty(matrix.width, np.int32)
-    by_column = np.argsort(matrix.columns, kind="stable")
     _color_by_agreement(
         np.argsort(-conflicts[kinds], kind="stable"),
-        starts_of(np.bincount(matrix.columns, minlength=matrix.width)),
-        matrix.rows[by_column],
-        matrix.labels[by_column],
+        matrix.by_column(),
         matrix.row_starts,
         matrix.row_starts.copy(),
         np.empty((len(matrix.rows), 3), np.int32),
@@ -76,9 +73,7 @@ _BARRED = -(2**62)
 @kernel
 def _color_by_agreement(
     order: Ints,
-    column_starts: Ints,
-    rows: Codes,
-    labels: Codes,
+    by_column: ColumnEntries,
     row_starts: Ints,
     row_ends: Ints,
     cells: Codes,
@@ -86,6 +81,7 @@ def _color_by_agreement(
     colors: Codes,
 ) -> None:
     """`cells[row_starts[r]:row_ends[r]]` is row r of the table G, as far as it is known."""
+    column_starts, rows, labels, _ = by_column
     used = 0
     for column in order:
         entries = range(column_starts[column], column_starts[column + 1])

@@ -6,7 +6,7 @@ import numpy as np
 
 from gapless.problems.budget import Budget
 from gapless.problems.coloring.graph import starts_of
-from gapless.problems.coloring.matrix import PartitionMatrix, combine
+from gapless.problems.coloring.matrix import PartitionMatrix, compacted
 from gapless.problems.coloring.problem import FewestErrors
 from gapless.problems.compiled import inlined, kernel, should_stop
 from gapless.problems.data import Codes, Floats, Ints
@@ -59,7 +59,7 @@ def merge_columns(
     columns = _Columns(first_cell, merged_into, partner, gain, gains)
     merges, least_gain = (matrix.width - colors, -np.inf) if colors else (matrix.width - 1, 0.0)
     _merge_greedily(cells, columns, float(m), merges, least_gain, budget.flag)
-    found: Codes = combine([(merged_into, matrix.width)], matrix.width).codes
+    found: Codes = compacted(merged_into).codes
     # After a stop there may be too many.
     return found % np.int32(colors) if colors and colors < matrix.width else found
 

@@ -9,6 +9,10 @@ from gapless.problems.compiled import kernel, lowest_bit
 from gapless.problems.data import Bools, Codes, Ints, Words
 
 
+# Methods that need the adjacency matrix leave larger graphs alone.
+MAX_DENSE_ORDER = 10_000
+
+
 class ConflictGraph(NamedTuple):
     """Vertex v is adjacent to `neighbors[starts[v]:starts[v + 1]]`."""
 
@@ -25,11 +29,15 @@ class ConflictGraph(NamedTuple):
 
     @classmethod
     def from_bits(cls, bits: Words) -> "ConflictGraph":
-        """The inverse of `bits`."""
+        """Build from an adjacency matrix in the form that `packed` gives."""
         starts = starts_of(np.bitwise_count(bits).sum(axis=1))
         neighbors = np.empty(starts[-1], np.int32)
         _list_bits(bits, neighbors)
         return cls(starts, neighbors)
+
+    @classmethod
+    def from_dense(cls, adjacent: Bools) -> "ConflictGraph":
+        return cls(starts_of(adjacent.sum(axis=1)), adjacent.nonzero()[1].astype(np.int32))
 
     @property
     def order(self) -> int:
@@ -59,17 +67,11 @@ class ConflictGraph(NamedTuple):
         adjacent[self.tails(), self.neighbors] = True
         return adjacent
 
-    def bits(self) -> Words:
-        """The adjacency matrix with 64 vertices to a word."""
-        return packed(self.dense())
-
-    def induced(self, vertices: NDArray[Any]) -> "ConflictGraph":
+    def induced(self, vertices: Ints) -> "ConflictGraph":
         """The subgraph on some distinct vertices, numbered in the order given."""
         renamed = np.full(self.order, -1, np.int32)
         renamed[vertices] = np.arange(len(vertices))
-        heads = renamed[self.neighbors[spans(self.starts, vertices)]]
-        kept_before = starts_of(heads >= 0)
-        return ConflictGraph(kept_before[starts_of(self.degrees[vertices])], heads[heads >= 0])
+        return ConflictGraph(*sublists(self.starts, self.neighbors, vertices, renamed))
 
 
 def starts_of(lengths: NDArray[Any]) -> Ints:
@@ -79,11 +81,11 @@ def starts_of(lengths: NDArray[Any]) -> Ints:
     return starts
 
 
-def spans(starts: Ints, chosen: NDArray[Any]) -> Ints:
-    """The positions of all items of the chosen lists."""
-    lengths = starts[chosen + 1] - starts[chosen]
-    new_starts = starts_of(lengths)
-    return np.repeat(starts[chosen] - new_starts[:-1], lengths) + np.arange(new_starts[-1])
+def sublists(starts: Ints, items: Codes, chosen: Ints, renamed: Codes) -> tuple[Ints, Codes]:
+    """The starts and items of the chosen lists. Items are renamed, and dropped if that gives -1."""
+    new_starts, kept = np.zeros(len(chosen) + 1, np.int64), np.empty(len(items) + 1, np.int32)
+    _copy_lists(starts, items, np.ascontiguousarray(chosen, np.int64), renamed, new_starts, kept)
+    return new_starts, kept[: new_starts[-1]]
 
 
 def packed(rows: Bools) -> Words:
@@ -104,3 +106,15 @@ def _list_bits(bits: Words, positions: Codes) -> None:
                 positions[found] = 64 * index + lowest_bit(word)
                 found += 1
                 word &= word - np.uint64(1)
+
+
+@kernel
+def _copy_lists(
+    starts: Ints, items: Codes, chosen: Ints, renamed: Codes, new_starts: Ints, kept: Codes
+) -> None:
+    count = 0
+    for index in range(len(chosen)):
+        for place in range(starts[chosen[index]], starts[chosen[index] + 1]):
+            kept[count] = renamed[items[place]]
+            count += kept[count] >= 0
+        new_starts[index + 1] = count

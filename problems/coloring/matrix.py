@@ -48,11 +48,25 @@ def _renumbered(keys: Ints, size: int) -> Numbered:
     return Numbered(numbers[keys], len(occurring))
 
 
+def compacted(colors: NDArray[Any]) -> Numbered:
+    """Renumber colors from 0, keeping their order."""
+    return combine([(colors, int(colors.max(initial=0)) + 1)], len(colors))
+
+
 def first_of_each(numbered: Numbered) -> Ints:
     """Where each code first occurs."""
     first = np.full(numbered.size, len(numbered.codes))
     np.minimum.at(first, numbered.codes, np.arange(len(numbered.codes)))
     return first
+
+
+class ColumnEntries(NamedTuple):
+    """A matrix's entries, sorted by column. Column c has those from `starts[c]` on."""
+
+    starts: Ints
+    rows: Codes
+    labels: Codes
+    counts: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,6 +162,23 @@ class PartitionMatrix:
             Numbered(self.labels, self.classes),
             self.counts,
         )
+
+    def select(self, columns: Ints) -> Self:
+        """The matrix of some distinct columns, in the order given."""
+        renamed = np.full(self.width, -1)
+        renamed[columns] = np.arange(len(columns))
+        kept = renamed[self.columns] >= 0
+        return self.of(
+            Numbered(self.rows[kept], self.height),
+            Numbered(renamed[self.columns[kept]], len(columns)),
+            Numbered(self.labels[kept], self.classes),
+            self.counts[kept],
+        )
+
+    def by_column(self) -> ColumnEntries:
+        order = np.argsort(self.columns, kind="stable")
+        starts = starts_of(np.bincount(self.columns, minlength=self.width))
+        return ColumnEntries(starts, self.rows[order], self.labels[order], self.counts[order])
 
     def errors(self) -> float:
         """The examples that are not of their cell's most frequent class."""

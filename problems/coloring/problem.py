@@ -12,6 +12,7 @@ import numpy as np
 from gapless.problems.coloring.graph import ConflictGraph
 from gapless.problems.coloring.matrix import Numbered, PartitionMatrix, first_of_each
 from gapless.problems.coloring.step import Step
+from gapless.problems.coloring.witness import Witness
 from gapless.problems.data import Codes, Graph, Ints
 from gapless.problems.errors import InputError, InvalidSolutionError, counted
 from gapless.problems.problem import Json, Problem
@@ -64,6 +65,9 @@ class ColoringProblem(Problem[Codes]):
         rows, labels = np.divmod(np.arange(edges.size, dtype=np.int32), 2)
         ends = edges.astype(np.int32).ravel()
         return PartitionMatrix(len(edges), self.size, 2, rows, ends, labels, np.ones(edges.size))
+
+    def plain_bound(self) -> int:
+        return 0
 
     def tidied(self, solution: Any) -> Numbered:
         """Check a solution's form, and number its colors in order of appearance."""
@@ -171,12 +175,23 @@ class FewestColors(ColoringProblem):
             raise InvalidSolutionError("two vertices or columns that conflict share a color")
         return count
 
-    def plain_bound(self) -> int:
-        return 0
+    def witnessed_bound(self, witness: Mapping[str, Any]) -> int:
+        found = Witness.from_json(witness).renamed(self.located)
+        involved = found.involved()
+        if isinstance(self.subject, Graph):
+            graph = self.graph.induced(involved)
+        else:
+            part = self.matrix.select(involved)
+            # Distinct columns without blanks all conflict, and may be too many for a graph.
+            if part.complete and part.equal_columns.size >= found.bound:
+                return found.bound
+            graph = part.conflicts()
+        found.renamed(involved.searchsorted).check(graph)
+        return found.bound
 
 
 class FewestErrors(ColoringProblem):
-    """Use at most `colors` colors and misclassify the fewest examples, or spoil the fewest edges."""
+    """Use at most `colors` colors and get the fewest examples, or edges, wrong."""
 
     variant = "errors"
 
@@ -197,6 +212,3 @@ class FewestErrors(ColoringProblem):
         if count > self.colors:
             raise InvalidSolutionError(f"{count} colors are more than the {self.colors} allowed")
         return self.errors(colors)
-
-    def plain_bound(self) -> int:
-        return 0

@@ -1,0 +1,83 @@
+"""The strongest colorer: reductions, then all methods in turns until the bounds meet."""
+
+import numpy as np
+
+from gapless.exact.coloring.bracket import Bracket, solve_with
+from gapless.exact.coloring.cover import by_cover
+from gapless.exact.coloring.reductions import by_component, core
+from gapless.exact.coloring.sat import by_sat
+from gapless.exact.coloring.subgraphs import largest_clique, mycielski, plain_witness
+from gapless.exact.coloring.turns import MILLISECOND, Work, in_turns, run, until
+from gapless.heuristics.coloring.dsatur import dsatur_colors
+from gapless.heuristics.coloring.evolution import evolve
+from gapless.heuristics.coloring.hint import hint_colors
+from gapless.problems.budget import Budget
+from gapless.problems.coloring.matrix import PartitionMatrix
+from gapless.problems.coloring.problem import FewestColors
+from gapless.problems.coloring.witness import Witness
+from gapless.problems.data import Codes
+from gapless.problems.incumbent import Incumbent
+
+_TABU_CELL_BYTES = 30
+
+
+def auto(problem: FewestColors, best: Incumbent[Codes], budget: Budget) -> None:
+    solve_with(narrow, problem, best, budget)
+
+
+def exact_colors(matrix: PartitionMatrix, budget: Budget) -> Codes:
+    """Color a consistent matrix with 0, 1, 2 and so on, as few as can be unless the budget ends.
+
+    HINT's own coloring is kept where it is among the best.
+    """
+    colors = hint_colors(matrix)
+    if matrix.complete or colors.max(initial=0) < 2:
+        return colors
+    vertex_of, distinct = matrix.equal_columns
+    start = np.empty(distinct, np.int32)
+    start[vertex_of] = colors
+    bracket = Bracket(matrix.distinct_conflicts, start)
+    run(until(bracket.closed, narrow(bracket, budget)), budget)
+    return bracket.colors[vertex_of] if bracket.upper <= colors.max() else colors
+
+
+def narrow(bracket: Bracket, budget: Budget) -> Work:
+    """Run this `until` the bracket is closed."""
+    cost = 20 * len(bracket.graph.neighbors)
+    bracket.show(plain_witness(bracket.graph, Witness("clique", bracket.clique)))
+    yield cost
+    bracket.offer(dsatur_colors(bracket.graph))
+    yield cost
+    reduced = core(bracket, budget)
+    yield cost
+    yield from by_component(reduced, lambda part: _all_methods(part, budget))
+
+
+def _all_methods(bracket: Bracket, budget: Budget) -> Work:
+    bracket.show(Witness("clique", bracket.clique))
+    bracket.offer(dsatur_colors(bracket.graph))
+    yield 0
+    yield from in_turns(
+        largest_clique(bracket, budget),
+        _by_tabu(bracket, budget),
+        mycielski(bracket),
+        by_cover(bracket, budget),
+        by_sat(bracket, budget),
+    )
+
+
+def _by_tabu(bracket: Bracket, budget: Budget) -> Work:
+    def search(k: int) -> Work:
+        walks, spent = evolve(bracket.graph, bracket.colors, k, budget.seed, budget.flag), 0
+        try:
+            while bracket.upper > k:
+                steps = next(walks)
+                spent += steps
+                # The longer it fails, the likelier it is that no such coloring exists.
+                yield 2 * steps * min(4, 1 + spent // (100 * MILLISECOND))
+        except StopIteration as found:
+            bracket.offer(found.value)
+
+    if bracket.graph.order * bracket.upper * _TABU_CELL_BYTES < budget.free_memory():
+        while not bracket.closed():
+            yield from search(bracket.upper - 1)

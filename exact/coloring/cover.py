@@ -1,0 +1,129 @@
+"""Colors a dense graph, or proves that it cannot be done, as a cover by independent sets.
+
+Each color of a coloring lies within a maximal independent set, so only those are needed.
+"""
+
+from collections.abc import Generator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gapless.exact.coloring.bracket import Bracket
+from gapless.exact.coloring.cliques import CliqueSearch
+from gapless.exact.coloring.cover_bound import Sets, Weighing, reweigh
+from gapless.exact.coloring.turns import MILLISECOND, Work
+from gapless.problems.budget import Budget
+from gapless.problems.coloring.graph import ConflictGraph, starts_of, sublists
+from gapless.problems.data import Bools, Codes, Floats, Ints
+
+_MAX_ORDER = 3000
+# Where colors are larger than this on average, the independent sets are far too many.
+_MAX_COLOR_SIZE = 20
+_MAX_MEMBERS = 40_000_000
+_MEMBER_BYTES = 40
+_NODE_COST = 50_000
+# Weights are improved again before branching if the slack fell below this share of what it was.
+_PROGRESS = 0.8
+
+
+@dataclass
+class _Node:
+    """Cover the vertices whose color is -1 with k of the sets, which hold no other vertices."""
+
+    sets: Sets
+    weights: Floats
+    colors: Codes
+    k: int
+    slack: float = np.inf
+
+    def keeping(self, kept: Bools) -> "_Node":
+        chosen = np.flatnonzero(kept)
+        renamed = np.where(self.colors < 0, np.arange(len(self.colors), dtype=np.int32), -1)
+        lists = sublists(self.sets.starts, self.sets.members, chosen, renamed)
+        weights = self.weights * (self.colors < 0)
+        return replace(self, sets=Sets(*lists, self.sets.shares[chosen]), weights=weights)
+
+    def children(self, weighing: Weighing) -> list["_Node"]:
+        """Nodes that together hold all covers of this one, the most promising last."""
+        starts, members, shares = self.sets
+        room = weighing.totals - weighing.floor
+        kept = room >= 0
+        if weighing.slack < _PROGRESS * self.slack:
+            return [replace(self.keeping(kept), slack=weighing.slack)]
+        options = np.bincount(members, np.repeat(room**2 * kept, np.diff(starts)), len(self.colors))
+        vertex = np.where(self.colors < 0, options, np.inf).argmin()
+        holders = starts.searchsorted(np.flatnonzero(members == vertex), "right") - 1
+        holders = holders[kept[holders]]
+        if not len(holders):
+            return []
+        chosen = holders[(shares[holders] + room[holders]).argmax()]
+        kept[chosen] = False
+        colors = self.colors.copy()
+        colors[members[starts[chosen] : starts[chosen + 1]]] = self.k - 1
+        here = replace(self, slack=weighing.slack)
+        taken = replace(here, colors=colors, k=self.k - 1).keeping(kept)
+        return [here.keeping(kept), taken] if len(holders) > 1 else [taken]
+
+
+def by_cover(bracket: Bracket, budget: Budget) -> Work:
+    order = bracket.graph.order
+    yield 2 * MILLISECOND + 10 * order**2
+    if order > min(_MAX_ORDER, _MAX_COLOR_SIZE * bracket.upper):
+        return
+    apart = ~bracket.graph.dense() & ~np.eye(order, dtype=np.bool_)
+    largest = int(np.bincount(bracket.colors).max())
+    search = CliqueSearch(apart, largest + 1, rising=True)
+    while not search.finished:
+        found, steps = search.advance(MILLISECOND, budget.flag)
+        largest = int(found.sum(axis=1).max(initial=largest))
+        yield steps
+    bracket.prove(-(-order // largest), f"independent sets of at most {largest} vertices")
+    weights = np.full(order, 1 / largest)
+    listed: dict[int, Sets | None] = {}
+
+    def decide(k: int) -> Work:
+        # The other k - 1 colors leave at least this many vertices to each one.
+        need = max(1, order - (k - 1) * largest)
+        if need not in listed:
+            listed.clear()
+            listed[need] = yield from _maximal_sets(apart, need, budget)
+        if sets := listed[need]:
+            root = _Node(sets, weights, np.full(order, -1, np.int32), k)
+            yield from _search(root, bracket, budget.flag)
+
+    yield from bracket.rising(decide)
+
+
+def _maximal_sets(apart: Bools, need: int, budget: Budget) -> Generator[int, None, Sets | None]:
+    """The maximal independent sets of `need` vertices or more, unless they are too many."""
+    room = min(_MAX_MEMBERS, budget.free_memory() // _MEMBER_BYTES)
+    search = CliqueSearch(apart, need, rising=False)
+    sizes: list[Ints] = []
+    members: list[Codes] = []
+    while not search.finished:
+        found, steps = search.advance(MILLISECOND, budget.flag)
+        lists = ConflictGraph.from_dense(found)
+        sizes.append(lists.degrees)
+        members.append(lists.neighbors)
+        room -= len(members[-1])
+        if room < 0:
+            return None
+        yield steps + 3 * found.size
+    starts = starts_of(np.concatenate(sizes))
+    return Sets(starts, np.concatenate(members), np.zeros(len(starts) - 1))
+
+
+def _search(root: _Node, bracket: Bracket, flag: Ints) -> Work:
+    stack = [root]
+    while stack:
+        node = stack.pop()
+        uncovered = node.colors < 0
+        if not uncovered.any():
+            bracket.offer(node.colors)
+            return
+        if node.k:
+            weighing = reweigh(node.sets, node.weights, uncovered * 1.0, node.k, flag)
+            if weighing.slack >= 0:
+                stack += node.children(weighing)
+            yield _NODE_COST + weighing.steps + 5 * len(node.sets.members)
+    bracket.prove(root.k + 1, f"set cover: no {root.k} independent sets cover the graph")

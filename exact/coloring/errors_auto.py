@@ -1,0 +1,75 @@
+"""The fewest errors with k colors: annealing, the colorer, search and CP-SAT in turns."""
+
+from itertools import count
+
+import numpy as np
+
+from gapless.exact.coloring.auto import narrow
+from gapless.exact.coloring.bracket import Bracket
+from gapless.exact.coloring.errors_core import ErrorsCore
+from gapless.exact.coloring.errors_search import by_dolls
+from gapless.exact.coloring.turns import MILLISECOND, Work, in_turns, run, until
+from gapless.heuristics.coloring.annealing import anneal
+from gapless.problems.budget import Budget
+from gapless.problems.coloring.graph import MAX_DENSE_ORDER
+from gapless.problems.coloring.matrix import first_of_each
+from gapless.problems.coloring.problem import FewestErrors
+from gapless.problems.data import Codes
+from gapless.problems.incumbent import Incumbent
+
+_SECOND = 1000 * MILLISECOND
+
+
+def auto(problem: FewestErrors, best: Incumbent[Codes], budget: Budget) -> None:
+    core = ErrorsCore.started(problem, best)
+    methods = (by_dolls, _by_annealing, _by_coloring, _by_cpsat)
+    work = in_turns(*(method(core, best, budget) for method in methods))
+    run(until(lambda: best.closed, work), budget)
+
+
+def _by_annealing(core: ErrorsCore, best: Incumbent[Codes], budget: Budget) -> Work:
+    """Ever longer runs from the best coloring, some hot enough to forget it and some not."""
+    matrix, random = core.matrix, np.random.default_rng(budget.seed)
+    hottest = np.sqrt(np.square(matrix.counts).sum() / matrix.width)
+    columns, spent = first_of_each(core.column_of), 0
+    yield 2 * MILLISECOND
+    for attempt in count():
+        sweeps = int(10 * 1.2**attempt)
+        start = np.unique(np.asarray(best.solution)[columns], return_inverse=True)[1]
+        heat = float(np.exp(random.uniform(np.log(0.4), np.log(hottest + 1))))
+        seed = int(random.integers(2**62))
+        found = anneal(matrix, start.astype(np.int32), core.k, heat, sweeps, seed, budget.flag)
+        core.offer(found, best)
+        cost = sweeps * (core.k + 4) * (3 * len(matrix.rows) + 20 * matrix.width)
+        spent += cost
+        yield (cost + 200_000) * min(4, 1 + spent // (200 * MILLISECOND))
+
+
+def _by_coloring(core: ErrorsCore, best: Incumbent[Codes], budget: Budget) -> Work:
+    """Whether no errors at all are possible is a question for the exact colorer."""
+    matrix = core.matrix
+    yield 5 * MILLISECOND
+    if not matrix.consistent or matrix.width > MAX_DENSE_ORDER:
+        return
+    bracket = Bracket(
+        matrix.conflicts(),
+        np.arange(matrix.width, dtype=np.int32),
+        core.k,
+        lambda colors: colors.max() < core.k and core.offer(colors, best),
+        lambda *_: best.prove(1, "a conflict graph that needs more colors"),
+    )
+    yield from until(lambda: bracket.closed() or bool(best.bound), narrow(bracket, budget))
+
+
+def _by_cpsat(core: ErrorsCore, best: Incumbent[Codes], budget: Budget) -> Work:
+    # Paying ahead lets quicker methods make the import and the model needless.
+    yield _SECOND // 4 + 5000 * len(core.matrix.rows) * core.k
+    from gapless.exact.coloring.errors_cpsat import ErrorsModel
+
+    model, seconds = ErrorsModel(core), 1
+    if model.fits:
+        yield from model.build()
+        while True:
+            model.solve(best, budget, max_deterministic_time=seconds)
+            yield seconds * _SECOND
+            seconds *= 3

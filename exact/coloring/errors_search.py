@@ -1,0 +1,116 @@
+"""The fewest errors by Russian-doll search: solve for the first column, the first two, and so on.
+
+Merging columns never removes an error. So two disjoint sets of columns make at least as many
+errors together as each does at best alone, which bounds the columns that have no color yet.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gapless.exact.coloring.errors_core import ErrorsCore
+from gapless.exact.coloring.turns import MILLISECOND, Work, run, until
+from gapless.heuristics.coloring.annealing import TableG, added_errors, shift
+from gapless.problems.budget import Budget
+from gapless.problems.coloring.matrix import ColumnEntries
+from gapless.problems.coloring.problem import FewestErrors
+from gapless.problems.compiled import kernel, should_stop
+from gapless.problems.data import Codes, Floats, Ints
+from gapless.problems.incumbent import Incumbent
+
+_STEP_COST = 3
+
+
+class _Dolls(NamedTuple):
+    """By column. The search colors the last column of a doll first."""
+
+    fewest: Floats  # the fewest errors of the block's columns up to this one
+    best: Codes
+    colors: Codes
+    used: Ints  # the colors that later columns use
+    errors: Floats  # of the later columns
+    untried: Floats  # the errors that each color would add, or infinity once it is tried
+
+
+def search(problem: FewestErrors, best: Incumbent[Codes], budget: Budget) -> None:
+    core = ErrorsCore.started(problem, best)
+    run(until(lambda: best.closed, by_dolls(core, best, budget)), budget)
+
+
+def by_dolls(core: ErrorsCore, best: Incumbent[Codes], budget: Budget) -> Work:
+    """A doll that takes too many steps starts a new block of columns, and blocks' errors add up.
+    The steps allowed grow until one block holds all columns."""
+    matrix, width = core.matrix, core.matrix.width
+    order = _ordered(core)
+    entries, table = matrix.select(order).by_column(), TableG.empty(matrix, core.k)
+    fewest, errors = np.zeros((2, width))
+    found, colors = np.zeros((2, width), np.int32)
+    dolls = _Dolls(fewest, found, colors, np.zeros(width, np.int64), errors, np.empty((width, core.k)))
+    allowed = MILLISECOND + 4 * len(matrix.rows) * core.k
+    while True:
+        first, last, earlier_blocks = 0, 0, 0
+        while last < width:
+            steps = _solve_doll(table, entries, dolls, first, last, allowed, budget.flag)
+            if steps < 0 and last > first:
+                first, earlier_blocks = last, earlier_blocks + round(fewest[last - 1])
+            elif steps >= 0:
+                best.prove(earlier_blocks + round(fewest[last]), "branch and bound")
+                last += 1
+                if last - first == width:
+                    core.offer(found[order.argsort()], best)
+                    return
+            yield 20_000 + _STEP_COST * (allowed if steps < 0 else steps)
+        allowed *= 4
+
+
+def _ordered(core: ErrorsCore) -> Ints:
+    return np.random.default_rng(0).permutation(core.matrix.width)
+
+
+@kernel
+def _solve_doll(
+    table: TableG,
+    entries: ColumnEntries,
+    dolls: _Dolls,
+    first: int,
+    last: int,
+    allowed: int,
+    flag: Ints,
+) -> int:
+    """Solve for the columns from `first` to `last`. Returns the steps, or -1 if they ran out."""
+    fewest, best, colors, used, errors, untried = dolls
+    k, steps, record = untried.shape[1], 0, np.inf
+    floor = fewest[last - 1] if last > first else 0.0
+    column, fresh, cut_short = last, True, False
+    used[last], errors[last] = 0, 0.0
+    while column <= last:
+        # Colors that no later column uses are all alike, so one of them is enough.
+        options = min(used[column] + 1, k)
+        if fresh:
+            for color in range(options):
+                untried[column, color] = added_errors(table, entries, column, color)
+            steps += options * (entries.starts[column + 1] - entries.starts[column] + 4)
+        else:
+            shift(table, entries, column, colors[column], -1.0)
+            steps += 4 * (entries.starts[column + 1] - entries.starts[column])
+        chosen = 0
+        for color in range(options):
+            if untried[column, color] < untried[column, chosen]:
+                chosen = color
+        total = errors[column] + untried[column, chosen]
+        untried[column, chosen], colors[column] = np.inf, chosen
+        cut_short = cut_short or steps > allowed or should_stop(flag)
+        bound = max(floor, total + (fewest[column - 1] if column > first else 0.0))
+        fresh = bound < record and column > first and not cut_short
+        if fresh:
+            shift(table, entries, column, chosen, 1.0)
+            column -= 1
+            used[column], errors[column] = max(used[column + 1], chosen + 1), total
+            continue
+        if bound < record and column == first:
+            record = total
+            for each in range(first, last + 1):
+                best[each] = colors[each]
+        column += 1
+    fewest[last] = record
+    return -1 if cut_short else steps

@@ -1,0 +1,81 @@
+"""Lower bounds from subgraphs, which come with a witness: cliques, odd cycles, Mycielskians."""
+
+import numpy as np
+
+from gapless.exact.coloring.bracket import Bracket
+from gapless.exact.coloring.cliques import CliqueSearch
+from gapless.exact.coloring.reductions import Forest
+from gapless.exact.coloring.turns import MILLISECOND, Work
+from gapless.heuristics.coloring.clique import greedy_clique
+from gapless.problems.budget import Budget
+from gapless.problems.coloring.graph import MAX_DENSE_ORDER, ConflictGraph
+from gapless.problems.coloring.witness import Layer, Witness
+from gapless.problems.data import Bools
+
+_MAX_MYCIELSKI_ORDER = 2000
+_APEXES_TRIED = 3
+
+
+def plain_witness(graph: ConflictGraph, clique: Witness) -> Witness:
+    """The clique, or an odd cycle if there is one and it proves more."""
+    if clique.bound != 2:
+        return clique
+    _, parent, depth = Forest.of(graph)
+    tails = graph.tails()
+    level = np.flatnonzero(depth[tails] == depth[graph.neighbors])
+    if not len(level):
+        return clique
+    one, other = [tails[level[0]]], [graph.neighbors[level[0]]]
+    while one[-1] != other[-1]:
+        one.append(parent[one[-1]])
+        other.append(parent[other[-1]])
+    return Witness("odd_cycle", np.array(one + other[-2::-1], np.int64))
+
+
+def largest_clique(bracket: Bracket, budget: Budget) -> Work:
+    if bracket.graph.order > MAX_DENSE_ORDER:
+        return
+    yield 2 * bracket.graph.order**2
+    search = CliqueSearch(bracket.graph.dense(), len(bracket.clique) + 1, rising=True)
+    spent = 0
+    while not search.finished:
+        cliques, steps = search.advance(MILLISECOND, budget.flag)
+        if len(cliques):
+            bracket.clique = np.flatnonzero(cliques[-1])
+            bracket.show(Witness("clique", bracket.clique))
+        spent += steps
+        # A search that has run for long is unlikely to end soon.
+        yield steps * (1 + spent // (500 * MILLISECOND))
+
+
+def mycielski(bracket: Bracket) -> Work:
+    """Peel Mycielski layers off the graph, greedily, and look for a plain witness in each."""
+    order = bracket.graph.order
+    if order > _MAX_MYCIELSKI_ORDER:
+        return
+    cost = MILLISECOND + order**3 // 20
+    yield cost
+    adjacent = bracket.graph.dense()
+    layers: tuple[Layer, ...] = ()
+    while True:
+        apexes = np.argsort(-adjacent.sum(axis=1), kind="stable")[:_APEXES_TRIED].tolist()
+        options = [_layer(adjacent, apex) for apex in apexes if adjacent[apex].any()]
+        if not options:
+            return
+        layer = max(options, key=lambda option: np.count_nonzero(option.inner(adjacent)))
+        adjacent, layers = layer.inner(adjacent), (*layers, layer)
+        graph = ConflictGraph.from_dense(adjacent)
+        base = plain_witness(graph, Witness("clique", greedy_clique(graph)))
+        if base.bound < 2 or base.bound + len(layers) < bracket.lower - 1:
+            return
+        bracket.show(Witness(base.kind, base.vertices, layers))
+        yield cost
+
+
+def _layer(adjacent: Bools, apex: int) -> Layer:
+    """A neighbor of the apex is its own shadow. Other vertices take the most similar neighbor."""
+    near = np.flatnonzero(adjacent[apex])
+    far = np.setdiff1d(np.flatnonzero(adjacent.any(axis=1)), [apex, *near])
+    edges = adjacent[far].astype(np.float32)
+    shadows = near[(edges[:, far] @ edges[:, near]).argmax(axis=1)]
+    return Layer(apex, np.concatenate([near, far]), np.concatenate([near, shadows]))

@@ -1,0 +1,90 @@
+"""`gapless color`: one step of function decomposition, or the coloring of a graph."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from gapless.commands.base import Command
+from gapless.commands.options import Names, Number, names, option, picture_file, text
+from gapless.problems.errors import InputError, listed
+
+if TYPE_CHECKING:
+    from gapless.problems.budget import Budget
+    from gapless.problems.coloring.problem import ColoringProblem
+    from gapless.problems.coloring.step import Step
+    from gapless.problems.data import Graph
+    from gapless.render.shown import ShownResult
+
+
+def _output_folder(value: Any) -> Path:
+    path = Path(value).expanduser()
+    if not next(each for each in (path, *path.absolute().parents) if each.exists()).is_dir():
+        raise ValueError("must be a folder")
+    return path
+
+
+@dataclass(frozen=True, kw_only=True)
+class Color(Command):
+    """Color a partition matrix, or a graph, with the fewest colors.
+
+    The colors are the values of a new concept H in y = G(free attributes, H(bound attributes)).
+
+    >>> gapless.color("max_min", bound="x2,x3").value
+    3
+    """
+
+    problem: ClassVar[str] = "coloring"
+    variants: ClassVar[tuple[str, ...]] = ("colors", "errors")
+
+    bound: Names | None = option(None, names, "The attributes that H replaces.", "A,B")
+    target: str | None = option(None, text, "The class. Default: the last column.", "Y")
+    colors: int | None = option(
+        None, Number(1, whole=True), "Find the fewest errors with at most K colors instead.", "K"
+    )
+    proof: str | Path | None = option(
+        None, _output_folder, "Write a CNF and a DRUP proof of the bound.", "DIR", output=True
+    )
+    plot: str | Path | None = option(
+        None, picture_file, "Draw the colored matrix or graph.", output=True
+    )
+
+    def pose(self, source: Any) -> "ColoringProblem":
+        from gapless.problems.coloring.problem import FewestColors, FewestErrors
+
+        if self.proof and (self.colors or str(self.exact).lower() == "none"):
+            raise InputError("--proof goes with neither --colors nor --exact none")
+        subject = self._subject(source)
+        return FewestErrors(subject, self.colors) if self.colors else FewestColors(subject)
+
+    def solve(self, problem: Any, budget: "Budget") -> "ShownResult":
+        if not self.proof:
+            return super().solve(problem, budget)
+        from gapless.exact.coloring.proof import ProofWriter
+        from gapless.solving.supervise import supervised
+
+        with budget.part(budget.remaining / 2) as first_half:
+            result = super().solve(problem, first_half)
+        if result.exact:
+            writer = ProofWriter(problem, result.exact, Path(self.proof))
+            budget.activity = lambda: "proof"
+            supervised(lambda: writer.run(budget), budget)
+            result.notes.append(writer.note())
+            result.details["proof_bound"] = writer.proven
+        return result
+
+    def _subject(self, source: Any) -> "Graph | Step":
+        from gapless.instances.load import load
+        from gapless.problems.coloring.step import Step
+        from gapless.problems.data import Graph
+
+        loaded = load(source, self.reading())
+        if isinstance(loaded, Graph):
+            if self.bound or self.target or self.columns or self.ignore:
+                raise InputError("--bound, --target, --columns and --ignore are not for graphs")
+            return loaded
+        from gapless.instances.records import as_records
+
+        records = as_records(loaded, self.reading(), target=self.target)
+        if not self.bound:
+            raise InputError(f"color needs --bound, with some of {listed(records.names)}")
+        return Step(records, names(self.bound))
