@@ -1,3 +1,3 @@
 """Proofs of the smallest hierarchy."""
 
-SOLVERS = {"smallest": {"auto": "search:search"}}
+SOLVERS = {"smallest": {"auto": "auto:auto", "search": "search:search"}}

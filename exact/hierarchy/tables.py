@@ -1,16 +1,16 @@
 """Finds the tables of a tree, or shows that it has none that reproduce the examples."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 
 import numpy as np
+from pysat.solvers import Solver
 
 from gapless.exact.hierarchy.clauses import TableClauses
 from gapless.exact.hierarchy.trees import Tree
-from gapless.exact.sat import new_solver, run_sat
+from gapless.exact.sat import sat_slices
 from gapless.heuristics.coloring.hint import hint_colors
 from gapless.heuristics.hierarchy.draft import Draft, Node, tabulate
 from gapless.heuristics.hierarchy.partitions import is_narrow
-from gapless.problems.budget import Budget
 from gapless.problems.coloring.matrix import Numbered, combine
 from gapless.problems.data import Codes
 from gapless.problems.hierarchy.examples import Examples
@@ -18,8 +18,9 @@ from gapless.problems.hierarchy.examples import Examples
 Tables = dict[Tree, Codes]
 
 
-class UndecidedError(Exception):
-    """The conflicts or the time ran out before there was an answer."""
+def pass_cost(examples: Examples) -> int:
+    """About the nanoseconds that one partition matrix takes, for solvers that take turns."""
+    return 120_000 + len(examples) * (40 + 4 * len(examples.inputs))
 
 
 def colored_tables(examples: Examples, forest: Sequence[Tree]) -> Tables | None:
@@ -40,18 +41,21 @@ def colored_tables(examples: Examples, forest: Sequence[Tree]) -> Tables | None:
 
 
 def solved_tables(
-    examples: Examples, forest: Sequence[Tree], conflicts: int, budget: Budget
-) -> Tables | None:
-    """Ask SAT, adding only examples that its last tables got wrong."""
+    examples: Examples, forest: Sequence[Tree]
+) -> Generator[int, None, Tables | None]:
+    """Ask SAT, adding only examples that its last tables got wrong. It yields its costs."""
     inside = [attribute for tree in forest for attribute in tree.attributes()]
     rows = examples.numbered(key for key in examples.inputs if key not in inside)
     clauses, random = TableClauses(forest), np.random.default_rng(0)
     added: set[int] = set()
-    with new_solver() as solver:
+    # On these small formulas MiniSat takes a third to half of CaDiCaL's time.
+    with Solver(name="minisat22") as solver:
+        solver.append_formula(clauses.take())
         while True:
-            solver.append_formula(clauses.take())
-            if (satisfiable := run_sat(solver, budget, conflicts=conflicts)) is None:
-                raise UndecidedError
+            for satisfiable, steps in sat_slices(solver):
+                yield 4 * steps + pass_cost(examples)
+                if satisfiable is not None:
+                    break
             if not satisfiable:
                 return None
             tables = clauses.tables(solver.get_model())
@@ -64,6 +68,9 @@ def solved_tables(
                 added.add(example)
                 values = {key: int(examples.inputs[key].codes[example]) for key in inside}
                 clauses.add(values, int(rows.codes[example]), int(examples.labels.codes[example]))
+                new = clauses.take()
+                solver.append_formula(new)
+                yield 1500 * len(new)
 
 
 def drafted(root: Tree, tables: Tables, examples: Examples) -> Draft:

@@ -159,7 +159,9 @@ class Decompose(Command):
 
         colorer = None
         if self.coloring == "exact":
-            from gapless.exact.hierarchy.colors import fewest_colors as colorer
+            from gapless.exact.coloring.auto import exact_colors
+
+            colorer = exact_colors
         return Settings(self.bound_size, self.selection, colorer, self.m)
 
     def _known_structure(self, problem: "Decomposition") -> str | None:

@@ -104,6 +104,17 @@ class Hint:
     def selector(self, noisy: bool) -> Selector:
         return Selector(self.settings, self.budget, self.problem.overlap, noisy)
 
+    def choose(self, ranked: Iterator[Partition]) -> Partition | None:
+        return next(ranked, None)
+
+    def relevance(self, examples: Examples, key: Node) -> float:
+        """The mutual information of an input and the class, apart from a constant."""
+        values = examples.inputs[key]
+        joint = combine([values, examples.labels], len(examples))
+        counts = [np.bincount(side.codes, examples.counts) for side in (joint, values)]
+        with_class, alone = (each @ np.log(each, where=each > 0, out=each * 0) for each in counts)
+        return round(float(with_class - alone) / examples.counts.sum(), 9)
+
     def prepared(self, examples: Examples) -> Examples:
         """The table without its redundant attributes, and with the concepts that the user fixed."""
         examples = self._reduced(examples, self.problem.noisy)
@@ -113,7 +124,7 @@ class Hint:
 
     def decomposed(self, examples: Examples, noisy: bool) -> Draft | None:
         selector = self.selector(noisy)
-        while partition := next(selector.ranked(examples), None):
+        while partition := self.choose(selector.ranked(examples)):
             examples = self._applied(examples, partition)
             if noisy:
                 examples = self._reduced(examples, noisy)
@@ -145,7 +156,7 @@ class Hint:
     def _reduced(self, examples: Examples, noisy: bool) -> Examples:
         """Drop redundant inputs, the least informative first. With noise, also merge values."""
         free = [key for key in examples.inputs if not self._is_protected(key)]
-        free.sort(key=lambda key: _information(examples, key))
+        free.sort(key=lambda key: self.relevance(examples, key))
         if not noisy:
             gone = set(examples.redundant(key for key in free if not self.budget.expired()))
             return examples.replaced(gone, {}) if gone else examples
@@ -169,15 +180,6 @@ class Hint:
         if isinstance(node, int):
             return node in self.protected
         return bool(self.protected) and any(map(self._is_protected, node.inputs))
-
-
-def _information(examples: Examples, key: Node) -> float:
-    """The mutual information of an input and the class, apart from a constant and a factor."""
-    values = examples.inputs[key]
-    joint = combine([values, examples.labels], len(examples))
-    counts = [np.bincount(side.codes, examples.counts) for side in (joint, values)]
-    with_class, alone = (each @ np.log(each, where=each > 0, out=each * 0) for each in counts)
-    return round(float(with_class - alone) / examples.counts.sum(), 9)
 
 
 def _likeliest(examples: Examples, m: float) -> Examples:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from gapless.exact.coloring.cliques import greedy_clique
+from gapless.heuristics.coloring.clique import greedy_clique
 from gapless.heuristics.coloring.hint import hint_colors
 from gapless.heuristics.coloring.merging import expected_error, merge_columns
 from gapless.problems.budget import Budget
