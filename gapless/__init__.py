@@ -15,6 +15,8 @@ _HOMES = {
     "SolverError": "problems.errors",
     "bench": "study.bench",
     "generate": "instances.generators",
+    "iter_sets": "commands.entropy_stream",
+    "iter_trees": "commands.entropy_stream",
     "list_instances": "instances.builtin",
     "load_result": "study.verify",
     "report": "study.report",

@@ -25,6 +25,8 @@ def read_counts(
         label = labels[cells[row, place]]
         fault = "is negative" if counts[row, place] < 0 else "is not a number"
         cause = "is blank; write 0 for no cases" if label == MISSING else f"{fault}: {label!r}"
+        if label != MISSING and np.isnan(counts[:, place]).all():
+            cause += "; --ignore leaves a column out"
         raise InputError(f"the cell in row {row_name(row)}, column {columns[place].name!r} {cause}")
     with np.errstate(over="ignore"):
         if not np.isfinite(counts.sum()):

@@ -17,12 +17,13 @@ from gapless.problems.errors import InputError, listed
 def read_workbook(data: bytes, reading: Reading) -> Frame:
     from python_calamine import CalamineError, CalamineWorkbook
 
+    has_merges = b"opendocument" not in data[:200]  # Calamine cannot tell them in that format.
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         names = book.sheet_names
         if reading.sheet is not None:
             names = [names[find(reading.sheet, names, "sheet")]]
-        sheets = [book.get_sheet_by_name(name) for name in names]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=has_merges) for name in names]
     except CalamineError as error:
         raise InputError(f"cannot read the workbook: {error}") from None
     # A sheet of one row or column is a cover or a note, if another holds a table.
@@ -36,7 +37,12 @@ def read_workbook(data: bytes, reading: Reading) -> Frame:
     sheet = tables[0]
     check_size((sheet.total_height + 1) * (sheet.total_width + 1), MAX_CELLS, "cells")
     notes = [f"read the sheet {sheet.name!r} and left out the others"] if len(sheets) > 1 else []
-    rows = ([_typed(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False))
+    rows = [[_typed(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
+    # A cell that is merged down a column holds its value for each of those rows.
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges if has_merges else []:
+        if left == right < len(rows[0]):
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
     return frame_of_rows(rows, reading.header, "", notes)
 
 

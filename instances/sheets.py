@@ -26,6 +26,7 @@ TOTAL = re.compile(
     re.IGNORECASE,
 )
 _REMARK = re.compile(r"#\s|```|(sources?|notes?)\s*:", re.IGNORECASE)
+_UNDERLINE = re.compile(r"[-=:]+|\([^\d]*\)|\[[^\d]*\]")
 _MOST_TITLE_ROWS = 100
 
 
@@ -44,6 +45,11 @@ class _Sheet:
 
     def is_remark(self, row: int) -> bool:
         return bool(_REMARK.match(self.texts(row)[0]))
+
+    def is_underline(self, row: int) -> bool:
+        filled = np.flatnonzero(self.cells[row])
+        marks = len(filled) > 1 and all(map(_UNDERLINE.fullmatch, self.texts(row)))
+        return marks and not any(self.recurs(row, column) for column in filled)
 
     def recurs(self, row: int, column: int) -> bool:
         return int(np.count_nonzero(self.cells[:, column] == self.cells[row, column])) > 1
@@ -72,6 +78,9 @@ def frame_of_rows(
         names: list[Label] = [""] * sheet.cells.shape[1]
     else:
         body = _without_repeated_header(sheet, first, body, notes)
+        if len(body) > 1 and sheet.is_underline(body[0]):
+            notes.append(f"left out row {sheet.lines[body[0]]}, which holds units or dashes")
+            body = body[1:]
         names = _names(sheet, first, body)
     if not len(body):
         raise InputError("the file has a header but no data rows")

@@ -26,7 +26,7 @@ def as_table(loaded: Loaded, reading: Reading) -> Table:
         loaded = replace(frame_of_baskets(loaded), labelled=False)
     if not isinstance(loaded, Frame):
         raise InputError(f"this input is not a contingency table; {_RECORDS_HINT}")
-    rows, cols, columns = _labels_and_counts(loaded)
+    rows, cols, columns = _labels_and_counts(loaded, reading.header)
     notes = loaded.notes
     rows, cols, columns = _chosen(rows, cols, columns, reading, notes)
     check_size(len(rows.codes) * len(columns), MAX_TABLE_CELLS, f"table cells ({_RECORDS_HINT})")
@@ -61,7 +61,7 @@ def _frame_of_table(table: Table) -> Frame:
     return Frame(columns, labelled(table.cols), lines, labelled(table.rows), notes=table.notes)
 
 
-def _labels_and_counts(frame: Frame) -> tuple[Column, Column, list[Column]]:
+def _labels_and_counts(frame: Frame, header: bool | None) -> tuple[Column, Column, list[Column]]:
     columns = frame.columns
     if frame.index is not None:
         return frame.index, frame.header, columns
@@ -74,6 +74,12 @@ def _labels_and_counts(frame: Frame) -> tuple[Column, Column, list[Column]]:
     place = len(columns) - 1 if last_is_labels else 0
     rows = columns[place]
     if rows.name and rows.numbers is not None:
+        steps = np.sign(np.diff(rows.codes))
+        if header is None and len(np.unique(steps)) > 1 and not _sorted_as_text(rows):
+            raise InputError(
+                f"the first column, {rows.name!r}, looks like counts: add a column of row labels, "
+                f"or say --header if it is one; {_RECORDS_HINT}"
+            )
         frame.notes.append(f"the numbers in the column {rows.name!r} are read as row labels")
     others = np.delete(np.arange(len(columns)), place)
     return rows, _some(frame.header, others), [columns[other] for other in others]
@@ -138,9 +144,13 @@ def _adds_up(total: Floats, parts: Floats) -> bool:
 
 def _arranged(side: Column) -> tuple[Variable, Ints]:
     """The table's own order stands, unless one was declared or its numbers were sorted as text."""
-    texts = [str(side.values[code]) for code in side.codes if side.values[code] != MISSING]
-    rearranged = side.ordered or (side.numbers is not None and texts == sorted(texts))
+    rearranged = side.ordered or (side.numbers is not None and _sorted_as_text(side))
     places = np.argsort(side.codes) if rearranged else np.arange(len(side.codes))
     codes = side.codes[places]
     numbers = None if side.numbers is None else side.numbers[codes]
     return Variable(side.name, tuple(side.values[c] for c in codes), side.ordered, numbers), places
+
+
+def _sorted_as_text(side: Column) -> bool:
+    texts = [str(side.values[code]) for code in side.codes if side.values[code] != MISSING]
+    return texts == sorted(texts)

@@ -1,5 +1,7 @@
 """The data that readers produce and problems are posed on."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
@@ -102,12 +104,16 @@ class Baskets:
 
 
 def find(wanted: object, labels: Sequence[Label], kind: str) -> int:
-    """The index of the label that a user typed. Letter case counts only where it must."""
+    """The index of the label that a user typed. Case and hyphens count only where they must."""
     text = str(wanted).strip()
     texts = [str(label) for label in labels]
     if text in texts:
         return texts.index(text)
-    alike = [index for index, other in enumerate(texts) if other.casefold() == text.casefold()]
+    alike = [index for index, other in enumerate(texts) if _folded(other) == _folded(text)]
     if len(alike) == 1:
         return alike[0]
     raise InputError(f"there is no {kind} {text!r}; choose from {listed(texts)}")
+
+
+def _folded(text: str) -> str:
+    return re.sub(r"(?<=\w)[ _-](?=\w)", " ", unicodedata.normalize("NFC", text).casefold())

@@ -120,3 +120,9 @@ def test_two_identifiers_are_not_crossed():
     column = column_of("id", np.arange(100_000))
     with pytest.raises(InputError, match="100,000 x 100,000"):
         cross(column, column)
+
+
+def test_a_cell_merged_down_a_column_counts_for_each_row(tmp_path):
+    table = pd.DataFrame({"a": list("ppq"), "b": list("uvu"), "y": list("yny")})
+    table.set_index(["a", "b"]).to_excel(tmp_path / "book.xlsx")
+    assert rows(read(tmp_path / "book.xlsx")) == table.to_numpy().tolist()
