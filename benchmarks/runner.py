@@ -8,7 +8,12 @@ import gapless
 
 TINY_RUNS = 10_000
 TINY = f'[group]\ninstances = "noise:rows=3,cols=3"\nseeds = {TINY_RUNS}\nexact = []\n'
-LONGER = '[group]\ninstances = "noise:rows=9,cols=9"\nseeds = 12\nheuristics = []\nexact = "exhaustive"\n'
+LONGER = """[group]
+instances = "noise:rows=9,cols=9"
+seeds = 12
+heuristics = []
+exact = "exhaustive"
+"""
 
 
 def bench_seconds(suite, workers):

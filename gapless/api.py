@@ -5,12 +5,19 @@ from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, cast
 
 from gapless.commands.base import Command
+from gapless.commands.color import Color
+from gapless.commands.decompose import Decompose
+from gapless.commands.group import Group
+from gapless.commands.induce import Induce
+from gapless.commands.lowest import Lowest
+from gapless.commands.sets import Sets
+from gapless.commands.trees import Trees
 from gapless.render.shown import ShownResult
 
 Options = ParamSpec("Options")
 
 
-def as_function(
+def _as_function(
     options: Callable[Options, Command],
 ) -> Callable[Concatenate[Any, Options], ShownResult]:
     command = cast(type[Command], options)
@@ -29,3 +36,12 @@ def as_function(
     lines = [f"{field.name}: {text}" for field, text in command.explained_options()]
     function.__doc__ = "\n    ".join([f"{inspect.getdoc(command)}\n\nOptions:", *lines])
     return cast(Callable[Concatenate[Any, Options], ShownResult], function)
+
+
+group = _as_function(Group)
+induce = _as_function(Induce)
+color = _as_function(Color)
+decompose = _as_function(Decompose)
+sets = _as_function(Sets)
+trees = _as_function(Trees)
+lowest = _as_function(Lowest)

@@ -44,7 +44,10 @@ def find_solver(side: Side, problem: Problem[Any], choice: SolverChoice) -> Solv
     if name.lower() == "none":
         return None
     if name.lower() in known:
-        return Solver(name.lower(), pkgutil.resolve_name(known[name.lower()]))
+        path = known[name.lower()]
+        # Where `auto` stands for one solver, the result names that one.
+        name = next((other for other in known if other != "auto" and known[other] == path), "auto")
+        return Solver(name, pkgutil.resolve_name(path))
     if side == "heuristics" and (function := load_plugin(name)):
         return Solver(name, _as_heuristic(function))
     kind = "heuristic" if side == "heuristics" else "exact solver"

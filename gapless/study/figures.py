@@ -39,7 +39,7 @@ def experiment_figure(name: str, trials: Sequence[Trial]) -> Figure:
         lines += cactus.plot(counts[1:], sorted(map(_seconds, solved)), style + marker, color=color)
         ratios = sorted(_seconds(trial) / fastest[trial.record.question] for trial in solved)
         shares = np.append(counts, len(solved)) / len(group)
-        profile.step([1, *ratios, 2 * slowest], shares, style, color=color, where="post")
+        profile.step([1, *ratios, 20 * slowest], shares, style, color=color, where="post")
     _label(distribution, "Gap distribution", "gap", "instances with a larger gap")
     _label(growth, "Gap against size", "size", "mean gap (shaded: unproven)")
     _label(cactus, "Cactus plot", "instances solved", "seconds for one instance")
@@ -49,7 +49,12 @@ def experiment_figure(name: str, trials: Sequence[Trial]) -> Figure:
     distribution.set(xlim=(0, None), ylim=(-0.02, 1.02))
     cactus.set(yscale="log" if fastest else "linear")
     cactus.xaxis.set_major_locator(MaxNLocator(integer=True))
-    profile.set(xscale="log", ylim=(-0.02, 1.02))
+    profile.set(xscale="log", xlim=(0.95, max(10, slowest) * 1.5), ylim=(-0.02, 1.02))
+    # The default labels of a logarithmic axis are mathematics, which is off to keep names text.
+    for axis in (cactus.yaxis, profile.xaxis):
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_formatter("")
+    growth.set(ylim=(0, None))
     goals = {"heuristic": "reaches the optimum", "exact": "proves it"}
     names = [f" {printable(solver)} ({goals[side]})" for side, solver, _ in solvers]
     figure.legend(lines, names, loc="outside lower center", ncols=min(len(names), 4), frameon=False)
