@@ -1,6 +1,5 @@
 """The examples on the attributes that a tree uses, and all that is known about trees over them."""
 
-import os
 from collections.abc import Generator, Sequence
 from functools import cached_property
 
@@ -9,13 +8,12 @@ import numpy as np
 from gapless.exact.hierarchy.columns import distinct_columns
 from gapless.exact.hierarchy.program import sums_over_subsets
 from gapless.exact.hierarchy.tables import Tables, colored_tables, pass_cost, solved_tables
-from gapless.exact.hierarchy.trees import Tree, concept
+from gapless.exact.hierarchy.trees import Tree
 from gapless.heuristics.hierarchy.partitions import least_colors
 from gapless.problems.budget import Budget
 from gapless.problems.data import Ints
 from gapless.problems.hierarchy.examples import Examples
 
-FLAT = int(os.environ.get("FLAT", 0))
 MOST_LEAVES_COMPLETE = 22
 MOST_LEAVES_PARTIAL = 16
 
@@ -58,21 +56,6 @@ class Projection:
         if self._counted and not is_root:
             return None
         forest = tree.below if is_root else (tree,)
-        if FLAT and not is_root and tree.below:
-            flat = concept(
-                [
-                    Tree(self.examples.inputs[a].size, attribute=a)
-                    for a in sorted(tree.attributes())
-                ],
-                tree.cardinality,
-            )
-            if flat.cells <= FLAT:
-                if (flat,) not in self.tables:
-                    self.tables[flat,] = colored_tables(self.examples, (flat,)) or (
-                        yield from solved_tables(self.examples, (flat,))
-                    )
-                if self.tables[flat,] is None:
-                    return [tree]
         if forest not in self.tables:
             tables = colored_tables(self.examples, forest)
             yield 3 * pass_cost(self.examples)

@@ -111,7 +111,8 @@ class Decompose(Command):
         return Decomposition(records, fixed=fixed, noisy=noisy, overlap=self.overlap)
 
     def solve(self, problem: "Decomposition", budget: "Budget") -> "ShownResult":
-        from gapless.heuristics.hierarchy.hint import first_splits, tuned_hint
+        from gapless.heuristics.hierarchy.hint import Hint
+        from gapless.heuristics.hierarchy.tuning import tuned_hint
         from gapless.problems.hierarchy.remarks import remarks
         from gapless.solving.registry import find_solver
         from gapless.solving.solve import solve
@@ -119,12 +120,14 @@ class Decompose(Command):
         known, settings = self._known_structure(problem), self._settings()
         details: dict[str, Any] = {}
         if self.candidates:
-            details["candidates"] = first_splits(problem, budget, settings, self.candidates)
+            details["candidates"] = Hint(problem, settings, budget).first_splits(self.candidates)
 
         def hint(problem: "Decomposition", budget: "Budget") -> "Hierarchy | None":
-            hierarchy, m = tuned_hint(problem, budget, settings)
-            details.update({} if m is None else {"m": m})
-            return hierarchy
+            if problem.noisy and self.m is None:
+                hierarchy, details["m"] = tuned_hint(problem, budget, settings)
+                return hierarchy
+            details.update({} if self.m is None else {"m": self.m})
+            return Hint(problem, settings, budget).hierarchy(problem.examples)
 
         heuristic = hint if str(self.heuristic or "hint").lower() == "hint" else self.heuristic
         skipped = problem.relaxed and find_solver("exact", problem, self.exact)
@@ -162,7 +165,8 @@ class Decompose(Command):
             from gapless.exact.coloring.auto import exact_colors
 
             colorer = exact_colors
-        return Settings(self.bound_size, self.selection, colorer, self.m)
+        m = Settings.m if self.m is None else self.m
+        return Settings(self.bound_size, self.selection, colorer, m)
 
     def _known_structure(self, problem: "Decomposition") -> str | None:
         from gapless.problems.hierarchy.model import Hierarchy

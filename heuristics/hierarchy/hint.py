@@ -1,7 +1,7 @@
 """HINT (Zupan, Bohanec, Demsar and Bratko): split tables greedily, from the attributes upward."""
 
+import math
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -16,11 +16,6 @@ from gapless.problems.hierarchy.model import Hierarchy
 from gapless.problems.hierarchy.problem import Decomposition
 from gapless.problems.problem import Json
 
-# The first is used when there is no time to choose.
-M_CHOICES = (2.0, 0.5, 0.05, 8.0, 30.0)
-_FOLDS = 5
-# Cross-validation stops after the fold that brings it to this many held-out examples.
-_ENOUGH_HELD_OUT = 1500
 _MOST_CELLS_AFTER_A_STOP = MAX_CELLS // 20
 
 
@@ -28,69 +23,12 @@ def hint(
     problem: Decomposition, budget: Budget, settings: Settings | None = None
 ) -> Hierarchy | None:
     """None means that a stop came while the table was still too large to write down."""
-    return tuned_hint(problem, budget, settings or Settings())[0]
-
-
-def tuned_hint(
-    problem: Decomposition, budget: Budget, settings: Settings
-) -> tuple[Hierarchy | None, float | None]:
-    """The hierarchy and its m, which cross-validation chooses if errors are allowed."""
-    if not problem.noisy or settings.m is not None:
-        return Hint(problem, settings, budget).hierarchy(problem.examples), settings.m
-    runs = {m: Hint(problem, replace(settings, m=m), budget) for m in M_CHOICES}
-    first = runs[M_CHOICES[0]].hierarchy(problem.examples)
-    errors = dict.fromkeys(runs, 0.0)
-    for training, held_out in _folds(problem.examples, budget.seed):
-        codes = np.array([values.codes for values in held_out.inputs.values()]).T
-        for m, run in runs.items():
-            if budget.expired() or (trained := run.hierarchy(training)) is None:
-                return first, M_CHOICES[0]
-            errors[m] += held_out.counts[trained.classify(codes) != held_out.labels.codes].sum()
-    m = min(errors, key=errors.__getitem__)
-    tuned = first if m == M_CHOICES[0] else runs[m].hierarchy(problem.examples)
-    return (first, M_CHOICES[0]) if budget.stopped else (tuned, m)
-
-
-def first_splits(
-    problem: Decomposition, budget: Budget, settings: Settings, count: int
-) -> list[Json]:
-    """The best partitions of the table that is left once the user's concepts are in place."""
-    run = Hint(problem, settings, budget)
-    if problem.noisy and settings.m is None:
-        run.settings = replace(settings, m=M_CHOICES[0])
-
-    def name(node: Node) -> str:
-        return (
-            problem.attributes[node].name
-            if isinstance(node, int)
-            else node.name or name(node.inputs[0])
-        )
-
-    return [
-        {"bound": list(map(name, partition.bound))}
-        | ({"shared": list(map(name, partition.shared))} if problem.overlap else {})
-        | {"colors": partition.concept.size, "cells": partition.cells}
-        | ({"expected_error_saved": partition.gain} if problem.noisy else {})
-        for partition in islice(
-            run.selector(problem.noisy).ranked(run.prepared(problem.examples)), count
-        )
-    ]
-
-
-def _folds(examples: Examples, seed: int) -> Iterator[tuple[Examples, Examples]]:
-    """Copies of one example go to the folds separately, as the records that they stand for."""
-    copies = np.ceil(np.minimum(examples.counts, 1e9)).astype(np.int64)
-    dealt = np.random.default_rng(seed).multinomial(copies, [1 / _FOLDS] * _FOLDS)
-    held_out = 0
-    for fold in dealt.T:
-        sides = [examples.counts * (share / copies) for share in (copies - fold, fold)]
-        training, test = (replace(examples, counts=side).subset(side > 0) for side in sides)
-        if len(training) and len(test) and held_out < _ENOUGH_HELD_OUT:
-            held_out += len(test)
-            yield training, test
+    return Hint(problem, settings or Settings(), budget).hierarchy(problem.examples)
 
 
 class Hint:
+    """Subclasses may override `choose` and `relevance`, which are its two greedy choices."""
+
     def __init__(self, problem: Decomposition, settings: Settings, budget: Budget) -> None:
         self.problem = problem
         self.settings = settings
@@ -100,6 +38,24 @@ class Hint:
     def hierarchy(self, examples: Examples) -> Hierarchy | None:
         root = self.decomposed(self.prepared(examples), self.problem.noisy)
         return root and finish(self.problem, root)
+
+    def first_splits(self, count: int) -> list[Json]:
+        """The best partitions of the prepared table, including those that save no cells."""
+        problem, examples = self.problem, self.prepared(self.problem.examples)
+
+        def name(node: Node) -> str:
+            if isinstance(node, int):
+                return problem.attributes[node].name
+            return node.name or name(node.inputs[0])
+
+        return [
+            {"bound": list(map(name, partition.bound))}
+            | ({"shared": list(map(name, partition.shared))} if problem.overlap else {})
+            | ({"expected_gain": partition.gain} if problem.noisy else {})
+            | {"colors": partition.concept.size, "cells": partition.cells}
+            | {"cells_saved": examples.combinations - partition.cells}
+            for partition in islice(self.selector(problem.noisy).ranked(examples, math.inf), count)
+        ]
 
     def selector(self, noisy: bool) -> Selector:
         return Selector(self.settings, self.budget, self.problem.overlap, noisy)
@@ -124,14 +80,14 @@ class Hint:
 
     def decomposed(self, examples: Examples, noisy: bool) -> Draft | None:
         selector = self.selector(noisy)
-        while partition := self.choose(selector.ranked(examples)):
+        while partition := self.choose(selector.ranked(examples, examples.combinations)):
             examples = self._applied(examples, partition)
             if noisy:
                 examples = self._reduced(examples, noisy)
         if self.budget.stopped and examples.combinations > _MOST_CELLS_AFTER_A_STOP:
             return None
         if noisy:
-            examples = _likeliest(examples, self.settings.m or 0.0)
+            examples = _likeliest(examples, self.settings.m)
         return tabulate(examples, list(examples.inputs), examples.labels)
 
     def _applied(self, examples: Examples, partition: Partition) -> Examples:

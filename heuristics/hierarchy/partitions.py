@@ -27,13 +27,13 @@ Keys = tuple[Any, ...]
 class Settings:
     """`selection` is 'colors' or 'cells', and `colorer` stands in for HINT's own coloring.
 
-    `m` is that of the m-estimate; without it, cross-validation chooses one.
+    `m` is that of the m-estimate, which only a minimal-error decomposition uses.
     """
 
     bound_size: int = 3
     selection: str = "colors"
     colorer: Callable[[PartitionMatrix, Budget], Codes] | None = None
-    m: float | None = None
+    m: float = 2.0
 
 
 class Partition(NamedTuple):
@@ -80,7 +80,7 @@ class Selector:
         matrix, columns = examples.matrix(bound, shared)
         gain = 0.0
         if self.noisy:
-            m = self.settings.m or 0.0
+            m = self.settings.m
             colors = merge_columns(matrix, self.budget, m=m)
             gain = expected_error(matrix, m) - expected_error(matrix.merged(colors), m)
             gain = round(gain / matrix.counts.sum(), 12)
@@ -93,15 +93,14 @@ class Selector:
             bound, shared, concept, _cells(examples, bound, shared, concept.size), gain
         )
 
-    def ranked(self, examples: Examples) -> Iterator[Partition]:
-        """The partitions that lower the cells, the best first.
+    def ranked(self, examples: Examples, below: float) -> Iterator[Partition]:
+        """The partitions with fewer cells than `below`, the best first.
 
         Each waits at a hopeful rank, from a sample of its matrix, and is colored only if it comes
         to the front. Without noise that rank is a bound, so the order is that of coloring them all.
         """
         if self.overlap:
             self._least_colors.clear()
-        unsplit = examples.combinations
         waiting = []
         for place, (bound, shared) in enumerate(self._candidates(examples)):
             if self.budget.expired():
@@ -112,7 +111,7 @@ class Selector:
         heapq.heapify(waiting)
         while waiting and not self.budget.expired():
             rank, place, bound, shared, sampled = heapq.heappop(waiting)
-            if rank[-1] >= unsplit:
+            if rank[-1] >= below:
                 continue
             if not sampled:
                 if not is_narrow(examples, bound):
@@ -121,7 +120,7 @@ class Selector:
             else:
                 partition = self.split(examples, bound, shared)
                 rank = self._rank(partition.concept.size, partition.cells, partition.gain)
-                if rank[-1] < unsplit and (not waiting or (rank, place) < waiting[0][:2]):
+                if rank[-1] < below and (not waiting or (rank, place) < waiting[0][:2]):
                     yield partition
                     continue
             heapq.heappush(waiting, (rank, place, bound, shared, True))

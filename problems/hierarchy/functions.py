@@ -53,18 +53,28 @@ def known_functions(inputs: Sequence[Variable]) -> Iterator[Known]:
         return
     scale, places = _shared_scale(inputs)
     lowest, highest = (reduce(pick, np.ix_(*places)) for pick in (np.minimum, np.maximum))
-    candidates = [("EQUAL", _TRUTH, lowest == highest), ("UNEQUAL", _TRUTH, lowest != highest)]
-    ordered = [("MIN", scale, lowest), ("MAX", scale, highest)] if scale else []
-    for name, labels, table in (*ordered, *candidates):
-        results, codes = _distinct(table)
-        if len(results) > 1:
-            yield Known(name, tuple(labels[int(result)] for result in results), codes)
-    amounts = [
-        _numbers(each.values) or (each.ordered and range(len(each.values))) for each in inputs
-    ]
+    candidates: list[tuple[str, NDArray[Any], Sequence[Label] | None]] = []
+    if scale:
+        candidates += [("MIN", lowest, scale), ("MAX", highest, scale)]
+    candidates += [("EQUAL", lowest == highest, _TRUTH), ("UNEQUAL", lowest != highest, _TRUTH)]
+    amounts = [_amounts(variable) for variable in inputs]
     if all(amounts):
-        sums, codes = _distinct(np.round(reduce(np.add, np.ix_(*map(np.array, amounts))), 9))
-        yield Known("SUM", tuple(int(s) if s == int(s) else s for s in sums), codes)
+        candidates.append(("SUM", np.round(sum(np.ix_(*amounts)), 9), None))
+    for name, table, labels in candidates:
+        results, codes = np.unique(table, return_inverse=True)
+        if len(results) > 1:
+            named = (labels[int(r)] if labels else _plain(r) for r in results.tolist())
+            yield Known(name, tuple(named), codes.astype(np.int32).reshape(shape))
+
+
+def _amounts(variable: Variable) -> list[float]:
+    """What SUM adds: numbers, or else the ranks of ordered values, counted from 0."""
+    ranks = range(len(variable.values) if variable.ordered else 0)
+    return _numbers(variable.values) or list(map(float, ranks))
+
+
+def _plain(number: float) -> int | float:
+    return int(number) if number.is_integer() else number
 
 
 def _shared_scale(inputs: Sequence[Variable]) -> tuple[tuple[Label, ...], list[list[int]]]:
@@ -92,11 +102,6 @@ def _shared_scale(inputs: Sequence[Variable]) -> tuple[tuple[Label, ...], list[l
 def _places(texts: list[list[str]], scale: list[str]) -> list[list[int]]:
     place = {text: index for index, text in enumerate(scale)}
     return [[place[text] for text in own] for own in texts]
-
-
-def _distinct(table: NDArray[Any]) -> tuple[list[Any], Codes]:
-    results, codes = np.unique(table, return_inverse=True)
-    return results.tolist(), codes.astype(np.int32).reshape(table.shape)
 
 
 def _numbers(labels: Sequence[Label]) -> list[float] | None:
