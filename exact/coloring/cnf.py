@@ -60,7 +60,7 @@ class Formula:
     def coloring(self, model: list[int]) -> Codes:
         """Each vertex takes the first color that it may."""
         allowed = np.reshape(model[: self.variables], (-1, self.k)) > 0
-        return allowed.argmax(axis=1).astype(np.int32)
+        return np.asarray(allowed.argmax(axis=1), np.int32)
 
     def legend(self) -> list[str]:
         """Comment lines for a DIMACS file."""

@@ -122,7 +122,7 @@ def _search(root: _Node, bracket: Bracket, flag: Ints) -> Work:
             bracket.offer(node.colors)
             return
         if node.k:
-            weighing = reweigh(node.sets, node.weights, uncovered * 1.0, node.k, flag)
+            weighing = reweigh(node.sets, node.weights, uncovered, node.k, flag)
             if weighing.slack >= 0:
                 stack += node.children(weighing)
             yield _NODE_COST + weighing.steps + 5 * len(node.sets.members)

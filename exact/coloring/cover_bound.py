@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gapless.problems.compiled import inlined, kernel, should_stop
-from gapless.problems.data import Codes, Floats, Ints
+from gapless.problems.data import Bools, Codes, Floats, Ints
 
 # Far above the rounding error in sums of a few thousand weights near 1.
 _MARGIN = 1e-7
@@ -34,11 +34,11 @@ class Weighing(NamedTuple):
     steps: int
 
 
-def reweigh(sets: Sets, weights: Floats, uncovered: Floats, k: int, flag: Ints) -> Weighing:
-    """Improve the weights and shares in place. `uncovered` is 1 or 0 for each vertex."""
+def reweigh(sets: Sets, weights: Floats, uncovered: Bools, k: int, flag: Ints) -> Weighing:
+    """Improve the weights and shares in place."""
     totals, heaviest = np.empty(len(sets.shares)), np.empty(k)
-    active = np.empty(len(totals), np.int64)
-    slack, steps = _reweigh(sets, weights, uncovered.copy(), totals, heaviest, active, flag)
+    active, lacking = np.empty(len(totals), np.int64), uncovered.astype(np.float64)
+    slack, steps = _reweigh(sets, weights, lacking, totals, heaviest, active, flag)
     return Weighing(slack, totals, heaviest[-1] - slack, steps)
 
 

@@ -1,7 +1,5 @@
 """The fewest colors as a CP-SAT model."""
 
-import math
-
 from ortools.sat.python import cp_model
 
 from gapless.exact.coloring.bracket import Bracket, solve_with
@@ -36,7 +34,7 @@ def cpsat(problem: FewestColors, best: Incumbent[Codes], budget: Budget) -> None
         if outcome.found:
             reduced.offer(formula.coloring(list(outcome.solver.response_proto.solution)))
         if outcome.bound is not None:
-            reduced.prove(math.ceil(outcome.bound - 1e-6), "CP-SAT")
+            reduced.prove(round(outcome.bound), "CP-SAT")
 
     solve_with(method, problem, best, budget)
 

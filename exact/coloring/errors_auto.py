@@ -12,7 +12,6 @@ from gapless.exact.coloring.turns import MILLISECOND, Work, in_turns, run, until
 from gapless.heuristics.coloring.annealing import anneal
 from gapless.problems.budget import Budget
 from gapless.problems.coloring.graph import MAX_DENSE_ORDER
-from gapless.problems.coloring.matrix import first_of_each
 from gapless.problems.coloring.problem import FewestErrors
 from gapless.problems.data import Codes
 from gapless.problems.incumbent import Incumbent
@@ -28,21 +27,23 @@ def auto(problem: FewestErrors, best: Incumbent[Codes], budget: Budget) -> None:
 
 
 def _by_annealing(core: ErrorsCore, best: Incumbent[Codes], budget: Budget) -> Work:
-    """Ever longer runs from the best coloring, some hot enough to forget it and some not."""
+    """Runs from random colorings and from the best one, mostly short and now and then long."""
     matrix, random = core.matrix, np.random.default_rng(budget.seed)
     hottest = np.sqrt(np.square(matrix.counts).sum() / matrix.width)
-    columns, spent = first_of_each(core.column_of), 0
+    spent = 0
     yield 2 * MILLISECOND
-    for attempt in count():
-        sweeps = int(10 * 1.2**attempt)
-        start = np.unique(np.asarray(best.solution)[columns], return_inverse=True)[1]
-        heat = float(np.exp(random.uniform(np.log(0.4), np.log(hottest + 1))))
+    for attempt in count(1):
+        sweeps = 20 * (attempt & -attempt)
+        start = random.integers(core.k, size=matrix.width, dtype=np.int32)
+        if random.random() < 0.3:
+            start = core.colors(best)
+        heat = float(np.exp(random.uniform(np.log(0.3), np.log(hottest + 1))))
         seed = int(random.integers(2**62))
-        found = anneal(matrix, start.astype(np.int32), core.k, heat, sweeps, seed, budget.flag)
+        found = anneal(matrix, start, core.k, heat, sweeps, seed, budget.flag)
         core.offer(found, best)
         cost = sweeps * (core.k + 4) * (3 * len(matrix.rows) + 20 * matrix.width)
         spent += cost
-        yield (cost + 200_000) * min(4, 1 + spent // (200 * MILLISECOND))
+        yield (cost + 200_000) * min(8, 1 + spent // (100 * MILLISECOND))
 
 
 def _by_coloring(core: ErrorsCore, best: Incumbent[Codes], budget: Budget) -> Work:
@@ -55,7 +56,7 @@ def _by_coloring(core: ErrorsCore, best: Incumbent[Codes], budget: Budget) -> Wo
         matrix.conflicts(),
         np.arange(matrix.width, dtype=np.int32),
         core.k,
-        lambda colors: colors.max() < core.k and core.offer(colors, best),
+        lambda colors: core.offer(colors % np.int32(core.k), best),
         lambda *_: best.prove(1, "a conflict graph that needs more colors"),
     )
     yield from until(lambda: bracket.closed() or bool(best.bound), narrow(bracket, budget))
@@ -63,13 +64,14 @@ def _by_coloring(core: ErrorsCore, best: Incumbent[Codes], budget: Budget) -> Wo
 
 def _by_cpsat(core: ErrorsCore, best: Incumbent[Codes], budget: Budget) -> Work:
     # Paying ahead lets quicker methods make the import and the model needless.
-    yield _SECOND // 4 + 5000 * len(core.matrix.rows) * core.k
+    yield _SECOND // 8 + 5000 * len(core.matrix.rows) * core.k
     from gapless.exact.coloring.errors_cpsat import ErrorsModel
 
     model, seconds = ErrorsModel(core), 1
     if model.fits:
         yield from model.build()
         while True:
-            model.solve(best, budget, max_deterministic_time=seconds)
-            yield seconds * _SECOND
-            seconds *= 3
+            bound = model.solve(best, budget, seconds)
+            # It starts afresh each time, so it gets long turns, and most of them while it leads.
+            yield seconds * _SECOND // 8 if bound == best.bound else seconds * _SECOND * 8
+            seconds *= 4

@@ -2,7 +2,14 @@
 
 import numpy as np
 
-from gapless.problems.coloring.matrix import Numbered, PartitionMatrix, combine, compacted
+from gapless.problems.coloring.matrix import (
+    Numbered,
+    PartitionMatrix,
+    by_appearance,
+    combine,
+    compacted,
+    first_of_each,
+)
 from gapless.problems.coloring.problem import FewestErrors
 from gapless.problems.data import Codes, Floats
 from gapless.problems.errors import InputError
@@ -43,6 +50,10 @@ class ErrorsCore:
         if size > MAX_TABLE and not best.closed:
             raise InputError(f"the table G would hold {size:,} counts; the limit is {MAX_TABLE:,}")
         return core
+
+    def colors(self, best: Incumbent[Codes]) -> Codes:
+        """The best solution, on the columns of this matrix."""
+        return by_appearance(np.asarray(best.solution)[first_of_each(self.column_of)]).codes
 
     def offer(self, colors: Codes, best: Incumbent[Codes]) -> None:
         best.offer(colors[self.column_of.codes])

@@ -1,7 +1,7 @@
 """The fewest errors with k colors as a CP-SAT model."""
 
 import math
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 from ortools.sat.python import cp_model
@@ -10,6 +10,7 @@ from gapless.exact.coloring.errors_core import ErrorsCore
 from gapless.exact.coloring.turns import Work, run
 from gapless.exact.cpsat import run_cpsat
 from gapless.problems.budget import Budget
+from gapless.problems.coloring.matrix import by_appearance
 from gapless.problems.coloring.problem import FewestErrors
 from gapless.problems.data import Codes
 from gapless.problems.errors import InputError
@@ -18,6 +19,15 @@ from gapless.problems.incumbent import Incumbent
 MAX_CLAUSES = 2_000_000
 _ORDERED_COLUMNS = 30
 _CLAUSE_COST = 5000
+# Disjoint sets of entries that cannot all be right give far better bounds than the linear program.
+_BY_CORES = {
+    "optimize_with_core": True,
+    "linearization_level": 0,
+    "num_workers": 1,
+    "interleave_search": False,
+    "cover_optimization": False,
+    "core_minimization_level": 1,
+}
 
 
 class ErrorsModel:
@@ -26,51 +36,76 @@ class ErrorsModel:
 
     def __init__(self, core: ErrorsCore) -> None:
         self.core, self.model = core, cp_model.CpModel()
-        self.takes: list[list[cp_model.IntVar]] = []
         self.fits = len(core.matrix.rows) * core.k <= MAX_CLAUSES
+        weights = np.bincount(core.matrix.columns, core.matrix.counts, core.matrix.width)
+        self._ranked = np.argsort(-weights, kind="stable")
+        self._takes: list[list[cp_model.IntVar]] = []
+        self._says: list[dict[int, list[cp_model.IntVar]]] = []
+        self._wrong: list[cp_model.IntVar] = []
 
     def build(self) -> Work:
         model, matrix, colors = self.model, self.core.matrix, range(self.core.k)
         for column in range(matrix.width):
-            self.takes.append([model.new_bool_var(f"x{column}_{color}") for color in colors])
-            model.add_exactly_one(self.takes[-1])
+            self._takes.append([model.new_bool_var(f"x{column}_{color}") for color in colors])
+            model.add_exactly_one(self._takes[-1])
             yield len(colors) * _CLAUSE_COST
-        self._break_symmetry()
-        wrong = []
+        # Colors are numbered as they first occur along the heaviest columns.
+        heaviest = [self._takes[column] for column in self._ranked[:_ORDERED_COLUMNS]]
+        for place, takes in enumerate(heaviest):
+            for color in colors[1:]:
+                model.add_bool_or(~takes[color], *(other[color - 1] for other in heaviest[:place]))
+        wrong = self._wrong
         for row, (first, end) in enumerate(pairwise(matrix.row_starts.tolist())):
             says = {
                 label: [model.new_bool_var(f"g{row}_{color}_{label}") for color in colors]
                 for label in np.unique(matrix.labels[first:end]).tolist()
             }
+            self._says.append(says)
             for cell in zip(*says.values(), strict=True):
                 model.add_exactly_one(cell)
             for entry in range(first, end):
                 wrong.append(model.new_bool_var(f"wrong{entry}"))
-                pairs = zip(self.takes[matrix.columns[entry]], says[matrix.labels[entry]], strict=True)
-                for taken, right in pairs:
-                    model.add_bool_or(~taken, right, wrong[-1])
+                takes, right = self._takes[matrix.columns[entry]], says[matrix.labels[entry]]
+                for color in colors:
+                    model.add_bool_or(~takes[color], right[color], wrong[-1])
                 yield len(colors) * _CLAUSE_COST
         model.minimize(cp_model.LinearExpr.weighted_sum(wrong, matrix.counts.astype(int).tolist()))
 
-    def solve(self, best: Incumbent[Codes], budget: Budget, **parameters: object) -> None:
-        outcome = run_cpsat(self.model, budget, **PARAMS, **parameters)
+    def solve(self, best: Incumbent[Codes], budget: Budget, effort: float = math.inf) -> int:
+        """Returns the bound reached within `effort`, in CP-SAT's deterministic seconds."""
+        self._hint(self.core.colors(best))
+        outcome = run_cpsat(self.model, budget, **_BY_CORES, max_deterministic_time=effort)
         if outcome.found:
-            taken = [list(map(outcome.solver.boolean_value, row)) for row in self.takes]
+            taken = [list(map(outcome.solver.boolean_value, row)) for row in self._takes]
             self.core.offer(np.argmax(taken, axis=1).astype(np.int32), best)
-        if outcome.bound is not None:
-            best.prove(math.ceil(outcome.bound - 1e-6), "CP-SAT")
+        bound = round(outcome.bound or 0)
+        best.prove(bound, "CP-SAT")
+        return bound
 
-    def _break_symmetry(self) -> None:
-        """Number the colors as they first occur along the heaviest columns."""
+    def _hint(self, colors: Codes) -> None:
+        """Without a first solution, a search by cores that is stopped would report no bound."""
+        colors = by_appearance(colors[self._ranked]).codes[self._ranked.argsort()]
         matrix = self.core.matrix
-        weights = np.bincount(matrix.columns, matrix.counts, matrix.width)
-        heaviest = [self.takes[i] for i in np.argsort(-weights, kind="stable")[:_ORDERED_COLUMNS]]
-        for place, takes in enumerate(heaviest):
-            for color in range(1, len(takes)):
-                earlier = [other[color - 1] for other in heaviest[:place]]
-                self.model.add_bool_or(~takes[color], *earlier)
+        counts = np.zeros((matrix.height, self.core.k, matrix.classes))
+        counts[matrix.rows, :, matrix.labels] = 1  # Only a class of the row can be its majority.
+        np.add.at(counts, (matrix.rows, colors[matrix.columns], matrix.labels), matrix.counts)
+        majority = counts.argmax(axis=2)
+        missed = majority[matrix.rows, colors[matrix.columns]] != matrix.labels
+        holding = [
+            *(takes[color] for takes, color in zip(self._takes, colors.tolist(), strict=True)),
+            *(
+                says[label][color]
+                for says, labels in zip(self._says, majority.tolist(), strict=True)
+                for color, label in enumerate(labels)
+            ),
+            *compress(self._wrong, missed),
+        ]
+        values = np.zeros(len(self.model.proto.variables), np.int64)
+        values[[variable.index for variable in holding]] = 1
+        self.model.clear_hints()  # type: ignore[no-untyped-call]
+        self.model.proto.solution_hint.vars.extend(range(len(values)))
+        self.model.proto.solution_hint.values.extend(values.tolist())
 
-PARAMS={}
 
 def cpsat(problem: FewestErrors, best: Incumbent[Codes], budget: Budget) -> None:
     model = ErrorsModel(ErrorsCore.started(problem, best))
@@ -80,7 +115,8 @@ def cpsat(problem: FewestErrors, best: Incumbent[Codes], budget: Budget) -> None
         problem.notes.append("the model is too large for CP-SAT")
         return
     run(model.build(), budget)
-    model.solve(best, budget)
+    if not budget.stopped:
+        model.solve(best, budget)
 
 
 def exported_model(problem: FewestErrors, value: float | None) -> cp_model.CpModel:

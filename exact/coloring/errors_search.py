@@ -4,6 +4,7 @@ Merging columns never removes an error. So two disjoint sets of columns make at 
 errors together as each does at best alone, which bounds the columns that have no color yet.
 """
 
+from collections.abc import Generator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +13,14 @@ from gapless.exact.coloring.errors_core import ErrorsCore
 from gapless.exact.coloring.turns import MILLISECOND, Work, run, until
 from gapless.heuristics.coloring.annealing import TableG, added_errors, shift
 from gapless.problems.budget import Budget
-from gapless.problems.coloring.matrix import ColumnEntries
+from gapless.problems.coloring.matrix import ColumnEntries, PartitionMatrix
 from gapless.problems.coloring.problem import FewestErrors
 from gapless.problems.compiled import kernel, should_stop
 from gapless.problems.data import Codes, Floats, Ints
 from gapless.problems.incumbent import Incumbent
 
 _STEP_COST = 3
+_SPREAD_COLUMNS = 300
 
 
 class _Dolls(NamedTuple):
@@ -41,11 +43,13 @@ def by_dolls(core: ErrorsCore, best: Incumbent[Codes], budget: Budget) -> Work:
     """A doll that takes too many steps starts a new block of columns, and blocks' errors add up.
     The steps allowed grow until one block holds all columns."""
     matrix, width = core.matrix, core.matrix.width
-    order = _ordered(core)
+    order = yield from _ordered(matrix)
     entries, table = matrix.select(order).by_column(), TableG.empty(matrix, core.k)
     fewest, errors = np.zeros((2, width))
     found, colors = np.zeros((2, width), np.int32)
-    dolls = _Dolls(fewest, found, colors, np.zeros(width, np.int64), errors, np.empty((width, core.k)))
+    dolls = _Dolls(
+        fewest, found, colors, np.zeros(width, np.int64), errors, np.empty((width, core.k))
+    )
     allowed = MILLISECOND + 4 * len(matrix.rows) * core.k
     while True:
         first, last, earlier_blocks = 0, 0, 0
@@ -63,8 +67,32 @@ def by_dolls(core: ErrorsCore, best: Incumbent[Codes], budget: Budget) -> Work:
         allowed *= 4
 
 
-def _ordered(core: ErrorsCore) -> Ints:
-    return np.random.default_rng(0).permutation(core.matrix.width)
+def _ordered(matrix: PartitionMatrix) -> Generator[int, None, Ints]:
+    """Columns that are far from each other come last, so that the search meets errors early."""
+    entries, table = matrix.by_column(), TableG.empty(matrix, 1)
+    own, joint = np.empty((2, matrix.width))
+    _errors_beside(table, entries, -1, own)
+    distance = np.full(matrix.width, np.inf)
+    chosen = [int(np.bincount(matrix.columns, matrix.counts, matrix.width).argmax())]
+    while len(chosen) < min(matrix.width, _SPREAD_COLUMNS):
+        _errors_beside(table, entries, chosen[-1], joint)
+        # The sum breaks ties between columns that are equally near their nearest.
+        distance = np.minimum(distance, joint - own) + (joint - own) / 1000
+        distance[chosen] = -np.inf
+        chosen.append(int(distance.argmax()))
+        yield 10_000 + _STEP_COST * len(matrix.rows)
+    return np.concatenate([np.delete(np.arange(matrix.width), chosen), chosen[::-1]])
+
+
+@kernel
+def _errors_beside(table: TableG, entries: ColumnEntries, column: int, errors: Floats) -> None:
+    """The errors that each column would add to this one, or to none for -1."""
+    if column >= 0:
+        shift(table, entries, column, 0, 1.0)
+    for other in range(len(errors)):
+        errors[other] = added_errors(table, entries, other, 0)
+    if column >= 0:
+        shift(table, entries, column, 0, -1.0)
 
 
 @kernel

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
+import numpy as np
+
 from gapless.exact.coloring.bracket import Bracket
 from gapless.exact.coloring.cnf import Formula
 from gapless.exact.coloring.subgraphs import largest_clique
@@ -50,7 +52,8 @@ class ProofWriter:
         vertex_of = self.problem.vertex_of.codes
         if set(self.witness) == {"clique"}:
             return vertex_of[self.problem.located(self.witness["clique"])].astype(int)
-        bracket = Bracket(self.problem.distinct_graph, self.problem.representatives)
+        graph = self.problem.distinct_graph
+        bracket = Bracket(graph, np.arange(graph.order, dtype=np.int32))
         for _ in islice(largest_clique(bracket, budget), _CLIQUE_TURNS):
             pass
         return bracket.clique

@@ -57,7 +57,7 @@ def added_errors(table: TableG, entries: ColumnEntries, column: int, color: int)
 def anneal(
     matrix: PartitionMatrix, start: Codes, k: int, heat: float, sweeps: int, seed: int, flag: Ints
 ) -> Codes:
-    """The best coloring met while the temperature, in errors, falls from `heat` to a tenth of it."""
+    """The best coloring met while the temperature falls from `heat` errors to a tenth of that."""
     best, random = start.copy(), np.array([seed])
     table, entries = TableG.empty(matrix, k), matrix.by_column()
     _anneal(table, entries, start.copy(), best, heat, 0.1 ** (1 / sweeps), sweeps, random, flag)

@@ -12,7 +12,8 @@ def greedy_clique(graph: ConflictGraph) -> Ints:
     ranked = np.argsort(-graph.degrees, kind="stable")
     best, clique, candidates, marks = np.full((4, graph.order), -1)
     steps = 8 * len(graph.neighbors) + 100_000
-    return best[: _grow_cliques(*graph, ranked, steps, best, clique, candidates, marks)]
+    size = _grow_cliques(*graph, ranked, steps, best, clique, candidates, marks)
+    return np.array(best[:size])
 
 
 @kernel

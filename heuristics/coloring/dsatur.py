@@ -14,7 +14,7 @@ from gapless.problems.data import Codes, Ints, Words
 def dsatur(problem: FewestColors, budget: Budget) -> Codes:
     if problem.complete:
         return problem.vertex_of.codes
-    return dsatur_colors(problem.distinct_graph)[problem.vertex_of.codes]
+    return dsatur_colors(problem.distinct_graph).take(problem.vertex_of.codes)
 
 
 def dsatur_colors(graph: ConflictGraph) -> Codes:

@@ -88,6 +88,15 @@ def _prior(counts: Floats, m: float) -> Floats:
     return totals * float(m / (totals.sum() or 1))
 
 
+@kernel
+def _largest(gains: Floats) -> int:
+    best = 0
+    for column in range(len(gains)):
+        if gains[column] > gains[best]:
+            best = column
+    return best
+
+
 @inlined
 def _joint_error(counts: Floats, prior: Floats, m: float, cell: int, other: int) -> float:
     """The expected error of a cell, merged with another unless that is _NONE."""
@@ -113,10 +122,7 @@ def _find_partner(cells: _Cells, columns: _Columns, m: float, column: int) -> No
                 joint = _joint_error(counts, prior, m, cell, beside)
                 gains[owner[beside]] += error[cell] + error[beside] - joint + _SHARED_ROW_BONUS
         cell = following[cell]
-    best = 0
-    for other in range(len(gains)):
-        if gains[other] > gains[best]:
-            best = other
+    best = _largest(gains)
     columns.partner[column], columns.gain[column] = best, gains[best]
 
 
@@ -157,13 +163,10 @@ def _merge_greedily(
         cells.following[cell] = columns.first_cell[cells.column[cell]]
         columns.first_cell[cells.column[cell]] = cell
     while merges > 0 and not should_stop(flag):
-        top = np.int64(0)
-        for column in range(len(columns.gain)):
-            if columns.gain[column] > columns.gain[top]:
-                top = np.int64(column)
+        top = _largest(columns.gain)
         if columns.gain[top] < least_gain:
             return
         if columns.partner[top] != _NONE:
-            _absorb(cells, columns, m, top, np.int64(columns.partner[top]))
+            _absorb(cells, columns, m, top, columns.partner[top])
             merges -= 1
         _find_partner(cells, columns, m, top)

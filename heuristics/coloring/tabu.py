@@ -80,9 +80,7 @@ def _prepare(starts: Ints, neighbors: Codes, walk: Walk) -> None:
 
 
 @kernel
-def _advance(
-    starts: Ints, neighbors: Codes, walk: Walk, steps: int, flag: Ints
-) -> int:
+def _advance(starts: Ints, neighbors: Codes, walk: Walk, steps: int, flag: Ints) -> int:
     colors, best, around, barred_until, clashing, place, counters = walk
     taken = 0
     while counters[_FEWEST] and taken < steps and not should_stop(flag):

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from gapless.problems.compiled import kernel, lowest_bit
 from gapless.problems.data import Bools, Codes, Ints, Words
 
-
 # Methods that need the adjacency matrix leave larger graphs alone.
 MAX_DENSE_ORDER = 10_000
 

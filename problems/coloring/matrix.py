@@ -53,6 +53,12 @@ def compacted(colors: NDArray[Any]) -> Numbered:
     return combine([(colors, int(colors.max(initial=0)) + 1)], len(colors))
 
 
+def by_appearance(colors: NDArray[Any]) -> Numbered:
+    """Renumber colors from 0 in the order in which they first occur."""
+    _, first, codes = np.unique(colors, return_index=True, return_inverse=True)
+    return Numbered(first.argsort().argsort().astype(np.int32)[codes], len(first))
+
+
 def first_of_each(numbered: Numbered) -> Ints:
     """Where each code first occurs."""
     first = np.full(numbered.size, len(numbered.codes))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from gapless.problems.coloring.graph import ConflictGraph
-from gapless.problems.coloring.matrix import Numbered, PartitionMatrix, first_of_each
+from gapless.problems.coloring.matrix import Numbered, PartitionMatrix, by_appearance, first_of_each
 from gapless.problems.coloring.step import Step
 from gapless.problems.coloring.witness import Witness
 from gapless.problems.data import Codes, Graph, Ints
@@ -74,8 +74,7 @@ class ColoringProblem(Problem[Codes]):
         colors = np.asarray(solution)
         if colors.shape != (self.size,) or (self.size and colors.dtype.kind not in "iu"):
             raise InvalidSolutionError(f"a coloring must be {self.size} whole numbers")
-        _, first, codes = np.unique(colors, return_index=True, return_inverse=True)
-        return Numbered(first.argsort().argsort().astype(np.int32)[codes], len(first))
+        return by_appearance(colors)
 
     def errors(self, colors: Codes) -> int:
         """The edges within a color, or the examples that the tables G and H get wrong."""
