@@ -1,0 +1,130 @@
+"""The models of a search as one classifier: their weighted vote, and their crisp hierarchies."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+
+from gapless.heuristics.hierarchy import draft
+from gapless.heuristics.hierarchy.fit_lanes import LANES, lane_array
+from gapless.heuristics.hierarchy.fit_messages import pass_up
+from gapless.heuristics.hierarchy.fit_scoring import Model, Sample
+from gapless.heuristics.hierarchy.fit_search import search
+from gapless.heuristics.hierarchy.fit_tree import Leaf, Node, lay_out
+from gapless.problems.budget import Budget
+from gapless.problems.data import Codes, Floats, Ints
+from gapless.problems.errors import InputError
+from gapless.problems.hierarchy.examples import Examples
+from gapless.problems.hierarchy.model import Hierarchy
+from gapless.problems.hierarchy.problem import Decomposition
+
+MAX_CLASSES = 100
+# Of wider data, the search sees the attributes that say most about the class, up to both limits.
+MOST_ATTRIBUTES, MOST_ATTRIBUTE_VALUES = 200, 1000
+
+_LEAST_VOTE = 0.01
+_MOST_WEIGHT = 1e7
+_ROWS_AT_ONCE = 64 * LANES
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """Models with their votes, best first.
+
+    A model's attribute i is the problem's `attributes[i]`, and `shares[i]` has its values' shares.
+    One more follows them, which is constant: it lets a table of two inputs use only one.
+    """
+
+    models: Sequence[Model]
+    votes: Floats
+    attributes: Sequence[int]
+    shares: Sequence[Floats]
+
+    def probabilities(self, codes: Codes) -> Floats:
+        """For rows of attribute codes. An unseen value, -1, is a mix of the seen ones."""
+        first_rows = list(accumulate([*map(len, self.shares), 1], initial=0))
+        layouts = [lay_out([model.tree], first_rows) for model in self.models]
+        classes, rows = self.models[0].tree.size, max(layout.free_row for layout in layouts)
+        used = set().union(*(model.tree.attributes for model in self.models))
+        chances = np.zeros((len(codes), classes))
+        for start in range(0, len(codes), _ROWS_AT_ONCE):
+            part = codes[start : start + _ROWS_AT_ONCE]
+            inside = lane_array(len(part), rows)
+            inside[:, first_rows[-2]] = 1
+            for index in used - {len(self.attributes)}:
+                column = np.resize(part[:, self.attributes[index]], (len(inside), LANES))
+                meanings = np.vstack([np.eye(len(self.shares[index])), self.shares[index]])
+                inside[:, first_rows[index] : first_rows[index + 1]] = meanings[column].swapaxes(
+                    1, 2
+                )
+            for model, vote, layout in zip(self.models, self.votes, layouts, strict=True):
+                pass_up(np.array(layout.plan), layout.tables, inside)
+                root = inside[:, layout.rows[-1] : layout.free_row].swapaxes(1, 2)
+                clean = root.reshape(-1, classes)[: len(part)]
+                noisy = (1 - model.noise) * clean + model.noise / classes
+                chances[start : start + len(part)] += vote * noisy
+        chances /= chances.sum(axis=1, keepdims=True)
+        return chances
+
+    def hierarchy(self, problem: Decomposition, model: Model) -> Hierarchy:
+        """The model with the likeliest value in each cell, less the inputs that do not matter."""
+        source, values = self._crisp(model.tree)
+        inputs: tuple[draft.Node, ...]
+        if isinstance(source, draft.Draft):
+            inputs, table = source.inputs, values[source.table]
+        else:
+            inputs, table = ((), values.reshape(())) if source is None else ((source,), values)
+        return draft.finish(problem, draft.Draft(inputs, model.tree.size, table.astype(np.int32)))
+
+    def _crisp(self, node: Node) -> tuple["draft.Node | None", Ints]:
+        """What the node is a function of, if anything, and its value for each value of that."""
+        if isinstance(node, Leaf):
+            return self.attributes[node.attribute] if node.size > 1 else None, np.arange(node.size)
+        (left, lefts), (right, rights) = self._crisp(node.left), self._crisp(node.right)
+        table = node.table.argmax(axis=2)[np.ix_(lefts, rights)]
+        if (table == table[0, 0]).all():
+            return None, table[0, :1]
+        if left is None or (table == table[0]).all():
+            return right, table[0]
+        if right is None or (table == table[:, :1]).all():
+            return left, table[:, 0]
+        values, renamed = np.unique(table, return_inverse=True)
+        return draft.Draft((left, right), len(values), renamed.astype(np.int32)), values
+
+
+def fit_ensemble(examples: Examples, effort: float, budget: Budget) -> Ensemble:
+    """Search for soft hierarchies. The examples' inputs are the attributes, by index."""
+    labels, classes = examples.labels
+    if classes > MAX_CLASSES:
+        raise InputError(f"the target has {classes:,} classes and the limit is {MAX_CLASSES}")
+    # Weights count examples, unless they are too small or too large to be counts.
+    total = examples.counts.sum()
+    weights = examples.counts * (np.clip(total, len(examples), _MOST_WEIGHT) / total)
+    attributes, appeal = _candidates(examples, weights)
+    columns = [examples.inputs[attribute] for attribute in attributes]
+    codes = np.array([*(column.codes for column in columns), np.zeros(len(labels))], np.int32)
+    sample = Sample(codes, [*(column.size for column in columns), 1], labels, classes, weights)
+    models = search(sample, [*appeal, min(appeal) / 4], effort, budget)
+
+    scores = np.array([model.score for model in models])
+    # The worse the best model fits, the less its lead says, and the more the others add.
+    votes = np.exp((scores - scores[0]) / (4 + abs(scores[0]) / 20))
+    votes = votes[votes >= _LEAST_VOTE]
+    shares = [np.bincount(c.codes, weights, c.size) / weights.sum() for c in columns]
+    return Ensemble(models[: len(votes)], votes / votes.sum(), attributes, shares)
+
+
+def _candidates(examples: Examples, weights: Floats) -> tuple[list[int], list[float]]:
+    """The attributes to search over and their appeal, from chi-squared tests against the class."""
+    labels, classes = examples.labels
+    evidence = []
+    for codes, size in examples.inputs.values():
+        counts = np.bincount(codes * classes + labels, weights, size * classes).reshape(size, -1)
+        expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum() + 1e-9
+        freedom = max(1, (size - 1) * (classes - 1))
+        evidence.append((((counts - expected) ** 2 / expected).sum() - freedom) / freedom**0.5)
+    ranked = np.argsort(-np.array(evidence), kind="stable")[:MOST_ATTRIBUTES].tolist()
+    values = np.cumsum([examples.inputs[attribute].size for attribute in ranked])
+    chosen = sorted(ranked[: np.searchsorted(values, MOST_ATTRIBUTE_VALUES, side="right")])
+    return chosen, [1 + max(0.0, evidence[attribute]) ** 0.5 for attribute in chosen]
