@@ -12,11 +12,10 @@ from typing import Self, TypeVar
 import numpy as np
 
 from gapless.problems.result import StopReason
-from gapless.problems.stopwatch import limit_clock
+from gapless.problems.stopwatch import TICK_SECONDS, limit_clock
 
 Outcome = TypeVar("Outcome")
 
-TICK_SECONDS = 0.02
 DEFAULT_MEMORY_SHARE = 0.8
 
 

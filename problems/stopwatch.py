@@ -3,6 +3,9 @@
 import threading
 import time
 
+# How often a waiting thread looks at the clocks.
+TICK_SECONDS = 0.02
+
 
 class Stopwatch:
     """Runs while at least one start has no matching stop."""

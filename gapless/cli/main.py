@@ -1,5 +1,6 @@
 """The `gapless` program: finds the command, and turns errors into exit statuses."""
 
+import gc
 import io
 import os
 import pkgutil
@@ -11,8 +12,10 @@ import click
 from gapless import __version__
 from gapless.commands import NAMES, command_class
 from gapless.problems.errors import InputError, SolverError
+from gapless.solving.supervise import solver_left_running
 
 _OTHER_COMMANDS = {
+    "predict": "gapless.cli.predict:predict",
     "bench": "gapless.cli.study:bench",
     "report": "gapless.cli.study:report",
     "verify": "gapless.cli.study:verify",
@@ -62,9 +65,10 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A label that the output's encoding lacks must not cost the result.
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Starting numba makes many objects and little garbage, so frequent collections only cost time.
+    gc.set_threshold(200_000)
     status = run()
-    from gapless.solving.supervise import solver_left_running
-
+    gc.freeze()  # Spares the last collection, too.
     if solver_left_running():
         # Python's orderly shutdown would wait for that solver's threads, or crash under them.
         sys.stdout.flush()

@@ -15,7 +15,6 @@ from gapless.problems.errors import InputError, SolverError, listed
 from gapless.problems.problem import Problem
 
 Side: TypeAlias = Literal["heuristics", "exact"]
-SolverChoice: TypeAlias = str | Callable[..., Any] | None
 
 ENTRY_POINTS = "gapless.heuristics"
 
@@ -24,6 +23,9 @@ ENTRY_POINTS = "gapless.heuristics"
 class Solver:
     name: str
     function: Callable[..., Any]
+
+
+SolverChoice: TypeAlias = str | Callable[..., Any] | Solver | None
 
 
 def built_in(side: Side, problem: str, variant: str) -> dict[str, str]:
@@ -35,6 +37,8 @@ def built_in(side: Side, problem: str, variant: str) -> dict[str, str]:
 
 def find_solver(side: Side, problem: Problem[Any], choice: SolverChoice) -> Solver | None:
     """The chosen solver, the default for None, or None for 'none'."""
+    if isinstance(choice, Solver):
+        return choice
     if callable(choice):
         return Solver(
             solver_name(choice), _as_heuristic(choice) if side == "heuristics" else choice

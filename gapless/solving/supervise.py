@@ -3,10 +3,12 @@
 import threading
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from gapless.problems.budget import TICK_SECONDS, Budget
-from gapless.problems.stopwatch import limit_clock
+from gapless.problems.stopwatch import TICK_SECONDS, limit_clock
+
+if TYPE_CHECKING:
+    from gapless.problems.budget import Budget
 
 Outcome = TypeVar("Outcome")
 
@@ -15,7 +17,7 @@ GRACE_SECONDS = 0.6
 THREAD_NAME = "gapless-solver"
 
 
-def supervised(work: Callable[[], Outcome], budget: Budget) -> Outcome | None:
+def supervised(work: Callable[[], Outcome], budget: "Budget") -> Outcome | None:
     """Return what `work` returns, or None if it runs out of memory or ignores a stop."""
     outcomes: list[Outcome] = []
     errors: list[BaseException] = []

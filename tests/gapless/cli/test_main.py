@@ -54,10 +54,10 @@ def test_every_exported_name_loads():
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys; from gapless.cli.main import run; run(['--help']); print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
-    assert "decompose" in loaded
-    assert not {"numpy", "numba", "pandas", "rich"} & set(loaded.split())
+    code = [sys.executable, "-X", "importtime", "-m", "gapless", "--help"]
+    shown = subprocess.run(code, capture_output=True, text=True)
+    assert "decompose" in shown.stdout
+    assert not {"numpy", "numba", "pandas", "rich"} & set(shown.stderr.split())
 
 
 def test_a_closed_pipe_ends_quietly():
