@@ -8,11 +8,12 @@ import numpy as np
 
 from gapless.exact.grouping.crossed_kernel import search_targets
 from gapless.exact.grouping.crossed_layout import Goal, Layout
-from gapless.exact.grouping.exhaustive import exhaustive as two_way_search
 from gapless.exact.grouping.exhaustive import partitions
+from gapless.exact.grouping.search import search as two_way_search
+from gapless.exact.grouping.target import spectral_ceilings
 from gapless.problems.budget import Budget
 from gapless.problems.data import Floats, Ints, Variable
-from gapless.problems.grouping.core import Axis, Grouping, merge_table
+from gapless.problems.grouping.core import Axis, Grouping
 from gapless.problems.grouping.crossed import CrossedGrouping, CrossedProblem
 from gapless.problems.grouping.measures import (
     GK_TAU,
@@ -161,23 +162,16 @@ def _try_all_rows(problem: CrossedProblem, best: Best, budget: Budget) -> None:
         if budget.expired():
             return
         row_of, examples = problem.rows_of(rows)
-        if problem.shape.fewest <= (height := len(examples)) <= problem.most_rows:
-            shares = merge_table(problem.shares, row_of, problem.axes[-1].atom_of)
-            goals = (Goal(height, height, n, False) for n in range(2, shares.shape[1] + 1))
-            if beats(max(map(Spectrum(problem.measure.code, shares).ceiling, goals)), _merit(best)):
-                found = _solved(_with_fixed_rows(problem, row_of), budget).solution
-                if found is not None:
-                    best.offer(CrossedGrouping(rows, found.cols))
+        if problem.shape.fewest <= len(examples) <= problem.most_rows:
+            fixed = _with_fixed_rows(problem, row_of)
+            if found := _challenger(fixed, best, budget):
+                best.offer(CrossedGrouping(rows, found.cols))
 
 
 def _split_one_predictor(problem: CrossedProblem, best: Best, budget: Budget) -> None:
     """With all other predictors collapsed, the problem is two-way."""
-    singles = [problem.alone(index) for index in range(len(problem.sides))]
-    peaks = [Spectrum(problem.measure.code, single.shares).peak for single in singles]
-    for index in np.argsort(np.negative(peaks), kind="stable"):
-        if budget.expired() or not beats(peaks[index], _merit(best)):
-            return
-        if (found := _solved(singles[index], budget).solution) is not None:
+    for index in np.argsort(list(map(len, problem.sides)), kind="stable"):
+        if not budget.expired() and (found := _challenger(problem.alone(index), best, budget)):
             best.offer(problem.from_alone(index, found))
 
 
@@ -203,6 +197,12 @@ def _bound_by_unmerged_rows(problem: CrossedProblem, best: Best, budget: Budget)
 def _with_fixed_rows(problem: CrossedProblem, row_of: Ints) -> GroupingProblem:
     rows = Variable("rows", tuple(range(row_of.max() + 1)))
     return problem.two_way(row_of, rows, Rules(unmerged=True))
+
+
+def _challenger(problem: GroupingProblem, best: Best, budget: Budget) -> Grouping | None:
+    """A two-way problem's best solution, unless its spectral bound shows that it cannot win."""
+    may_win = beats(float(spectral_ceilings(problem.core).max()), _merit(best))
+    return _solved(problem, budget).solution if may_win else None
 
 
 def _solved(problem: GroupingProblem, budget: Budget) -> Incumbent[Grouping]:

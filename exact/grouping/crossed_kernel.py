@@ -9,7 +9,7 @@ also crosses all later predictors, unmerged.
 from gapless.exact.grouping.crossed_layout import Goal, Path, Space, Tables
 from gapless.problems.compiled import inlined, kernel, should_stop
 from gapless.problems.data import Floats, Ints
-from gapless.problems.grouping.terms import beats, block_gain, merit, side_spread
+from gapless.problems.grouping.terms import beats, block_gain, divisor, group_spread
 
 
 @kernel
@@ -42,7 +42,7 @@ def search_targets(
 
 @inlined
 def _merit(space: Space, goal: Goal, gain: float, rows: int, path: Path) -> float:
-    return merit(space.measure, False, gain, 0.0, rows, goal.cols, 0.0, path.col_mass[goal.cols])
+    return gain / divisor(space.measure, False, rows, goal.cols, 0.0, path.col_mass[goal.cols], 0.0)
 
 
 @inlined
@@ -99,7 +99,14 @@ def _merge_target(space: Space, goal: Goal, groups: Ints, tables: Tables, path: 
             tables.own[0, cell, col] += space.p[cell, atom]
             path.col_mass[col] += space.p[cell, atom]
     tables.size[0] = len(space.p)
-    path.col_mass[goal.cols] = side_spread(space.measure, path.col_mass, goal.cols)
+    spread = 0.0
+    for col in range(goal.cols):
+        # Summed, as 1 - share would lose a tiny group to rounding.
+        others = 0.0
+        for other in range(goal.cols):
+            others += path.col_mass[other] if other != col else 0.0
+        spread += group_spread(space.measure, path.col_mass[col], others)
+    path.col_mass[goal.cols] = spread
 
 
 @kernel

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from gapless.problems.grouping.induction_split import Split, SplitProblem
     from gapless.problems.result import Result
     from gapless.render.shown import ShownResult
-    from gapless.solving.registry import Side
+    from gapless.solving.registry import Side, Solver
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,75 +101,57 @@ class Induce(Command):
 
         quick = _for_nodes("heuristics", self.heuristic, quick_split)
         exact = _for_nodes("exact", self.exact, optimal_split)
-        if quick == exact == "none":
+        if not quick and not exact:
             raise InputError("a tree needs a heuristic or an exact solver")
         runs: dict[Node, ShownResult] = {}
 
         def choose(node: "Node", at_node: "SplitProblem") -> "Split | None":
-            runs[node] = solve(at_node, budget, quick, exact)
+            runs[node] = solve(at_node, budget, quick or "none", exact or "none")
             best: Split | None = runs[node].best
             return best
 
         growth = Growth(max_depth=self.max_depth, min_split=self.min_split, prune=self.prune)
         root = grow(problem, growth, choose, budget)
-        return _tree_result(problem, root, runs, budget, quick, exact)
+        return _tree_result(problem, root, runs, budget)
 
 
-def _for_nodes(side: "Side", choice: Any, adapter: Callable[..., Any]) -> Any:
+def _for_nodes(side: "Side", choice: Any, adapter: Callable[..., Any]) -> "Solver | None":
     """The chosen two-way solver as a solver of nodes, under the same name."""
     from gapless.problems.grouping.problem import GroupingProblem
     from gapless.solving.registry import find_solver
 
     solver = find_solver(side, GroupingProblem, choice)  # type: ignore[arg-type]
-    if solver is None:
-        return "none"
-    adapted = partial(adapter, solver.function)
-    vars(adapted)["__name__"] = solver.name
-    return adapted
+    return solver and replace(solver, function=partial(adapter, solver.function))
 
 
 def _tree_result(
-    problem: "InductionProblem",
-    root: "Node",
-    runs: dict["Node", "ShownResult"],
-    budget: "Budget",
-    quick: Any,
-    exact: Any,
+    problem: "InductionProblem", root: "Node", runs: dict["Node", "ShownResult"], budget: "Budget"
 ) -> "ShownResult":
     """The root's split stands for the tree, which is optimal only if every node's split is."""
     from gapless.problems.incumbent import Incumbent
-    from gapless.problems.result import HeuristicRun
     from gapless.solving.solve import conclude
 
-    best, top = Incumbent(problem), runs.get(root)
+    best, quick, exact = Incumbent(problem), runs[root].heuristic, runs[root].exact
     best.offer(root)
-    if top is None or top.status == "infeasible":
+    if runs[root].status == "infeasible":
         best.prove_exhausted("there being no split")
-    elif top.exact and top.exact.bound is not None:
-        best.prove(top.exact.bound, str(top.exact.proof))
-    heuristic = None
-    if quick != "none":
-        seconds = sum(run.heuristic.seconds for run in runs.values() if run.heuristic)
+    elif exact and exact.bound is not None:
+        best.prove(exact.bound, str(exact.proof))
+    if quick:
         # Without an exact side, the tree is the heuristic's own. Otherwise it offers a stump.
-        own = (
-            root
-            if exact == "none"
-            else problem.stump(top and top.heuristic and top.heuristic.solution)
-        )
-        heuristic = HeuristicRun(
-            solver=quick.__name__,
-            value=problem.score(own),
-            seconds=seconds,
-            solution=problem.describe(own),
+        own = problem.stump(quick.solution) if exact else root
+        seconds = sum(run.heuristic.seconds for run in runs.values() if run.heuristic)
+        quick = replace(
+            quick, value=problem.score(own), seconds=seconds, solution=problem.describe(own)
         )
     seconds = sum(run.exact.seconds for run in runs.values() if run.exact)
-    result = conclude(best, heuristic, None if exact == "none" else exact.__name__, seconds)
-    unproven = any(run.exact and run.status in ("feasible", "unknown") for run in runs.values())
+    result = conclude(best, quick, exact.solver if exact else None, seconds)
+    unproven = exact and any(run.status in ("feasible", "unknown") for run in runs.values())
     result.stopped = budget.stopped or ("time" if unproven else None)
     if result.stopped:
         result.status = "feasible"
     result.parts = [
-        replace(runs[node], title=f"Split of node {number}", details={"node": number})
+        replace(runs[node], title=f"Split of node {number}")
         for number, node in enumerate((node for node in root.walk() if node.children), start=1)
     ]
     result.details = {"leaves": root.leaves, "depth": root.depth, "accuracy": root.accuracy}

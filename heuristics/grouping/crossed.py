@@ -6,11 +6,11 @@ import numpy as np
 
 from gapless.heuristics.grouping.greedy import greedy as two_way_greedy
 from gapless.problems.budget import Budget
-from gapless.problems.compiled import kernel, should_stop
+from gapless.problems.compiled import inlined, kernel, should_stop
 from gapless.problems.data import Bools, Floats, Ints
 from gapless.problems.grouping.core import Axis, merge_table
 from gapless.problems.grouping.crossed import CrossedGrouping, CrossedProblem, combinations
-from gapless.problems.grouping.terms import beats, block_gain, merit, merit_of, side_spread
+from gapless.problems.grouping.terms import beats, block_gain, divisor, group_spread, merit_of
 
 # Keys only find the rows that a merge would join, so a collision could not falsify a result.
 _KEY_SEED = 0
@@ -115,6 +115,11 @@ def _allowed_merges(axis: Axis, groups: Ints) -> Bools:
     return allowed
 
 
+@inlined
+def _spread(measure: int, share: float) -> float:
+    return group_spread(measure, share, max(1 - share, 0.0))
+
+
 @kernel
 def _gain(measure: int, lines: Lines, first: int, second: int) -> float:
     """The gain of two lines joined. That of a line joined with itself is twice its own."""
@@ -147,18 +152,20 @@ def _best_pair(
         if should_stop(flag):
             return -1.0, 0, 0
     best, other = (-1.0, 0, 0), len(lines.across)
-    spread = side_spread(measure, lines.across, other)
+    spread = 0.0
+    for share in lines.mass if lines.flipped else lines.across:
+        spread += _spread(measure, share)
     for low in range(len(allowed)):
         for high in range(low + 1, len(allowed)):
             left = size - int(lost[1, low, high])
             if not allowed[low, high] or (left < fewest_rows and not lines.flipped):
                 continue
+            after = spread
             if lines.flipped:
-                mass = lines.mass.copy()
-                mass[low], mass[high] = mass[low] + mass[high], 0.0
-                spread = side_spread(measure, mass, size)
-            gain = max(total - lost[0, low, high], 0.0)
-            found = merit(measure, False, gain, 0.0, left, other, 0.0, spread)
+                after += _spread(measure, lines.mass[low] + lines.mass[high])
+                after -= _spread(measure, lines.mass[low]) + _spread(measure, lines.mass[high])
+            below = divisor(measure, lines.flipped, left, other, after, after, 0.0)
+            found = max(total - lost[0, low, high], 0.0) / below if below > 0 else 0.0
             if beats(found, best[0]):
                 best = (found, low, high)
     return best

@@ -15,8 +15,11 @@ from gapless.problems.grouping.induction_split import Split, SplitProblem
 
 # Concentrations of the leaves' Dirichlet prior, from nearly pure leaves to thoroughly mixed ones.
 CONCENTRATIONS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
+CLEAN_CONCENTRATION = 0.03
+CLEAN_PRICE = 0.5
 # A branch is given up after this many splits in a row that did not pay for themselves.
 PATIENCE = 6
+CHILD_NATS = 0.2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +44,7 @@ def grow(
     while queue and (queue[0][0] is root or not budget.expired()):
         node, cases, depth, unpaid = queue.popleft()
         at_node = problem.split_problem(cases)
-        if not at_node.tallies or (split := choose(node, at_node)) is None:
+        if (split := choose(node, at_node)) is None:
             continue
         node.branching = at_node.branching(split)
         if node.counts.sum() < growth.min_split or not growth.max_depth:
@@ -61,23 +64,29 @@ def grow(
 
 
 def prune(root: Node, scale: float) -> None:
+    """Keep the subtree under which the tree and the classes take the fewest nats to describe.
+
+    The data choose the leaves' prior. One that expects pure leaves shows that there is little
+    noise to guard against, and then splits cost less.
+    """
     nodes = list(root.walk())
-    _, cuts = min(
-        (_shortest(nodes, scale, concentration) for concentration in CONCENTRATIONS),
-        key=lambda found: found[0],
-    )
-    for node in cuts:
+    concentration = min(CONCENTRATIONS, key=lambda each: _shortest(nodes, scale, each, 1)[0])
+    price = CLEAN_PRICE if concentration <= CLEAN_CONCENTRATION else 1
+    for node in _shortest(nodes, scale, concentration, price)[1]:
         node.children = []
         node.branching = node.branching if node is root else None
 
 
-def _shortest(nodes: list[Node], scale: float, concentration: float) -> tuple[float, list[Node]]:
+def _shortest(
+    nodes: list[Node], scale: float, concentration: float, price: float
+) -> tuple[float, list[Node]]:
+    """The least length of any subtree, and the nodes at which that one is cut."""
     length: dict[Node, float] = {}
     cuts = []
     for node in reversed(nodes):
         length[node] = _leaf_length(node.counts * scale, concentration)
         if node.children:
-            split = _split_length(node) + sum(length[child] for child in node.children)
+            split = price * _split_length(node) + sum(length[child] for child in node.children)
             if split >= length[node]:
                 cuts.append(node)
             length[node] = min(length[node], split)
@@ -90,9 +99,9 @@ def _pays(node: Node, scale: float) -> bool:
 
 
 def _split_length(node: Node) -> float:
-    """Nats to say which split was chosen, and for each child whether it is a leaf."""
+    """Nats to say which split was chosen, plus a small price for the tree's growth."""
     assert node.branching is not None
-    return node.branching.choices + len(node.children) * math.log(2)
+    return node.branching.choices + len(node.children) * CHILD_NATS
 
 
 def _leaf_length(counts: Floats, concentration: float) -> float:

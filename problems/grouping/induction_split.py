@@ -70,6 +70,8 @@ class SplitProblem(Problem[Split]):
 
         Merging never raises phi2, which bounds the squares of t and v, and also tau.
         """
+        if not self.tallies:
+            return {}
         counts = np.concatenate([tally.counts for tally in self.tallies.values()])
         starts = np.cumsum([0, *(len(tally.counts) for tally in self.tallies.values())])[:-1]
         by_class = counts[: len(next(iter(self.tallies.values())).counts)].sum(0)
@@ -137,7 +139,7 @@ class SplitProblem(Problem[Split]):
         if predictor.on_scale:
             points = self._cuts(index, rows)
             child_of = np.arange(len(points) + 1)
-            choices = math.log(math.comb(values - 1, children - 1))
+            choices = math.log(math.comb(self.tallies[index].values - 1, children - 1))
             if predictor.numeric:
                 conditions[: len(child_of)] = _intervals(points)
             for missing in rows[~two_way.rows.in_scale].tolist():

@@ -28,11 +28,12 @@ class Predictor:
 
 @dataclass(frozen=True, eq=False)
 class Tally:
-    """Row r of `counts` sums the values from `first[r]` to `last[r]` that occur at the node."""
+    """Row r of `counts` sums, of the `values` at the node, those from `first[r]` to `last[r]`."""
 
     counts: Floats
     first: Ints
     last: Ints
+    values: int
 
     def labels(self, variable: Variable) -> tuple[Label, ...]:
         values = variable.values
@@ -55,10 +56,10 @@ def tally(
     counts, kept = counts[occurs], present[occurs].astype(np.int64)
     scale = len(kept) - (values[kept[-1]] == MISSING)
     if not predictor.numeric or scale <= bins:
-        return Tally(counts.astype(float, copy=False), kept, kept)
+        return Tally(counts.astype(float, copy=False), kept, kept, len(kept))
     starts = np.concatenate([[0], _cuts(counts[:scale], bins), np.arange(scale, len(kept))])
     ends = np.append(starts[1:], len(kept)) - 1
-    return Tally(np.add.reduceat(counts, starts), kept[starts], kept[ends])
+    return Tally(np.add.reduceat(counts, starts), kept[starts], kept[ends], len(kept))
 
 
 def _cuts(counts: Floats, bins: int) -> Ints:

@@ -1,0 +1,58 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.estimator_checks import check_estimator
+
+from gapless import ArbogodaiClassifier
+
+
+def test_it_passes_the_checks_of_scikit_learn():
+    check_estimator(ArbogodaiClassifier(), on_skip=None)
+
+
+@pytest.fixture
+def mixed():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {
+            "size": rng.normal(size=400),
+            "color": rng.choice(["red", "green", "blue", None], 400),
+            "noise": pd.Categorical(rng.integers(4, size=400)),
+        }
+    )
+    return X, np.where(X.color.isna() | (X.color == "red"), "a", np.where(X["size"] > 0, "b", "c"))
+
+
+def test_it_learns_from_text_numbers_and_missing_values(mixed):
+    X, y = mixed
+    model = pickle.loads(pickle.dumps(ArbogodaiClassifier().fit(X[:300], y[:300])))
+    assert model.score(X[300:], y[300:]) >= 0.98
+    assert (model.n_leaves_, model.status_, model.feature_importances_[2]) == (3, "optimal", 0)
+    assert "color?" in model.to_text()
+    assert "size?" in model.to_dot()
+
+
+def test_an_unseen_value_follows_the_largest_child():
+    model = ArbogodaiClassifier().fit([["p"]] * 10 + [["q"]] * 20, [0] * 10 + [1] * 20)
+    assert model.predict([["p"], ["new"], [None]]).tolist() == [0, 1, 1]
+
+
+def test_numbers_are_a_scale_unless_they_are_declared_labels():
+    x = np.arange(6).repeat(20)
+    X, y = pd.DataFrame({"x": x}), x % 2
+    assert ArbogodaiClassifier().fit(X, y).n_leaves_ == 6
+    assert ArbogodaiClassifier(nominal=[0]).fit(X, y).n_leaves_ == 2
+    assert ArbogodaiClassifier().fit(X.astype("category"), y).n_leaves_ == 2
+
+
+def test_weights_that_add_up_to_one_do_not_prune_the_tree(mixed):
+    assert ArbogodaiClassifier().fit(*mixed, sample_weight=np.full(400, 1 / 400)).n_leaves_ == 3
+
+
+def test_the_time_limit_leaves_a_model_and_a_warning(mixed):
+    with pytest.warns(ConvergenceWarning):
+        model = ArbogodaiClassifier(time_limit=0).fit(*mixed)
+    assert (model.status_, len(model.predict(mixed[0]))) == ("feasible", 400)
