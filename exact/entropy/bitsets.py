@@ -7,13 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.problems.compiled import inlined, kernel, popcount
-from gapless.problems.data import Floats, Ints, Words
+from gapless.problems.compiled import inlined, popcount
+from gapless.problems.entropy.lean import lean_kernel
+from gapless.problems.data import Codes, Floats, Ints, Words
 from gapless.problems.entropy.attributes import Attributes
 from gapless.problems.entropy.partition import term
+from gapless.problems.entropy.segments import starts_of
 
 _MOST_CELLS = 512
 _MOST_LEVELS = 24
+_VECTOR_WORDS = 8
 # The most 8-byte entries in one table.
 _ROOM = 1 << 24
 # In processor cycles: one row in the partition, and one cell here besides its words.
@@ -53,22 +56,30 @@ def pack_columns(data: Attributes) -> Columns:
     if (np.diff(data.first_item) > 1).any():
         return unused
     digits = range(int(data.weights.max()).bit_length())
-    planes = [np.flatnonzero(data.weights >> digit & 1) for digit in digits]
-    shift = np.repeat(digits, [-(-len(rows) // 64) for rows in planes])
-    typical_rows = np.median(np.diff(data.first_row[data.first_item]))
+    # Whole vector registers of words spare the processor a slow tail.
+    words = [-(-np.count_nonzero(data.weights >> digit & 1) // 64) for digit in digits]
+    words[-1] += -sum(words) % _VECTOR_WORDS
+    shift = np.repeat(digits, words)
+    typical_rows = np.sort(np.diff(data.first_row[data.first_item]))[len(data) // 2]
     cells = int(_ROW_COST * typical_rows / (_CELL_COST + _WORD_COST * len(shift)))
     cells = min(cells, _MOST_CELLS, _ROOM // (2 * len(shift)), _ROOM // (_MOST_LEVELS * len(data)))
     if cells < 4 or len(data) * len(shift) > _ROOM:
         return unused
-    # The words' spare bits stand for a row past the last, which holds nothing.
-    spare = len(data.weights)
-    layout = np.concatenate([np.append(rows, np.full(-len(rows) % 64, spare)) for rows in planes])
-    bits = np.empty((len(data), len(shift)), dtype=np.uint64)
-    for attribute in range(len(data)):
-        held = np.zeros(spare + 1, dtype=bool)
-        held[data.holders(attribute)] = True
-        bits[attribute] = np.packbits(held[layout]).view(np.uint64)
+    bits = np.zeros((len(data), len(shift)), dtype=np.uint64)
+    for digit, first_word in zip(digits, starts_of(words), strict=False):
+        present = data.weights >> digit & 1
+        places = np.where(present, 64 * first_word + np.cumsum(present) - 1, -1)
+        _set_bits(data.first_row[data.first_item], data.rows, places, bits)
     return Columns(bits, shift, cells)
+
+
+@lean_kernel
+def _set_bits(starts: Ints, rows: Codes, places: Ints, bits: Words) -> None:
+    for attribute in range(len(bits)):
+        for index in range(starts[attribute], starts[attribute + 1]):
+            place = places[rows[index]]
+            if place >= 0:
+                bits[attribute, place >> 6] |= np.uint64(1) << np.uint64(place & 63)
 
 
 def new_bitsets(data: Attributes, columns: Columns) -> Bitsets:
@@ -91,7 +102,7 @@ def new_bitsets(data: Attributes, columns: Columns) -> Bitsets:
     return bitsets
 
 
-@kernel
+@lean_kernel
 def split_cells(bitsets: Bitsets, level: int, attribute: int) -> bool:
     """Make the next level by splitting this one's cells, unless the partition is cheaper."""
     pool, mass, slot, bits = bitsets.pool, bitsets.mass, bitsets.slot, bitsets.bits
@@ -127,7 +138,7 @@ def _weigh_overlap(first: Words, second: Words, shift: Ints) -> int:
     return weight
 
 
-@kernel
+@lean_kernel
 def entropy_with(bitsets: Bitsets, level: int, attribute: int, terms: Floats, total: int) -> float:
     """H(the set of the newest level + attribute). Only new cells are counted; the rest subtract."""
     before, ones = bitsets.ones[level - 1, attribute], bitsets.ones[level, attribute]
@@ -136,8 +147,13 @@ def entropy_with(bitsets: Bitsets, level: int, attribute: int, terms: Floats, to
     for cell in range(older):
         ones[cell] = before[cell]
     for cell in range(older, cells):
-        ones[cell] = _weigh_overlap(bitsets.pool[bitsets.slot[level, cell]], column, bitsets.shift)
-        ones[bitsets.origin[cell]] -= ones[cell]
+        origin, overlap = bitsets.origin[cell], 0
+        if ones[origin] == mass[origin] + mass[cell]:
+            overlap = mass[cell]
+        elif ones[origin]:
+            overlap = _weigh_overlap(bitsets.pool[bitsets.slot[level, cell]], column, bitsets.shift)
+        ones[cell] = overlap
+        ones[origin] -= overlap
     entropy = 0.0
     for cell in range(cells):
         entropy += term(terms, total, ones[cell]) + term(terms, total, mass[cell] - ones[cell])

@@ -7,11 +7,12 @@ a tree scores at least as much as each of its branches does as a tree of its own
 A U-tree's node has at most one branch. A D-tree's node has any number, each of one child.
 """
 
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
 
-from gapless.exact.entropy.floors import conditional_floors, smallest_sums
+from gapless.exact.entropy.floors import information_caps
 from gapless.problems.budget import Budget
 from gapless.problems.data import Bools, Floats, Ints
 from gapless.problems.entropy.attributes import Attributes
@@ -29,6 +30,9 @@ class Stars(NamedTuple):
     parent: Ints
     excess: Floats
 
+    def where(self, kept: Bools) -> "Stars":
+        return Stars(self.children[kept], self.parent[kept], self.excess[kept])
+
 
 class Branches(NamedTuple):
     """Node v's branches run from `first[v]` to `first[v + 1]`, by width and then by excess.
@@ -44,18 +48,21 @@ class Branches(NamedTuple):
 
 
 class StarFinder:
-    """Finds the low branches one width at a time, over attributes sorted by falling entropy.
+    """Finds the low branches one width at a time, over attributes sorted by falling entropy."""
 
-    With `length`, it keeps only those that fit into a low U-tree of that many nodes.
-    """
-
-    def __init__(self, data: Attributes, widest: int, budget: Budget, length: int = 0) -> None:
-        self.data, self.widest, self.budget, self.length = data, widest, budget, length
+    def __init__(self, data: Attributes, widest: int, budget: Budget) -> None:
+        self.data, self.widest, self.budget = data, widest, budget
         self.partition = new_partition(data)
         self.levels: list[Stars] = []
-        self._floors = np.zeros((len(data), widest + 1))
+        # `caps[parent, child]`, from `information_caps`. Pairs are cheaper to score than to cap.
+        self.caps: Floats | None = None
+        # Once set to the `completions` under those caps, only branches are kept that fit into a low
+        # tree with as many nodes as it has columns.
+        self.completions: Floats | None = None
         if widest > 1:
-            self._floors = conditional_floors(data, widest, budget)
+            self.caps = np.zeros((len(data), len(data)))
+            for parent in takewhile(lambda _: not budget.expired(), range(len(data))):
+                self.caps[parent] = information_caps(data, parent)
 
     @property
     def done(self) -> bool:
@@ -66,67 +73,76 @@ class StarFinder:
         entropies, count = self.data.entropies, len(self.data)
         bare = Stars(np.empty((count, 0), dtype=np.int64), np.arange(count), np.zeros(count))
         stars = self.levels[-1] if self.levels else bare
-        # Children come by rising entropy, and theirs leave room for the parent's floor.
-        spare = limit - entropies[stars.children].sum(axis=1)
-        spare -= self._floors[stars.parent, len(self.levels) + 1]
+        stars = stars.where(entropies[stars.parent] + stars.excess <= limit + TIE)
+        # Children come by rising entropy, so the next lies between a cut and the last.
+        further = 0.0 if self.caps is None else self.caps.max(axis=1)[stars.parent]
+        spare = limit - self._least_score(stars.children, stars.parent, further)
         firsts = np.searchsorted(-entropies, -spare - TIE)
         choices = np.maximum(stars.children.min(axis=1, initial=count) - firsts, 0)
-        choices *= entropies[stars.parent] + stars.excess <= limit + TIE
         found = []
         for block in blocks_of(choices, _BLOCK):
-            rows = np.repeat(block, choices[block])
-            found.append(self._scored(stars, rows, spans(firsts[block], choices[block]), limit))
+            rows, added = np.repeat(block, choices[block]), spans(firsts[block], choices[block])
+            children = np.column_stack([stars.children[rows], added])
+            found.append(self._scored(children, stars.parent[rows], limit))
             if self.budget.stopped:
                 break
         self.levels.append(Stars(*map(np.concatenate, zip(*found, strict=True))))
 
-    def _scored(self, stars: Stars, rows: Ints, added: Ints, limit: float) -> Stars:
-        children, parent = np.column_stack([stars.children[rows], added]), stars.parent[rows]
-        kept = np.flatnonzero((added != parent) & self._may_fit(children, parent, limit))
+    def _scored(self, children: Ints, parent: Ints, limit: float) -> Stars:
+        kept = np.flatnonzero((children[:, -1] != parent) & self._may_fit(children, parent, limit))
         # Branches with the same children become neighbors, and so share a partition.
         kept = kept[np.lexsort(children[kept].T[::-1])]
         children, parent = children[kept], parent[kept]
         sets = np.column_stack([children, parent])
         before, after = joint_entropies(self.partition, sets, self.budget.flag)
         score = self.data.entropies[children].sum(axis=1) + after - np.nan_to_num(before, posinf=0)
-        low = score <= limit + TIE
         excess = np.maximum(score - self.data.entropies[parent], 0)
-        return Stars(children[low], parent[low], excess[low])
+        return Stars(children, parent, excess).where(score <= limit + TIE)
+
+    def _least_score(self, children: Ints, parent: Ints, further: Floats | float) -> Floats:
+        """The children's entropies, and what the caps leave of the parent's less `further`."""
+        entropies = self.data.entropies
+        least: Floats = entropies[children].sum(axis=1)
+        if self.caps is not None:
+            told = self.caps[parent[:, None], children].sum(axis=1) + further
+            least += np.maximum(entropies[parent] - told, 0)
+        return least
 
     def _may_fit(self, children: Ints, parent: Ints, limit: float) -> Bools:
-        """Every node of a U-tree costs its floor or more.
-
-        Only the nodes outside a branch can be the children of anything but its parent, and the
-        parent itself takes the place of one that adopts it.
-        """
-        if not self.length:
-            return np.ones(len(parent), dtype=bool)
-        outside = self.length - children.shape[1] - 1
-        floors = self._floors[:, outside]
-        least = floors[children].sum(axis=1) + self._floors[parent, -1]
-        return least + smallest_sums(floors, outside)[-1] <= limit + TIE  # type: ignore[no-any-return]
-
-    def least_score(self) -> float:
-        """No U-tree of `length` nodes scores less, as each node costs its floor or more."""
-        return float(smallest_sums(self._floors[:, -1], self.length)[-1])
-
-    def branches(self) -> Branches:
-        levels = self.levels or [
-            Stars(np.empty((0, 1), np.int64), np.empty(0, np.int64), np.empty(0))
-        ]
-        parent = np.concatenate([stars.parent for stars in levels])
-        excess = np.concatenate([stars.excess for stars in levels])
-        widths = np.repeat(np.arange(len(levels)) + 1, [len(stars.parent) for stars in levels])
-        group = parent * (len(levels) + 1) + widths
-        order = np.lexsort((excess, group))
-        places, offset = gather_segments(starts_of(widths), order)
-        return Branches(
-            first=starts_of(np.bincount(parent, minlength=len(self.data))),
-            offset=offset,
-            children=np.concatenate([stars.children.ravel() for stars in levels])[places],
-            excess=excess[order],
-            width_end=np.cumsum(np.bincount(group))[group[order]],
+        """The nodes outside a branch hang on its nodes, however they are shared among them."""
+        if self.completions is None or self.caps is None:
+            return self._least_score(children, parent, 0.0) <= limit + TIE
+        outside = self.completions.shape[1] - children.shape[1] - 1
+        hanging = self.completions.T[: outside + 1]
+        rest = hanging[:, parent]
+        for child in children.T:
+            on_child = hanging[:, child]
+            for nodes in range(outside, 0, -1):
+                rest[nodes] = (rest[: nodes + 1] + on_child[nodes::-1]).min(axis=0)
+        entropies = self.data.entropies
+        edges = (entropies[children] - self.caps[parent[:, None], children]).sum(axis=1)
+        least = np.maximum(
+            entropies[parent] + edges + rest[outside], self._least_score(children, parent, 0.0)
         )
+        return least <= limit + TIE  # type: ignore[no-any-return]
+
+
+def branches_of(levels: list[Stars], attributes: int) -> Branches:
+    none = np.empty(0, dtype=np.int64)
+    levels = levels or [Stars(none[:, None], none, np.empty(0))]
+    parent = np.concatenate([stars.parent for stars in levels])
+    excess = np.concatenate([stars.excess for stars in levels])
+    widths = np.repeat(np.arange(len(levels)) + 1, [len(stars.parent) for stars in levels])
+    group = parent * (len(levels) + 1) + widths
+    order = np.lexsort((excess, group))
+    places, offset = gather_segments(starts_of(widths), order)
+    return Branches(
+        first=starts_of(np.bincount(parent, minlength=attributes)),
+        offset=offset,
+        children=np.concatenate([stars.children.ravel() for stars in levels])[places],
+        excess=excess[order],
+        width_end=np.cumsum(np.bincount(group))[group[order]],
+    )
 
 
 def low_links(data: Attributes, limit: float, budget: Budget) -> Stars:

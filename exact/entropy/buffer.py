@@ -10,7 +10,6 @@ from gapless.problems.entropy.listing import Batch
 
 # The first batches are small, so that the bar for the patterns worth keeping rises early.
 _FIRST_PATTERNS = 64
-_MOST_PATTERNS = 1 << 17
 _NODES_A_PATTERN = 16
 
 
@@ -40,7 +39,7 @@ def new_buffer(patterns: int, longest: int, *, trees: bool) -> Buffer:
 class Outlet:
     """A buffer that grows with the listing, up to `most` patterns."""
 
-    def __init__(self, longest: int, *, trees: bool, most: int = _MOST_PATTERNS) -> None:
+    def __init__(self, longest: int, *, trees: bool, most: int) -> None:
         self.longest, self.trees, self.most = longest, trees, most
         self.buffer = new_buffer(min(most, _FIRST_PATTERNS), longest, trees=trees)
 
@@ -48,10 +47,13 @@ class Outlet:
         filled, starts, nodes, parents, scores, saved = self.buffer
         count, end = filled[0], starts[filled[0]]
         used = starts[: count + 1], nodes[:end], parents[:end], scores[:count], saved[:count]
-        batch = Batch(*(array.copy() for array in used))  # type: ignore[arg-type]
-        filled[0] = 0
         wanted = min(8 * int(count), self.most)
-        if wanted > len(scores):
+        if 2 * count < len(scores) and 2 * end < len(nodes):
+            batch = Batch(*(array.copy() for array in used))  # type: ignore[arg-type]
+            filled[0] = 0
+        else:
+            # Arrays that are mostly full are handed over as they are, which saves a copy.
+            batch = Batch(*used)
             self.buffer = new_buffer(wanted, self.longest, trees=self.trees)
         return batch
 

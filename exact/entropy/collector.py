@@ -8,6 +8,7 @@ from typing import Protocol, TypeAlias
 
 import numpy as np
 
+from gapless.exact.entropy.buffer import Outlet
 from gapless.problems.budget import Budget
 from gapless.problems.data import Floats, Ints
 from gapless.problems.entropy.listing import Batch, Patterns, batch_of, scored_batch
@@ -16,6 +17,9 @@ from gapless.problems.entropy.problem import Enumeration
 from gapless.problems.incumbent import Incumbent, Listing
 
 BEST_FEW = 10
+# Kept batches are large enough for NumPy to ask for huge pages, which are faster to fill.
+_KEPT_BATCH = 1 << 19
+_PASSING_BATCH = 1 << 14
 
 Sink: TypeAlias = Callable[[Batch], object]
 
@@ -39,6 +43,10 @@ class Collector:
     def share(self, work: Callable[[int], bool]) -> bool:
         """Run `work(worker)` on every worker, and say whether all finished."""
         return work(0) if self.workers == 1 else all(self.budget.in_parallel(work))
+
+    def outlet(self, longest: int) -> Outlet:
+        most = _KEPT_BATCH if self.keeps else _PASSING_BATCH
+        return Outlet(longest, trees=self.problem.kind != "set", most=most)
 
     def floor(self, worker: int = 0) -> float:
         """Patterns that save no more bits than this need only be counted."""

@@ -3,35 +3,62 @@
 import numpy as np
 
 from gapless.problems.budget import Budget
-from gapless.problems.data import Floats, Ints
+from gapless.problems.data import Floats
 from gapless.problems.entropy.attributes import Attributes, entropy_terms
+from gapless.problems.entropy.partition import new_partition, stacked
+from gapless.problems.entropy.patterns import TIE
 from gapless.problems.entropy.segments import segment_sums
 
 
-def conditional_floors(data: Attributes, most: int, budget: Budget) -> Floats:
-    """`floors[v, j]` is at most H(v | any j other attributes), for j up to `most`. A stop leaves 0.
+def information_caps(data: Attributes, attribute: int) -> Floats:
+    """A cap for each c, such that I(attribute; C) is at most the sum of the caps of any set C.
 
-    The rows in which all j hold their defaults form one cell, and that cell's part of the entropy
-    is a lower bound. It only falls when v is coarsened to "default or not", and when either side
-    of it loses rows. Each side loses at most its j largest overlaps with other attributes.
+    The rows in which all of C hold their defaults form one cell, whose part of H(attribute | C)
+    is a lower bound. Coarsen the attribute to "default or not". That part grows with the weight
+    of either side and scales with both, so it loses at most the larger share that a side loses.
+    Those shares add up over C at worst. And no c can tell more than its own entropy.
     """
-    floors = np.zeros((len(data), most + 1))
-    starts, departing = data.first_row[data.first_item], data.total - data.default_weights
+    holders = data.holders(attribute)
+    held = np.zeros_like(data.weights)
+    held[holders] = data.weights[holders]
+    overlaps = segment_sums(held[data.rows], data.first_row[data.first_item])
+    departing = data.total - data.default_weights
+    sides = np.array([departing[attribute], data.default_weights[attribute]])
+    lost = np.maximum(overlaps / max(sides[0], 1), (departing - overlaps) / max(sides[1], 1))
+    coarse = entropy_terms(sides / data.total).sum()
+    caps = np.minimum(data.entropies[attribute] - coarse * np.maximum(1 - lost, 0), data.entropies)
+    caps[attribute] = 0
+    return np.maximum(caps, 0)  # type: ignore[no-any-return]
+
+
+def conditional_floors(data: Attributes, given: int, budget: Budget) -> Floats:
+    """For each attribute, a lower bound on its entropy given any so many others. A stop leaves 0."""
+    floors = np.zeros(len(data))
     for attribute in range(len(data)):
         if budget.expired():
             break
-        held = np.zeros_like(data.weights)
-        held[data.holders(attribute)] = data.weights[data.holders(attribute)]
-        overlaps = segment_sums(held[data.rows], starts)
-        others = np.arange(len(data)) != attribute
-        rare = _least_left(departing[attribute], overlaps[others], most) / data.total
-        lost = (departing - overlaps)[others]
-        common = _least_left(data.default_weights[attribute], lost, most) / data.total
-        floors[attribute] = (
-            entropy_terms(rare) + entropy_terms(common) - entropy_terms(rare + common)
-        )
-    floors[:, 0] = data.entropies
+        told = np.sort(information_caps(data, attribute))[len(data) - given :].sum()
+        floors[attribute] = max(data.entropies[attribute] - told, 0)
     return floors
+
+
+def residual_entropies(data: Attributes, budget: Budget) -> Floats:
+    """H(v | all other attributes), the least that v adds to any set. A stop leaves 0.
+
+    Halving the attributes lets neighbors share most of their stack.
+    """
+    floors, partition = np.zeros(len(data)), new_partition(data)
+    saturated = entropy_terms(data.weights / data.total).sum()
+    halves: list[tuple[list[int], list[int]]] = [([], list(range(len(data))))]
+    while halves and not budget.stopped:
+        known, left = halves.pop()
+        if len(left) == 1:
+            floors[left] = np.diff(stacked(partition, known + left)[-2:])
+        # Once every row has a cell of its own, nothing adds anything.
+        elif stacked(partition, known)[-1] < saturated - TIE:
+            first, second = left[: len(left) // 2], left[len(left) // 2 :]
+            halves += [(known + first, second), (known + second, first)]
+    return np.maximum(floors - TIE, 0)
 
 
 def smallest_sums(values: Floats, most: int) -> Floats:
@@ -40,8 +67,3 @@ def smallest_sums(values: Floats, most: int) -> Floats:
     sums[0] = 0
     sums[1 : len(values) + 1] = np.cumsum(np.sort(values)[:most])
     return sums
-
-
-def _least_left(weight: int, losses: Ints, most: int) -> Floats:
-    """What remains of a weight after its k largest losses, for k from 0 to `most`."""
-    return np.maximum(weight - np.abs(smallest_sums(-losses.astype(np.float64), most)), 0)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gapless.exact.entropy.bitsets import Bitsets, entropy_with, split_cells
-from gapless.problems.compiled import inlined, kernel
+from gapless.problems.compiled import inlined
+from gapless.problems.entropy.lean import lean_kernel
 from gapless.problems.data import Floats, Ints
 from gapless.problems.entropy.attributes import Attributes
 from gapless.problems.entropy.partition import Partition, gain, seek
@@ -32,6 +33,8 @@ class Frames(NamedTuple):
     cursor: Ints
     candidates: Ints
     gains: Floats
+    # The least that each attribute adds to any set of the search.
+    floors: Floats
 
 
 class Share(NamedTuple):
@@ -43,7 +46,7 @@ class Share(NamedTuple):
     turn: Ints
 
 
-def new_frames(data: Attributes, most: int) -> Frames:
+def new_frames(data: Attributes, most: int, floors: Floats) -> Frames:
     """The root frame of attributes that are sorted by falling entropy."""
     levels = min(most, max(2, _ROOM // len(data))) + 1
     frames = Frames(
@@ -55,6 +58,7 @@ def new_frames(data: Attributes, most: int) -> Frames:
         cursor=np.zeros(levels, dtype=np.int64),
         candidates=np.empty((levels, len(data)), dtype=np.int64),
         gains=np.empty((levels, len(data))),
+        floors=floors,
     )
     frames.count[0] = len(data)
     frames.candidates[0] = np.arange(len(data))
@@ -76,7 +80,7 @@ def owns(share: Share, size: int) -> bool:
     return share.turn[0] % share.workers == share.worker  # type: ignore[no-any-return]
 
 
-@kernel
+@lean_kernel
 def open_frame(
     frames: Frames,
     partition: Partition,
@@ -99,6 +103,8 @@ def open_frame(
             first = count
             continue
         attribute, gained = candidates[depth, position], gains[depth, position]
+        if entropy + frames.floors[attribute] > limit:
+            continue
         if gained > 0 and gains[depth, chosen] > 0:
             if not prepared:
                 prepared, by_bits = True, split_cells(bitsets, depth, frames.path[depth])
@@ -114,7 +120,7 @@ def open_frame(
     frames.count[child], frames.first[child], frames.cursor[child] = count, first, first
 
 
-@kernel
+@lean_kernel
 def sort_frame(frames: Frames, depth: int) -> None:
     """Shell's sort, which is quick on the nearly sorted order that a frame inherits."""
     candidates, gains = frames.candidates[depth], frames.gains[depth]

@@ -7,11 +7,12 @@ import numpy as np
 
 from gapless.exact.entropy.bitsets import Bitsets, new_bitsets, pack_columns
 from gapless.exact.entropy.buffer import Buffer, emit, is_full
-from gapless.exact.entropy.floors import conditional_floors, smallest_sums
+from gapless.exact.entropy.floors import conditional_floors, residual_entropies, smallest_sums
 from gapless.exact.entropy.frames import Frames, new_frames, open_frame, sort_frame
 from gapless.exact.entropy.ranking import Ranking
 from gapless.problems.budget import Budget
-from gapless.problems.compiled import inlined, kernel, should_stop
+from gapless.problems.compiled import inlined, should_stop
+from gapless.problems.entropy.lean import lean_kernel
 from gapless.problems.data import Floats, Ints
 from gapless.problems.entropy.partition import Partition, new_partition, push, seek, stacked
 from gapless.problems.entropy.problem import LowestPatterns
@@ -29,8 +30,7 @@ class Bounds(NamedTuple):
     # The root's branches are dealt to the workers in turn.
     worker: int
     workers: int
-    # The least that each attribute adds to a set, and the sums of the k least of those.
-    floors: Floats
+    # The sums of the k lowest floors.
     rest: Floats
     # The entropy of all attributes together.
     ceiling: float
@@ -47,11 +47,12 @@ def rank_sets(problem: LowestPatterns, ranking: Ranking, budget: Budget) -> floa
         return math.inf
     floors = np.zeros(len(data))
     if problem.sense == "min" and length > 2:
-        floors = conditional_floors(data, length - 1, budget)[:, -1].copy()
+        given_few = conditional_floors(data, length - 1, budget)
+        floors = np.maximum(given_few, residual_entropies(data, budget))
     columns = pack_columns(data)
 
     def work(own: Ranking, worker: int) -> float:
-        frames, partition = new_frames(data, length), new_partition(data)
+        frames, partition = new_frames(data, length, floors), new_partition(data)
         if len(frames.path) <= length:
             raise MemoryError
         bounds = Bounds(
@@ -60,7 +61,6 @@ def rank_sets(problem: LowestPatterns, ranking: Ranking, budget: Budget) -> floa
             label,
             worker,
             budget.workers,
-            floors,
             rest=smallest_sums(floors, length),
             ceiling=float(stacked(partition, np.arange(len(data)))[-1]),
             cost=np.full(frames.gains.shape, -math.inf),
@@ -96,7 +96,7 @@ def _bound_lowest(bounds: Bounds, frames: Frames, partition: Partition, depth: i
         least[index] = math.inf
     for position in range(frames.count[depth] - 1, -1, -1):
         attribute = frames.candidates[depth, position]
-        own = bounds.floors[attribute]
+        own = frames.floors[attribute]
         if chained:
             push(partition, attribute)
             height = partition.height[0]
@@ -120,7 +120,7 @@ def _bound_highest(bounds: Bounds, frames: Frames, depth: int) -> None:
         bounds.cost[depth, position] = -min(most, bounds.ceiling)
 
 
-@kernel
+@lean_kernel
 def _branch(
     bounds: Bounds,
     frames: Frames,

@@ -1,103 +1,120 @@
-"""Branch and bound for the lowest D-trees and U-trees of one size."""
+"""Branch and bound for the lowest D-trees and U-trees of one size.
+
+The work grows steeply with the bar that a tree must meet, and the first bar may be poor. So the
+search starts just above a lower bound, and raises the bar until enough trees have met it.
+"""
 
 import math
-import sys
 from collections.abc import Iterator
 
 import numpy as np
 
-from gapless.exact.entropy.branches import Branches, StarFinder, Stars
-from gapless.exact.entropy.floors import smallest_sums
+from gapless.exact.entropy.branches import StarFinder, Stars, branches_of
+from gapless.exact.entropy.linkage import completions
 from gapless.exact.entropy.ranking import Ranking
-from gapless.exact.entropy.tree_walk import new_growth, new_pruning, plant, walk_trees
+from gapless.exact.entropy.tree_pruning import NO_RANKS, edge_ranks, new_pruning
+from gapless.exact.entropy.tree_walk import new_growth, plant, walk_trees
 from gapless.problems.budget import Budget
-from gapless.problems.data import Floats, Ints
+from gapless.problems.data import Floats
+from gapless.problems.entropy.patterns import TIE
 from gapless.problems.entropy.problem import LowestPatterns, Projection
 
-# U-trees of branches up to this width are searched at once, to lower the bar for wider ones.
-_EARLY_WIDTH = 2
+# The first bar takes this share of the way from the lower bound to a known tree, and each round
+# multiplies that slack.
+_FIRST_SHARE, _RAISE = 1 / 12, 1.7
+# Smaller trees are too few for rounds to pay.
+_ROUNDS_FROM = 4
 
 
 def rank_trees(problem: LowestPatterns, ranking: Ranking, budget: Budget) -> float:
     """Fill the ranking, and return a bound on the score of the trees that a stop left unseen."""
     projection, length = ranking.project(), problem.length
-    if len(projection.data) < length:
+    entropies = projection.data.entropies
+    if len(entropies) < length:
         return math.inf
-    if problem.kind == "d-tree":
-        finder = StarFinder(projection.data, min(length - 1, 1), budget)
-    else:
-        finder = StarFinder(projection.data, length - 1, budget, length)
-    while not finder.done:
-        finder.widen(_finite(ranking.limit))
-        if budget.stopped:
-            return finder.least_score()
-        if not finder.done and len(finder.levels) <= _EARLY_WIDTH:
-            _combine(finder, projection, ranking, budget)
-    return max(finder.least_score(), _combine(finder, projection, ranking, budget))
+    widest = length - 1 if problem.kind == "u-tree" else min(length - 1, 1)
+    finder = StarFinder(projection.data, widest, budget)
+    # No tree scores more than its nodes do apart.
+    ceiling = float(entropies[:length].sum()) + TIE
+    if not finder.done:
+        finder.widen(min(ranking.limit, ceiling))
+    if budget.stopped:
+        return -math.inf
+    links, proven = finder.levels[:1], -math.inf
+    weights = _edge_weights(links, entropies) if finder.caps is None else finder.caps
+    known = min(ranking.limit, float(entropies[-length:].sum()))
+    least = float(
+        (entropies + completions(weights, entropies, length - 1, known, budget)[:, -1]).min()
+    )
+    for bar in _bars(least, known, ceiling) if length >= _ROUNDS_FROM else [ceiling]:
+        bar, proven = min(bar, ranking.limit), max(proven, min(least, known) - TIE)
+        finder.completions = completions(weights, entropies, length - 1, bar, budget)
+        fits = np.isfinite(finder.completions[:, -1])
+        finder.levels = [
+            each.where(fits[each.parent] & fits[each.children[:, 0]]) for each in links
+        ]
+        while not finder.done and not budget.stopped:
+            finder.widen(bar)
+        if budget.stopped or not _rank_within(bar, finder.levels, projection, ranking, budget):
+            return proven
+        if ranking.limit <= bar:
+            break
+        proven = bar
+    return math.inf
 
 
-def _finite(limit: float) -> float:
-    """A limit that an impossible tree's infinite score exceeds."""
-    return min(limit, sys.float_info.max)
+def _bars(least: float, known: float, ceiling: float) -> Iterator[float]:
+    slack = max((known - least) * _FIRST_SHARE, ceiling * 1e-6)
+    while least + slack < ceiling:
+        yield least + slack
+        slack *= _RAISE
+    yield ceiling
 
 
-def _combine(finder: StarFinder, projection: Projection, ranking: Ranking, budget: Budget) -> float:
+def _rank_within(
+    bar: float, levels: list[Stars], projection: Projection, ranking: Ranking, budget: Budget
+) -> bool:
+    """Rank the trees that these branches make within `bar`, and say whether that finished."""
     problem, entropies = ranking.problem, projection.data.entropies
-    branches, strength = finder.branches(), None
-    if problem.kind == "d-tree" and finder.levels:
-        strength = _edge_ranks(finder.levels[0], entropies)
+    branches, weights = branches_of(levels, len(entropies)), _edge_weights(levels, entropies)
+    ranks = edge_ranks(weights) if problem.kind == "d-tree" else NO_RANKS
+    least = entropies + completions(weights, entropies, problem.length - 1, bar, budget)[:, -1]
+    barred = np.isinf(least)
 
     def work(own: Ranking, worker: int) -> float:
         growth = new_growth(projection, problem.kind, problem.length, problem.length)
-        shared, outlet = new_pruning(problem.length, problem.top, strength), own.outlet()
-        unseen = math.inf
-        for root, charges in _roots(finder, branches, problem):
-            if root % budget.workers != worker:
-                continue
-            least = (
-                entropies[root] + smallest_sums(np.delete(charges, root), problem.length - 1)[-1]
-            )
-            done = least > _finite(own.limit)
-            if not done:
-                cheapest = np.argsort(charges, kind="stable")
-                pruning = shared._replace(cheapest=cheapest, charges=charges[cheapest])
-                plant(growth, root)
-            while not done and not budget.stopped:
-                limit, buffer = _finite(own.limit), outlet.buffer
+        outlet, pruning = own.outlet(), None
+        for root in np.argsort(least, kind="stable")[worker :: budget.workers]:
+            if least[root] > min(own.limit, bar) + TIE:
+                break
+            plant(growth, root, barred)
+            # Each D-tree root leaves fewer attributes open, which tightens the bounds.
+            if pruning is None or growth.directed_down:
+                members = np.append(np.flatnonzero(~growth.used), root)
+                pruning = new_pruning(
+                    weights, entropies, members, ranks, problem.length, problem.top
+                )
+            done = False
+            while not done:
+                if budget.stopped:
+                    return False
+                limit, buffer = min(own.limit, bar), outlet.buffer
                 done = walk_trees(growth, branches, pruning, buffer, limit, -math.inf, budget.flag)
                 own.add_batch(outlet.drain())
-            unseen = unseen if done else min(unseen, least)
-        return float(unseen)
+        return True
 
-    return ranking.in_parallel(budget, work)
-
-
-def _roots(
-    finder: StarFinder, branches: Branches, problem: LowestPatterns
-) -> Iterator[tuple[int, Floats]]:
-    """Roots by rising entropy, each with the least that every attribute adds to its trees."""
-    entropies = finder.data.entropies
-    charges = np.full(len(entropies), math.inf)
-    roots = reversed(range(len(entropies)))
-    if problem.kind == "u-tree":
-        # Any split of a branch's excess among its children will do. This one follows entropy.
-        for stars in finder.levels:
-            own = entropies[stars.children] + sys.float_info.min
-            shares = own / own.sum(axis=1, keepdims=True) * stars.excess[:, None]
-            np.minimum.at(charges, stars.children.ravel(), shares.ravel())
-        yield from ((root, charges) for root in roots)
-        return
-    # A D-tree's nodes are its root and later attributes, so only those can be parents.
-    for root in roots:
-        links = slice(*branches.first[root : root + 2])
-        np.minimum.at(charges, branches.children[links], branches.excess[links])
-        yield root, np.where(np.arange(len(charges)) > root, charges, math.inf)
+    return bool(ranking.in_parallel(budget, work))
 
 
-def _edge_ranks(links: Stars, entropies: Floats) -> Ints:
-    """Each edge's rank by mutual information, without ties; 0 for one that is in no low tree."""
-    child = links.children[:, 0]
-    ranks = np.zeros((len(entropies), len(entropies)), dtype=np.int64)
-    order = np.argsort(entropies[child] - links.excess, kind="stable")
-    ranks[links.parent[order], child[order]] = np.arange(len(order)) + 1
-    return np.maximum(ranks, ranks.T)
+def _edge_weights(levels: list[Stars], entropies: Floats) -> Floats:
+    """`[parent, child]`, so that every branch's edges weigh at least the information in it.
+
+    A pair's weight starts as its mutual information. Where a wider branch holds more than its
+    edges weigh so far, they share the difference.
+    """
+    weights = np.zeros((len(entropies), len(entropies)))
+    for stars in levels:
+        edges = stars.parent[:, None], stars.children
+        missing = entropies[stars.children].sum(axis=1) - stars.excess - weights[edges].sum(axis=1)
+        np.maximum.at(weights, edges, weights[edges] + missing[:, None] / stars.children.shape[1])
+    return weights

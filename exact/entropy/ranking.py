@@ -13,6 +13,7 @@ from gapless.problems.entropy.problem import LowestPatterns, Projection
 from gapless.problems.incumbent import Incumbent
 from gapless.problems.problem import TOLERANCE
 
+_BEAM_FROM = 5
 _WIDEST_START = 100
 _MOST_UNRANKED = 1024
 
@@ -26,11 +27,11 @@ class Ranking:
 
     @classmethod
     def started(cls, problem: LowestPatterns, best: Incumbent[Pattern], budget: Budget) -> Self:
-        """A ranking of the incumbent, and of a beam's patterns if it has more places."""
+        """A ranking of the incumbent, and of a beam's patterns where a low bar repays that."""
         ranking = cls(problem)
         patterns = [] if best.solution is None else [best.solution]
-        if problem.top > 1:
-            patterns += grow(problem, budget, min(problem.top, _WIDEST_START))
+        if problem.length >= _BEAM_FROM or problem.top > 1:
+            patterns += grow(problem, budget, min(problem.top + 3, _WIDEST_START))[: problem.top]
         ranking.add_patterns(pattern for pattern in patterns if not budget.stopped)
         return ranking
 

@@ -2,14 +2,16 @@
 
 import math
 from collections import Counter
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from gapless.exact.entropy.bitsets import Bitsets, Columns, new_bitsets, pack_columns
 from gapless.exact.entropy.border import minimal_of
-from gapless.exact.entropy.buffer import Buffer, Outlet, emit, is_full
+from gapless.exact.entropy.buffer import Buffer, emit, is_full
 from gapless.exact.entropy.collector import Collector, lister
+from gapless.exact.entropy.floors import residual_entropies
 from gapless.exact.entropy.frames import (
     Frames,
     Share,
@@ -20,7 +22,8 @@ from gapless.exact.entropy.frames import (
     sort_frame,
 )
 from gapless.problems.budget import Budget
-from gapless.problems.compiled import inlined, kernel, should_stop
+from gapless.problems.compiled import inlined, should_stop
+from gapless.problems.entropy.lean import lean_kernel
 from gapless.problems.data import Floats, Ints
 from gapless.problems.entropy.partition import Partition, new_partition
 from gapless.problems.entropy.patterns import Pattern
@@ -29,6 +32,8 @@ from gapless.problems.entropy.problem import Enumeration
 LOW, MAXIMAL, HIGH = range(3)
 _MODES = {None: LOW, "maximal": MAXIMAL, "minimal-high": HIGH}
 FINISHED, PAUSED, TOO_DEEP = range(3)
+# Among more attributes, the others all but determine each one, and floors do not pay.
+_MOST_FOR_FLOORS = 1000
 
 
 class Walk(NamedTuple):
@@ -51,22 +56,24 @@ class Walk(NamedTuple):
 
 
 def search_sets(problem: Enumeration, collector: Collector, budget: Budget) -> str | None:
-    columns = pack_columns(problem.relevant.data)
-    finished = collector.share(lambda worker: _work(problem, columns, collector, budget, worker))
+    data = problem.relevant.data
+    floors = np.zeros(len(data))
+    if problem.most > 2 and len(data) <= _MOST_FOR_FLOORS:
+        floors = residual_entropies(data, budget)
+    finished = collector.share(partial(_work, collector, pack_columns(data), floors))
     return "exhaustive search" if finished else None
 
 
 search = lister(search_sets)
 
 
-def _work(
-    problem: Enumeration, columns: Columns, collector: Collector, budget: Budget, worker: int
-) -> bool:
+def _work(collector: Collector, columns: Columns, floors: Floats, worker: int) -> bool:
+    problem, budget = collector.problem, collector.budget
     data = problem.relevant.data
-    frames, partition = new_frames(data, problem.most), new_partition(data)
+    frames, partition = new_frames(data, problem.most, floors), new_partition(data)
     bitsets = new_bitsets(data, columns)
     share = new_share(worker, collector.workers, len(data), problem.most)
-    walk, outlet = _new_walk(problem, frames), Outlet(problem.most, trees=False)
+    walk, outlet = _new_walk(problem, frames), collector.outlet(problem.most)
     outcome = PAUSED
     while outcome == PAUSED and not budget.stopped:
         floor = math.inf if walk.mode == HIGH else collector.floor(worker)
@@ -165,7 +172,7 @@ def _maximal_end(walk: Walk, frames: Frames, depth: int) -> int:
     return end  # type: ignore[no-any-return]
 
 
-@kernel
+@lean_kernel
 def _walk(
     walk: Walk,
     frames: Frames,

@@ -2,10 +2,9 @@
 
 from functools import partial
 
-from gapless.exact.entropy.branches import Branches, StarFinder
-from gapless.exact.entropy.buffer import Outlet
+from gapless.exact.entropy.branches import Branches, StarFinder, branches_of
 from gapless.exact.entropy.collector import Collector, lister
-from gapless.exact.entropy.tree_walk import new_growth, new_pruning, plant, walk_trees
+from gapless.exact.entropy.tree_walk import new_growth, plant, walk_trees
 from gapless.problems.budget import Budget
 from gapless.problems.entropy.patterns import Pattern
 from gapless.problems.entropy.problem import Enumeration
@@ -31,7 +30,8 @@ def search(problem: Enumeration, collector: Collector, budget: Budget) -> str | 
             return None
         # A tree of k nodes has no branch of more than k - 1 children.
         sizes = range(listed + 1, (problem.most if finder.done else len(finder.levels) + 1) + 1)
-        if not collector.share(partial(_work, collector, finder.branches(), sizes)):
+        branches = branches_of(finder.levels, len(finder.data))
+        if not collector.share(partial(_work, collector, branches, sizes)):
             return None
         listed = sizes[-1]
     return "exhaustive search"
@@ -40,15 +40,13 @@ def search(problem: Enumeration, collector: Collector, budget: Budget) -> str | 
 def _work(collector: Collector, branches: Branches, sizes: range, worker: int) -> bool:
     problem, budget = collector.problem, collector.budget
     growth = new_growth(problem.relevant, problem.kind, sizes[0], sizes[-1])
-    outlet, pruning = Outlet(growth.most, trees=True), new_pruning()
+    outlet = collector.outlet(growth.most)
     roots, done = list(range(worker, len(problem.relevant.data), collector.workers)), True
     while (roots or not done) and not budget.stopped:
         if done:
             plant(growth, roots.pop())
         floor = collector.floor(worker)
-        done = walk_trees(
-            growth, branches, pruning, outlet.buffer, problem.limit, floor, budget.flag
-        )
+        done = walk_trees(growth, branches, None, outlet.buffer, problem.limit, floor, budget.flag)
         collector.show(outlet.drain(), worker)
     collector.tally(dict(enumerate(growth.counts.tolist())), worker)
     nodes, parents = growth.largest[:, : growth.largest_size[0]].tolist()

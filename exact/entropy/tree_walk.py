@@ -4,20 +4,18 @@ Nodes take their branches in the order in which they joined, and a D-tree's node
 the table's order. A D-tree is rooted at its lowest index, so it is made from one root only.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from gapless.exact.entropy.branches import Branches
 from gapless.exact.entropy.buffer import Buffer, emit, is_full
-from gapless.problems.compiled import inlined, kernel, should_stop
+from gapless.exact.entropy.tree_pruning import Pruning, is_outranked, least_rest
+from gapless.problems.compiled import inlined, should_stop
+from gapless.problems.entropy.lean import lean_kernel
 from gapless.problems.data import Bools, Floats, Ints
 from gapless.problems.entropy.patterns import Kind
 from gapless.problems.entropy.problem import Projection
-
-# The cursor of a root that has not been recorded yet.
-_UNSEEN = -2
 
 
 class Growth(NamedTuple):
@@ -39,26 +37,12 @@ class Growth(NamedTuple):
     apart: Floats
     place: Ints
     cursor: Ints
+    # Whether the newest step has yet to be judged and recorded.
+    fresh: Bools
     # The trees made, by size, and the nodes and parents of the first of the largest.
     counts: Ints
     largest: Ints
     largest_size: Ints
-
-
-class Pruning(NamedTuple):
-    """What a search for the best few knows. An enumeration leaves it empty."""
-
-    # Attributes by rising charge, which is the least that each adds to a tree that it joins.
-    cheapest: Ints
-    charges: Floats
-    # rest[step, k] is the sum of the k lowest charges of unused attributes.
-    rest: Floats
-    # For D-trees: each edge's rank by mutual information, the weakest rank on the path between
-    # two positions, and for each step the edges that could replace a weaker one.
-    strength: Ints
-    weakest: Ints
-    swaps: Ints
-    top: int
 
 
 def new_growth(projection: Projection, kind: Kind, least: int, most: int) -> Growth:
@@ -78,30 +62,20 @@ def new_growth(projection: Projection, kind: Kind, least: int, most: int) -> Gro
         apart=np.zeros(most + 1),
         place=place,
         cursor=cursor,
+        fresh=np.zeros(1, dtype=bool),
         counts=counts,
         largest=np.zeros((2, most + 1), dtype=np.int64),
         largest_size=np.zeros(1, dtype=np.int64),
     )
 
 
-def new_pruning(length: int = 0, top: int = 0, strength: Ints | None = None) -> Pruning:
-    return Pruning(
-        cheapest=np.empty(0, dtype=np.int64),
-        charges=np.empty(0),
-        rest=np.zeros((length + 1, length + 1)),
-        strength=np.empty((0, 0), dtype=np.int64) if strength is None else strength,
-        weakest=np.zeros((length, length), dtype=np.int64),
-        swaps=np.zeros(length + 1, dtype=np.int64),
-        top=top,
-    )
-
-
-def plant(growth: Growth, root: int) -> None:
-    """Start over from a bare root."""
-    growth.used[:] = False
+def plant(growth: Growth, root: int, barred: Bools | bool = False) -> None:
+    """Start over from a bare root, for trees without the `barred` attributes."""
+    growth.used[:] = barred
     growth.used[0 if growth.directed_down else root : root + 1] = True
     growth.nodes[0], growth.parents[0] = root, -1
-    growth.step[0], growth.size[0], growth.place[0], growth.cursor[0] = 0, 1, 0, _UNSEEN
+    growth.step[0], growth.size[0], growth.place[0], growth.cursor[0] = 0, 1, 0, -1
+    growth.fresh[0] = True
     growth.score[0] = growth.apart[0] = growth.own_entropy[root]
 
 
@@ -118,38 +92,6 @@ def _record(growth: Growth, step: int, buffer: Buffer, floor: float) -> None:
         start = emit(buffer, growth.nodes, size, growth.label, score, growth.apart[step] - score)
         for position in range(size):
             buffer.parents[start + position] = growth.parents[position]
-
-
-@inlined
-def _sum_charges(growth: Growth, pruning: Pruning, step: int) -> None:
-    """The nodes still to come are unused attributes, and each adds its charge or more."""
-    rest, wanted, found = pruning.rest[step], growth.least - growth.size[step], 0
-    for index in range(len(pruning.cheapest)):
-        if found == wanted:
-            break
-        if not growth.used[pruning.cheapest[index]]:
-            rest[found + 1] = rest[found] + pruning.charges[index]
-            found += 1
-    for missing in range(found, wanted):
-        rest[missing + 1] = math.inf
-
-
-@inlined
-def _outranked(growth: Growth, pruning: Pruning, step: int) -> bool:
-    """Whether `top` D-trees on the same nodes beat every tree that holds this one.
-
-    An edge that is stronger than the weakest on the path between its ends can replace that one.
-    Each such edge gives another, better tree, and still does when more leaves have joined.
-    """
-    strength, weakest, new = pruning.strength, pruning.weakest, growth.size[step] - 1
-    leaf, parent = growth.nodes[new], growth.parents[new]
-    link, swaps = strength[leaf, growth.nodes[parent]], pruning.swaps[step - 1]
-    for other in range(new):
-        along = link if other == parent else min(link, weakest[parent, other])
-        weakest[new, other] = weakest[other, new] = along
-        swaps += strength[leaf, growth.nodes[other]] > along
-    pruning.swaps[step] = swaps
-    return swaps >= pruning.top  # type: ignore[no-any-return]
 
 
 @inlined
@@ -175,11 +117,11 @@ def _mark(growth: Growth, step: int, used: bool) -> None:
         growth.used[growth.nodes[position]] = used
 
 
-@kernel
+@lean_kernel
 def walk_trees(
     growth: Growth,
     branches: Branches,
-    pruning: Pruning,
+    pruning: Pruning | None,
     buffer: Buffer,
     limit: float,
     floor: float,
@@ -187,17 +129,24 @@ def walk_trees(
 ) -> bool:
     """Go on from the planted root. It returns true when done, and false when stopped or full.
 
-    It counts the trees within `limit`, and emits those that save more than `floor`.
+    It counts the trees within `limit`, and emits those that save more than `floor`. `pruning`
+    is for trees of one size; without it, numba leaves its lines out.
     """
-    step, bounded = growth.step[0], pruning.top > 0
-    if growth.cursor[0] == _UNSEEN:
-        growth.cursor[0] = -1
-        if growth.least == 1 and growth.score[0] <= limit:
-            _record(growth, step, buffer, floor)
-        if bounded:
-            _sum_charges(growth, pruning, step)
+    step, fresh = growth.step[0], growth.fresh[0]
     while not (should_stop(flag) or is_full(buffer, growth.most)):
         size, place, branch = growth.size[step], growth.place[step], growth.cursor[step]
+        if fresh:
+            fresh, promising = False, growth.score[step] <= limit
+            if pruning is not None:
+                spare, need = limit - growth.score[step], growth.most - size
+                promising = not is_outranked(pruning, growth.nodes, growth.parents, size) and (
+                    least_rest(pruning, growth.own_entropy, growth.used, need, spare) <= spare
+                )
+            if promising and size >= growth.least:
+                _record(growth, step, buffer, floor)
+            if not promising or size == growth.most:
+                growth.place[step] = size
+            continue
         if place == size:
             if step == 0:
                 return True
@@ -212,21 +161,12 @@ def walk_trees(
         if grown > growth.most:
             growth.place[step], growth.cursor[step] = place + 1, -1
             continue
-        rest = pruning.rest[step, growth.least - grown] if bounded else 0.0
-        if growth.score[step] + branches.excess[branch] + rest > limit:
-            growth.cursor[step] = branches.width_end[branch]
-            continue
-        growth.cursor[step] = branch + 1
-        if not _attach(growth, branches, step, branch):
-            continue
-        if len(pruning.strength) and _outranked(growth, pruning, step + 1):
-            continue
-        if grown >= growth.least:
-            _record(growth, step + 1, buffer, floor)
-        if grown < growth.most:
-            step += 1
+        score = growth.score[step] + branches.excess[branch]
+        if pruning is not None:
+            score += pruning.rest[growth.most - size, growth.most - grown]
+        growth.cursor[step] = branches.width_end[branch] if score > limit else branch + 1
+        if score <= limit and _attach(growth, branches, step, branch):
+            step, fresh = step + 1, True
             _mark(growth, step, True)
-            if bounded:
-                _sum_charges(growth, pruning, step)
-    growth.step[0] = step
+    growth.step[0], growth.fresh[0] = step, fresh
     return False

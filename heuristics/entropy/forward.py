@@ -13,6 +13,7 @@ from gapless.problems.entropy.patterns import TIE, Kind, Pattern
 from gapless.problems.entropy.problem import Enumeration, LowestPatterns, Projection
 
 BEAM_WIDTH = 32
+_STARTS = 500
 
 Growable: TypeAlias = Enumeration | LowestPatterns
 
@@ -45,12 +46,14 @@ def grow(problem: Growable, budget: Budget, width: int) -> list[Pattern]:
         projection, length, limit, sign = problem.relevant, problem.most, problem.limit, 1
     growth = _Growth(projection, problem.kind, sign)
     kept = [Scored(Pattern(()), 0.0)]
-    for _ in range(length):
-        grown = growth.best_extensions(kept, width, limit, budget)
+    for size in range(1, length + 1):
+        # One attribute says little about what can grow from it, so a beam tries many starts.
+        breadth = max(width, _STARTS) if size == 1 and width > 1 else width
+        grown = growth.best_extensions(kept, breadth, limit, budget)
         if not grown:
             break
         kept = grown
-    patterns = [each.pattern for each in kept]
+    patterns = [each.pattern for each in kept[:width]]
     if isinstance(problem, LowestPatterns) and len(patterns[0].nodes) < length:
         patterns = [growth.padded(patterns[0], length)]
     return [projection.restored(pattern) for pattern in patterns if pattern.nodes]

@@ -29,20 +29,22 @@ def planted_trees(
     attributes: int = 5021,
     d_size: int = 7,
     u_size: int = 5,
-    frequency: float = 0.03,
-    noise: float = 0.002,
+    frequency: float = 0.022,
+    d_noise: float = 0.013,
+    u_noise: float = 0.001,
     seed: int = 0,
 ) -> Baskets:
     """Independent attributes whose frequencies fall off as in baskets, and the planted trees.
 
     In the D-tree, the root is held by `frequency` of the rows, and a child copies its parent. In
     the U-tree, the leaves have that frequency, and a node is the OR of those that point to it.
-    Each copy or OR is then wrong in a share `noise` of the rows. A size of 0 plants no such tree.
+    A copy is then wrong in `d_noise` of the rows, and an OR in `u_noise`. With the defaults, each
+    tree is the lowest of its kind and size above 2% frequency. A size of 0 plants no such tree.
     """
     planted = d_size + u_size
     if min(d_size, u_size) < 0 or rows < 1 or attributes < max(planted, 1):
         raise InputError("planted trees need a row, and an attribute for each of their nodes")
-    if not (0 <= frequency <= 1 and 0 <= noise <= 1):
+    if not all(0 <= share <= 1 for share in (frequency, d_noise, u_noise)):
         raise InputError("frequency and noise must be from 0 to 1")
     shares = _COMMONEST / np.arange(1, min(attributes - planted, MAX_CELLS) + 1) ** _DECAY
     check_size(attributes + int(rows * (shares.sum() + planted + 1)), MAX_CELLS, "items")
@@ -52,7 +54,7 @@ def planted_trees(
         return random.permutation(rows) < round(share * rows)
 
     columns: dict[str, Bools] = {}
-    for kind, size, order in (("d", d_size, 1), ("u", u_size, -1)):
+    for kind, size, noise, order in (("d", d_size, d_noise, 1), ("u", u_size, u_noise, -1)):
         edges = planted_edges(kind, size, seed)
         for name in [f"{kind}{node}" for node in range(size)][::order]:
             if sources := [columns[tail] for tail, head in edges if head == name]:

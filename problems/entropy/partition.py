@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.problems.compiled import inlined, kernel, should_stop
+from gapless.problems.compiled import inlined, should_stop
+from gapless.problems.entropy.lean import lean_kernel
 from gapless.problems.data import Codes, Floats, Ints
 from gapless.problems.entropy.attributes import Attributes, entropy_terms
 
@@ -106,7 +107,7 @@ def joint_entropies(partition: Partition, sets: Ints, flag: Ints) -> tuple[Float
     return before, after
 
 
-@kernel
+@lean_kernel
 def term(terms: Floats, total: int, count: int) -> float:
     """-p log2 p for p = count / total."""
     if count < len(terms):
@@ -135,7 +136,7 @@ def _split_gain(partition: Partition, mass: int, part: int) -> float:
     return term(terms, total, part) + term(terms, total, mass - part) - term(terms, total, mass)
 
 
-@kernel
+@lean_kernel
 def gain(partition: Partition, attribute: int) -> float:
     """H(attribute | the stack)."""
     mass, moving, touched = partition.mass, partition.moving, partition.touched
@@ -153,7 +154,7 @@ def gain(partition: Partition, attribute: int) -> float:
     return gained
 
 
-@kernel
+@lean_kernel
 def push(partition: Partition, attribute: int) -> None:
     mass, moving, cell_of = partition.mass, partition.moving, partition.cell_of
     height = partition.height[0]
@@ -192,7 +193,7 @@ def _pop(partition: Partition) -> None:
     partition.height[0] = height
 
 
-@kernel
+@lean_kernel
 def seek(partition: Partition, path: Ints, length: int) -> None:
     """Make the stack `path[:length]`, keeping the part of it that already is."""
     shared = 0
@@ -204,13 +205,13 @@ def seek(partition: Partition, path: Ints, length: int) -> None:
         push(partition, path[height])
 
 
-@kernel
+@lean_kernel
 def _fill_gains(partition: Partition, attributes: Ints, gains: Floats) -> None:
     for index in range(len(attributes)):
         gains[index] = gain(partition, attributes[index])
 
 
-@kernel
+@lean_kernel
 def _fill_joint(
     partition: Partition, sets: Ints, before: Floats, after: Floats, flag: Ints
 ) -> None:

@@ -8,7 +8,7 @@ from brute_force.entropy import Truth, key, random_data
 
 import gapless
 from gapless.commands.lowest import Lowest
-from gapless.exact.entropy.floors import conditional_floors
+from gapless.exact.entropy.floors import conditional_floors, information_caps, residual_entropies
 from gapless.exact.entropy.lowest_cpsat import exported_model
 from gapless.problems.budget import Budget
 from gapless.solving.solve import solve
@@ -61,11 +61,15 @@ def test_a_stopped_search_brackets_the_optimum(kind, highest, method, width, top
 def test_floors_never_exceed_a_conditional_entropy(seed):
     rows, weights = random_data(seed, 6)
     data, original = Lowest(size=1, weight=weights).pose(rows).project()
-    floors, truth = conditional_floors(data, 3, Budget()), Truth(rows, weights)
+    truth, residuals = Truth(rows, weights), residual_entropies(data, Budget())
     for place, node in enumerate(original):
+        caps, places = information_caps(data, place), set(range(6)) - {place}
+        assert residuals[place] == pytest.approx(truth.given(node, original[[*places]]), abs=1e-10)
         for given in range(4):
-            others = combinations(set(range(6)) - {node}, given)
-            assert floors[place, given] <= min(truth.given(node, each) for each in others) + 1e-12
+            floor = conditional_floors(data, given, Budget())[place]
+            for others in map(list, combinations(places, given)):
+                left = truth.given(node, original[others]) + 1e-12
+                assert max(floor, data.entropies[place] - caps[others].sum()) <= left
 
 
 def test_the_exported_model_has_the_optimum_by_itself():

@@ -1,0 +1,128 @@
+"""The least that more nodes add to a tree, from weights on the edges.
+
+A D-tree scores the sum of its nodes' entropies less its edges' mutual information. A U-tree
+scores at least that, with weights that cap the information which children hold together.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gapless.problems.budget import Budget
+from gapless.problems.data import Bools, Floats, Ints
+from gapless.problems.entropy.lean import lean_kernel
+from gapless.problems.entropy.patterns import TIE
+
+
+class Linkage(NamedTuple):
+    """The single-linkage clusters of some attributes, with room for one thread's work.
+
+    Cluster i is `members[i]` alone. Merge m makes cluster `len(members) + m` of the two in
+    `merged[m]`, between which the heaviest edge weighs `level[m]`.
+    """
+
+    members: Ints
+    merged: Ints
+    level: Floats
+    # For each cluster: whether the tree has a node in it, how many more it can give, and the
+    # least that so many cost.
+    entered: Bools
+    spare: Ints
+    cost: Floats
+
+
+def link(weights: Floats, members: Ints, most: int) -> Linkage:
+    """Cluster by symmetric weights, for completions of up to `most` nodes."""
+    count = len(members)
+    source, reach = np.zeros(count, dtype=np.int64), np.full(count, -1.0)
+    _span(weights, members, np.ones(count, dtype=bool), source, reach)
+    order = np.argsort(-reach[1:], kind="stable") + 1
+    above, merged = list(range(2 * count)), []
+
+    def cluster_of(cluster: int) -> int:
+        while above[cluster] != cluster:
+            above[cluster] = above[above[cluster]]
+            cluster = above[cluster]
+        return cluster
+
+    for whole, ends in enumerate(zip(order.tolist(), source[order].tolist(), strict=True), count):
+        left, right = map(cluster_of, ends)
+        above[left] = above[right] = whole
+        merged.append((left, right))
+    clusters = max(2 * count - 1, 0)
+    return Linkage(
+        members,
+        np.array(merged, dtype=np.int64).reshape(-1, 2),
+        reach[order],
+        entered=np.zeros(clusters, dtype=bool),
+        spare=np.zeros(clusters, dtype=np.int64),
+        cost=np.zeros((clusters, most + 1)),
+    )
+
+
+def completions(
+    weights: Floats, entropies: Floats, more: int, bar: float, budget: Budget
+) -> Floats:
+    """`[v, k]` is the least that k nodes add to a tree within `bar` when they all hang on v.
+
+    It is infinite for a node that no such tree of `more + 1` nodes can have. Without those nodes'
+    edges the bounds of the others rise, so this is repeated until no node goes.
+    """
+    weights, members = np.maximum(weights, weights.T), np.arange(len(entropies))
+    least, used = np.zeros((len(entropies), more + 1)), np.zeros(len(entropies), dtype=bool)
+    while more and not budget.stopped:
+        linkage = link(weights, members, more)
+        for node in members:
+            used[node] = True
+            least[node, -1] = least_completion(linkage, entropies, used, more)
+            least[node, :-1], used[node] = linkage.cost[-1, :-1], False
+        fits = entropies[members] + least[members, -1] <= bar + TIE
+        if fits.all():
+            break
+        least[members[~fits]], members = math.inf, members[fits]
+    return least
+
+
+@lean_kernel
+def _span(weights: Floats, members: Ints, outside: Bools, source: Ints, reach: Floats) -> None:
+    """Prim's heaviest spanning tree: each member but the first joins `source` by weight `reach`."""
+    newest = 0
+    for _ in range(len(members) - 1):
+        outside[newest], nearest = False, -1
+        for other in range(len(members)):
+            if outside[other]:
+                if weights[members[newest], members[other]] > reach[other]:
+                    source[other], reach[other] = newest, weights[members[newest], members[other]]
+                if nearest < 0 or reach[other] > reach[nearest]:
+                    nearest = other
+        newest = nearest
+
+
+@lean_kernel
+def least_completion(linkage: Linkage, entropies: Floats, used: Bools, need: int) -> float:
+    """The least that `need` more members add to the tree on the `used` ones.
+
+    No edge between two clusters is heavier than their merge. With each edge raised to that level,
+    the best way to join nodes takes one edge at every merge that has nodes on both sides, unless
+    the tree already spans it. So the cheapest choice of nodes is a knapsack over the clusters.
+    """
+    entered, spare, cost = linkage.entered, linkage.spare, linkage.cost
+    for cluster in range(len(linkage.members)):
+        attribute = linkage.members[cluster]
+        entered[cluster], spare[cluster] = used[attribute], not used[attribute]
+        cost[cluster, 1] = entropies[attribute]
+    whole = len(linkage.members) - 1
+    for merge in range(len(linkage.level)):
+        left, right, whole = linkage.merged[merge, 0], linkage.merged[merge, 1], whole + 1
+        entered[whole] = entered[left] or entered[right]
+        spare[whole] = min(spare[left] + spare[right], need)
+        level = 0.0 if entered[left] and entered[right] else linkage.level[merge]
+        for taken in range(1, spare[whole] + 1):
+            least = math.inf
+            for on_left in range(max(taken - spare[right], 0), min(taken, spare[left]) + 1):
+                joins = (on_left > 0 or entered[left]) and (on_left < taken or entered[right])
+                both = cost[left, on_left] + cost[right, taken - on_left]
+                least = min(least, both - level * joins)
+            cost[whole, taken] = least
+    return cost[whole, need] if spare[whole] == need else math.inf  # type: ignore[no-any-return]

@@ -1,0 +1,90 @@
+"""What lets a search for the best few trees of one size leave out most."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gapless.exact.entropy.linkage import Linkage, least_completion, link
+from gapless.problems.compiled import inlined
+from gapless.problems.data import Bools, Floats, Ints
+
+NO_RANKS = np.empty((0, 0), dtype=np.int64)
+
+
+class Pruning(NamedTuple):
+    top: int
+    linkage: Linkage
+    # Attributes by rising charge, which is the least that each adds to a tree that it joins.
+    cheapest: Ints
+    charges: Floats
+    # While the tree needs n more nodes, `rest[n, k]` sums the k lowest charges of unused ones.
+    rest: Floats
+    # For D-trees: each edge's rank, the lowest rank on the path between two positions, and for
+    # each size of the tree how many edges could replace a weaker one.
+    ranks: Ints
+    weakest: Ints
+    swaps: Ints
+
+
+def new_pruning(
+    weights: Floats, entropies: Floats, members: Ints, ranks: Ints, length: int, top: int
+) -> Pruning:
+    """For trees on `members`, whose edges hold at most the information `weights[parent, child]`."""
+    within = weights[np.ix_(members, members)]
+    charges = np.maximum(entropies[members] - within.max(axis=0), 0)
+    order = np.argsort(charges, kind="stable")
+    linkage = link(np.maximum(within, within.T), np.arange(len(members)), length)
+    return Pruning(
+        top,
+        linkage._replace(members=members),
+        members[order],
+        charges[order],
+        rest=np.zeros((length, length)),
+        ranks=ranks,
+        weakest=np.zeros((length, length), dtype=np.int64),
+        swaps=np.zeros(length + 1, dtype=np.int64),
+    )
+
+
+def edge_ranks(weights: Floats) -> Ints:
+    """Each undirected edge's rank by weight, without ties; 0 for one that weighs nothing."""
+    upper = np.triu(np.maximum(weights, weights.T))
+    edges, ranks = np.flatnonzero(upper), np.zeros(weights.shape, dtype=np.int64)
+    ranks.flat[edges[np.argsort(upper.flat[edges], kind="stable")]] = np.arange(len(edges)) + 1
+    return ranks + ranks.T
+
+
+@inlined
+def is_outranked(pruning: Pruning, nodes: Ints, parents: Ints, size: int) -> bool:
+    """Whether `top` D-trees on the same nodes beat this one, whose last leaf is new.
+
+    An edge that is stronger than the weakest on the path between its ends can replace that one.
+    Each such edge gives another, better tree, and still does when more leaves have joined.
+    """
+    ranks, weakest, new = pruning.ranks, pruning.weakest, size - 1
+    swaps = pruning.swaps[size - 1]
+    for other in range(new if len(ranks) else 0):
+        along = ranks[nodes[new], nodes[parents[new]]]
+        if other != parents[new]:
+            along = min(along, weakest[parents[new], other])
+        weakest[new, other] = weakest[other, new] = along
+        swaps += ranks[nodes[new], nodes[other]] > along
+    pruning.swaps[size] = swaps
+    return swaps >= pruning.top  # type: ignore[no-any-return]
+
+
+@inlined
+def least_rest(pruning: Pruning, entropies: Floats, used: Bools, need: int, spare: float) -> float:
+    """The least that `need` unused attributes add. The quick bound will do if it passes `spare`."""
+    rest, found = pruning.rest[need], 0
+    for index in range(len(pruning.cheapest)):
+        if found == need:
+            break
+        if not used[pruning.cheapest[index]]:
+            rest[found + 1] = rest[found] + pruning.charges[index]
+            found += 1
+    least = rest[need] if found == need else math.inf
+    if need > 1 and least <= spare:
+        least = least_completion(pruning.linkage, entropies, used, need)
+    return least  # type: ignore[no-any-return]
