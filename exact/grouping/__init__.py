@@ -1,6 +1,13 @@
 """Solvers by problem variant and name, as `module:function`. The first is the default."""
 
 SOLVERS: dict[str, dict[str, str]] = {
-    "table": {"auto": "exhaustive:exhaustive", "exhaustive": "exhaustive:exhaustive"},
+    "table": {
+        "auto": "search:search",
+        "search": "search:search",
+        "cpsat": "cpsat:cpsat",
+        "exhaustive": "exhaustive:exhaustive",
+    },
     "crossed": {"auto": "crossed:search", "search": "crossed:search"},
 }
+
+MODELS: dict[str, dict[str, str]] = {"table": {"cpsat": "cpsat:export"}}

@@ -19,7 +19,7 @@ def exhaustive(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budg
     core = problem.core
     for cols, col_members in _batches(core, core.cols, problem.measure.ranked, 512):
         narrowed = np.einsum("ij,blj->ilb", core.p, col_members)
-        size = max(1, _BATCH_CELLS // narrowed.size)
+        size = max(1, _BATCH_CELLS // max(narrowed.size, 1))
         for rows, row_members in _batches(core, core.rows, problem.measure.ranked, size):
             if budget.expired():
                 return

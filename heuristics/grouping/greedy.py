@@ -2,38 +2,120 @@
 
 import numpy as np
 
+from gapless.heuristics.grouping.merging import add_losses, best_merge, lines_of, merge, totals
+from gapless.heuristics.grouping.reach import feasible_grouping
 from gapless.problems.budget import Budget
+from gapless.problems.data import Ints
 from gapless.problems.grouping.core import Grouping, merge_table
 from gapless.problems.grouping.problem import GroupingProblem
+from gapless.problems.grouping.terms import beats
+
+# How long the search for a way to satisfy the constraints may be: at first, and for each merge.
+_FIRST_NODES = 400_000
+_MERGE_NODES = 20_000
 
 
 def greedy(problem: GroupingProblem, budget: Budget) -> Grouping | None:
-    core = problem.core
-    rows, cols = np.arange(len(core.p)), np.arange(core.p.shape[1])
+    """From the full table, make the best merge until that would lower the measure.
 
-    def value(r, c):
-        return problem.measure.of(merge_table(core.p, r, c))
+    Under constraints it makes only merges that leave them reachable, until they hold.
+    """
+    if problem.core.contradictory:
+        return None
+    table = _ShrinkingTable(problem)
+    if problem.core.constrained and table.goal is None:
+        return None
+    if problem.measure.ranked:
+        table.place_floating(budget)
+    elif not table.price_merges(budget):
+        return table.answer()
+    while not budget.expired() and table.merge_best():
+        pass
+    return table.answer()
 
-    now = value(rows, cols)
-    while True:
-        found = None
-        for s, (g, axis) in enumerate(((rows, core.rows), (cols, core.cols))):
-            k = g.max() + 1
-            scale = g[: axis.scale].max(initial=-1) + 1
-            for a in range(k if k > axis.fewest else 0):
-                for b in range(a + 1, k):
-                    if b < scale and b > a + 1:
-                        continue
-                    h = np.where(g == b, a, g - (g > b))
-                    pair = (rows, h) if s else (h, cols)
-                    v = value(*pair)
-                    if found is None or v > found[0] + 1e-12:
-                        found = v, pair
-        try:
-            problem.score(core.solution(rows, cols))
-            holds = True
-        except ValueError:
-            holds = False
-        if found is None or (holds and found[0] < now - 1e-12):
-            return core.solution(rows, cols) if holds else None
-        now, (rows, cols) = found
+
+class _ShrinkingTable:
+    """`goal` is a feasible grouping that further merges can still reach."""
+
+    def __init__(self, problem: GroupingProblem) -> None:
+        self.problem = problem
+        self.core = core = problem.core
+        self.sides = lines_of(core), lines_of(core.transposed())
+        self.goal = feasible_grouping(core, _FIRST_NODES) if core.constrained else None
+        self._row = np.empty(core.p.shape[1])
+
+    def price_merges(self, budget: Budget) -> bool:
+        for lines, other in (self.sides, self.sides[::-1]):
+            for line in range(len(other.mass) if lines.loss.size else 0):
+                if budget.expired():
+                    return False
+                add_losses(self.core.measure, lines, other, line, 1.0)
+        return True
+
+    def merge_best(self) -> bool:
+        """Make the best merge or rule it out, and return whether to go on."""
+        measure, (rows, cols) = self.core.measure, self.sides
+        now, gain, untied = totals(measure, rows, cols, self._row)
+        merges = [
+            best_merge(measure, rows, cols, gain, untied),
+            best_merge(measure, cols, rows, gain, untied),
+        ]
+        side = int(beats(merges[1][0], merges[0][0]))
+        merit, a, b = merges[side]
+        if merit < 0 or (beats(now, merit) and self._is_feasible()):
+            return False
+        if not self._try_merge(side, a, b):
+            lines = self.sides[side]
+            if b < lines.scale:
+                lines.blocked[a] = True
+            else:
+                lines.loss[a, b - lines.scale] = np.inf
+        return True
+
+    def place_floating(self, budget: Budget) -> None:
+        """A ranked measure is defined only once each floating category has joined the scale."""
+        for side, lines in enumerate(self.sides):
+            for atom in range(lines.scale, len(lines.mass)):
+                values = []
+                for host in range(lines.scale):
+                    if budget.expired():
+                        return
+                    trial = merge_table(self.core.p, *self._groups_after(side, host, atom))
+                    values.append(round(self.problem.measure.of(trial), 12))
+                for host in np.argsort(np.negative(values), kind="stable").tolist():
+                    if self._try_merge(side, host, atom):
+                        break
+
+    def answer(self) -> Grouping | None:
+        """The current groups or, if a stop came before they were feasible, some that are."""
+        if self._is_feasible():
+            return self._current()
+        reduced = self.core.merged(*self._groups_after(0, 0, 0))
+        return self.goal or feasible_grouping(reduced, _MERGE_NODES)
+
+    def _current(self) -> Grouping:
+        return self.core.solution(self.sides[0].group, self.sides[1].group)
+
+    def _is_feasible(self) -> bool:
+        core, (rows, cols) = self.core, self.sides
+        for lines, axis in ((rows, core.rows), (cols, core.cols)):
+            if np.count_nonzero(lines.mass) > axis.most:
+                return False
+        plain = not (core.constrained or self.problem.measure.ranked)
+        return plain or self.problem.allows(self._current())
+
+    def _groups_after(self, side: int, a: int, b: int) -> list[Ints]:
+        groups = [lines.group for lines in self.sides]
+        groups[side] = np.where(groups[side] == b, a, groups[side])
+        return [np.unique(group, return_inverse=True)[1] for group in groups]
+
+    def _try_merge(self, side: int, a: int, b: int) -> bool:
+        if self.goal is not None:
+            atom_of = (self.core.rows, self.core.cols)[side].atom_of
+            if self.goal[side][atom_of == a][0] != self.goal[side][atom_of == b][0]:
+                reduced = self.core.merged(*self._groups_after(side, a, b))
+                if not (goal := feasible_grouping(reduced, _MERGE_NODES)):
+                    return False
+                self.goal = goal
+        merge(self.core.measure, self.sides[side], self.sides[1 - side], a, b)
+        return True

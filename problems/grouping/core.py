@@ -34,6 +34,15 @@ class Axis(NamedTuple):
     most: int
     apart: Ints
 
+    def merged(self, groups: Ints) -> "Axis":
+        """The side whose atoms are these groups, numbered from 0 with the scale first."""
+        mass = np.bincount(groups, self.mass).astype(float, copy=False)
+        apart = groups[self.apart]
+        torn = len(apart) and (apart[:, 0] == apart[:, 1]).any()
+        scale = int(groups[self.scale - 1]) + 1 if self.scale else 0
+        most = 0 if torn else min(self.most, len(mass))
+        return Axis(groups[self.atom_of], mass, scale, self.fewest, most, apart)
+
 
 class Core(NamedTuple):
     """`p` holds the atoms' proportions. `flipped` says that its rows are the user's columns."""
@@ -49,6 +58,11 @@ class Core(NamedTuple):
     def transposed(self) -> "Core":
         p = np.ascontiguousarray(self.p.T)
         return self._replace(p=p, rows=self.cols, cols=self.rows, flipped=not self.flipped)
+
+    def merged(self, rows: Ints, cols: Ints) -> "Core":
+        """The problem that is left once these groups of atoms are merged for good."""
+        p = merge_table(self.p, rows, cols)
+        return self._replace(p=p, rows=self.rows.merged(rows), cols=self.cols.merged(cols))
 
     def solution(self, rows: Ints, cols: Ints) -> Grouping:
         """The problem's solution for these groups of atoms."""
@@ -74,18 +88,11 @@ def merge_table(table: Floats, rows: Ints, cols: Ints) -> Floats:
 
 
 def axis_of(side: Side, shares: Floats) -> Axis:
-    atom_of = side.numbered(_bound_together(side))
-    atoms = int(atom_of.max()) + 1
-    apart = {tuple(sorted(atom_of[list(pair)])) for pair in side.apart}
-    torn = any(first == second for first, second in apart)
-    return Axis(
-        atom_of,
-        np.bincount(atom_of, shares).astype(float, copy=False),
-        int(atom_of[side.in_scale].max(initial=-1)) + 1,
-        side.fewest,
-        0 if torn else min(side.most, atoms),
-        np.array(sorted(apart), dtype=np.int64).reshape(-1, 2),
-    )
+    order = np.argsort(~side.in_scale, kind="stable")
+    place = order.argsort()
+    apart = place[np.array(side.apart, dtype=np.int64).reshape(-1, 2)]
+    axis = Axis(place, shares[order], int(side.in_scale.sum()), side.fewest, side.most, apart)
+    return axis.merged(side.numbered(_bound_together(side))[order]) if side.together else axis
 
 
 def _bound_together(side: Side) -> Ints:

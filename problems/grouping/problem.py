@@ -21,7 +21,8 @@ NOMINAL = Rules()
 class GroupingProblem(Problem[Grouping]):
     """`counts` is the table without its empty rows and columns; `rows` and `cols` are its sides.
 
-    A solution is a pair of integer sequences: the group of each row of `counts`, and of each column.
+    A solution is a pair of integer sequences: the group of each row of `counts`, and of each
+    column.
     """
 
     name = "grouping"
@@ -47,8 +48,8 @@ class GroupingProblem(Problem[Grouping]):
         self.table = table
         self.measure = MEASURES[measure]
         self.rules = (rows, cols)
-        self.min_share = min_share
-        self.min_cell = min_cell
+        self.min_share = float(min_share)
+        self.min_cell = float(min_cell)
         self.rows = Side("row", table.rows, table.counts.any(axis=1), rows)
         self.cols = Side("column", table.cols, table.counts.any(axis=0), cols)
         self.counts: Floats = table.counts[self.rows.kept][:, self.cols.kept].astype(float, "C")
@@ -113,6 +114,17 @@ class GroupingProblem(Problem[Grouping]):
         return merge_table(self.counts, *self.numbered(solution))
 
     def score(self, solution: Grouping) -> float:
+        return self.measure.of(self._checked_shares(solution))
+
+    def allows(self, solution: Grouping) -> bool:
+        """Whether a solution satisfies every constraint."""
+        try:
+            self._checked_shares(solution)
+        except InvalidSolutionError:
+            return False
+        return True
+
+    def _checked_shares(self, solution: Grouping) -> Floats:
         rows, cols = self.numbered(solution)
         self.rows.check(rows, self.measure.ranked)
         self.cols.check(cols, self.measure.ranked)
@@ -124,7 +136,7 @@ class GroupingProblem(Problem[Grouping]):
                 raise InvalidSolutionError(f"a group holds less than {self.min_share} of the cases")
         if self.min_cell and shares.min() < self._least_cell() * (1 - SLACK):
             raise InvalidSolutionError(f"a cell holds less than {self.min_cell:g}")
-        return self.measure.of(shares)
+        return shares
 
     def describe(self, solution: Grouping) -> Json:
         rows, cols = self.numbered(solution)
@@ -149,7 +161,7 @@ class GroupingProblem(Problem[Grouping]):
         return 1.0
 
     def _least_cell(self) -> float:
-        return self.min_cell / self.counts.max() * float(self.shares.max()) * (1 - SLACK)
+        return self.min_cell / float(self.counts.max()) * float(self.shares.max()) * (1 - SLACK)
 
     def _sign(self, rows: Ints, cols: Ints) -> int:
         return -1 if self.measure.signed(merge_table(self.shares, rows, cols)) < -SLACK else 1

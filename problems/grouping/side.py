@@ -12,6 +12,7 @@ from gapless.problems.errors import InputError, InvalidSolutionError, counted, l
 
 MOST_NOMINAL = 5_000
 MOST_ORDINAL = 20_000
+MOST_FLOATING = 6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +57,8 @@ class Side:
         self.in_scale = np.full(size, rules.ordinal)
         if rules.ordinal and not rules.unmerged:
             self.in_scale[self._floating(rules.floating)] = False
+        if len(self.floating) > MOST_FLOATING:
+            raise InputError(f"at most {MOST_FLOATING} {kind}s may float")
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -1,8 +1,11 @@
-"""The measures as kernels compute them: from terms that add up over blocks and groups."""
+"""The measures as kernels compute them: a gain over a divisor, both of which add up.
+
+The quotient is the merit: the measure itself, or its square for Tschuprow's t and Cramer's v.
+"""
 
 import math
 
-from gapless.problems.compiled import inlined, kernel
+from gapless.problems.compiled import kernel
 from gapless.problems.data import Floats
 from gapless.problems.grouping.measures import (
     CRAMER,
@@ -19,14 +22,17 @@ from gapless.problems.grouping.measures import (
 def block_gain(measure: int, flipped: bool, p: float, row: float, col: float) -> float:
     """A block's part of phi2, of the explained Gini index, or of the mutual information.
 
-    It is never negative, and merging two blocks of a row or of a column never raises the sum.
+    It is never negative, and merging two of the user's rows never raises the sum.
     """
     expected = row * col
+    excess = p - expected
     if measure == THEIL_U:
-        return expected - p + (p * math.log(p / expected) if p > 0 else 0.0)
+        if p > expected / 2:
+            return p * math.log1p(excess / expected) - excess
+        return (p * math.log(p / expected) if p > 0 else 0.0) - excess
     if measure == GK_TAU:
-        return (p - expected) ** 2 / (col if flipped else row)
-    return (p - expected) ** 2 / expected
+        return excess * excess / (col if flipped else row)
+    return excess * excess / expected
 
 
 @kernel
@@ -51,6 +57,34 @@ def side_spread(measure: int, mass: Floats, groups: int) -> float:
 
 
 @kernel
+def divisor(
+    measure: int,
+    flipped: bool,
+    rows: int,
+    cols: int,
+    row_spread: float,
+    col_spread: float,
+    untied: float,
+) -> float:
+    """For ranked measures the gain is concordant minus discordant pairs, and `untied` their sum."""
+    if flipped:
+        row_spread, col_spread = col_spread, row_spread
+    if measure == TSCHUPROW:
+        return math.sqrt((rows - 1.0) * (cols - 1.0))
+    if measure == CRAMER:
+        return min(rows, cols) - 1.0
+    if measure <= THEIL_U:
+        return col_spread
+    if measure == GAMMA:
+        return untied
+    if measure == TAU_B:
+        return math.sqrt(row_spread * col_spread)
+    if measure == TAU_C:
+        return 1 - 1 / min(rows, cols)
+    return row_spread
+
+
+@kernel
 def merit(
     measure: int,
     flipped: bool,
@@ -61,33 +95,18 @@ def merit(
     row_spread: float,
     col_spread: float,
 ) -> float:
-    """The measure, squared for Tschuprow's t and Cramer's v.
-
-    For ranked measures `gain` is concordant minus discordant pairs, and `untied` their sum.
-    """
-    if measure == TSCHUPROW:
-        return gain / math.sqrt((rows - 1) * (cols - 1))
-    if measure == CRAMER:
-        return gain / (min(rows, cols) - 1)
-    if measure <= THEIL_U:
-        return gain / (row_spread if flipped else col_spread)
-    if measure == GAMMA:
-        return abs(gain) / untied
-    if measure == TAU_B:
-        return abs(gain) / math.sqrt(row_spread * col_spread)
-    if measure == TAU_C:
-        return abs(gain) / (1 - 1 / min(rows, cols))
-    return abs(gain) / (col_spread if flipped else row_spread)
+    below = divisor(measure, flipped, rows, cols, row_spread, col_spread, untied)
+    return abs(gain) / below if below > 0 else 0.0
 
 
-@inlined
+@kernel
 def beats(merit: float, other: float) -> bool:
     """Whether a merit is higher by more than rounding."""
     return merit > other + 1e-12 * abs(other) + 1e-22
 
 
 def merit_of(measure: int, value: float) -> float:
-    return value**2 if measure <= CRAMER else value
+    return value * abs(value) if measure <= CRAMER else value
 
 
 def value_of(measure: int, merit: float) -> float:

@@ -1,0 +1,157 @@
+"""A measure as a sum over blocks, for the solvers that see both sides at once.
+
+A block is a row group crossed with a column group. For a fixed target, beating it is a linear
+question: is the sum of the blocks' excesses above what the shape needs? That holds for ranked
+measures too, since the pairs that start in a block depend only on where the block lies.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from gapless.exact.grouping.families import Intervals, family_of, with_columns_pinned
+from gapless.exact.grouping.steps import Step, Steps
+from gapless.exact.grouping.target import MARGIN, Target
+from gapless.problems.compiled import kernel
+from gapless.problems.data import Bools, Floats
+from gapless.problems.grouping.core import Core, Grouping
+from gapless.problems.grouping.measures import (
+    GAMMA,
+    GK_TAU,
+    SOMERS_D,
+    TAU_B,
+    THEIL_U,
+    gini,
+    proportions,
+)
+from gapless.problems.grouping.shapes import shape_divisors
+from gapless.problems.grouping.terms import block_gain, group_spread
+
+
+class Form(NamedTuple):
+    """The sign of a ranked measure and, for tau-b, a range of sqrt(column spread / row spread)."""
+
+    sign: int = 1
+    low: float = 1.0
+    high: float = 1.0
+
+
+class Blocks:
+    """Every block of a problem without floating atoms. Matrices are [column set, row set]."""
+
+    def __init__(self, core: Core) -> None:
+        self.core = core
+        self.rows, self.cols = rows, cols = family_of(core.rows), family_of(core.cols)
+        cells = np.ascontiguousarray(cols.sums(rows.sums(core.p).T))
+        self.allowed: Bools = cols.allowed(core.min_share)[:, None] & rows.allowed(core.min_share)
+        self.allowed &= cells >= core.min_cell
+        if core.measure < GAMMA:
+            self.gain = _gains(core.measure, core.flipped, cells, rows.mass, cols.mass)
+            return
+        assert isinstance(rows, Intervals)
+        assert isinstance(cols, Intervals)
+        below = rows.after(core.p).T
+        concordant, discordant = 2 * cells * cols.after(below), 2 * cells * cols.before(below)
+        self.gain, self.untied = concordant - discordant, concordant + discordant
+
+    def excess(self, merit: float, form: Form) -> Floats:
+        """Each block's gain less the target times its part of the divisor."""
+        measure, rows, cols = self.core.measure, self.rows, self.cols
+        excess: Floats = form.sign * self.gain
+        if measure == GAMMA:
+            excess -= merit * self.untied
+        row_weight, col_weight = self._spread_weights(form)
+        # A group's spread is shared among its blocks in proportion to the other side's masses.
+        if row_weight:
+            spreads = _spreads(measure, rows.mass, rows.others)
+            excess -= np.outer(cols.mass, merit * row_weight * spreads)
+        if col_weight:
+            spreads = _spreads(measure, cols.mass, cols.others)
+            excess -= np.outer(merit * col_weight * spreads, rows.mass)
+        return excess
+
+    def _spread_weights(self, form: Form) -> tuple[float, float]:
+        measure = self.core.measure
+        if measure == TAU_B:
+            # This chord lies below the root of the spreads' product within the form's range.
+            return form.low * form.high / (form.low + form.high), 1 / (form.low + form.high)
+        weights = measure == SOMERS_D, measure in (GK_TAU, THEIL_U)
+        return weights[::-1] if self.core.flipped else weights
+
+
+@kernel
+def _gains(measure: int, flipped: bool, cells: Floats, rows: Floats, cols: Floats) -> Floats:
+    gains = np.zeros(cells.shape)
+    for j in range(len(cols)):
+        for i in range(len(rows)):
+            if rows[i] > 0 and cols[j] > 0:
+                gains[j, i] = block_gain(measure, flipped, cells[j, i], rows[i], cols[j])
+    return gains
+
+
+@kernel
+def _spreads(measure: int, mass: Floats, others: Floats) -> Floats:
+    spreads = np.zeros(len(mass))
+    for index in range(len(mass)):
+        if mass[index] > 0:
+            spreads[index] = group_spread(measure, mass[index], others[index])
+    return spreads
+
+
+# Looks for blocks whose excesses add up to more than `needs[k, l]`, among the shapes still marked
+# open, and clears the marks of those that it has refuted.
+Decide: TypeAlias = Callable[[Blocks, Floats, Floats, Bools], Steps]
+
+
+def refute_by_blocks(core: Core, shapes: Bools, target: Target, decide: Decide) -> Steps:
+    """End once no grouping of these shapes beats the target."""
+    for narrower in with_columns_pinned(core):
+        for flipped in with_columns_pinned(narrower.transposed()):
+            blocks = Blocks(flipped.transposed())
+            yield Step(100_000 + 20 * blocks.gain.size)
+            height, width = blocks.core.p.shape
+            forms = [(form, shapes[: height + 1, : width + 1].copy()) for form in forms_of(blocks)]
+            while forms:
+                yield from _pursue(blocks, forms, target, decide)
+
+
+def forms_of(blocks: Blocks) -> list[Form]:
+    core = blocks.core
+    if core.measure < GAMMA:
+        return [Form()]
+    # A side's spread is below 1, and at least that of its smallest atom against the rest.
+    low, high = math.sqrt(core.cols.mass.min()), 1 / math.sqrt(core.rows.mass.min())
+    likely = 1 if blocks.gain[blocks.allowed].sum() >= 0 else -1
+    return [Form(-likely, low, high), Form(likely, low, high)]
+
+
+def _pursue(
+    blocks: Blocks, forms: list[tuple[Form, Bools]], target: Target, decide: Decide
+) -> Steps:
+    """Refute the last form, or go as far as its first solution and leave the rest on the stack."""
+    (form, shapes), before, core = forms[-1], target.value, blocks.core
+    needs = target.merit * shape_divisors(core)
+    for step in decide(blocks, blocks.excess(target.merit, form), needs, shapes):
+        yield step
+        if step.found:
+            break
+    else:
+        forms.pop()
+        return
+    if target.value > before:
+        return
+    ratio = _spread_ratio(blocks, step.found, target) if core.measure == TAU_B else 0.0
+    if form.low * (1 + 1e-12) < ratio < form.high * (1 - 1e-12):
+        # The chord let a solution through. On the ends of its range it is exact.
+        forms[-1:] = (form._replace(high=ratio), shapes), (form._replace(low=ratio), shapes.copy())
+    else:
+        # Rounding let it through. The bound that is proven rises with the target.
+        target.floor = before + max(MARGIN, before - (target.best.value or 0))
+
+
+def _spread_ratio(blocks: Blocks, solution: Grouping, target: Target) -> float:
+    merged = proportions(target.problem.merged(solution))
+    ratio = math.sqrt(gini(merged.sum(0)) / gini(merged.sum(1)))
+    return 1 / ratio if blocks.core.flipped else ratio

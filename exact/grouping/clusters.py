@@ -1,0 +1,135 @@
+"""The best row groups for fixed column groups, by branch and bound on the gain that is lost.
+
+This is weighted k-means, or its relative for mutual information, under the user's constraints.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gapless.problems.compiled import kernel
+from gapless.problems.data import Floats, Ints
+from gapless.problems.grouping.core import Core
+from gapless.problems.grouping.terms import block_gain
+
+
+class Clustering(NamedTuple):
+    """A search that can pause. Each of `points`, `rest`, `sums` and `saved` holds lines: the
+    cells, then the mass, then the gain.
+
+    At depth d, row `order[d]` goes to `group[d]`, whose line before that is `saved[d]`; `rest[d]`
+    adds up the rows from d on. `kept[d]` is the gain with the first d rows placed in `opened[d]`
+    groups and the others unmerged. `depth` is -1 between searches.
+    """
+
+    points: Floats
+    rest: Floats
+    sums: Floats
+    saved: Floats
+    least: Floats
+    col_mass: Floats
+    kept: Floats
+    order: Ints
+    place: Ints
+    group: Ints
+    opened: Ints
+    depth: Ints
+
+
+def clustering_for(core: Core, width: int) -> Clustering:
+    size = len(core.p) + 1
+    points, rest, sums, saved = np.zeros((4, size, width + 2))
+    order, place, group, opened = np.zeros((4, size), dtype=np.int64)
+    least = np.array([*[core.min_cell] * width, core.min_share])
+    col_mass, kept, depth = np.empty(width), np.empty(size), np.array([-1])
+    return Clustering(
+        points, rest, sums, saved, least, col_mass, kept, order, place, group, opened, depth
+    )
+
+
+@kernel
+def start_clustering(core: Core, search: Clustering, cells: Floats, col_mass: Floats) -> None:
+    """Order the rows by falling gain: the outliers settle the groups, and the losses come early."""
+    atoms, width = cells.shape
+    points, order, gains = search.points, search.order, search.kept
+    total = 0.0
+    for i in range(atoms):
+        gains[i] = 0.0
+        for col in range(width):
+            search.col_mass[col] = col_mass[col]
+            gains[i] += block_gain(
+                core.measure, False, cells[i, col], core.rows.mass[i], col_mass[col]
+            )
+        total += gains[i]
+        at = i
+        while at > 0 and gains[order[at - 1]] < gains[i]:
+            order[at] = order[at - 1]
+            at -= 1
+        order[at] = i
+    for depth in range(atoms - 1, -1, -1):
+        i = order[depth]
+        search.place[i] = depth
+        for col in range(width):
+            points[depth, col] = cells[i, col]
+        points[depth, width], points[depth, width + 1] = core.rows.mass[i], gains[i]
+        for at in range(width + 2):
+            search.rest[depth, at] = search.rest[depth + 1, at] + points[depth, at]
+    search.kept[0], search.group[0], search.depth[0] = total, -1, 0
+
+
+@kernel
+def next_clustering(
+    core: Core, search: Clustering, needs: Floats, fewest: int, limit: int
+) -> tuple[int, int]:
+    """Move to the next grouping into k >= `fewest` groups whose gain exceeds `needs[k]`.
+
+    Returns k, or 0 at a pause and at the end, and the effort. Placing a row never raises the
+    gain and `needs` never falls, so `kept` bounds all that lies below a node.
+    """
+    points, sums, saved, least = search.points, search.sums, search.saved, search.least
+    group, opened, kept, apart = search.group, search.opened, search.kept, core.rows.apart
+    col_mass, place, rest = search.col_mass, search.place, search.rest
+    atoms, width, most = len(core.p), len(col_mass), len(needs) - 1
+    constrained = core.min_share > 0 or core.min_cell > 0
+    depth, effort, found = search.depth[0], 0, 0
+    while depth >= 0 and effort < limit and not found:
+        used, chosen = opened[depth], group[depth]
+        if chosen >= 0:
+            for at in range(width + 2):
+                sums[chosen, at] = saved[depth, at]
+        chosen = used if atoms - depth <= fewest - used and chosen < 0 else chosen + 1
+        if chosen > used or chosen == most:
+            depth -= 1
+            continue
+        group[depth] = chosen
+        for at in range(width + 2):
+            saved[depth, at] = sums[chosen, at]
+            sums[chosen, at] += points[depth, at]
+        gain = 0.0
+        for col in range(width):
+            gain += block_gain(
+                core.measure, False, sums[chosen, col], sums[chosen, width], col_mass[col]
+            )
+        kept[depth + 1] = kept[depth] + (gain - sums[chosen, width + 1])
+        sums[chosen, width + 1] = gain
+        used = opened[depth + 1] = max(used, chosen + 1)
+        effort += 4 * width + 10
+        if kept[depth + 1] <= needs[max(used, fewest)]:
+            continue
+        feasible = True
+        for at in range(width + 1 if constrained else 0):
+            lacking = max(fewest - used, 0) * least[at]
+            for other in range(used):
+                lacking += max(least[at] - sums[other, at], 0.0)
+            feasible &= lacking <= rest[depth + 1, at]
+            effort += used
+        for pair in range(len(apart)):
+            first, second = place[apart[pair, 0]], place[apart[pair, 1]]
+            feasible &= max(first, second) != depth or group[first] != group[second]
+        if feasible and depth + 1 == atoms:
+            found = used
+        elif feasible:
+            depth += 1
+            group[depth] = -1
+    search.depth[0] = depth
+    return found, effort

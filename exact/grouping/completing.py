@@ -1,0 +1,143 @@
+"""Completes listed column partitions with their best row groups."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from gapless.exact.grouping import steps
+from gapless.exact.grouping.clusters import (
+    Clustering,
+    clustering_for,
+    next_clustering,
+    start_clustering,
+)
+from gapless.exact.grouping.scores import Shapes
+from gapless.exact.grouping.segments import Line, cut_effort, cut_line, groups_of, line_for
+from gapless.exact.grouping.steps import Step, Steps
+from gapless.exact.grouping.target import Target
+from gapless.problems.compiled import kernel
+from gapless.problems.data import Floats, Ints
+from gapless.problems.grouping.core import Core
+from gapless.problems.grouping.measures import CRAMER
+from gapless.problems.grouping.terms import divisor, side_spread
+
+
+def rows_form_line(core: Core, shapes: Shapes) -> bool:
+    """Whether the dynamic program is exact for these rows."""
+    plain = not (core.min_share or core.min_cell or len(core.rows.apart))
+    return shapes.fewest < len(core.p) and (core.rows.scale > 0 or (shapes.width == 2 and plain))
+
+
+def completed(
+    core: Core, shapes: Shapes, batches: Iterable[tuple[float, Ints]], target: Target, flag: Ints
+) -> Steps:
+    """Yield a solution whenever a partition has one that beats the target, and then try it again."""
+    by_line = rows_form_line(core, shapes)
+    line = line_for(core, shapes.width, shapes.most if by_line else 0, flag)
+    for effort, batch in batches:
+        yield Step(effort)
+        if len(batch) and by_line:
+            yield from _by_cutting(core, shapes, batch, target, line)
+        elif len(batch):
+            kept = _within_spectrum(core, shapes, batch, target.merit)
+            yield from _by_clustering(core, shapes, kept, target, line)
+
+
+def _by_cutting(core: Core, shapes: Shapes, batch: Ints, target: Target, line: Line) -> Steps:
+    effort = cut_effort(core, shapes.width, shapes.most)
+    needs = np.empty(shapes.most + 1)
+    while len(batch):
+        chunk = batch[: max(1, steps.QUANTUM // effort)]
+        done, count = _cut_each(core, line, chunk, target.merit, needs, shapes.fewest)
+        if count and line.flag[0] != 1:
+            before = target.value
+            yield Step(effort * (done + 1), core.solution(groups_of(line, count), batch[done]))
+            done += target.value == before
+        else:
+            yield Step(effort * done)
+        batch = batch[done:]
+
+
+def _by_clustering(core: Core, shapes: Shapes, batch: Ints, target: Target, line: Line) -> Steps:
+    search = clustering_for(core, shapes.width)
+    needs = np.empty(shapes.most + 1)
+    while len(batch):
+        done, found, effort = _cluster_each(
+            core, line, search, batch, target.merit, needs, shapes.fewest, steps.QUANTUM
+        )
+        rows = search.group[search.place[:-1]]
+        yield Step(effort, core.solution(rows, batch[done]) if found else None)
+        batch = batch[done:]
+
+
+def _within_spectrum(core: Core, shapes: Shapes, batch: Ints, merit: float) -> Ints:
+    """Drop the partitions whose top k - 1 squared singular values fall short."""
+    if core.measure > CRAMER or shapes.most >= shapes.width:
+        return batch
+    members = batch[:, None, :] == np.arange(shapes.width)[:, None]
+    residuals = core.p - np.outer(core.rows.mass, core.cols.mass)
+    points = members @ residuals.T / np.sqrt((members @ core.cols.mass)[..., None] * core.rows.mass)
+    squares = np.linalg.eigvalsh(points @ points.swapaxes(1, 2))[:, 1 - shapes.most :]
+    needed = merit * divisor(core.measure, False, shapes.fewest, shapes.width, 0.0, 0.0, 0.0)
+    kept: Ints = batch[squares.sum(1) * (1 + 1e-12) > needed]
+    return kept
+
+
+@kernel
+def _narrow(core: Core, line: Line, cols: Ints, merit: float, needs: Floats) -> None:
+    """Merge the columns into the line, and work out the gain that each number of groups needs."""
+    cells, col_mass, width = line.cells, line.col_mass, len(line.col_mass)
+    for col in range(width):
+        col_mass[col] = 0.0
+        for i in range(len(cells)):
+            cells[i, col] = 0.0
+    for j in range(len(cols)):
+        col_mass[cols[j]] += core.cols.mass[j]
+        for i in range(len(cells)):
+            cells[i, cols[j]] += core.p[i, j]
+    spread = side_spread(core.measure, col_mass, width)
+    for k in range(2, len(needs)):
+        needs[k] = merit * divisor(core.measure, False, k, width, 0.0, spread, 0.0)
+        # Without a solution to beat, any feasible one will do.
+        needs[k] = needs[k] if merit >= 0 else -1.0
+
+
+@kernel
+def _cut_each(
+    core: Core, line: Line, batch: Ints, merit: float, needs: Floats, fewest: int
+) -> tuple[int, int]:
+    """The first partition that beats `merit` and its number of row groups, or the end and 0."""
+    for index in range(len(batch)):
+        _narrow(core, line, batch[index], merit, needs)
+        cut_line(core, line)
+        count, most_excess = 0, 0.0
+        for k in range(fewest, len(needs)):
+            if line.best[-1, -1, k] - needs[k] > most_excess:
+                count, most_excess = k, line.best[-1, -1, k] - needs[k]
+        if count:
+            return index, count
+    return len(batch), 0
+
+
+@kernel
+def _cluster_each(
+    core: Core,
+    line: Line,
+    search: Clustering,
+    batch: Ints,
+    merit: float,
+    needs: Floats,
+    fewest: int,
+    limit: int,
+) -> tuple[int, bool, int]:
+    """The partitions finished, whether the next one beats `merit`, and the effort."""
+    effort = 0
+    for index in range(len(batch)):
+        _narrow(core, line, batch[index], merit, needs)
+        if search.depth[0] < 0:
+            start_clustering(core, search, line.cells, line.col_mass)
+        found, spent = next_clustering(core, search, needs, fewest, limit - effort)
+        effort += spent + 2 * core.p.size
+        if search.depth[0] >= 0:
+            return index, found > 0, effort
+    return len(batch), False, effort

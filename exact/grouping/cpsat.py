@@ -1,0 +1,154 @@
+"""Grouping in CP-SAT: a Boolean for each possible row group, column group and block."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from ortools.sat.python import cp_model
+
+from gapless.exact.cpsat import run_cpsat
+from gapless.exact.grouping.blocks import Blocks, forms_of, refute_by_blocks
+from gapless.exact.grouping.families import Family, family_size
+from gapless.exact.grouping.steps import Step, Steps
+from gapless.exact.grouping.target import MARGIN, Target, follow, spectral_ceilings
+from gapless.problems.budget import Budget
+from gapless.problems.data import Bools, Floats, Ints
+from gapless.problems.errors import InputError, SolverError
+from gapless.problems.grouping.core import Core, Grouping
+from gapless.problems.grouping.problem import GroupingProblem
+from gapless.problems.grouping.shapes import allowed_shapes, shape_divisors
+from gapless.problems.grouping.terms import merit_of
+from gapless.problems.incumbent import Incumbent
+
+MOST_BLOCKS = 300_000
+
+
+def cpsat(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
+    """One solve for each shape that the singular values leave open."""
+    core, target = problem.core, Target(problem, best)
+    _check_size(core)
+    ceilings = spectral_ceilings(core)
+
+    def refute() -> Steps:
+        for rows, cols in sorted(np.argwhere(ceilings > -1).tolist(), key=np.prod):
+            if ceilings[rows, cols] > target.merit:
+                shape = np.zeros(ceilings.shape, dtype=np.bool_)
+                shape[rows, cols] = True
+                yield from refute_by_blocks(core, shape, target, partial(_decide, budget))
+                ceilings[rows, cols] = target.merit
+
+    follow(refute(), ceilings, target, budget, "CP-SAT")
+
+
+def export(problem: GroupingProblem, value: float | None) -> cp_model.CpModel:
+    """One model for all shapes, which is feasible if a grouping reaches `value`.
+
+    Rounding is upward, so it may admit a grouping that falls short by the last digits.
+    """
+    core = problem.core
+    _check_size(core)
+    if problem.measure.ranked or problem.rows.floating or problem.cols.floating:
+        cause = problem.measure.name if problem.measure.ranked else "a floating category"
+        raise InputError(f"{cause} takes several CP-SAT models, so there is none to export")
+    blocks, merit = Blocks(core), merit_of(core.measure, max((value or 0) - MARGIN, 0))
+    excess = blocks.excess(merit, forms_of(blocks)[0])
+    return _Model.of(blocks, excess, merit * shape_divisors(core), allowed_shapes(core), 0).model
+
+
+def _check_size(core: Core) -> None:
+    if family_size(core.rows) * family_size(core.cols) > MOST_BLOCKS:
+        raise InputError(
+            f"cpsat takes at most {MOST_BLOCKS:,} blocks, as in a nominal 9x9 table; "
+            "use --exact search"
+        )
+
+
+def _decide(budget: Budget, blocks: Blocks, excess: Floats, needs: Floats, shapes: Bools) -> Steps:
+    if not shapes.any():
+        return
+    built = _Model.of(blocks, excess, needs, shapes, 1)
+    yield Step(1e7)
+    run = run_cpsat(
+        built.model,
+        budget,
+        num_workers=1,
+        interleave_search=False,
+        linearization_level=2,
+        cp_model_presolve=False,
+        cp_model_probing_level=0,
+        symmetry_level=0,
+    )
+    found = None
+    if run.found:
+        rows, cols = (side.groups(run.solver) for side in (built.rows, built.cols))
+        found = blocks.core.solution(rows, cols)
+    yield Step(1e7, found)
+    if not run.finished:
+        raise SolverError("CP-SAT ended without an answer")
+
+
+@dataclass
+class _Side:
+    """The sets that may be groups: their indices in the family, their atoms and their Booleans."""
+
+    sets: Ints
+    members: Bools
+    chosen: list[cp_model.IntVar]
+
+    @classmethod
+    def of(cls, model: cp_model.CpModel, family: Family, usable: Bools, name: str) -> "_Side":
+        sets = np.flatnonzero(usable)
+        members = family.sums(np.eye(len(family.axis.mass)))[sets] > 0
+        chosen = [model.new_bool_var(f"{name}{np.flatnonzero(row).tolist()}") for row in members]
+        for holders in members.T:
+            model.add_exactly_one(chosen[index] for index in np.flatnonzero(holders))
+        return cls(sets, members, chosen)
+
+    def groups(self, solver: cp_model.CpSolver) -> Ints:
+        groups: Ints = self.members[[solver.boolean_value(each) for each in self.chosen]].argmax(0)
+        return groups
+
+
+@dataclass
+class _Model:
+    model: cp_model.CpModel
+    rows: _Side
+    cols: _Side
+
+    @classmethod
+    def of(
+        cls, blocks: Blocks, excess: Floats, needs: Floats, shapes: Bools, least: int
+    ) -> "_Model":
+        """Maximize the excess beyond the shape's need, which must come to `least` or more."""
+        model = cp_model.CpModel()
+        rows = _Side.of(model, blocks.rows, blocks.allowed.any(0), "rows")
+        cols = _Side.of(model, blocks.cols, blocks.allowed.any(1), "cols")
+        usable = np.ix_(cols.sets, rows.sets)
+        allowed = blocks.allowed[usable]
+        block = np.full(allowed.shape, None)
+        block[allowed] = [model.new_bool_var("") for _ in range(np.count_nonzero(allowed))]
+        counts = np.argwhere(shapes)
+        is_shape = [model.new_bool_var(f"{height}x{width}") for height, width in counts]
+        model.add_exactly_one(is_shape)
+        for side, other, lines, present, across in (
+            (cols, rows, block, allowed, counts[:, 0]),
+            (rows, cols, block.T, allowed.T, counts[:, 1]),
+        ):
+            model.add(sum(other.chosen) == _dot(is_shape, across))
+            for chosen, line, exists in zip(side.chosen, lines, present, strict=True):
+                # A chosen group meets each atom of the other side in exactly one block.
+                for holders in other.members.T:
+                    model.add_exactly_one([~chosen, *line[holders & exists]])
+                if len(counts) == 1:
+                    model.add(cp_model.LinearExpr.sum(list(line[exists])) == across[0] * chosen)
+        # Rounding up loses no solution. The sum of all weights must fit in 63 bits.
+        terms = np.concatenate([excess[usable][allowed], -needs[shapes]])
+        scale = 2.0**60 / max(np.abs(terms).sum(), 2.0**12 * np.abs(terms).max(), 1e-200)
+        surplus = _dot([*block[allowed], *is_shape], np.ceil(terms * scale).astype(np.int64))
+        model.add(surplus >= least)
+        model.maximize(surplus)
+        return cls(model, rows, cols)
+
+
+def _dot(booleans: list[cp_model.IntVar], weights: Ints) -> cp_model.LinearExpr:
+    return cp_model.LinearExpr.weighted_sum(booleans, weights.tolist())

@@ -1,0 +1,109 @@
+"""The sets of atoms that may form a group: every interval of a scale, or every subset."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+import numpy as np
+
+from gapless.problems.data import Bools, Floats, Ints
+from gapless.problems.grouping.core import Axis, Core
+from gapless.problems.grouping.measures import GAMMA
+
+
+class Family(ABC):
+    """`mass` and `others` hold the share inside each set and outside it.
+
+    Sums are built by adding only, so that a tiny set keeps its precision.
+    """
+
+    others: Floats
+
+    def __init__(self, axis: Axis) -> None:
+        self.axis = axis
+        self.mass = self.sums(axis.mass)
+
+    @abstractmethod
+    def sums(self, table: Floats) -> Floats:
+        """The sum of each set's rows of `table`."""
+
+    def allowed(self, min_share: float) -> Bools:
+        """The sets that are feasible groups, and leave enough for a second group."""
+        least = np.minimum(self.mass, self.others)
+        allowed: Bools = (least > 0) & (least >= min_share)
+        for pair in self.axis.apart:
+            allowed &= self.sums(np.bincount(pair, minlength=len(self.axis.mass)) * 1.0) < 2
+        return allowed
+
+
+class Subsets(Family):
+    """A set's index has a bit for each of its atoms."""
+
+    def __init__(self, axis: Axis) -> None:
+        super().__init__(axis)
+        self.others = self.mass[::-1].copy()
+
+    def sums(self, table: Floats) -> Floats:
+        sums = np.zeros((1 << len(table), *table.shape[1:]))
+        for atom, row in enumerate(table):
+            np.add(sums[: 1 << atom], row, out=sums[1 << atom : 2 << atom])
+        return sums
+
+
+class Intervals(Family):
+    """Ordered by start, then by end. `first[a]` is the index of the one that is just atom `a`."""
+
+    def __init__(self, axis: Axis) -> None:
+        super().__init__(axis)
+        atoms = len(axis.mass)
+        self.first = np.concatenate([[0], np.arange(atoms, 0, -1).cumsum()])
+        self.starts = np.repeat(np.arange(atoms), np.arange(atoms, 0, -1))
+        self.ends = np.arange(len(self.starts)) - self.first[self.starts] + self.starts + 1
+        self.others = self.before(axis.mass) + self.after(axis.mass)
+
+    def sums(self, table: Floats) -> Floats:
+        return np.concatenate([table[start:].cumsum(0) for start in range(len(table))])
+
+    def before(self, table: Floats) -> Floats:
+        return _running(table)[self.starts]
+
+    def after(self, table: Floats) -> Floats:
+        return _running(table[::-1])[::-1][self.ends]
+
+
+def _running(table: Floats) -> Floats:
+    return np.concatenate([np.zeros_like(table[:1]), table.cumsum(0)])
+
+
+def family_of(axis: Axis) -> Family:
+    return Intervals(axis) if axis.scale else Subsets(axis)
+
+
+def family_size(axis: Axis) -> int:
+    atoms = len(axis.mass)
+    return atoms * (atoms + 1) // 2 if axis.scale else 1 << atoms
+
+
+def with_columns_pinned(core: Core) -> Iterator[Core]:
+    """Problems without floating columns that together hold all solutions of this one.
+
+    A floating atom joins an atom of the scale, or a group of floating ones at the scale's end.
+    """
+    axis = core.cols
+    if axis.scale in (0, len(axis.mass)):
+        yield core
+        return
+    for hosts in _hosts(list(range(axis.scale)), axis, may_stand_alone=core.measure < GAMMA):
+        pinned = core.merged(np.arange(len(core.p)), hosts)
+        atoms = pinned.p.shape[1]
+        alone = np.arange(axis.scale, atoms)[:, None] - [1, 0]
+        cols = pinned.cols._replace(scale=atoms, apart=np.vstack([pinned.cols.apart, alone]))
+        if cols.fewest <= cols.most:
+            yield pinned._replace(cols=cols)
+
+
+def _hosts(chosen: list[int], axis: Axis, may_stand_alone: bool) -> Iterator[Ints]:
+    if len(chosen) == len(axis.mass):
+        yield np.array(chosen)
+        return
+    for host in range(max(chosen) + 1 + may_stand_alone):
+        yield from _hosts([*chosen, host], axis, may_stand_alone)

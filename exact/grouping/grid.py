@@ -1,0 +1,204 @@
+"""Branch and bound for two ordinal sides: branch on the columns' cuts, and solve for the rows'.
+
+At a node, the columns up to some cut are grouped. Each row interval is credited with its blocks
+so far, plus the most it could get by cutting the remaining columns in its own way. The best cut of
+the rows over those credits is a bound, and it is exact once no columns remain.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from gapless.exact.grouping import steps
+from gapless.exact.grouping.blocks import Blocks
+from gapless.exact.grouping.families import Intervals
+from gapless.exact.grouping.steps import Step, Steps, in_parts
+from gapless.problems.budget import Budget
+from gapless.problems.compiled import kernel
+from gapless.problems.data import Bools, Floats, Ints
+from gapless.problems.grouping.core import Core
+
+# What the credits for remaining columns may be off by.
+_ROUNDING = 1e-13
+
+
+class _Grid(NamedTuple):
+    """`excess[J, I]` is a block's, and `ahead[m, j, I]` the credit for m groups from column j on.
+
+    `needs[k]` is what k row groups must exceed; if `open_ended`, its last entry holds for more
+    groups too. A `width` of 0 allows any number of column groups.
+    """
+
+    excess: Floats
+    ahead: Floats
+    row_first: Ints
+    col_first: Ints
+    needs: Floats
+    open_ended: bool
+    width: int
+
+
+class _Walk(NamedTuple):
+    """For each depth: its cut, the row intervals' excesses so far, and the row counts still open.
+
+    `best[k, end]` is the most credit for k groups of the rows before `end`. The best solution so
+    far starts its groups where `row_cuts` and `col_cuts` say, and has the excess `lead`.
+    """
+
+    cuts: Ints
+    sums: Floats
+    fewest: Ints
+    most: Ints
+    credit: Floats
+    best: Floats
+    row_cuts: Ints
+    col_cuts: Ints
+    lead: Floats
+    depth: Ints
+
+
+def decide_grid(
+    budget: Budget, blocks: Blocks, excess: Floats, needs: Floats, shapes: Bools
+) -> Steps:
+    rows, cols = blocks.rows, blocks.cols
+    assert isinstance(rows, Intervals)
+    assert isinstance(cols, Intervals)
+    widths = np.flatnonzero(shapes.any(0)).tolist()
+    if not widths:
+        return
+    needs = np.where(shapes, needs, np.inf)
+    any_width = len(widths) > 1 and (needs[:, 2:] == needs[:, 2:3]).all()
+    # Moving excess among the blocks of one column group changes no total. What the group has with
+    # unmerged rows is spread evenly, so that the row intervals agree better on the cuts.
+    unmerged = excess[:, rows.first[:-1]]
+    evened = excess + rows.sums((np.outer(unmerged.sum(1), blocks.core.rows.mass) - unmerged).T).T
+    evened[~blocks.allowed] = excess[~blocks.allowed] = -np.inf
+    atoms = blocks.core.p.shape[1]
+    ahead = np.full((1 if any_width else widths[-1], atoms + 1, len(rows.mass)), -np.inf)
+    ahead[0, atoms] = 0
+    for start in reversed(range(1, atoms)):
+        groups = evened[cols.first[start] : cols.first[start + 1]]
+        for left in range(not any_width, min(len(ahead), atoms - start + 1)):
+            ahead[left, start] = (groups + ahead[max(left - 1, 0), start + 1 :]).max(0)
+        yield Step(len(ahead) * (groups.size + 3000))
+    for width in [0] if any_width else widths:
+        grid = _Grid(excess, ahead, rows.first, cols.first, *_trimmed(needs[:, width or 2]), width)
+        yield from in_parts(partial(_search, blocks.core, grid), budget)
+        shapes[:, width or slice(None)] = False
+
+
+def _trimmed(needs: Floats) -> tuple[Floats, bool]:
+    """The needs up to where they stop changing, and whether more groups are possible."""
+    last = int(np.flatnonzero(needs != needs[-1])[-1])
+    open_ended = bool(needs[-1] < np.inf)
+    return needs[: last + 1 + open_ended].copy(), open_ended
+
+
+def _search(core: Core, grid: _Grid, part: int, parts: int) -> Steps:
+    (rows, cols), intervals = core.p.shape, grid.excess.shape[1]
+    cuts, fewest, most = np.zeros((3, cols + 2), dtype=np.int64)
+    fewest[0], most[0] = np.isfinite(grid.needs).argmax(), len(grid.needs) - 1
+    walk = _Walk(
+        cuts,
+        np.zeros((cols + 1, intervals)),
+        fewest,
+        most,
+        np.empty(intervals),
+        np.empty((len(grid.needs), rows + 1)),
+        np.zeros(rows, dtype=np.int64),
+        np.zeros(cols, dtype=np.int64),
+        np.zeros(1),
+        np.ones(1, dtype=np.int64),
+    )
+    while walk.depth[0] > 0 and not walk.lead[0]:
+        effort = _branch(grid, walk, part, parts, steps.QUANTUM)
+        found = core.solution(walk.row_cuts.cumsum() - 1, walk.col_cuts.cumsum() - 1)
+        yield Step(effort, found if walk.lead[0] else None)
+
+
+@kernel
+def _branch(grid: _Grid, walk: _Walk, part: int, parts: int, limit: int) -> int:
+    cuts, sums, credit, best = walk.cuts, walk.sums, walk.credit, walk.best
+    cols, depth, effort = len(grid.col_first) - 1, walk.depth[0], 0
+    while depth > 0 and effort < limit:
+        cuts[depth] += 1
+        start, end, left = cuts[depth - 1], cuts[depth], max(grid.width - depth, 0)
+        if grid.width == depth:
+            end = cuts[depth] = max(end, cols)
+        if end + left > cols:
+            depth -= 1
+            continue
+        if start <= cols // 3 < end and _owner(cuts, depth, parts) != part:
+            continue
+        added, ahead = grid.excess[grid.col_first[start] + end - start - 1], grid.ahead[left, end]
+        for interval in range(len(credit)):
+            sums[depth, interval] = sums[depth - 1, interval] + added[interval]
+            credit[interval] = sums[depth, interval] + ahead[interval]
+        effort += _cut_rows(grid, walk, walk.fewest[depth - 1], walk.most[depth - 1])
+        fewest = most = 0
+        for k in range(walk.fewest[depth - 1], walk.most[depth - 1] + 1):
+            excess = best[k, -1] - grid.needs[k]
+            if end == cols and excess > walk.lead[0]:
+                walk.lead[0] = excess
+                _keep(grid, walk, depth, k)
+            elif end < cols and excess > walk.lead[0] - _ROUNDING:
+                fewest, most = fewest or k, k
+        if most:
+            walk.fewest[depth], walk.most[depth] = fewest, most
+            depth += 1
+            cuts[depth] = end
+    walk.depth[0] = depth
+    return effort
+
+
+@kernel
+def _owner(cuts: Ints, depth: int, parts: int) -> int:
+    key = 0
+    for level in range(1, depth + 1):
+        key = (31 * key + cuts[level]) % 1009
+    return key % parts
+
+
+@kernel
+def _cut_rows(grid: _Grid, walk: _Walk, fewest: int, most: int) -> int:
+    """Fill `walk.best` wherever that can lead to `fewest` to `most` groups. Returns the effort."""
+    best, credit = walk.best, walk.credit
+    top, rows = len(best) - 1, best.shape[1] - 1
+    repeats = grid.open_ended and most == top
+    for k in range(most + 1):
+        for end in range(rows + 1):
+            best[k, end] = -np.inf
+    best[0, 0] = 0.0
+    effort = 2 * len(credit)
+    for k in range(most + repeats):
+        after = min(k + 1, top)
+        # Each of the groups that must follow needs a row.
+        last = rows - max(fewest - after, 0)
+        for start in range(k, last if k else 1):
+            so_far = best[k, start]
+            # Unsigned indices spare the loop a check that would keep it from being vectorized.
+            source, place = np.uint64(grid.row_first[start]), np.uint64(start + 1)
+            for step in range(np.uint64(last - start)):
+                total = so_far + credit[source + step]
+                best[after, place + step] = max(best[after, place + step], total)
+            effort += 5 + (last - start) // 2
+    return effort
+
+
+@kernel
+def _keep(grid: _Grid, walk: _Walk, depth: int, k: int) -> None:
+    """Note the columns' cuts, and trace the rows' back through `walk.best`."""
+    best = walk.best
+    for col in range(len(walk.col_cuts)):
+        walk.col_cuts[col] = 0
+    for level in range(depth):
+        walk.col_cuts[walk.cuts[level]] = 1
+    end = len(walk.row_cuts)
+    for start in range(end - 1, -1, -1):
+        credit = walk.credit[grid.row_first[start] + end - start - 1]
+        fewer = best[k - 1, start] + credit == best[k, end]
+        same = grid.open_ended and k == len(best) - 1 and best[k, start] + credit == best[k, end]
+        walk.row_cuts[start] = fewer or same
+        if fewer or same:
+            end, k = start, k - fewer

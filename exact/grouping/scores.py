@@ -1,0 +1,86 @@
+"""What one column group can add to a grouping that beats the target.
+
+A grouping beats the target when its gain exceeds the target times its divisor. Both sides of that
+add up over column groups, so its groups' scores have a positive sum. A score lets the group
+choose the row groups that suit it best, which can only overstate its gain.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gapless.exact.grouping.segments import Line, cut_effort, cut_line, line_for
+from gapless.problems.compiled import kernel
+from gapless.problems.data import Bools, Floats, Ints
+from gapless.problems.grouping.core import Core
+from gapless.problems.grouping.measures import CRAMER, TSCHUPROW
+from gapless.problems.grouping.terms import block_gain, group_spread
+
+
+class Shapes(NamedTuple):
+    """`width` column groups, with `fewest` to `most` row groups."""
+
+    width: int
+    fewest: int
+    most: int
+
+
+class Scorer(NamedTuple):
+    """`rate` prices a group's spread or, for phi2, the share of the cases outside it.
+
+    Rows are left unmerged unless `cuts_rows`. `effort` is that of one score.
+    """
+
+    rate: float
+    cuts_rows: bool
+    effort: int
+    line: Line
+
+
+def scorer_for(core: Core, shapes: Shapes, merit: float, flag: Ints) -> Scorer:
+    rate = merit
+    if core.measure <= CRAMER:
+        # The shares outside l groups add up to l - 1.
+        ratio = (shapes.fewest - 1) / (shapes.width - 1)
+        rate *= math.sqrt(ratio) if core.measure == TSCHUPROW else min(ratio, 1)
+    cuts_rows = shapes.most <= min(len(core.p) // 2, 32)
+    most = shapes.most if cuts_rows else 0
+    effort = cut_effort(core, 1, most) if cuts_rows else 10 * len(core.p)
+    return Scorer(rate, cuts_rows, effort, line_for(core, 1, most, flag))
+
+
+@kernel
+def price(measure: int, rate: float, mass: float, others: float) -> float:
+    return rate * (others if measure <= CRAMER else group_spread(measure, mass, others))
+
+
+@kernel
+def group_score(core: Core, scorer: Scorer, mass: float, others: float, needed: float) -> float:
+    """The score of the group whose cells are in the scorer's line, or any bound below `needed`."""
+    line = scorer.line
+    cost = price(core.measure, scorer.rate, mass, others)
+    gain = 0.0
+    for i in range(len(line.cells)):
+        gain += block_gain(core.measure, False, line.cells[i, 0], core.rows.mass[i], mass)
+    if scorer.cuts_rows and gain - cost >= needed:
+        line.col_mass[0] = mass
+        cut_line(core, line)
+        gain = -np.inf
+        for k in range(1, line.best.shape[2]):
+            gain = max(gain, line.best[-1, -1, k])
+    return gain - cost
+
+
+@kernel
+def score_groups(
+    core: Core, scorer: Scorer, cells: Floats, mass: Floats, others: Floats, allowed: Bools
+) -> Floats:
+    scores = np.empty(len(mass))
+    for group in range(len(mass)):
+        scores[group] = -np.inf
+        if allowed[group]:
+            for i in range(cells.shape[1]):
+                scorer.line.cells[i, 0] = cells[group, i]
+            scores[group] = group_score(core, scorer, mass[group], others[group], -np.inf)
+    return scores

@@ -1,0 +1,79 @@
+"""The compiled exact search, with what keeps a long run useful: better solutions and bounds."""
+
+from functools import partial
+
+import numpy as np
+
+from gapless.exact.grouping import steps
+from gapless.exact.grouping.blocks import refute_by_blocks
+from gapless.exact.grouping.by_shape import refute_by_shape
+from gapless.exact.grouping.families import family_size
+from gapless.exact.grouping.grid import decide_grid
+from gapless.exact.grouping.steps import Runner, Step, Steps, forever, race
+from gapless.exact.grouping.target import Target, follow, spectral_ceilings
+from gapless.heuristics.grouping.local import LocalSearch
+from gapless.problems.budget import Budget
+from gapless.problems.data import Floats
+from gapless.problems.grouping.core import Grouping
+from gapless.problems.grouping.measures import CRAMER
+from gapless.problems.grouping.problem import GroupingProblem
+from gapless.problems.grouping.shapes import allowed_shapes
+from gapless.problems.grouping.terms import value_of
+from gapless.problems.incumbent import Incumbent
+
+MOST_GRID_BLOCKS = 12_000_000
+# Smaller tables are solved in less time than a local search takes to start.
+_FEW_CELLS = 120
+_FIRST_CLIMBS = 32
+
+
+def search(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
+    ceilings = spectral_ceilings(problem.core)
+    runners = [
+        Runner(_refute(ceilings, Target(problem, best), budget)),
+        Runner(forever(_improve(problem, best, budget)), share=0.15),
+        Runner(forever(_tighten(problem, ceilings, best, budget)), 200 * steps.QUANTUM, share=0.15),
+    ]
+    if min(problem.core.p.shape) > 4 and problem.size > _FEW_CELLS:
+        runners[0].delay = 1
+    else:
+        runners[1].delay = 2 * steps.QUANTUM
+    follow(race(runners), ceilings, Target(problem, best), budget, "branch and bound")
+
+
+def _refute(ceilings: Floats, target: Target, budget: Budget) -> Steps:
+    """End once nothing beats the target, and lower the ceilings to it."""
+    core, ranked = target.problem.core, target.problem.measure.ranked
+    rows, cols = core.p.shape
+    fits = family_size(core.rows) * family_size(core.cols) <= MOST_GRID_BLOCKS
+    if ranked and not fits:
+        yield from forever()
+    elif ranked or (fits and core.rows.scale == rows and core.cols.scale == cols):
+        shapes = ceilings > target.merit if core.measure <= CRAMER else allowed_shapes(core)
+        if cols > rows:
+            core, shapes = core.transposed(), shapes.T
+        yield from refute_by_blocks(core, shapes, target, partial(decide_grid, budget))
+        np.minimum(ceilings, target.merit, out=ceilings)
+    else:
+        yield from refute_by_shape(core, ceilings, target, budget)
+
+
+def _improve(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> Steps:
+    """Local search: a first burst that takes no turn from the proof, then its share."""
+    local, known, burst = LocalSearch(problem, budget.seed), None, 0
+    for number, effort in enumerate(local.climbs(best.solution)):
+        burst += effort
+        free = number < _FIRST_CLIMBS and burst < 10 * steps.QUANTUM
+        yield Step(0 if free else effort, None if local.best is known else local.best)
+        known = local.best
+
+
+def _tighten(
+    problem: GroupingProblem, ceilings: Floats, best: Incumbent[Grouping], budget: Budget
+) -> Steps:
+    """Refute ever lower values above the best. Each is a bound, and far cheaper than the proof."""
+    while True:
+        bound = value_of(problem.measure.code, float(ceilings.max()))
+        rung = bound - (bound - (best.value or 0)) / 8
+        yield from _refute(ceilings, Target(problem, best, rung), budget)
+        yield Step(steps.QUANTUM)

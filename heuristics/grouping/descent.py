@@ -1,0 +1,219 @@
+"""Hill climbing: moves one category or one cut at a time, first to feasibility, then upward."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gapless.problems.compiled import kernel
+from gapless.problems.data import Floats, Ints
+from gapless.problems.grouping.core import Core
+from gapless.problems.grouping.measures import GAMMA, THEIL_U, TSCHUPROW
+from gapless.problems.grouping.terms import beats, block_gain, group_spread, merit
+
+# A line holds its mass, its number of atoms, how many of those are in the scale, and its cells.
+_MASS, _ATOMS, _IN_SCALE, _CELLS = range(4)
+
+
+class Board(NamedTuple):
+    """Room for regrouping the rows while the columns' groups stay fixed.
+
+    Groups live in slots. On a scale every other slot starts empty, so that a group can split.
+    `sizes` holds the slots in use, the number of column groups, and the effort spent.
+    """
+
+    atoms: Floats
+    slots: Floats
+    col_mass: Floats
+    above: Floats
+    numbers: Ints
+    sizes: Ints
+
+
+def board_for(core: Core) -> Board:
+    rows, cols = core.p.shape
+    return Board(
+        np.empty((rows, _CELLS + cols)),
+        np.empty((2 * rows + 1, _CELLS + cols)),
+        np.empty(cols),
+        np.empty(cols),
+        np.empty(2 * max(rows, cols) + 1, dtype=np.int64),
+        np.zeros(3, dtype=np.int64),
+    )
+
+
+@kernel
+def climb(
+    core: Core,
+    flipped: Core,
+    board: Board,
+    flipped_board: Board,
+    rows: Ints,
+    cols: Ints,
+    limit: int,
+) -> tuple[float, float, int]:
+    """Improve the groups in place. Returns their violation, their merit and the effort spent."""
+    board.sizes[2] = flipped_board.sizes[2] = 0
+    moved = True
+    while moved and board.sizes[2] + flipped_board.sizes[2] < limit:
+        row_violation, _, _ = _sweep(core, board, rows, cols, limit)
+        col_violation, reached, moved = _sweep(flipped, flipped_board, cols, rows, limit)
+    return row_violation + col_violation, reached, board.sizes[2] + flipped_board.sizes[2]
+
+
+@kernel
+def _renumber(groups: Ints, numbers: Ints, step: int) -> int:
+    """Number groups 0, step, 2 step... by first appearance, and return how many there are."""
+    for index in range(len(numbers)):
+        numbers[index] = -1
+    count = 0
+    for atom in range(len(groups)):
+        if numbers[groups[atom]] < 0:
+            numbers[groups[atom]] = step * count
+            count += 1
+        groups[atom] = numbers[groups[atom]]
+    return count
+
+
+@kernel
+def _lay_out(core: Core, board: Board, rows: Ints, cols: Ints) -> int:
+    """Fill the board for these groups, and return the number of row groups."""
+    atoms, slots = board.atoms, board.slots
+    step = 1 + (core.rows.scale > 0)
+    width = _renumber(cols, board.numbers, np.int64(1))
+    height = _renumber(rows, board.numbers, step)
+    board.sizes[0], board.sizes[1] = step * height + 1, width
+    board.sizes[2] += core.p.size
+    for col in range(width):
+        board.col_mass[col] = 0.0
+    for j in range(len(cols)):
+        board.col_mass[cols[j]] += core.cols.mass[j]
+    for slot in range(board.sizes[0]):
+        for at in range(_CELLS + width):
+            slots[slot, at] = 0.0
+    for i in range(len(rows)):
+        for col in range(width):
+            atoms[i, _CELLS + col] = 0.0
+        atoms[i, _MASS], atoms[i, _ATOMS] = core.rows.mass[i], 1.0
+        atoms[i, _IN_SCALE] = i < core.rows.scale
+        for j in range(len(cols)):
+            atoms[i, _CELLS + cols[j]] += core.p[i, j]
+        for at in range(_CELLS + width):
+            slots[rows[i], at] += atoms[i, at]
+    return height
+
+
+@kernel
+def _move(board: Board, rows: Ints, atom: int, slot: int) -> None:
+    for at in range(_CELLS + board.sizes[1]):
+        board.slots[rows[atom], at] -= board.atoms[atom, at]
+        board.slots[slot, at] += board.atoms[atom, at]
+    rows[atom] = slot
+
+
+@kernel
+def _assess(core: Core, board: Board, rows: Ints) -> tuple[float, float]:
+    """How far the rows' groups and the cells are from feasible, and the table's merit."""
+    slots, above, measure, width = board.slots, board.above, core.measure, board.sizes[1]
+    height = 0
+    violation = gain = untied = row_spread = col_spread = total_above = 0.0
+    for col in range(width):
+        above[col] = 0.0
+        col_spread += group_spread(measure, board.col_mass[col], 1 - board.col_mass[col])
+    for slot in range(board.sizes[0]):
+        if slots[slot, _ATOMS] == 0:
+            continue
+        height += 1
+        mass, left = slots[slot, _MASS], 0.0
+        row_spread += group_spread(measure, mass, 1 - mass)
+        violation += max(core.min_share - mass, 0.0)
+        violation += measure >= GAMMA and slots[slot, _IN_SCALE] == 0
+        for col in range(width):
+            cell = max(slots[slot, _CELLS + col], 0.0)
+            violation += max(core.min_cell - cell, 0.0)
+            if measure <= THEIL_U:
+                gain += block_gain(measure, core.flipped, cell, mass, board.col_mass[col])
+            else:
+                right = total_above - left - above[col]
+                gain += 2 * cell * (left - right)
+                untied += 2 * cell * (left + right)
+                left += above[col]
+                above[col] += cell
+        total_above += mass
+    for pair in range(len(core.rows.apart)):
+        violation += rows[core.rows.apart[pair, 0]] == rows[core.rows.apart[pair, 1]]
+    violation += 100 * max(core.rows.fewest - height, height - core.rows.most, 0)
+    board.sizes[2] += 3 * height * width + len(core.rows.apart) + 30
+    reached = merit(measure, core.flipped, gain, untied, height, width, row_spread, col_spread)
+    return violation, reached
+
+
+@kernel
+def _is_better(new: tuple[float, float], old: tuple[float, float]) -> bool:
+    return beats(old[0], new[0]) or (not beats(new[0], old[0]) and beats(new[1], old[1]))
+
+
+@kernel
+def _sweep(
+    core: Core, board: Board, rows: Ints, cols: Ints, limit: int
+) -> tuple[float, float, bool]:
+    """Try every move of the rows once. Returns violation, merit and whether anything moved."""
+    height = _lay_out(core, board, rows, cols)
+    best = first = _assess(core, board, rows)
+    atoms, scale = len(rows), core.rows.scale
+    # Only Tschuprow's t and ranked measures gain by merging the predicting side.
+    settled = TSCHUPROW < core.measure <= THEIL_U and not core.flipped and not best[0]
+    if height == atoms and (core.rows.fewest == atoms or (settled and atoms > len(cols))):
+        return best[0], best[1], False
+    for atom in range(scale, atoms):
+        home = rows[atom]
+        for slot in range(board.sizes[0] if board.sizes[2] < limit else 0):
+            if slot != home and (board.slots[slot, _ATOMS] or slot == board.sizes[0] - 1):
+                _move(board, rows, atom, slot)
+                trial = _assess(core, board, rows)
+                if _is_better(trial, best):
+                    best, home = trial, slot
+        _move(board, rows, atom, home)
+    start = 0
+    while start < scale and board.sizes[2] < limit:
+        middle = _run_end(rows, start, scale)
+        if middle < scale:
+            end = _run_end(rows, middle, scale)
+            best, middle = _recut(core, board, rows, start, middle, end, rows[middle], best)
+        spare = rows[start] + 1
+        if middle > start + 1 and board.slots[spare, _ATOMS] == 0:
+            best, _ = _recut(core, board, rows, start, middle, middle, spare, best)
+        start = middle
+    return best[0], best[1], _is_better(best, first)
+
+
+@kernel
+def _run_end(rows: Ints, start: int, scale: int) -> int:
+    end = start
+    while end < scale and rows[end] == rows[start]:
+        end += 1
+    return end
+
+
+@kernel
+def _recut(
+    core: Core,
+    board: Board,
+    rows: Ints,
+    start: int,
+    cut: int,
+    end: int,
+    right: int,
+    best: tuple[float, float],
+) -> tuple[tuple[float, float], int]:
+    """Put the best cut in a stretch of the scale; the atoms after it go to the slot `right`."""
+    left = rows[start]
+    for atom in range(start, cut):
+        _move(board, rows, atom, right)
+    for atom in range(start, end):
+        _move(board, rows, atom, left)
+        trial = _assess(core, board, rows)
+        if _is_better(trial, best):
+            best, cut = trial, atom + 1
+    for atom in range(cut, end):
+        _move(board, rows, atom, right)
+    return best, cut

@@ -1,0 +1,129 @@
+"""The top-down heuristic: split one group at a time."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gapless.heuristics.grouping.local import LocalSearch
+from gapless.heuristics.grouping.reach import feasible_grouping
+from gapless.problems.budget import Budget
+from gapless.problems.data import Floats, Ints
+from gapless.problems.grouping.core import Core, Grouping, merge_table
+from gapless.problems.grouping.measures import Measure
+from gapless.problems.grouping.problem import GroupingProblem
+
+_BATCH_CELLS = 1 << 20
+_REPAIR_NODES = 400_000
+
+
+def divisive(problem: GroupingProblem, budget: Budget) -> Grouping | None:
+    """Split the rows in two, then the columns, then make the best split while the measure rises.
+
+    It splits on until the constraints hold, and hill climbing repairs a dead end.
+    """
+    core = problem.core
+    if core.contradictory:
+        return None
+    sides = core, core.transposed()
+    groups = [np.zeros(atoms, dtype=np.int64) for atoms in core.p.shape]
+    for side in (0, 1):
+        if sides[side].rows.fewest == len(groups[side]):
+            groups[side] = np.arange(len(groups[side]))
+    value = -1.0
+    while not budget.expired():
+        feasible = problem.allows(core.solution(*groups))
+        if feasible:
+            value = problem.score(core.solution(*groups))
+        splits = [
+            (*_best_split(sides[side], problem.measure, groups[side], groups[1 - side]), side)
+            for side in _sides_to_split(sides, groups)
+        ]
+        best = max(splits, key=lambda split: round(split[0], 12), default=None)
+        if best is None or best[0] < 0 or (feasible and best[0] <= value + 1e-12):
+            break
+        groups[best[2]] = best[1]
+    return _repaired(problem, core.solution(*groups), budget)
+
+
+def _sides_to_split(sides: tuple[Core, Core], groups: list[Ints]) -> list[int]:
+    """A side that breaks a constraint goes first, and the rows before the columns."""
+    counts = [int(group.max()) + 1 for group in groups]
+    if 1 in counts:
+        return [counts.index(1)]
+    growing = [side for side in (0, 1) if counts[side] < sides[side].rows.most]
+    return [
+        side
+        for side in growing
+        if counts[side] < sides[side].rows.fewest or _clashes(sides[side], groups[side])
+    ] or growing
+
+
+def _clashes(core: Core, rows: Ints) -> set[int]:
+    """The groups that hold two atoms that must stay apart."""
+    first, second = rows[core.rows.apart].T
+    return set(first[first == second].tolist())
+
+
+def _best_split(core: Core, measure: Measure, rows: Ints, cols: Ints) -> tuple[float, Ints]:
+    """The best value that splitting one row group reaches, or -1, and the groups after it."""
+    unsplit = not cols.any()
+    cells = merge_table(core.p, np.arange(len(rows)), np.arange(len(cols)) if unsplit else cols)
+    merged = merge_table(cells, rows, np.arange(cells.shape[1]))
+    best, best_rows = -1.0, rows
+    for group in sorted(_clashes(core, rows)) or range(len(merged)):
+        order, cuts = _in_line(core, cells, np.flatnonzero(rows == group))
+        for batch, tables in _split_tables(merged, group, cells[order], cuts):
+            values = np.abs(measure.formula(tables.swapaxes(1, 2) if core.flipped else tables))
+            values[tables[:, group : group + 2].sum(2).min(1) < core.min_share] = -1
+            values[tables.min((1, 2)) < (0 if unsplit else core.min_cell)] = -1
+            if values.max() > best + 1e-12:
+                best, best_rows = float(values.max()), rows + (rows > group)
+                best_rows[order[batch[values.argmax()] :]] += 1
+    return best, best_rows
+
+
+def _in_line(core: Core, cells: Floats, members: Ints) -> tuple[Ints, Ints]:
+    """A group's atoms in a line, and the places where it may be cut.
+
+    A scale is its own line, and floating atoms stay at its start. Other groups are sorted along
+    their first principal axis.
+    """
+    in_scale = members < core.rows.scale
+    if in_scale.any():
+        order = np.concatenate([members[~in_scale], members[in_scale]])
+        cuts = np.arange(np.count_nonzero(~in_scale) + 1, len(members))
+    else:
+        mass = core.rows.mass[members, None]
+        center = cells[members].sum(0) / mass.sum()
+        points = (cells[members] / mass - center) / np.sqrt(cells.sum(0))
+        axis = np.linalg.svd(points * np.sqrt(mass), full_matrices=False)[2][0]
+        order, cuts = members[np.argsort(points @ axis, kind="stable")], np.arange(1, len(members))
+    place = dict(zip(order.tolist(), range(len(order)), strict=True))
+    for first, second in core.rows.apart.tolist():
+        if first in place and second in place:
+            low, high = sorted((place[first], place[second]))
+            return order, cuts[(cuts > low) & (cuts <= high)]
+    return order, cuts
+
+
+def _split_tables(
+    merged: Floats, group: int, line: Floats, cuts: Ints
+) -> Iterator[tuple[Ints, Floats]]:
+    """The merged table after each cut of one group's line, in batches."""
+    before, after = line.cumsum(0), line[::-1].cumsum(0)[::-1]
+    size = max(1, _BATCH_CELLS // merged.size)
+    for start in range(0, len(cuts), size):
+        batch = cuts[start : start + size]
+        tables = np.repeat(np.insert(merged, group, 0, axis=0)[None], len(batch), axis=0)
+        tables[:, group], tables[:, group + 1] = before[batch - 1], after[batch]
+        yield batch, tables
+
+
+def _repaired(problem: GroupingProblem, solution: Grouping, budget: Budget) -> Grouping | None:
+    if problem.allows(solution):
+        return solution
+    search = LocalSearch(problem, budget.seed)
+    search.climb_from(solution)
+    if search.best is None and (feasible := feasible_grouping(problem.core, _REPAIR_NODES)):
+        search.run(feasible, budget, climbs=0)
+    return search.best

@@ -1,0 +1,118 @@
+"""Iterated local search: climbs from random groupings and from changes to the best one."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gapless.heuristics.grouping.descent import board_for, climb
+from gapless.heuristics.grouping.greedy import greedy
+from gapless.problems.budget import Budget
+from gapless.problems.data import Ints
+from gapless.problems.grouping.core import Axis, Grouping
+from gapless.problems.grouping.problem import GroupingProblem
+from gapless.problems.grouping.shapes import candidate_shapes
+
+_BATCH = 32
+_CLIMBS = 10 * _BATCH
+# Effort is counted in cells visited, of which a second holds several hundred million.
+_CLIMB_EFFORT = 50_000_000
+_TOTAL_EFFORT = 1_000_000_000
+
+
+def local(problem: GroupingProblem, budget: Budget) -> Grouping | None:
+    """Never worse than `greedy`, and the best so far whenever it is stopped."""
+    search = LocalSearch(problem, budget.seed)
+    search.run(greedy(problem, budget), budget)
+    return search.best
+
+
+class LocalSearch:
+    """`best` is the best feasible grouping that any climb has reached."""
+
+    def __init__(self, problem: GroupingProblem, seed: int) -> None:
+        self.problem = problem
+        self.best: Grouping | None = None
+        self._value = -1.0
+        self._cores = problem.core, problem.core.transposed()
+        self._boards = [board_for(core) for core in self._cores]
+        self._random = np.random.default_rng(seed)
+        # The best end of a climb, feasible or not, and its violation and negated merit.
+        self._lead: tuple[Ints, Ints] | None = None
+        self._rank = (np.inf, 0.0)
+
+    def run(self, start: Grouping | None, budget: Budget, climbs: int = _CLIMBS) -> None:
+        spent = 0
+        for number, effort in enumerate(self.climbs(start)):
+            spent += effort
+            if number >= climbs or spent > _TOTAL_EFFORT or budget.expired():
+                return
+
+    def climbs(self, start: Grouping | None) -> Iterator[int]:
+        """Climb without end, yielding the effort of each climb."""
+        core = self.problem.core
+        if start is not None:
+            self._keep(start)
+            yield self.climb_from(start)
+        shapes = np.argwhere(candidate_shapes(core))
+        if not len(shapes):
+            return
+        # Small shapes win most often, and their climbs are the quickest.
+        weights = (shapes.min(1) - 1.0) ** -1 * (shapes.max(1) - 1.0) ** -2
+        weights /= weights.sum()
+        while True:
+            heights, widths = shapes[self._random.choice(len(shapes), _BATCH, p=weights)].T
+            starts = self._drawn(core.rows, heights), self._drawn(core.cols, widths)
+            for number, (rows, cols) in enumerate(zip(*starts, strict=True)):
+                if number % 4 == 3 and self._lead is not None:
+                    rows = self._shaken(core.rows, self._lead[0])
+                    cols = self._shaken(core.cols, self._lead[1])
+                yield self._climb(rows, cols, side=number % 2)
+
+    def climb_from(self, start: Grouping) -> int:
+        core = self.problem.core
+        rows, cols = (np.empty(size, dtype=np.int64) for size in core.p.shape)
+        rows[core.rows.atom_of], cols[core.cols.atom_of] = self.problem.numbered(start)
+        return self._climb(rows, cols, side=0)
+
+    def _climb(self, rows: Ints, cols: Ints, side: int) -> int:
+        order = slice(None, None, -1 if side else 1)
+        core, flipped = self._cores[order]
+        board, flipped_board = self._boards[order]
+        first, second = (rows, cols)[order]
+        violation, merit, effort = climb(
+            core, flipped, board, flipped_board, first, second, _CLIMB_EFFORT
+        )
+        if (violation, -merit * (1 - 1e-12)) < self._rank:
+            self._lead, self._rank = (rows, cols), (violation, -merit)
+            self._keep(self.problem.core.solution(rows, cols))
+        return effort + 3000
+
+    def _keep(self, solution: Grouping) -> None:
+        if self.problem.allows(solution) and (value := self.problem.score(solution)) > self._value:
+            self.best, self._value = solution, value
+
+    def _drawn(self, axis: Axis, counts: Ints) -> Ints:
+        """One random partition for each count. Many have small groups, as optima often do."""
+        size, scale, most = (len(counts), len(axis.mass)), axis.scale, counts[:, None]
+        evenness = self._random.choice([1, 1, 1, 3, 100], (len(counts), 1))
+        groups = (self._random.random(size) ** evenness * most).astype(np.int64)
+        places = self._random.random(size)
+        if scale:
+            cuts = places[:, 1:scale].argsort(1) < most - 1
+            groups[:, 0], groups[:, 1:scale] = 0, cuts.cumsum(1)
+            return groups
+        places = places.argsort(1)
+        return np.where(places < most, places, groups)
+
+    def _shaken(self, axis: Axis, groups: Ints) -> Ints:
+        """A copy with a few atoms moved, and a cut or two added or removed."""
+        groups = groups.copy()
+        if free := len(groups) - axis.scale:
+            for chance, host in self._random.random((2 + free // 8, 2)).tolist():
+                groups[axis.scale + int(chance * free)] = groups[int(host * len(groups))]
+        if axis.scale > 1:
+            scale = groups[: axis.scale]
+            cuts = scale[1:] != scale[:-1]
+            cuts ^= self._random.random(len(cuts)) < 2 / axis.scale
+            scale[0], scale[1:] = 0, cuts.cumsum()
+        return groups

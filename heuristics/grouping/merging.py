@@ -1,0 +1,203 @@
+"""A table whose rows and columns are merged pair by pair, with the price of every next merge."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gapless.problems.compiled import kernel
+from gapless.problems.data import Bools, Floats, Ints
+from gapless.problems.grouping.core import Core
+from gapless.problems.grouping.measures import CRAMER, GAMMA, THEIL_U
+from gapless.problems.grouping.terms import beats, block_gain, divisor, group_spread, merit
+
+
+class Lines(NamedTuple):
+    """One side's groups, each stored under its lowest atom. A group that is gone has mass 0.
+
+    `loss[a, b - scale]` is the gain lost by merging `a` with a later atom `b` outside the scale,
+    or infinite if that is ruled out, and `least_loss[a]` is at most the least of these.
+    `blocked[a]` rules out merging `a` with its next neighbor in the scale.
+    """
+
+    p: Floats
+    mass: Floats
+    loss: Floats
+    least_loss: Floats
+    blocked: Bools
+    group: Ints
+    scale: int
+    fewest: int
+    flipped: bool
+
+
+def lines_of(core: Core) -> Lines:
+    """The unmerged rows of `core`. Their losses are filled in by `add_losses`."""
+    atoms, axis = len(core.p), core.rows
+    return Lines(
+        core.p.copy(),
+        axis.mass.copy(),
+        np.zeros((atoms, atoms - axis.scale if axis.fewest < atoms else 0)),
+        np.full(atoms, -np.inf),
+        np.zeros(atoms, dtype=np.bool_),
+        np.arange(atoms),
+        axis.scale,
+        axis.fewest,
+        core.flipped,
+    )
+
+
+@kernel
+def _cell_loss(
+    measure: int, flipped: bool, p: float, q: float, p_mass: float, q_mass: float, across: float
+) -> float:
+    """The gain lost by merging two cells of a line of the other side, whose mass is `across`."""
+    return (
+        block_gain(measure, flipped, p, p_mass, across)
+        + block_gain(measure, flipped, q, q_mass, across)
+        - block_gain(measure, flipped, p + q, p_mass + q_mass, across)
+    )
+
+
+@kernel
+def add_losses(measure: int, lines: Lines, other: Lines, line: int, sign: float) -> None:
+    """Add to every pair's loss what one line of the other side contributes, or take it away."""
+    cells, mass, loss, scale = other.p[line], lines.mass, lines.loss, lines.scale
+    across = other.mass[line]
+    for a in range(len(mass)):
+        lines.least_loss[a] = -np.inf
+        if mass[a] > 0:
+            for b in range(max(a + 1, scale), scale + loss.shape[1]):
+                if mass[b] > 0:
+                    loss[a, b - scale] += sign * _cell_loss(
+                        measure, lines.flipped, cells[a], cells[b], mass[a], mass[b], across
+                    )
+
+
+@kernel
+def _pair_loss(
+    measure: int, flipped: bool, p: Floats, mass: Floats, across: Floats, a: int, b: int
+) -> tuple[float, float]:
+    """The gain and the untied pairs that are lost by merging two lines."""
+    gain = untied = left_a = left_b = 0.0
+    for j in range(len(across)):
+        if measure >= GAMMA:
+            concordant, discordant = 2 * left_a * p[b, j], 2 * left_b * p[a, j]
+            gain += concordant - discordant
+            untied += concordant + discordant
+            left_a += p[a, j]
+            left_b += p[b, j]
+        elif across[j] > 0:
+            gain += _cell_loss(measure, flipped, p[a, j], p[b, j], mass[a], mass[b], across[j])
+    return gain, untied
+
+
+@kernel
+def merge(measure: int, lines: Lines, other: Lines, a: int, b: int) -> None:
+    """Merge group `b` into the earlier group `a`."""
+    p, mass, loss, scale = lines.p, lines.mass, lines.loss, lines.scale
+    add_losses(measure, other, lines, a, -1.0)
+    add_losses(measure, other, lines, b, -1.0)
+    for j in range(p.shape[1]):
+        p[a, j] = other.p[j, a] = p[a, j] + p[b, j]
+        p[b, j] = other.p[j, b] = 0.0
+    mass[a] += mass[b]
+    mass[b] = 0.0
+    add_losses(measure, other, lines, a, 1.0)
+    if b < scale:
+        lines.blocked[a] = lines.blocked[b]
+    for atom in range(len(mass)):
+        if lines.group[atom] == b:
+            lines.group[atom] = a
+        low, high = min(atom, a), max(atom, a)
+        if mass[atom] > 0 and low < high and high >= scale and loss[low, high - scale] < np.inf:
+            lost, _ = _pair_loss(measure, lines.flipped, p, mass, other.mass, low, high)
+            loss[low, high - scale] = lost
+            lines.least_loss[low] = min(lines.least_loss[low], lost)
+
+
+@kernel
+def _margin(measure: int, mass: Floats) -> tuple[int, float]:
+    """A side's number of groups, and its spread."""
+    groups, spread = 0, 0.0
+    for share in mass:
+        if share > 0:
+            groups += 1
+            spread += _spread(measure, share)
+    return groups, spread
+
+
+@kernel
+def _spread(measure: int, share: float) -> float:
+    return group_spread(measure, share, max(1 - share, 0.0))
+
+
+@kernel
+def totals(measure: int, rows: Lines, cols: Lines, above: Floats) -> tuple[float, float, float]:
+    """The table's merit, gain and untied pairs. `above` is room for one row."""
+    gain = untied = 0.0
+    for j in range(len(above)):
+        above[j] = 0.0
+    total_above = 0.0
+    for i in range(len(rows.mass)):
+        left = 0.0
+        for j in range(len(above) if rows.mass[i] > 0 else 0):
+            cell = rows.p[i, j]
+            if measure >= GAMMA:
+                right = total_above - left - above[j]
+                gain += 2 * cell * (left - right)
+                untied += 2 * cell * (left + right)
+                left += above[j]
+                above[j] += cell
+            elif cols.mass[j] > 0:
+                gain += block_gain(measure, rows.flipped, cell, rows.mass[i], cols.mass[j])
+        total_above += rows.mass[i]
+    height, row_spread = _margin(measure, rows.mass)
+    width, col_spread = _margin(measure, cols.mass)
+    now = merit(measure, rows.flipped, gain, untied, height, width, row_spread, col_spread)
+    return now, gain, untied
+
+
+@kernel
+def best_merge(
+    measure: int, lines: Lines, other: Lines, gain: float, untied: float
+) -> tuple[float, int, int]:
+    """The merit after this side's best merge, or -1, and the pair. Ties go to the lowest."""
+    mass, scale, flipped = lines.mass, lines.scale, lines.flipped
+    groups, spread = _margin(measure, mass)
+    across, other_spread = _margin(measure, other.mass)
+    # Where no merge changes the divisor more than another, the least loss decides.
+    by_loss = measure <= CRAMER or (measure <= THEIL_U and not flipped)
+    common = divisor(measure, flipped, groups - 1, across, spread, other_spread, untied)
+    best, best_a, best_b = -1.0, 0, 0
+    for a in range(len(mass) if groups > lines.fewest else 0):
+        if mass[a] == 0:
+            continue
+        b = a + 1
+        while b < scale and mass[b] == 0:
+            b += 1
+        if b < scale and lines.blocked[a]:
+            b = scale
+        end = len(mass)
+        if by_loss and not beats((gain - lines.least_loss[a]) / common, best):
+            end = scale
+        else:
+            lines.least_loss[a] = np.inf
+        while b < end:
+            if b < scale:
+                lost, tied = _pair_loss(measure, flipped, lines.p, mass, other.mass, a, b)
+            else:
+                lost, tied = lines.loss[a, b - scale] if mass[b] > 0 else np.inf, 0.0
+                lines.least_loss[a] = min(lines.least_loss[a], lost)
+            if lost < np.inf:
+                below = common
+                if not by_loss:
+                    after = spread + _spread(measure, mass[a] + mass[b])
+                    after -= _spread(measure, mass[a]) + _spread(measure, mass[b])
+                    below = divisor(
+                        measure, flipped, groups - 1, across, after, other_spread, untied - tied
+                    )
+                reached = abs(gain - lost) / below if below > 0 else 0.0
+                if beats(reached, best):
+                    best, best_a, best_b = reached, a, b
+            b = max(b + 1, scale)
+    return best, best_a, best_b

@@ -1,0 +1,116 @@
+"""Whether further merges can satisfy the constraints, by a depth-first search of limited length."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from gapless.problems.compiled import kernel
+from gapless.problems.data import Floats, Ints
+from gapless.problems.grouping.core import Axis, Core, Grouping
+from gapless.problems.grouping.measures import GAMMA
+
+# A least cell count ties the two sides together, so several column partitions are tried.
+_CELLS_PER_COLUMN_TRIAL = 200
+
+
+def feasible_grouping(core: Core, nodes: int) -> Grouping | None:
+    """Groups that satisfy every constraint, if about this many nodes of search find any."""
+    if core.contradictory:
+        return None
+    if len(core.p) < core.p.shape[1]:
+        core = core.transposed()
+    ranked = core.measure >= GAMMA
+    least_col = np.array([max(core.min_share, core.rows.fewest * core.min_cell)])
+    trials = nodes // _CELLS_PER_COLUMN_TRIAL if core.min_cell else 1
+    partitions = _partitions(core.cols, core.cols.mass[:, None], least_col, ranked, nodes)
+    for cols in islice(partitions, trials):
+        cells = core.p @ (cols[:, None] == np.arange(cols.max() + 1))
+        least = np.array([core.min_share, *[core.min_cell] * cells.shape[1]])
+        loads = np.column_stack([core.rows.mass, cells])
+        for rows in _partitions(core.rows, loads, least, ranked, nodes):
+            return core.solution(rows, cols)
+    return None
+
+
+def _partitions(
+    axis: Axis, loads: Floats, least: Floats, ranked: bool, nodes: int
+) -> Iterator[Ints]:
+    """Partitions in which every group's loads reach `least`."""
+    atoms = len(loads)
+    order = np.arange(atoms)
+    order[axis.scale :] = axis.scale + np.argsort(-axis.mass[axis.scale :], kind="stable")
+    place = np.argsort(order)
+    loads = np.ascontiguousarray(loads[order])
+    axis = axis._replace(apart=place[axis.apart])
+    rest = np.vstack([loads[::-1].cumsum(0)[::-1], np.zeros_like(least)])
+    filled = np.zeros((axis.most, len(least)))
+    path = np.zeros((4, atoms + 1), dtype=np.int64)
+    state = np.array([0, nodes + atoms * axis.fewest])
+    openers = axis.scale if ranked else atoms
+    while _advance(axis, openers, loads, rest, least, filled, path, state):
+        yield path[0, place]
+
+
+@kernel
+def _advance(
+    axis: Axis,
+    openers: int,
+    loads: Floats,
+    rest: Floats,
+    least: Floats,
+    filled: Floats,
+    path: Ints,
+    state: Ints,
+) -> bool:
+    """Move to the next feasible partition. `state` holds the depth and the nodes left."""
+    group, tried, favorite, opened = path[0], path[1], path[2], path[3]
+    atom = state[0]
+    while atom >= 0 and state[1] > 0:
+        state[1] -= 1
+        used = opened[atom]
+        first = max(used - 1, 0) if atom < axis.scale else 0
+        last = used if used < axis.most and atom < openers else used - 1
+        if tried[atom]:
+            for load in range(len(least)):
+                filled[group[atom], load] -= loads[atom, load]
+        else:
+            favorite[atom] = _neediest(
+                filled, least, first, used, last == used and used < axis.fewest, atom < axis.scale
+            )
+        if tried[atom] > last - first:
+            tried[atom] = 0
+            atom -= 1
+            continue
+        chosen = first + (favorite[atom] - first + tried[atom]) % (last - first + 1)
+        group[atom] = chosen
+        tried[atom] += 1
+        used = opened[atom + 1] = max(used, chosen + 1)
+        viable = used + max(openers - atom - 1, 0) >= axis.fewest
+        for load in range(len(least)):
+            filled[chosen, load] += loads[atom, load]
+            lacking = max(axis.fewest - used, 0) * least[load]
+            for other in range(used if least[load] else 0):
+                lacking += max(least[load] - filled[other, load], 0.0)
+            viable &= lacking <= rest[atom + 1, load]
+        for pair in range(len(axis.apart)):
+            a, b = axis.apart[pair, 0], axis.apart[pair, 1]
+            viable &= max(a, b) != atom or group[a] != group[b]
+        if viable and atom + 1 == len(loads):
+            state[0] = atom
+            return True
+        atom += viable
+    return False
+
+
+@kernel
+def _neediest(
+    filled: Floats, least: Floats, first: int, used: int, needs_more: bool, in_scale: bool
+) -> int:
+    """The group to try first. A scale must fill a group before it opens the next."""
+    neediest, most_lacking = first, 0.0
+    for group in range(first, used):
+        for load in range(len(least)):
+            if least[load] - filled[group, load] > most_lacking:
+                neediest, most_lacking = group, least[load] - filled[group, load]
+    return used if needs_more and not (in_scale and most_lacking) else neediest

@@ -1,0 +1,55 @@
+"""The shapes that a best grouping may have. Matrices are indexed by [row groups, column groups]."""
+
+import numpy as np
+
+from gapless.problems.data import Bools, Floats
+from gapless.problems.grouping.core import Axis, Core
+from gapless.problems.grouping.measures import CRAMER, GK_TAU, TAU_C, THEIL_U, TSCHUPROW
+
+
+def allowed_shapes(core: Core) -> Bools:
+    """The shapes that the user's limits on the number of groups allow."""
+    allowed = np.zeros((len(core.p) + 1, core.p.shape[1] + 1), dtype=np.bool_)
+    allowed[core.rows.fewest : core.rows.most + 1, core.cols.fewest : core.cols.most + 1] = True
+    return allowed
+
+
+def candidate_shapes(core: Core) -> Bools:
+    """Allowed shapes, among which one holds an optimum."""
+    shapes = allowed_shapes(core)
+    rows, cols = np.arange(len(shapes))[:, None], np.arange(shapes.shape[1])
+    if core.min_share or core.min_cell:
+        shapes &= np.maximum(rows, cols) * core.min_share <= 1
+        shapes &= rows * cols * core.min_cell <= 1
+    # Splitting a group never lowers the gain, so it is free wherever the divisor stays the same.
+    elif core.measure == CRAMER:
+        shapes &= (rows < cols) | (rows == core.rows.most)
+        shapes &= (cols < rows) | (cols == core.cols.most)
+    elif core.measure in (GK_TAU, THEIL_U):
+        shapes &= rows == core.rows.most
+    # These two are weighted means of what each group scores against the rest of its side.
+    if core.measure == GK_TAU and _may_pool(core.cols):
+        shapes &= cols == 2
+    if core.measure == CRAMER:
+        if _may_pool(core.cols):
+            shapes &= (cols == 2) | (cols > rows)
+        if _may_pool(core.rows):
+            shapes &= (rows == 2) | (rows > cols)
+    return shapes
+
+
+def _may_pool(axis: Axis) -> bool:
+    """Whether all groups but any one may be merged."""
+    return axis.fewest == 2 and not axis.scale and not len(axis.apart)
+
+
+def shape_divisors(core: Core) -> Floats:
+    """Each shape's divisor, or 0 for a measure whose divisor depends on the groups themselves."""
+    rows = np.maximum(np.arange(len(core.p) + 1.0), 2)[:, None]
+    cols = np.maximum(np.arange(core.p.shape[1] + 1.0), 2)
+    if core.measure == TSCHUPROW:
+        return np.sqrt((rows - 1) * (cols - 1))
+    least: Floats = np.minimum(rows, cols)
+    if core.measure == CRAMER:
+        return least - 1
+    return 1 - 1 / least if core.measure == TAU_C else np.zeros_like(least)
