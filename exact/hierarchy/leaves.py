@@ -24,13 +24,14 @@ def share(leaf: Tree) -> int:
 
 
 class Leaves:
-    """Attributes are given by index. `free` ones are in no fixed concept."""
+    """Attributes are given by index. `free` ones are in no fixed concept, and come by size."""
 
     def __init__(self, problem: Decomposition) -> None:
         self._fixed = problem.fixed
         self._plain = [Tree(len(a.values), attribute=i) for i, a in enumerate(problem.attributes)]
         self.bound = [index for fixed in problem.fixed for index in fixed.attributes()]
         self.free = sorted(set(range(problem.size)) - set(self.bound), key=self.size)
+        self.varying = [index for index in self.free if self.size(index) > 1]
         cheapest = [self.size(index) for index in self.free[:2]]
         self._shares = {}
         for index in self.free:

@@ -9,7 +9,7 @@ from gapless.exact.hierarchy.columns import distinct_columns
 from gapless.exact.hierarchy.program import sums_over_subsets
 from gapless.exact.hierarchy.tables import Tables, colored_tables, pass_cost, solved_tables
 from gapless.exact.hierarchy.trees import Tree
-from gapless.heuristics.hierarchy.partitions import least_colors
+from gapless.heuristics.hierarchy.partitions import SAMPLE_SIZE, least_colors, sampled
 from gapless.problems.budget import Budget
 from gapless.problems.data import Ints
 from gapless.problems.hierarchy.examples import Examples
@@ -21,20 +21,25 @@ MOST_LEAVES_PARTIAL = 16
 class Projection:
     def __init__(self, examples: Examples, budget: Budget) -> None:
         self.examples, self.budget = examples, budget
-        self._least: dict[frozenset[int], int] = {}
+        self._least: dict[tuple[tuple[int, ...], bool], int] = {}
         self.tables: dict[tuple[Tree, ...], Tables | None] = {(): {}}
 
     @property
     def most_leaves(self) -> int:
         return MOST_LEAVES_COMPLETE if self._counted else MOST_LEAVES_PARTIAL
 
-    def least(self, attributes: Sequence[int]) -> int:
-        """A concept over these attributes colors their conflict graph, however it is built."""
+    def least(self, attributes: Sequence[int], thorough: bool = False) -> int:
+        """A concept over these attributes colors their conflict graph, however it is built.
+
+        Of a large partial table only a sample is looked at, unless it is to be `thorough`.
+        """
         if self._counted:
             return max(2, int(self._column_counts[self._mask(attributes)]))
-        if (key := frozenset(attributes)) not in self._least:
-            self._least[key] = max(2, least_colors(self.examples, tuple(attributes)))
-        return self._least[key]
+        bound, whole = tuple(sorted(attributes)), thorough or len(self.examples) <= SAMPLE_SIZE
+        if (bound, whole) not in self._least:
+            examples = self.examples if whole else sampled(self.examples, bound)
+            self._least[bound, whole] = max(2, least_colors(examples, bound))
+        return self._least[bound, whole]
 
     def all_least(self, leaves: Sequence[Tree]) -> Ints | None:
         """`least` for every subset of some leaves, if that is quick and exact."""
@@ -57,6 +62,8 @@ class Projection:
             return None
         forest = tree.below if is_root else (tree,)
         if forest not in self.tables:
+            if not is_root and tree.cardinality < self.least(tree.attributes(), thorough=True):
+                return [tree]
             tables = colored_tables(self.examples, forest)
             yield 3 * pass_cost(self.examples)
             if tables is None and not self.examples.complete:

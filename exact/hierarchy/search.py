@@ -6,7 +6,7 @@ its cells. So the lowest waiting bound is a valid bound whenever the search stop
 
 import heapq
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from itertools import count
 
 import numpy as np
@@ -19,6 +19,7 @@ from gapless.exact.hierarchy.tables import drafted, pass_cost
 from gapless.exact.hierarchy.trees import Tree, concept
 from gapless.heuristics.hierarchy.draft import MAX_CELLS, finish
 from gapless.problems.budget import Budget
+from gapless.problems.data import Bools, Codes
 from gapless.problems.hierarchy.model import Hierarchy
 from gapless.problems.hierarchy.problem import Decomposition
 from gapless.problems.incumbent import Incumbent
@@ -74,36 +75,41 @@ class Search:
 
     def _start(self, _: int) -> Work:
         examples = self.problem.examples
-        varying = [index for index in self.leaves.free if self.leaves.size(index) > 1]
+        varying = self.leaves.varying
         needed: Attributes = ()
         for index in varying:
-            if not examples.determined_by(key for key in examples.inputs if key != index):
+            if examples.needs(index):
                 needed += (index,)
             yield _TASK_COST
         # In a complete table the other attributes have no effect, and serve only as idle inputs.
-        optional = () if examples.complete else tuple(a for a in varying if a not in needed)
+        optional = np.zeros(self.problem.size, np.bool_)
+        optional[[index for index in varying if index not in needed]] = not examples.complete
         self._wait(self.leaves.floor(needed), partial(self._choose_attributes, needed, optional))
 
-    def _choose_attributes(self, used: Attributes, optional: Attributes, bound: int) -> Work:
-        """Covers the trees over `used` and any of `optional`."""
+    def _choose_attributes(self, used: Attributes, optional: Bools, bound: int) -> Work:
+        """Covers the trees over `used` and any attributes that are `optional`."""
         examples, keys = self.problem.examples, sorted([*used, *self.leaves.bound])
         clashes = examples.clashes(examples.numbered(keys))
-        additions = optional
-        if not len(clashes):
-            projection = Projection(examples.on(keys), self.budget)
-            self._wait(bound, partial(self._choose_mergers, projection, used, ()))
-        elif optional:
+        pairs = self._codes[clashes[:: len(clashes) // _CLASHES_COMPARED + 1].T]
+        separates = (pairs[0] != pairs[1]) & optional
+        if len(clashes):
             # Some attribute must tell two clashing examples apart.
-            pairs = clashes[:: len(clashes) // _CLASHES_COMPARED + 1]
-            values = np.array([examples.inputs[index].codes[pairs] for index in optional])
-            differs = values[..., 0] != values[..., 1]
-            fewest = differs[:, differs.sum(axis=0).argmin()]
-            additions = tuple(optional[place] for place in np.flatnonzero(fewest))
-        for addition in additions:
-            optional = tuple(index for index in optional if index != addition)
-            more = (*used, addition)
-            self._wait(self.leaves.floor(more), partial(self._choose_attributes, more, optional))
+            additions = separates[separates.sum(axis=1).argmin()]
+        else:
+            additions, projection = optional, Projection(examples.on(keys), self.budget)
+            self._wait(bound, partial(self._choose_mergers, projection, used, ()))
+        # An addition that leaves a clash needs one more, which costs no less than the smallest.
+        is_enough, smallest = separates.all(axis=0), next(iter(self.leaves.varying), -1)
+        for addition in np.flatnonzero(additions).tolist():
+            more, optional = (*used, addition), optional.copy()
+            optional[addition] = False
+            floor = self.leaves.floor(more if is_enough[addition] else (*more, smallest))
+            self._wait(floor, partial(self._choose_attributes, more, optional))
         yield pass_cost(examples)
+
+    @cached_property
+    def _codes(self) -> Codes:
+        return np.stack([values.codes for values in self.problem.examples.inputs.values()], axis=1)
 
     def _choose_mergers(
         self, projection: Projection, used: Attributes, merged: Attributes, bound: int

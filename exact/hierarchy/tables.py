@@ -46,7 +46,7 @@ def solved_tables(
     """Ask SAT, adding only examples that its last tables got wrong. It yields its costs."""
     inside = [attribute for tree in forest for attribute in tree.attributes()]
     rows = examples.numbered(key for key in examples.inputs if key not in inside)
-    clauses, random = TableClauses(forest), np.random.default_rng(0)
+    clauses = TableClauses(forest)
     added: set[int] = set()
     # On these small formulas MiniSat takes a third to half of CaDiCaL's time.
     with Solver(name="minisat22") as solver:
@@ -63,7 +63,8 @@ def solved_tables(
             clashes = examples.clashes(combine([rows, *outputs], len(examples)))
             if not len(clashes):
                 return tables
-            chosen = random.choice(clashes, min(len(clashes), 20 + len(added) // 4), replace=False)
+            # Examples are sorted, so the first ones share many cells and constrain each other.
+            chosen = clashes[: 20 + len(added) // 4]
             for example in set(chosen.ravel().tolist()) - added:
                 added.add(example)
                 values = {key: int(examples.inputs[key].codes[example]) for key in inside}

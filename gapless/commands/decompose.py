@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from gapless.problems.hierarchy.model import Hierarchy
     from gapless.problems.hierarchy.problem import Decomposition
     from gapless.render.shown import ShownResult
+    from gapless.solving.registry import Solver
 
 
 def concepts(value: Any) -> dict[str, tuple[str, ...]]:
@@ -112,29 +113,22 @@ class Decompose(Command):
 
     def solve(self, problem: "Decomposition", budget: "Budget") -> "ShownResult":
         from gapless.heuristics.hierarchy.hint import Hint
-        from gapless.heuristics.hierarchy.tuning import tuned_hint
         from gapless.problems.hierarchy.remarks import remarks
         from gapless.solving.registry import find_solver
         from gapless.solving.solve import solve
 
-        known, settings = self._known_structure(problem), self._settings()
-        details: dict[str, Any] = {}
-        if self.candidates:
-            details["candidates"] = Hint(problem, settings, budget).first_splits(self.candidates)
-
-        def hint(problem: "Decomposition", budget: "Budget") -> "Hierarchy | None":
-            if problem.noisy and self.m is None:
-                hierarchy, details["m"] = tuned_hint(problem, budget, settings)
-                return hierarchy
-            details.update({} if self.m is None else {"m": self.m})
-            return Hint(problem, settings, budget).hierarchy(problem.examples)
-
-        heuristic = hint if str(self.heuristic or "hint").lower() == "hint" else self.heuristic
-        skipped = problem.relaxed and find_solver("exact", problem, self.exact)
-        if problem.relaxed and not find_solver("heuristics", problem, heuristic):
+        known, details = self._known_structure(problem), dict[str, Any]()
+        heuristic = self._heuristic(problem, details)
+        exact = find_solver("exact", problem, self.exact)
+        if problem.relaxed and not heuristic:
             raise InputError("a minimal-error or non-disjoint run needs a heuristic")
-        result = solve(problem, budget, heuristic, "none" if skipped else self.exact)
-        if skipped:
+        if self.candidates:
+            run = Hint(problem, self._settings(), budget)
+            details["candidates"] = run.first_splits(self.candidates)
+        result = solve(
+            problem, budget, heuristic or "none", (not problem.relaxed and exact) or "none"
+        )
+        if problem.relaxed:
             result.notes.append("a minimal-error or non-disjoint run has no optimum to prove")
         if result.best is not None:
             result.notes += remarks(result.best)
@@ -156,6 +150,23 @@ class Decompose(Command):
         if self.dxi:
             write_text(self.dxi, to_dexi(result.best))
         super().write(result)
+
+    def _heuristic(self, problem: "Decomposition", details: dict[str, Any]) -> "Solver | None":
+        """The chosen heuristic. HINT gets its options, and puts its m in `details`."""
+        from gapless.heuristics.hierarchy.hint import hint
+        from gapless.heuristics.hierarchy.tuning import tuned_hint
+        from gapless.solving.registry import Solver, find_solver
+
+        chosen, settings = find_solver("heuristics", problem, self.heuristic), self._settings()
+
+        def with_options(problem: "Decomposition", budget: "Budget") -> "Hierarchy | None":
+            if problem.noisy and self.m is None:
+                hierarchy, details["m"] = tuned_hint(problem, budget, settings)
+                return hierarchy
+            details.update({} if self.m is None else {"m": self.m})
+            return hint(problem, budget, settings)
+
+        return Solver(chosen.name, with_options) if chosen and chosen.function is hint else chosen
 
     def _settings(self) -> "Settings":
         from gapless.heuristics.hierarchy.partitions import Settings

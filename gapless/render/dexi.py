@@ -20,8 +20,7 @@ def to_dexi(hierarchy: Hierarchy) -> str:
 
     def add(parent: Element, node: int) -> None:
         element = _attribute(parent, variables[node])
-        # A node's second use is a leaf, which DEXi links to the first by name.
-        if concept := concepts.pop(node, None):
+        if concept := concepts.get(node):
             cells = "".join(chr(ord("0") + code) for code in concept.table.ravel().tolist())
             SubElement(SubElement(element, "FUNCTION"), "LOW").text = cells
             for source in concept.inputs:
@@ -29,6 +28,7 @@ def to_dexi(hierarchy: Hierarchy) -> str:
 
     model = Element("DEXi")
     SubElement(model, "NAME").text = _text(hierarchy.target.name)
+    # DEXi then takes the leaves of one name for one attribute.
     SubElement(SubElement(model, "SETTINGS"), "LINKING").text = "True"
     add(model, root)
     indent(model)

@@ -53,9 +53,6 @@ def _tree(hierarchy: Hierarchy) -> Tree:
     for node, concept in enumerate(hierarchy.concepts, len(trees)):
         label = f"{labels[node]} = {concept.function}" if concept.function else labels[node]
         trees.append(Tree(label, [trees[source] for source in concept.inputs], upward=True))
-        for source in concept.inputs:
-            # A second use of a concept does not repeat its subtree.
-            trees[source] = Tree(labels[source])
     return trees[-1]
 
 

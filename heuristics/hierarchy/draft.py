@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -32,7 +32,12 @@ class Draft:
     name: str = ""
 
 
-def tabulate(examples: Examples, inputs: Sequence[Node], output: Numbered, name: str = "") -> Draft:
+def is_attribute(node: Node) -> bool:
+    """Whether a node is an attribute, be it with merged values."""
+    return isinstance(node, int) or len(node.inputs) == 1
+
+
+def tabulate(examples: Examples, inputs: Sequence[Any], output: Numbered, name: str = "") -> Draft:
     """The table that gives each example its `output`, which must be a function of the inputs.
 
     A table of one concept is folded into that concept.
@@ -158,4 +163,4 @@ def _with_values_merged(table: Codes) -> Codes:
     merged[colors, rest] = labels.codes
     color_of = np.full(len(slices), -1)
     color_of[values] = colors
-    return merged[color_of].reshape(table.shape)
+    return merged.take(color_of, axis=0).reshape(table.shape)

@@ -6,7 +6,14 @@ from itertools import islice
 
 import numpy as np
 
-from gapless.heuristics.hierarchy.draft import MAX_CELLS, Draft, Node, finish, tabulate
+from gapless.heuristics.hierarchy.draft import (
+    MAX_CELLS,
+    Draft,
+    Node,
+    finish,
+    is_attribute,
+    tabulate,
+)
 from gapless.heuristics.hierarchy.partitions import Partition, Selector, Settings, is_narrow
 from gapless.problems.budget import Budget
 from gapless.problems.coloring.matrix import Numbered, combine
@@ -37,7 +44,7 @@ class Hint:
 
     def hierarchy(self, examples: Examples) -> Hierarchy | None:
         root = self.decomposed(self.prepared(examples), self.problem.noisy)
-        return root and finish(self.problem, root)
+        return finish(self.problem, root) if root else None
 
     def first_splits(self, count: int) -> list[Json]:
         """The best partitions of the prepared table, including those that save no cells."""
@@ -69,7 +76,7 @@ class Hint:
         joint = combine([values, examples.labels], len(examples))
         counts = [np.bincount(side.codes, examples.counts) for side in (joint, values)]
         with_class, alone = (each @ np.log(each, where=each > 0, out=each * 0) for each in counts)
-        return round(float(with_class - alone) / examples.counts.sum(), 9)
+        return round(float((with_class - alone) / examples.counts.sum()), 9)
 
     def prepared(self, examples: Examples) -> Examples:
         """The table without its redundant attributes, and with the concepts that the user fixed."""
@@ -127,7 +134,7 @@ class Hint:
             return examples.replaced([key], {})
         if merged.size == examples.numbered([key]).size:
             return examples
-        if isinstance(key, int) or len(key.inputs) == 1:
+        if is_attribute(key):
             # An attribute counts with all its values.
             merged = Numbered(merged.codes, examples.inputs[key].size)
         return examples.replaced([key], {tabulate(examples, [key], merged): merged})

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from gapless.heuristics.coloring.clique import greedy_clique
 from gapless.heuristics.coloring.hint import hint_colors
 from gapless.heuristics.coloring.merging import expected_error, merge_columns
+from gapless.heuristics.hierarchy.draft import is_attribute
 from gapless.problems.budget import Budget
 from gapless.problems.coloring.matrix import Numbered, PartitionMatrix
 from gapless.problems.data import Codes
@@ -18,7 +19,7 @@ from gapless.problems.hierarchy.examples import Examples
 # A table so wide that it has more bound sets than this is split by smaller ones.
 MAX_CANDIDATES = 20_000
 MAX_COLUMNS = 10_000
-_SAMPLE_SIZE = 4000
+SAMPLE_SIZE = 4000
 
 Keys = tuple[Any, ...]
 
@@ -54,10 +55,14 @@ def is_narrow(examples: Examples, bound: Keys) -> bool:
     return examples.cells(bound) <= MAX_COLUMNS or examples.numbered(bound).size <= MAX_COLUMNS
 
 
+def sampled(examples: Examples, bound: Keys, shared: Keys = ()) -> Examples:
+    """Some whole rows of the partition matrix, or all of a small one."""
+    return examples.some_rows([key for key in bound if key not in shared], SAMPLE_SIZE)
+
+
 def least_colors(examples: Examples, bound: Keys, shared: Keys = ()) -> int:
-    """A lower bound: columns that conflict pairwise, in some of the rows, all need a color."""
-    own = [key for key in bound if key not in shared]
-    matrix, _ = examples.some_rows(own, _SAMPLE_SIZE).matrix(bound, shared)
+    """A lower bound: columns that conflict pairwise all need a color of their own."""
+    matrix, _ = examples.matrix(bound, shared)
     if matrix.complete:
         return matrix.equal_columns.size
     if matrix.equal_columns.size > MAX_COLUMNS:
@@ -110,10 +115,10 @@ class Selector:
             waiting.append((rank, place, bound, shared, False))
         heapq.heapify(waiting)
         while waiting and not self.budget.expired():
-            rank, place, bound, shared, sampled = heapq.heappop(waiting)
+            rank, place, bound, shared, examined = heapq.heappop(waiting)
             if rank[-1] >= below:
                 continue
-            if not sampled:
+            if not examined:
                 if not is_narrow(examples, bound):
                     continue
                 rank = self._hopeful_rank(examples, bound, shared)
@@ -126,11 +131,11 @@ class Selector:
             heapq.heappush(waiting, (rank, place, bound, shared, True))
 
     def _hopeful_rank(self, examples: Examples, bound: Keys, shared: Keys) -> tuple[float, ...]:
+        sample = sampled(examples, bound, shared)
         if self.noisy:
-            own = [key for key in bound if key not in shared]
-            sampled = self.split(examples.some_rows(own, _SAMPLE_SIZE), bound, shared)
-            return self._rank(sampled.concept.size, sampled.cells, sampled.gain)
-        colors = self._least_colors[bound, shared] = least_colors(examples, bound, shared)
+            partition = self.split(sample, bound, shared)
+            return self._rank(partition.concept.size, partition.cells, partition.gain)
+        colors = self._least_colors[bound, shared] = least_colors(sample, bound, shared)
         return self._rank(colors, _cells(examples, bound, shared, colors), 0.0)
 
     def _rank(self, colors: int, cells: int, gain: float) -> tuple[float, ...]:
@@ -146,8 +151,9 @@ class Selector:
             if size > 2 and count > MAX_CANDIDATES:
                 return
             for bound in combinations(keys, size):
+                attributes = [key for key in bound if is_attribute(key)]
                 for overlap in overlaps:
-                    yield from ((bound, shared) for shared in combinations(bound, overlap))
+                    yield from ((bound, shared) for shared in combinations(attributes, overlap))
 
 
 def _cells(examples: Examples, bound: Keys, shared: Keys, colors: int) -> int:

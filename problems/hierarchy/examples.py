@@ -109,7 +109,7 @@ class Examples:
 
         Rows are compared by their hashes, and a collision can only keep an input.
         """
-        total = sum(map(self._hashes, self.inputs), np.zeros(len(self), np.uint64))
+        total = self._total_hash
         classes, shift = self.labels.codes.astype(np.uint64), self.labels.size.bit_length()
         for key in keys:
             rest = total - self._hashes(key)
@@ -119,6 +119,11 @@ class Examples:
                 total = rest
                 yield key
 
+    def needs(self, key: Any) -> bool:
+        """Whether two examples of different classes differ only in this input."""
+        others = (other for other in self.inputs if other != key)
+        return key not in self.redundant([key]) and not self.determined_by(others)
+
     @cached_property
     def _words(self) -> dict[Any, Words]:
         random = np.random.default_rng(0)
@@ -126,12 +131,16 @@ class Examples:
 
     def _hashes(self, key: Any) -> Words:
         """A random word for an input's value in each example. Their sum hashes the example."""
-        return self._words[key][self.inputs[key].codes]
+        return np.take(self._words[key], self.inputs[key].codes)
+
+    @cached_property
+    def _total_hash(self) -> Words:
+        return sum(map(self._hashes, self.inputs), np.zeros(len(self), np.uint64))
 
     @cached_property
     def _short_hashes(self) -> tuple[dict[Any, NDArray[np.uint32]], NDArray[np.uint32]]:
         parts = {key: self._hashes(key).astype(np.uint32) for key in self.inputs}
-        return parts, sum(parts.values(), np.zeros(len(self), np.uint32))
+        return parts, self._total_hash.astype(np.uint32)
 
 
 def _taken(inputs: Mapping[Any, Numbered], chosen: NDArray[Any]) -> dict[Any, Numbered]:

@@ -21,7 +21,7 @@ class Decomposition(Problem[Hierarchy]):
     """A tree of tables that uses each attribute at most once and reproduces every example.
 
     Two relaxations leave that definition, and have no exact side: `noisy` allows errors, and
-    `overlap` lets that many inputs of each concept be used beside it. `noisy=None` allows errors
+    `overlap` lets that many attributes of a concept be used beside it. `noisy=None` allows errors
     if examples conflict. `fixed` maps the names of concepts that must occur to their inputs.
     """
 
@@ -150,10 +150,10 @@ class Decomposition(Problem[Hierarchy]):
                 raise InvalidSolutionError("a table needs a cell for each combination of inputs")
             if table.min() < 0 or table.max() >= concept.cardinality:
                 raise InvalidSolutionError("a table holds a value that its concept does not have")
-            if not is_root and not uses[node]:
-                raise InvalidSolutionError("a concept does not lead to the root")
+            if not is_root and uses[node] != 1:
+                raise InvalidSolutionError("a concept must lead to the root, by one path")
         if not self.overlap and max(uses.values(), default=0) > 1:
-            raise InvalidSolutionError("an attribute or a concept is used twice")
+            raise InvalidSolutionError("an attribute is used twice")
 
 
 def _without_codes(column: Variable) -> Variable:

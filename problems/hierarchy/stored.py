@@ -66,12 +66,15 @@ def _parse(attributes: list[Json], concepts: list[Json]) -> Hierarchy:
     nodes = {variable.name: node for node, variable in enumerate(variables[:-1])}
     if not concepts or len(nodes) < len(variables) - 1:
         raise InvalidSolutionError("it needs a concept, and a name of its own for every node")
-    parsed = []
+    parsed, unused = [], set[int]()
     for node, entry in enumerate(concepts, len(attributes)):
         output = variables[node]
         inputs = tuple(nodes[source] for source in entry["inputs"])
-        if any(source >= node for source in inputs):
-            raise InvalidSolutionError(f"the concept {output.name!r} comes before an input")
+        for source in inputs:
+            if source >= len(attributes) and source not in unused:
+                raise InvalidSolutionError("a concept must come before the one table that reads it")
+            unused.discard(source)
+        unused.add(node)
         parsed.append(_concept(entry, inputs, [variables[source] for source in inputs], output))
     usual = [a["values"].index(a["usual"]) for a in attributes if "usual" in a]
     if 0 < len(usual) < len(attributes):

@@ -1,0 +1,126 @@
+from itertools import product
+
+import numpy as np
+import pytest
+from brute_force.hierarchy import fewest_cells, fewest_cells_complete, random_table, records
+
+from gapless.exact.hierarchy import auto, projection
+from gapless.exact.hierarchy.columns import distinct_columns
+from gapless.exact.hierarchy.leaves import Leaves
+from gapless.instances.generators.hierarchy import planted_hierarchy
+from gapless.problems.budget import Budget
+from gapless.problems.hierarchy.problem import Decomposition
+from gapless.solving.solve import solve
+
+
+def solved(problem, heuristic="none", exact="search", max_polls=None):
+    with Budget(workers=1, max_polls=max_polls) as budget:
+        return solve(problem, budget, heuristic, exact)
+
+
+def assert_proven(problem, optimum):
+    """From no start, and from HINT's."""
+    results = [solved(problem, heuristic) for heuristic in ("none", "hint")]
+    for result in results:
+        assert (result.value, result.status) == (optimum, "optimal")
+        assert problem.score(problem.parse(result.solution)) == optimum
+    return results[0]
+
+
+def random_labels(seed):
+    """Sparse tables without structure, on which the subset program alone is too hopeful."""
+    random = np.random.default_rng(seed)
+    sizes = [2, 3, 3, 2]
+    rows, _ = random_table(random, sizes, 16)
+    return rows, random.integers(2, size=len(rows)).tolist(), sizes
+
+
+def test_complete_tables_match_brute_force():
+    for seed in range(80):
+        random = np.random.default_rng(seed)
+        sizes = random.choice([1, 2, 2, 3, 4, 7], random.integers(1, 6)).tolist()
+        table = (*random_table(random, sizes), sizes)
+        assert_proven(Decomposition(records(*table)), fewest_cells_complete(*table))
+
+
+@pytest.mark.parametrize("fixed", [(), (0, 1)])
+def test_partial_tables_match_brute_force(fixed):
+    for seed in range(50):
+        random = np.random.default_rng(seed)
+        sizes = random.choice([1, 2, 2, 3, 3, 6], random.integers(3, 5)).tolist()
+        table = (*random_table(random, sizes, random.integers(6, 20)), sizes)
+        problem = Decomposition(records(*table), fixed={"k": ["x0", "x1"]} if fixed else None)
+        assert_proven(problem, fewest_cells(*table, fixed))
+
+
+@pytest.mark.parametrize("greedy_first", [True, False])
+def test_sat_matches_brute_force(greedy_first, monkeypatch):
+    if not greedy_first:
+        monkeypatch.setattr(projection, "colored_tables", lambda *_: None)
+        monkeypatch.setattr(projection, "least_colors", lambda *_: 1)
+    tables = map(random_labels, range(15))
+    results = [assert_proven(Decomposition(records(*t)), fewest_cells(*t)) for t in tables]
+    assert any("SAT" in result.exact.proof for result in results)
+
+
+@pytest.mark.parametrize("exact", ["search", "auto"])
+@pytest.mark.parametrize("count", [None, 16])
+def test_a_stop_leaves_the_optimum_between_value_and_bound(exact, count):
+    for seed in range(3):
+        random, sizes = np.random.default_rng(seed), [2, 3, 3, 2]
+        rows, _ = random_table(random, sizes, count)
+        table = rows, random.integers(2, size=len(rows)).tolist(), sizes
+        optimum = fewest_cells(*table) if count else fewest_cells_complete(*table)
+        problem, stops = Decomposition(records(*table)), 0
+        for polls in (*range(30), *range(30, 300, 23)):
+            result = solved(problem, exact=exact, max_polls=polls)
+            assert result.exact.bound <= optimum <= (result.value or optimum)
+            stops += result.status != "optimal"
+        assert stops
+
+
+@pytest.mark.parametrize(("spare", "cells"), [([], 144), ([2], 48), ([1], 36), ([2, 2], 40)])
+def test_idle_attributes_let_a_table_merge_values(spare, cells):
+    sizes = [12, 12, *spare]
+    rows = list(product(*map(range, sizes)))
+    classes = [row[0] % 2 + 2 * row[1] for row in rows]
+    assert fewest_cells_complete(rows, classes, sizes) == cells
+    assert_proven(Decomposition(records(rows, classes, sizes)), cells)
+
+
+def test_the_floor_never_exceeds_a_complete_tables_optimum():
+    for seed in range(40):
+        random = np.random.default_rng(seed)
+        sizes = random.choice([1, 2, 3, 9], 4).tolist()
+        table = (*random_table(random, sizes), sizes)
+        problem = Decomposition(records(*table))
+        needed = [index for index in range(4) if problem.examples.needs(index)]
+        assert Leaves(problem).floor(needed) <= fewest_cells_complete(*table)
+
+
+def test_hashed_columns_are_counted_exactly():
+    examples = Decomposition(planted_hierarchy(6, 3, seed=4)).examples
+    counts = distinct_columns(examples, Budget())
+    for mask in range(1, 64):
+        matrix, _ = examples.matrix([index for index in range(6) if mask >> index & 1])
+        assert counts[mask] == matrix.equal_columns.size
+
+
+def test_a_large_sample_is_bounded_by_some_of_its_rows():
+    result = solved(Decomposition(planted_hierarchy(8, 3, share=0.8)))
+    assert (result.value, result.status) == (7 * 9, "optimal")
+
+
+def test_too_many_attributes_leave_a_bound_and_no_proof(monkeypatch):
+    monkeypatch.setattr(projection, "MOST_LEAVES_PARTIAL", 4)
+    result = solved(Decomposition(planted_hierarchy(6, 3, share=0.5)), "hint")
+    assert (result.status, result.exact.bound) == ("feasible", 2 * 18 - 4)
+
+
+def test_walks_improve_on_hint_where_the_search_has_not_finished(monkeypatch):
+    monkeypatch.setattr(auto, "_BEFORE_WALKS", 0)
+    monkeypatch.setattr(auto, "_BEFORE_FITTING", 0)
+    monkeypatch.setattr(auto, "_FITTING_EFFORT", 0.02)
+    problem = Decomposition(planted_hierarchy(8, 3, share=0.02))
+    result = solved(problem, "hint", "auto", max_polls=8000)
+    assert result.exact.bound < result.value < result.heuristic.value

@@ -1,0 +1,100 @@
+from itertools import islice, product
+
+import numpy as np
+import pytest
+from brute_force.hierarchy import random_table, records
+
+from gapless.exact.coloring.auto import exact_colors
+from gapless.heuristics.hierarchy import partitions
+from gapless.heuristics.hierarchy.hint import hint
+from gapless.heuristics.hierarchy.partitions import Selector, Settings
+from gapless.heuristics.hierarchy.rebuilding import rebuilt
+from gapless.heuristics.hierarchy.tuning import tuned_hint
+from gapless.instances.generators.hierarchy import planted_hierarchy, planted_truth
+from gapless.problems.budget import Budget
+from gapless.problems.hierarchy.problem import Decomposition
+
+
+@pytest.mark.parametrize(
+    ("settings", "options"),
+    [
+        (Settings(), {}),
+        (Settings(2, "cells"), {}),
+        (Settings(4, colorer=exact_colors), {}),
+        (Settings(), {"overlap": 2}),
+        (Settings(), {"fixed": {"p": ["x0", "x1"], "q": ["p", "x3"]}}),
+        (Settings(m=0), {"noisy": True}),
+        (Settings(m=0), {"noisy": True, "overlap": 1, "fixed": {"p": ["x0", "x1"]}}),
+    ],
+)
+def test_every_variant_reproduces_consistent_examples(settings, options):
+    for seed in range(25):
+        random = np.random.default_rng(seed)
+        sizes = random.choice([1, 2, 3, 4], 5).tolist()
+        table = random_table(random, sizes, random.integers(1, 150))
+        problem = Decomposition(records(*table, sizes), **options)
+        hierarchy = hint(problem, Budget(), settings)
+        assert problem.errors(hierarchy) == 0
+        assert problem.score(problem.parse(problem.describe(hierarchy))) == hierarchy.cells
+
+
+@pytest.mark.parametrize("selection", ["colors", "cells"])
+def test_skipping_by_bounds_ranks_as_coloring_everything_does(selection, monkeypatch):
+    monkeypatch.setattr(partitions, "SAMPLE_SIZE", 40)
+    examples = Decomposition(planted_hierarchy(6, 3, share=0.3)).examples
+    ranked = list(Selector(Settings(3, selection), Budget()).ranked(examples, np.inf))
+    ranks = [(each.concept.size * (selection == "colors"), each.cells) for each in ranked]
+    assert len({each.bound for each in ranked}) == 15 + 20
+    assert ranks == sorted(ranks)
+
+
+def test_a_table_is_split_only_if_that_lowers_the_cells():
+    rows = list(product(range(2), repeat=3))
+    parity = Decomposition(records(rows, [sum(row) % 2 for row in rows]))
+    assert hint(parity, Budget()).structure() == "(x0 x1 x2)"
+
+
+def test_the_new_concept_is_decomposed_too():
+    rows = list(product(range(3), repeat=4))
+    problem = Decomposition(records(rows, [(min(row[:3]) > 0) + 2 * row[3] for row in rows]))
+    assert hint(problem, Budget()).structure() == "(((x0 x1) x2) x3)"
+
+
+def test_overlap_shares_an_attribute_that_no_tree_can():
+    rows = list(product(range(4), repeat=5))
+    left, right = np.random.default_rng(0).integers(2, size=(2, 4, 4, 4))
+    classes = [left[a, b, s] + 2 * right[s, c, d] for a, b, s, c, d in rows]
+    disjoint, shared = (
+        hint(Decomposition(records(rows, classes), overlap=overlap), Budget()) for overlap in (0, 1)
+    )
+    assert shared.cells < disjoint.cells
+    assert shared.structure().count("x2") > 1
+
+
+def test_minimal_error_recovers_a_planted_hierarchy_under_noise():
+    problem = Decomposition(planted_hierarchy(8, 3, share=0.5, noise=0.05), noisy=True)
+    hierarchy, clean = hint(problem, Budget(), Settings(m=0.25)), planted_hierarchy(8, 3)
+    assert hierarchy.distance(planted_truth(8, 3)) == 0
+    assert (hierarchy.predict(clean) == clean.target.codes).all()
+
+
+def test_cross_validation_lowers_m_where_the_usual_one_merges_too_much():
+    problem = Decomposition(planted_hierarchy(6, 3), noisy=True)
+    tuned, m = tuned_hint(problem, Budget(), Settings())
+    assert m < Settings.m
+    assert problem.errors(tuned) == 0 < problem.errors(hint(problem, Budget()))
+
+
+@pytest.mark.parametrize("noisy", [False, True])
+def test_a_stop_gives_a_valid_hierarchy(noisy):
+    problem = Decomposition(planted_hierarchy(5, 3, share=0.5), noisy=noisy)
+    for polls in range(0, 150, 7):
+        budget = Budget(max_polls=polls)
+        hierarchy = tuned_hint(problem, budget, Settings())[0] if noisy else hint(problem, budget)
+        assert problem.score(hierarchy) <= 3**5
+
+
+def test_rebuilding_repairs_a_hierarchy_that_makes_errors():
+    problem = Decomposition(planted_hierarchy(6, 3, share=0.3, noise=0.02))
+    walk = rebuilt(problem, planted_truth(6, 3), Budget(), np.random.default_rng(0))
+    assert [problem.errors(found) for found in islice(walk, 10)] == [0] * 10
