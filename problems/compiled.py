@@ -13,10 +13,21 @@ from gapless.problems.stopwatch import COMPILING, LOADING, Stopwatch
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_SETTINGS = {"cache": True, "nogil": True, "error_model": "numpy"}
+
 
 def kernel(function: Function) -> Function:
     """Compile on first use, once per machine. It frees the GIL, so the clock keeps running."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(Function, numba.njit(**_SETTINGS)(function))
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that allocates nothing, and so can do without numba's reference counts.
+
+    A search hands dozens of arrays from one kernel to the next, millions of times a second, and
+    counting references would take longer than the work. A calling kernel merges it in.
+    """
+    return cast(Function, numba.njit(**_SETTINGS, _nrt=False, forceinline=True)(function))
 
 
 def inlined(function: Function) -> Function:
