@@ -108,7 +108,7 @@ class Number:
     def __call__(self, value: Any) -> float:
         try:
             number = float(value)
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             number = math.nan
         if not self.low <= number <= self.high or (self.whole and not number.is_integer()):
             upper = f"to {self.high:.10g}" if self.high < math.inf else "up"

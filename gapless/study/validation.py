@@ -1,6 +1,7 @@
 """Checks what was read from a suite or a result against its type."""
 
 import json
+import math
 from functools import cache
 from typing import Any
 
@@ -24,11 +25,8 @@ def validated(kind: Any, content: Any, where: str) -> Any:
 def stored_object(text: str | bytes, where: str) -> dict[str, Any]:
     """The JSON object in a file that Gapless wrote, in a format that this release knows."""
 
-    def refuse(constant: str) -> None:
-        raise ValueError(f"{constant} is not a number")
-
     try:
-        content = json.loads(text, parse_constant=refuse)
+        content = json.loads(text, parse_constant=_finite, parse_float=_finite)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{where} is not valid JSON: {error}") from None
     if not isinstance(content, dict) or "format" not in content:
@@ -36,3 +34,9 @@ def stored_object(text: str | bytes, where: str) -> dict[str, Any]:
     if content["format"] != FORMAT:
         raise InputError(f"{where} has format {content['format']!r}; this release reads {FORMAT}")
     return content
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text} is not a finite number")
+    return number

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -64,20 +65,22 @@ def verify(result: Result | str | Path, data: Any) -> Verdict:
         raise InputError("the result does not name the command that made it")
     command = command_class(name).from_options(result.options)
     problem = command.pose(data)
-    verdict = _check(result, problem)
+    verdict = Verdict()
+    _attempt(verdict, "the result", lambda: _check(verdict, result, problem))
     if result.parts:
         posed = _attempt(verdict, "the parts", lambda: command.pose_parts(problem, result))
         if posed is not None:
             verdict.expect(len(posed) == len(result.parts), "the number of parts is wrong")
             for number, (part, each) in enumerate(zip(result.parts, posed, strict=False), start=1):
-                verdict.absorb(_check(part, each), f"part {number}")
+                own = Verdict()
+                _attempt(own, "the result", partial(_check, own, part, each))
+                verdict.absorb(own, f"part {number}")
     return verdict
 
 
-def _check(result: Result, problem: Problem[Any]) -> Verdict:
-    verdict = Verdict()
+def _check(verdict: Verdict, result: Result, problem: Problem[Any]) -> None:
     if (result.problem, result.sense) != (problem.name, problem.sense):
-        return Verdict(mismatches=[f"the problem is {problem.name}, with sense {problem.sense}"])
+        raise InvalidSolutionError(f"the problem is {problem.name}, with sense {problem.sense}")
     for name, side in (("heuristic", result.heuristic), ("exact", result.exact)):
         if side is not None:
             _check_solution(verdict, f"the {name} solution", side, problem)
@@ -90,7 +93,6 @@ def _check(result: Result, problem: Problem[Any]) -> Verdict:
         verdict.unchecked.append(f"the count of {result.count:,} patterns")
     if result.details:
         verdict.unchecked.append(f"the details ({', '.join(result.details)})")
-    return verdict
 
 
 def _check_solution(verdict: Verdict, name: str, side: HeuristicRun, problem: Problem[Any]) -> None:
