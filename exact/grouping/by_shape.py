@@ -53,9 +53,9 @@ class Plan:
 
     def runners(self) -> list[Runner]:
         core, (rows, cols) = self.core, self.core.p.shape
-        if rows_form_line(core, self.shapes):
-            if math.prod(table_shape(core, self.shapes.most)) > _MOST_TABLE_CELLS:
-                return []
+        line_cells = math.prod(table_shape(core, self.shapes.most))
+        if rows_form_line(core, self.shapes) and line_cells > _MOST_TABLE_CELLS:
+            return []
         if self.shapes.width == cols:
             unmerged = [(0, np.arange(cols)[None])] * int(core.cols.mass.min() >= core.min_share)
             return [Runner(self._completed(core, lambda *_: iter(unmerged)))]

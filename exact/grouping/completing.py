@@ -31,7 +31,7 @@ def rows_form_line(core: Core, shapes: Shapes) -> bool:
 def completed(
     core: Core, shapes: Shapes, batches: Iterable[tuple[float, Ints]], target: Target, flag: Ints
 ) -> Steps:
-    """Yield a solution whenever a partition has one that beats the target, and then try it again."""
+    """Yield each solution that beats the target, and then try its partition again."""
     by_line = rows_form_line(core, shapes)
     line = line_for(core, shapes.width, shapes.most if by_line else 0, flag)
     for effort, batch in batches:

@@ -25,20 +25,43 @@ MOST_GRID_BLOCKS = 12_000_000
 # Smaller tables are solved in less time than a local search takes to start.
 _FEW_CELLS = 120
 _FIRST_CLIMBS = 32
+# The effort that better solutions get, and better bounds, for each unit that the proof gets.
+_SIDE_SHARE = 0.15
 
 
 def search(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
-    ceilings = spectral_ceilings(problem.core)
-    runners = [
-        Runner(_refute(ceilings, Target(problem, best), budget)),
-        Runner(forever(_improve(problem, best, budget)), share=0.15),
-        Runner(forever(_tighten(problem, ceilings, best, budget)), 200 * steps.QUANTUM, share=0.15),
+    ceilings, target = spectral_ceilings(problem.core), Target(problem, best)
+    tightening = Runner(_tighten(problem, ceilings, best, budget), 200 * steps.QUANTUM, _SIDE_SHARE)
+    runners = [*_runners(ceilings, target, budget), tightening]
+    follow(race(runners), ceilings, target, budget, "branch and bound")
+
+
+def exceeds(problem: GroupingProblem, value: float, budget: Budget, seconds: float) -> bool | None:
+    """Whether some grouping scores above `value`, or None if time runs out first.
+
+    That is often far quicker to tell than the optimum is to find.
+    """
+    ceilings, target = spectral_ceilings(problem.core), Target(problem, Incumbent(problem), value)
+    if ceilings.max() <= target.merit:
+        return False
+    deadline = budget.elapsed + seconds
+    for step in race(_runners(ceilings, target, budget)):
+        if step.found and problem.score(step.found) > value:
+            return True
+        if budget.expired() or budget.elapsed > deadline:
+            return None
+    return False
+
+
+def _runners(ceilings: Floats, target: Target, budget: Budget) -> list[Runner]:
+    """The proof, and the local search that supplies its first solution and better ones later."""
+    problem = target.problem
+    small = min(problem.core.p.shape) <= 4 or problem.size <= _FEW_CELLS
+    improving = forever(_improve(problem, target.best, budget))
+    return [
+        Runner(improving, 2 * steps.QUANTUM if small else 0, _SIDE_SHARE),
+        Runner(_refute(ceilings, target, budget)),
     ]
-    if min(problem.core.p.shape) > 4 and problem.size > _FEW_CELLS:
-        runners[0].delay = 1
-    else:
-        runners[1].delay = 2 * steps.QUANTUM
-    follow(race(runners), ceilings, Target(problem, best), budget, "branch and bound")
 
 
 def _refute(ceilings: Floats, target: Target, budget: Budget) -> Steps:

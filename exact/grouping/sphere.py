@@ -66,7 +66,7 @@ def _pull(form: Floats, vectors: Floats, i: int, end: int) -> float:
 
 @kernel
 def factorize(decoder: Decoder, level: int, size: int, constant: float) -> int:
-    """Start a search on constant + s' Q s, where the level's `factor` holds Q, zero on its diagonal.
+    """Start a search on constant + s' Q s, where the level's `factor` is Q, of zero diagonal.
 
     For any pivot d > 0, 2 s[i] (a @ s) = d + (a @ s)^2 / d - d (s[i] - a @ s / d)^2, which takes
     the last sign out of the form. So every choice of pivots is valid. Good ones come from unit

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from gapless.commands.base import Command, spelled
 from gapless.commands.options import Choice, Names, Number, flag, names, option, picture_file, text
-from gapless.problems.errors import InputError
+from gapless.problems.errors import InputError, listed
 from gapless.problems.problem import Problem
 
 if TYPE_CHECKING:
@@ -19,6 +20,8 @@ Shape: TypeAlias = str | tuple[int | None, int | None]
 LabelLists: TypeAlias = str | Iterable[Names] | Mapping[str, Any]
 
 SIDES = ("rows", "cols")
+FRONTIER_GROUPS = 5
+MOST_FRONTIER_SHAPES = 2_500
 measure_name = Choice(
     "tschuprow", "cramer", "gk-tau", "theil-u", "gamma", "tau-b", "tau-c", "somers-d"
 )
@@ -113,8 +116,14 @@ class Group(Command):
         if len(names(self.rows or ())) > 1:
             from gapless.commands.crossed import pose_crossed
 
+            if self.permutations:
+                raise InputError("--permutations takes one predictor in --rows")
             return pose_crossed(self, source)
         table = self._table(source)
+        if self.permutations:
+            from gapless.solving.permutations import check_countable
+
+            check_countable(table)
         problem = GroupingProblem(
             table,
             self.measure,
@@ -123,7 +132,56 @@ class Group(Command):
             min_share=self.min_share,
             min_cell=self.min_cell,
         )
+        for side in (problem.rows, problem.cols) if self.rows else ():
+            variable = side.variable
+            if side.ordinal and not variable.ordered and variable.numbers is None:
+                problem.notes.append(
+                    f"{variable.name} is taken in order of appearance (see --order): "
+                    + listed(side.labels)
+                )
         return problem
+
+    def pose_parts(self, problem: Any, result: "Result") -> list[Problem[Any]]:
+        return [problem.with_shape(*part.details["shape"]) for part in result.parts]
+
+    def solve(self, problem: Any, budget: "Budget") -> "ShownResult":
+        alone = super().solve
+        if not (self.frontier or self.permutations):
+            return alone(problem, budget)
+        from gapless.solving.frontier import solve_each
+        from gapless.solving.permutations import permutation_test
+
+        shapes = self._frontier_shapes(problem) if self.frontier else []
+        stages = 1 + self.frontier + bool(self.permutations)
+        with budget.part(budget.remaining / stages) as part:
+            result = alone(problem, part)
+        with budget.part(budget.remaining / max(stages - 1, 1)) as part:
+            result.parts = [*solve_each([problem.with_shape(*at) for at in shapes], alone, part)]
+        for shape, each in zip(shapes, result.parts, strict=True):
+            each.details["shape"] = list(shape)
+        stops = [each.stopped for each in (result, *result.parts)]
+        if self.permutations and result.value is not None:
+            test = permutation_test(problem, result, self.permutations, budget, alone)
+            result.details["permutations"] = test
+            stops.append((budget.stopped or "time") if test["undecided"] else None)
+        result.stopped = next(filter(None, stops), None)
+        return result
+
+    def _frontier_shapes(self, problem: Any) -> list[tuple[int, int]]:
+        """The allowed shapes up to the limit. --shape and --unmerged fix a side, however long."""
+        if problem.variant == "table":
+            rows = problem.rows.fewest, problem.rows.most
+        else:
+            rows = problem.shape.fewest, problem.most_rows
+        sides = rows, (problem.cols.fewest, problem.cols.most)
+        limits = group_counts(self.max_shape or (None, None))
+        ranges = [
+            range(fewest, min(most, limit or max(fewest, FRONTIER_GROUPS)) + 1)
+            for (fewest, most), limit in zip(sides, limits, strict=True)
+        ]
+        if len(ranges[0]) * len(ranges[1]) > MOST_FRONTIER_SHAPES:
+            raise InputError(f"--frontier takes at most {MOST_FRONTIER_SHAPES:,} shapes")
+        return list(product(*ranges))
 
     def rules(self, side: str, variable: "Variable", other: "Variable") -> "Rules":
         """What the options ask of one side."""

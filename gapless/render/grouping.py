@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 from gapless.problems.data import Floats, Label
 from gapless.problems.errors import InputError, listed
+from gapless.problems.grouping.measures import proportions
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.render.blocks import Block, Grid
 from gapless.render.shown import ShownResult
+from gapless.render.summary import gap_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -19,15 +21,20 @@ _OTHER_VIEWS = {"crossed": "crossed", "tree": "induction", "split": "induction"}
 
 
 def blocks(result: ShownResult) -> list[Block]:
-    if view := _other_view(result):
-        return list(view.blocks(result))
+    view = _other_view(result)
+    shown = view.blocks(result) if view else _groups(result)
+    if result.options.get("frontier"):
+        shown = [*shown, _frontier(result)]
+    return [*shown, *_significance(result)]
+
+
+def _groups(result: ShownResult) -> list[Block]:
     problem: GroupingProblem = result.instance
     if result.best is None:
         return []
     solution = problem.describe(result.best)
     merged = problem.merged(result.best)
-    shares = merged / merged.max()
-    shares /= shares.sum()
+    shares = proportions(merged)
     shown: list[Block] = [
         group_grid(problem.table.rows.name or "rows", "R", solution["rows"], shares.sum(1)),
         group_grid(problem.table.cols.name or "columns", "C", solution["cols"], shares.sum(0)),
@@ -36,7 +43,39 @@ def blocks(result: ShownResult) -> list[Block]:
         header = ["", *(f"C{number + 1}" for number in range(merged.shape[1]))]
         rows = [[f"R{number + 1}", *map(_count, row)] for number, row in enumerate(merged.tolist())]
         shown.append(Grid("Merged table", header, rows))
+    if "sign" in solution:
+        direction = "rise" if solution["sign"] > 0 else "fall"
+        signed = problem.measure.signed(merged)
+        shown.insert(0, f"signed value: {signed:+.6g} (the columns {direction} with the rows)")
     return shown
+
+
+def _frontier(result: ShownResult) -> Grid:
+    quick = result.heuristic.solver if result.heuristic else "heuristic"
+    rows = [
+        [
+            "{}x{}".format(*part.details["shape"]),
+            part.heuristic and part.heuristic.value,
+            part.exact and part.exact.value,
+            part.exact and part.exact.bound,
+            gap_text(part.gap),
+            part.status,
+        ]
+        for part in result.parts
+    ]
+    return Grid("Frontier", ["shape", quick, "best", "bound", "gap", "status"], rows)
+
+
+def _significance(result: ShownResult) -> list[Block]:
+    if not (test := result.details.get("permutations")):
+        return []
+    p = " to ".join(dict.fromkeys(f"{end:.4g}" for end in test["p"]))
+    undecided = f", {test['undecided']:,} undecided" if test["undecided"] else ""
+    return [
+        "",
+        f"p-value: {p} ({test['reaching']:,} of {test['draws']:,} tables drawn with the same "
+        f"margins score as high{undecided})",
+    ]
 
 
 def figure(result: ShownResult) -> "Figure":

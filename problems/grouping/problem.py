@@ -84,6 +84,8 @@ class GroupingProblem(Problem[Grouping]):
     def core(self) -> Core:
         """The problem as the solvers see it."""
         rows, cols = axis_of(self.rows, self.shares.sum(1)), axis_of(self.cols, self.shares.sum(0))
+        if self.measure.ranked:
+            rows, cols = (axis._replace(most=min(axis.most, axis.scale)) for axis in (rows, cols))
         return Core(
             merge_table(self.shares, rows.atom_of, cols.atom_of),
             rows,

@@ -1,0 +1,85 @@
+"""A p-value that allows for the optimization: re-solve tables drawn with the same margins."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from gapless.exact.grouping.search import exceeds
+from gapless.problems.budget import Budget
+from gapless.problems.data import Ints, Table
+from gapless.problems.errors import InputError
+from gapless.problems.grouping.problem import GroupingProblem
+from gapless.problems.problem import TOLERANCE, Json
+from gapless.problems.result import Result
+
+# The limit of NumPy's hypergeometric draws.
+MOST_CASES = 10**9 - 1
+# One draw may take this many times its even part of the time that is left.
+_PATIENCE = 10
+
+
+def check_countable(table: Table) -> None:
+    if (table.counts % 1).any():
+        raise InputError("--permutations needs whole counts, and this table has fractions")
+    if table.counts.sum() > MOST_CASES:
+        raise InputError(f"--permutations takes at most {MOST_CASES:,} cases")
+
+
+def permutation_test(
+    problem: GroupingProblem,
+    observed: Result,
+    draws: int,
+    budget: Budget,
+    solve: Callable[[GroupingProblem, Budget], Result],
+) -> Json:
+    """`p` is an interval: its ends count the undecided draws as below, and as reaching.
+
+    The statistic is the optimum or, without an exact side, the value that `solve` finds.
+    """
+    random = np.random.default_rng(budget.seed)
+    counts = problem.table.counts.astype(np.int64)
+    verdicts: list[bool | None] = []
+    while len(verdicts) < draws and not budget.expired():
+        budget.activity = lambda: f"permutation {len(verdicts) + 1:,} of {draws:,}"
+        table = replace(problem.table, counts=_shuffled(counts, random).astype(float))
+        seconds = _PATIENCE * budget.remaining / (draws - len(verdicts))
+        verdicts.append(_reaches(problem.with_table(table), observed, budget, seconds, solve))
+    reaching, below = verdicts.count(True), verdicts.count(False)
+    return {
+        "draws": draws,
+        "reaching": reaching,
+        "undecided": draws - reaching - below,
+        "p": [(1 + reaching) / (1 + draws), (1 + draws - below) / (1 + draws)],
+    }
+
+
+def _shuffled(counts: Ints, random: np.random.Generator) -> Ints:
+    """The table that results from dealing the cases' columns out to the rows at random."""
+    if len(counts) > counts.shape[1]:
+        return _shuffled(counts.T, random).T
+    left, rows = counts.sum(0), []
+    for total in counts.sum(1):
+        rows.append(random.multivariate_hypergeometric(left, total))
+        left = left - rows[-1]
+    return np.array(rows)
+
+
+def _reaches(
+    drawn: GroupingProblem,
+    observed: Result,
+    budget: Budget,
+    seconds: float,
+    solve: Callable[[GroupingProblem, Budget], Result],
+) -> bool | None:
+    """Whether a drawn table scores as high as the observed one, or None if that stays open."""
+    assert observed.value is not None
+    if observed.exact is None:
+        result = solve(drawn, budget)
+        if result.stopped or observed.stopped:
+            return None
+        return result.value is not None and result.value >= observed.value - TOLERANCE
+    verdict = exceeds(drawn, observed.value - TOLERANCE, budget, seconds)
+    if verdict and observed.status != "optimal":
+        return exceeds(drawn, (observed.exact.bound or 1) - TOLERANCE, budget, seconds) or None
+    return verdict
