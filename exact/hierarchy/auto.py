@@ -17,9 +17,9 @@ from gapless.problems.hierarchy.model import Hierarchy
 from gapless.problems.hierarchy.problem import Decomposition
 from gapless.problems.incumbent import Incumbent
 
-# The search runs this long before each kind of walk begins, which settles most inputs.
-_BEFORE_WALKS = 300 * MILLISECOND
-_BEFORE_FITTING = 1000 * MILLISECOND
+# The search runs this long before the walks begin, which settles most inputs.
+_HEAD_START = 300 * MILLISECOND
+_PATIENCE = 1000 * MILLISECOND
 _FITTING_EFFORT = 0.4
 _MOST_VALUES_TO_FIT = 30
 
@@ -32,8 +32,8 @@ def auto(problem: Decomposition, best: Incumbent[Hierarchy], budget: Budget) -> 
     methods = [Search(problem, best, budget).work()]
     # For a complete table the search finds the optimum at its first try.
     if not problem.examples.complete:
-        methods.append(_walks(problem, best, budget, _BEFORE_WALKS, _own_starts(best)))
-        methods.append(_walks(problem, best, budget, _BEFORE_FITTING, _fitted(problem, budget)))
+        methods.append(_walks(problem, best, budget, _own_starts(best), head_starts=1))
+        methods.append(_walks(problem, best, budget, _fitted(problem, budget), head_starts=4))
     run(until(lambda: best.closed, in_turns(*methods)), budget)
 
 
@@ -41,20 +41,20 @@ def _walks(
     problem: Decomposition,
     best: Incumbent[Hierarchy],
     budget: Budget,
-    delay: int,
     starts: Iterator[Hierarchy | None],
+    head_starts: int,
 ) -> Work:
     cost = 3 * problem.size * pass_cost(problem.examples)
-    yield delay + 10 * cost
-    random, failures = np.random.default_rng([budget.seed, delay]), 0
+    yield head_starts * (_HEAD_START + 10 * cost)
+    random, fruitless = np.random.default_rng([budget.seed, head_starts]), 0
     for start in starts:
         for found in chain([start], rebuilt(problem, start, budget, random)):
-            failures += 1
+            fruitless += cost
             if found and found.cells < (best.value or math.inf) and not problem.errors(found):
                 best.offer(found)
-                failures = 0
+                fruitless = 0
             # The longer they fail, the more of the time goes to the proof.
-            yield cost * min(10, 1 + failures // 200)
+            yield cost * min(10, 1 + fruitless // _PATIENCE)
 
 
 def _own_starts(best: Incumbent[Hierarchy]) -> Iterator[Hierarchy | None]:

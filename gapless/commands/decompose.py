@@ -130,6 +130,8 @@ class Decompose(Command):
         )
         if problem.relaxed:
             result.notes.append("a minimal-error or non-disjoint run has no optimum to prove")
+        if result.best is None and result.stopped and heuristic:
+            result.notes.append("the tables were still too large to write down when the run ended")
         if result.best is not None:
             result.notes += remarks(result.best)
             if problem.relaxed:

@@ -1,7 +1,7 @@
 """Tables with blanks, as solvers build them, and their completion into a readable hierarchy."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,7 +11,7 @@ from gapless.problems.coloring.matrix import Numbered
 from gapless.problems.data import Codes, Ints, Variable
 from gapless.problems.errors import InputError
 from gapless.problems.hierarchy.examples import Examples
-from gapless.problems.hierarchy.functions import known_functions
+from gapless.problems.hierarchy.functions import Known, known_functions
 from gapless.problems.hierarchy.model import Concept, Hierarchy
 from gapless.problems.hierarchy.problem import Decomposition
 
@@ -58,9 +58,34 @@ def tabulate(examples: Examples, inputs: Sequence[Any], output: Numbered, name: 
 
 def finish(problem: Decomposition, root: Draft) -> Hierarchy:
     """Fold tables of one input into their users, name known functions and fill the blanks."""
-    finisher = _Finisher(problem)
-    finisher.add(root, problem.target)
-    return problem.hierarchy(finisher.concepts)
+    concepts: list[Concept] = []
+
+    def source(node: Node) -> _Source:
+        if isinstance(node, int):
+            attribute = problem.attributes[node]
+            return _Source(node, np.arange(len(attribute.values)), attribute)
+        if is_attribute(node):
+            below = source(node.inputs[0])
+            return below._replace(old_values=_filled(node.table)[below.old_values])
+        concept, old_values = _inner(*rewired(node))
+        concepts.append(concept)
+        labels = Variable(node.name, concept.values, ordered=True) if concept.values else None
+        return _Source(problem.size + len(concepts) - 1, old_values, labels)
+
+    def rewired(draft: Draft) -> tuple[Concept, list[Known]]:
+        """The draft over its finished inputs, and the known functions of those."""
+        axes = sorted(range(len(draft.inputs)), key=lambda axis: _first(draft.inputs[axis]))
+        sources = [source(draft.inputs[axis]) for axis in axes]
+        table = draft.table.transpose(axes)
+        for axis, each in enumerate(sources):
+            table = table.take(each.old_values, axis)
+        labelled = [each.labels for each in sources if each.labels]
+        known = list(known_functions(labelled)) if len(labelled) == len(sources) else []
+        inputs = tuple(each.node for each in sources)
+        return Concept(inputs, draft.cardinality, table, draft.name), known
+
+    last = _root(*rewired(root), problem.target)
+    return problem.hierarchy([*concepts, last])
 
 
 class _Source(NamedTuple):
@@ -71,72 +96,32 @@ class _Source(NamedTuple):
     labels: Variable | None
 
 
-class _Finisher:
-    def __init__(self, problem: Decomposition) -> None:
-        self.concepts: list[Concept] = []
-        self.first_concept = len(problem.attributes)
-        self.sources: dict[Node, _Source] = {
-            index: _Source(index, np.arange(len(attribute.values)), attribute)
-            for index, attribute in enumerate(problem.attributes)
-        }
-
-    def source(self, node: Node) -> _Source:
-        if isinstance(node, Draft) and node not in self.sources:
-            if len(node.inputs) == 1:
-                below = self.source(node.inputs[0])
-                merged = _filled(node.table)[below.old_values]
-                self.sources[node] = below._replace(old_values=merged)
-            else:
-                self.sources[node] = self.add(node, None)
-        return self.sources[node]
-
-    def add(self, draft: Draft, target: Variable | None) -> _Source:
-        axes = sorted(range(len(draft.inputs)), key=lambda axis: _first(draft.inputs[axis]))
-        sources = [self.source(draft.inputs[axis]) for axis in axes]
-        table = draft.table.transpose(axes)
-        for axis, source in enumerate(sources):
-            table = table.take(source.old_values, axis)
-        inputs = tuple(source.node for source in sources)
-        concept, old_values = _named(draft, inputs, table, sources, target)
-        self.concepts.append(concept)
-        labels = Variable(draft.name, concept.values, ordered=True) if concept.values else None
-        return _Source(self.first_concept + len(self.concepts) - 1, old_values, labels)
-
-
 def _first(node: Node) -> int:
     return node if isinstance(node, int) else min(map(_first, node.inputs))
 
 
-def _named(
-    draft: Draft,
-    inputs: tuple[int, ...],
-    table: Codes,
-    sources: list[_Source],
-    target: Variable | None,
-) -> tuple[Concept, Codes | Ints]:
-    """The concept, and the draft's value for each of its own."""
-    labelled = [source.labels for source in sources if source.labels]
-    for known in known_functions(labelled) if len(labelled) == len(sources) else ():
-        if (renaming := known.renaming(table)) is None:
-            continue
-        if target is None:
-            results = known.results
-            return Concept(
-                inputs, len(results), known.table, draft.name, known.name, results
-            ), renaming
-        if known.gives(target, renaming):
-            return Concept(
-                inputs, draft.cardinality, renaming[known.table], "", known.name
-            ), renaming
-    table = _filled(table)
-    if target is not None:
-        return Concept(inputs, draft.cardinality, table), np.arange(draft.cardinality)
+def _root(concept: Concept, functions: list[Known], target: Variable) -> Concept:
+    for known in functions:
+        renaming = known.renaming(concept.table)
+        if renaming is not None and known.gives(target, renaming):
+            return replace(concept, table=renaming[known.table], function=known.name)
+    return replace(concept, table=_filled(concept.table))
+
+
+def _inner(concept: Concept, functions: list[Known]) -> tuple[Concept, Codes]:
+    """The concept with its values in their final order, and the old value of each."""
+    for known in functions:
+        if (renaming := known.renaming(concept.table)) is not None:
+            named = replace(concept, function=known.name, values=known.results)
+            return replace(named, cardinality=len(renaming), table=known.table), renaming
+    table = _filled(concept.table)
     # Values are numbered as they appear. A fixed concept keeps two, even if one is unused.
     values, first = np.unique(table, return_index=True)
-    old_values = np.resize(values[np.argsort(first)], max(len(values), min(draft.cardinality, 2)))
-    renamed = np.zeros(draft.cardinality, np.int32)
+    cardinality = max(len(values), min(concept.cardinality, 2))
+    old_values = np.resize(values[np.argsort(first)], cardinality)
+    renamed = np.zeros(concept.cardinality, np.int32)
     renamed[old_values[: len(values)]] = np.arange(len(values))
-    return Concept(inputs, len(old_values), renamed[table], draft.name), old_values
+    return replace(concept, cardinality=cardinality, table=renamed[table]), old_values
 
 
 def _filled(table: Codes) -> Codes:

@@ -118,8 +118,7 @@ def test_too_many_attributes_leave_a_bound_and_no_proof(monkeypatch):
 
 
 def test_walks_improve_on_hint_where_the_search_has_not_finished(monkeypatch):
-    monkeypatch.setattr(auto, "_BEFORE_WALKS", 0)
-    monkeypatch.setattr(auto, "_BEFORE_FITTING", 0)
+    monkeypatch.setattr(auto, "_HEAD_START", 0)
     monkeypatch.setattr(auto, "_FITTING_EFFORT", 0.02)
     problem = Decomposition(planted_hierarchy(8, 3, share=0.02))
     result = solved(problem, "hint", "auto", max_polls=8000)
