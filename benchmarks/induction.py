@@ -19,7 +19,16 @@ from sklearn.tree import DecisionTreeClassifier
 
 import gapless
 
-SHARED = ["car", "nursery", "nursery_tenth", "tic_tac_toe", "vote", "splice", "kr_vs_kp", "mushroom"]
+SHARED = [
+    "car",
+    "nursery",
+    "nursery_tenth",
+    "tic_tac_toe",
+    "vote",
+    "splice",
+    "kr_vs_kp",
+    "mushroom",
+]
 NUMERIC = ("iris", "wine", "breast_cancer")
 FOLDS = KFold(10, shuffle=True, random_state=0)
 INNER_FOLDS = KFold(5, shuffle=True, random_state=0)

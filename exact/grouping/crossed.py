@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from itertools import islice, product
+from itertools import combinations, islice, product
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from gapless.exact.grouping.crossed_kernel import search_targets
 from gapless.exact.grouping.crossed_layout import Goal, Layout
 from gapless.exact.grouping.exhaustive import partitions
 from gapless.exact.grouping.search import search as two_way_search
-from gapless.exact.grouping.target import spectral_ceilings
 from gapless.problems.budget import Budget
 from gapless.problems.data import Floats, Ints, Variable
 from gapless.problems.grouping.core import Axis, Grouping
@@ -29,6 +28,7 @@ from gapless.problems.incumbent import Incumbent
 Best = Incumbent[CrossedGrouping]
 
 _BATCH = 256
+_MANY_CELLS = 20_000
 # A two-way search takes about as long as the kernel does for this many partitions of the target.
 _TWO_WAY_COST = 100
 _MOST_CROSSINGS = 10**6
@@ -38,7 +38,7 @@ def search(problem: CrossedProblem, best: Best, budget: Budget) -> None:
     fewest = problem.shape.fewest
     if fewest > problem.most_rows or any(axis.fewest > axis.most for axis in problem.axes):
         return best.prove_exhausted("the constraints")
-    layout = Layout(problem)
+    layout = Layout(problem, range(len(problem.sides)))
     spectrum = Spectrum(problem.measure.code, layout.space.p)
     best.prove(value_of(spectrum.measure, spectrum.peak), "the spectral bound")
     if spectrum.measure in (GK_TAU, THEIL_U):
@@ -54,6 +54,8 @@ def search(problem: CrossedProblem, best: Best, budget: Budget) -> None:
     if _rows_are_fewer(problem, {goal.cols for goal in goals}):
         _try_all_rows(problem, best, budget)
     else:
+        if goals and singles and len(problem.sides) > 2 and len(problem.counts) > _MANY_CELLS:
+            _try_pairs(problem, goals[0], best, budget)
         for goal in goals:
             if budget.expired() or not beats(spectrum.ceiling(goal), _merit(best)):
                 break
@@ -125,8 +127,16 @@ def _try_all_targets(layout: Layout, goal: Goal, best: Best, budget: Budget) -> 
     return None
 
 
+def _try_pairs(problem: CrossedProblem, goal: Goal, best: Best, budget: Budget) -> None:
+    """A good solution early, from the small tables of two predictors each."""
+    for pair in combinations(range(len(problem.sides)), 2):
+        if not budget.expired():
+            _try_all_targets(Layout(problem, pair), goal, best, budget)
+
+
 def _keeping_apart(axis: Axis, groups: Ints) -> Ints:
-    return groups[(groups[:, axis.apart[:, 0]] != groups[:, axis.apart[:, 1]]).all(1)]
+    kept: Ints = groups[(groups[:, axis.apart[:, 0]] != groups[:, axis.apart[:, 1]]).all(1)]
+    return kept
 
 
 def _rows_are_fewer(problem: CrossedProblem, col_counts: set[int]) -> bool:
@@ -141,7 +151,7 @@ def _partition_counts(axis: Axis) -> Floats:
     """The number of partitions into 0, 1, 2, ... groups. Past 100 atoms, any is too many."""
     ways = np.ones(1)
     for atom in range(min(len(axis.mass), 100)):
-        choices = np.arange(len(ways)).clip(max=1 if atom < axis.scale else None)
+        choices = np.arange(len(ways)).clip(max=1 if atom < axis.scale else atom)
         ways = np.append(ways * choices, 0) + np.append(0, ways)
     return ways
 
@@ -200,12 +210,14 @@ def _with_fixed_rows(problem: CrossedProblem, row_of: Ints) -> GroupingProblem:
 
 
 def _challenger(problem: GroupingProblem, best: Best, budget: Budget) -> Grouping | None:
-    """A two-way problem's best solution, unless its spectral bound shows that it cannot win."""
-    may_win = beats(float(spectral_ceilings(problem.core).max()), _merit(best))
-    return _solved(problem, budget).solution if may_win else None
+    """A two-way problem's best solution, if that beats the best so far."""
+    return _solved(problem, budget, best.value).solution
 
 
-def _solved(problem: GroupingProblem, budget: Budget) -> Incumbent[Grouping]:
+def _solved(
+    problem: GroupingProblem, budget: Budget, to_beat: float | None = None
+) -> Incumbent[Grouping]:
     best = Incumbent(problem)
+    best.value = to_beat
     two_way_search(problem, best, budget)
     return best

@@ -7,12 +7,12 @@ also crosses all later predictors, unmerged.
 """
 
 from gapless.exact.grouping.crossed_layout import Goal, Path, Space, Tables
-from gapless.problems.compiled import inlined, kernel, should_stop
+from gapless.problems.compiled import lean_kernel, should_stop
 from gapless.problems.data import Floats, Ints
 from gapless.problems.grouping.terms import beats, block_gain, divisor, group_spread
 
 
-@kernel
+@lean_kernel
 def search_targets(
     space: Space, goal: Goal, targets: Ints, tables: Tables, path: Path, flag: Ints
 ) -> int:
@@ -20,7 +20,8 @@ def search_targets(
     winner, predictors = -1, len(space.fewest)
     for target in range(len(targets)):
         _merge_target(space, goal, targets[target], tables, path)
-        j, parent, fresh = 0, -1, True
+        # Plain constants here would have numba compile every callee twice.
+        j, parent, fresh = int(space.start[0]), int(space.start[0]) - 1, True
         while j >= 0:
             if should_stop(flag):
                 return winner
@@ -40,12 +41,12 @@ def search_targets(
     return winner
 
 
-@inlined
+@lean_kernel
 def _merit(space: Space, goal: Goal, gain: float, rows: int, path: Path) -> float:
     return gain / divisor(space.measure, False, rows, goal.cols, 0.0, path.col_mass[goal.cols], 0.0)
 
 
-@inlined
+@lean_kernel
 def _may_win(space: Space, goal: Goal, gain: float, rows: int, path: Path) -> bool:
     """Whether a table of at most this gain and at least this many rows can beat the best.
 
@@ -55,7 +56,7 @@ def _may_win(space: Space, goal: Goal, gain: float, rows: int, path: Path) -> bo
     return rows <= goal.most_rows and beats(bound, path.best_merit[0])
 
 
-@inlined
+@lean_kernel
 def _grown(space: Space, rows: int) -> int:
     """The fewest rows after one more predictor is split.
 
@@ -64,18 +65,18 @@ def _grown(space: Space, rows: int) -> int:
     return 2 * rows if space.complete else rows + (space.last_needed < 0)
 
 
-@inlined
+@lean_kernel
 def _later_may_win(space: Space, goal: Goal, j: int, position: int, path: Path) -> bool:
     rows = _grown(space, max(path.rows[position], _grown(space, path.rows_before[j])))
     return j + 1 < len(space.fewest) and _may_win(space, goal, path.gain[0, position], rows, path)
 
 
-@inlined
+@lean_kernel
 def _may_be_last(space: Space, goal: Goal, j: int, path: Path) -> bool:
     return j >= space.last_needed and not (goal.skip_single and path.parent[j] < 0)
 
 
-@kernel
+@lean_kernel
 def _weigh(measure: int, cols: int, col_mass: Floats, shares: Floats, table: int, at: int) -> float:
     """Fill in an entry's total and gain, and return the gain."""
     total, gain = 0.0, 0.0
@@ -87,7 +88,7 @@ def _weigh(measure: int, cols: int, col_mass: Floats, shares: Floats, table: int
     return gain
 
 
-@kernel
+@lean_kernel
 def _merge_target(space: Space, goal: Goal, groups: Ints, tables: Tables, path: Path) -> None:
     for col in range(goal.cols):
         path.col_mass[col] = 0.0
@@ -109,7 +110,7 @@ def _merge_target(space: Space, goal: Goal, groups: Ints, tables: Tables, path: 
     path.col_mass[goal.cols] = spread
 
 
-@kernel
+@lean_kernel
 def _open(space: Space, goal: Goal, j: int, parent: int, tables: Tables, path: Path) -> bool:
     """Build predictor j's tables. False if no split of it or of later predictors can win."""
     source, fine, position = max(0, 2 * parent + 1), 2 * j + 1, space.start[j] + j
@@ -136,7 +137,7 @@ def _open(space: Space, goal: Goal, j: int, parent: int, tables: Tables, path: P
     return True
 
 
-@kernel
+@lean_kernel
 def _sum_entries(
     space: Space, goal: Goal, j: int, source: int, table: int, tables: Tables, path: Path
 ) -> float:
@@ -173,7 +174,7 @@ def _sum_entries(
     return gain
 
 
-@kernel
+@lean_kernel
 def _next_partition(
     space: Space, goal: Goal, j: int, tables: Tables, path: Path, flag: Ints
 ) -> bool:
@@ -212,7 +213,7 @@ def _next_partition(
     return False
 
 
-@inlined
+@lean_kernel
 def _joins_a_foe(apart: Ints, group: Ints, atom: int) -> bool:
     clash = False
     for pair in range(len(apart)):
@@ -220,7 +221,7 @@ def _joins_a_foe(apart: Ints, group: Ints, atom: int) -> bool:
     return clash
 
 
-@inlined
+@lean_kernel
 def _place(
     space: Space, goal: Goal, j: int, coarse: int, atom: int, tables: Tables, path: Path
 ) -> None:
@@ -247,7 +248,7 @@ def _place(
     path.gain[coarse, after] = gain
 
 
-@kernel
+@lean_kernel
 def _rows_are_large_enough(space: Space, goal: Goal, j: int, tables: Tables, path: Path) -> bool:
     """Later splits only shrink rows and cells, so a table that fails here is a dead end."""
     if space.min_share == 0 and space.min_cell == 0:
@@ -265,7 +266,7 @@ def _rows_are_large_enough(space: Space, goal: Goal, j: int, tables: Tables, pat
     return True
 
 
-@kernel
+@lean_kernel
 def _keep_if_best(space: Space, goal: Goal, j: int, path: Path) -> bool:
     end = space.start[j + 1] + j
     gain, rows = path.gain[1, end], path.rows[end]

@@ -1,6 +1,7 @@
 """The arrays that the search over crossed predictors works on."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -80,15 +81,15 @@ class Layout:
     """A problem's predictors and atoms in the order of the search.
 
     The longest predictor comes last, where only small coarse tables are left. Heavy atoms come
-    first, as they decide most.
+    first, as they decide most. Predictors that are not among `sides` stay collapsed.
     """
 
-    def __init__(self, problem: CrossedProblem) -> None:
+    def __init__(self, problem: CrossedProblem, sides: Iterable[int]) -> None:
         self.problem = problem
-        sizes = [len(axis.mass) for axis in problem.axes[:-1]]
-        self.order = np.argsort(sizes, kind="stable").tolist()
+        self.order = sorted(sides, key=lambda side: len(problem.axes[side].mass))
         axes = [problem.axes[side] for side in self.order]
-        start = np.cumsum([0, *sorted(sizes)])
+        sizes = [len(axis.mass) for axis in axes]
+        start = np.cumsum([0, *sizes])
         # For each predictor in the search's order, the place of each of its atoms.
         self.places = [first + _ranks(axis) for first, axis in zip(start, axes, strict=False)]
         atoms = [
@@ -119,12 +120,14 @@ class Layout:
 
     def solution(self, groups: Ints, cols: Ints) -> CrossedGrouping:
         """The problem's solution, from the group of each place and of each target atom."""
-        rows = [groups[self.places[index]] for index in np.argsort(self.order)]
+        rows = [np.zeros(len(axis.mass), dtype=np.int64) for axis in self.problem.axes[:-1]]
+        for side, places in zip(self.order, self.places, strict=True):
+            rows[side] = groups[places]
         return self.problem.from_atoms([*rows, cols])
 
     def bytes_needed(self, cols: int) -> int:
         predictors, cells = self.space.atom.shape
-        return (2 * predictors + 1) * cells * (16 * (cols + 2) + 24)
+        return int((2 * predictors + 1) * cells * (16 * (cols + 2) + 24))
 
     def workspace(self, cols: int) -> tuple[Tables, Path]:
         predictors, cells = self.space.atom.shape
@@ -135,7 +138,7 @@ class Layout:
             first=np.empty((2, atoms), np.int32),
             own=np.empty((*entries, cols + 2)),
             pooled=np.empty((*entries, cols + 2)),
-            **{name: np.empty(entries, np.int32) for name in links},  # type: ignore[arg-type]
+            **{name: np.empty(entries, np.int32) for name in links},
         )
         path = Path(
             group=np.empty(atoms, np.int64),

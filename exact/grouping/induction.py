@@ -38,6 +38,8 @@ def optimal_split(
             unsettled.append(ceiling)
             break
         two_way = Incumbent(problem.two_way(index))
+        # The solver need only decide whether this predictor beats the others.
+        two_way.value = best.value
         hard = problem.tallies[index].counts.size > _EASY_CELLS
         with budget.part(budget.remaining * _TIME_SHARE) if hard else nullcontext(budget) as share:
             exact(two_way.problem, two_way, share)

@@ -68,7 +68,7 @@ class ArbogodaiClassifier(ClassifierMixin, CategoricalEstimator):  # type: ignor
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         records = self._training_records(X, y, sample_weight)
         nominal = nominal_names(X, records, self.nominal)
-        command = Induce(**(self.get_params(deep=False) | {"nominal": nominal}))
+        command = Induce.from_options(self.get_params(deep=False) | {"nominal": nominal})
         problem = command.pose_records(records)
         with command.budget() as budget:
             result = command.solve(problem, budget)

@@ -86,12 +86,14 @@ class CategoryGrouper(OneToOneFeatureMixin, TransformerMixin, CategoricalEstimat
         self._check_own_options()
         records = self._training_records(X, y, sample_weight)
         options = {k: v for k, v in self.get_params(deep=False).items() if k not in _OWN_OPTIONS}
-        command = Induce(**options | {"nominal": nominal_names(X, records, self.nominal)})
+        command = Induce.from_options(
+            options | {"nominal": nominal_names(X, records, self.nominal)}
+        )
         if command.ordinal not in ("rows", "both"):
             codes = [each.name for each in records.attributes if _holds_codes(each, command.bins)]
             command = replace(command, nominal={*command.nominal, *codes})
         problem = command.pose_records(records)
-        root = problem.split_problem(np.arange(len(records)))
+        root = problem.root_problem
         self.predictors_ = problem.question.predictors
         self.results_, self.branchings_ = {}, {}
         with command.budget() as budget:

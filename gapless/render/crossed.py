@@ -29,7 +29,10 @@ def blocks(result: ShownResult) -> list[Block]:
     keys: dict[str, list[str]] = {}
     for side, groups, cells in zip(problem.sides, rows, problem.cells, strict=True):
         if groups.any():
-            name, shares = side.variable.name, np.bincount(groups[cells], problem.shares.sum(1))
+            name, shares = (
+                side.variable.name,
+                merge_table(problem.shares, groups[cells], cols).sum(1),
+            )
             shown.append(grouping.group_grid(name, "G", side.describe(groups), shares))
             keys[name] = [f"G{group + 1}" for group in groups[cells[examples]].tolist()]
     shares = merge_table(problem.shares, row_of, cols).sum(0)
@@ -39,8 +42,8 @@ def blocks(result: ShownResult) -> list[Block]:
         header = [*keys, *(f"C{number + 1}" for number in range(len(shares)))]
         counts = problem.merged(result.best).tolist()
         lines = zip(*keys.values(), counts, strict=True)
-        cells = [[*key, *map(grouping._count, row)] for *key, row in lines]
-        shown.append(Grid("Merged table", header, cells))
+        table = [[*key, *map(grouping._count, row)] for *key, row in lines]
+        shown.append(Grid("Merged table", header, table))
     if collapsed := [name for name in problem.names if name not in keys]:
         shown += ["", f"collapsed to one group: {listed(collapsed, 60)}"]
     return shown

@@ -17,7 +17,8 @@ from gapless.problems.grouping.induction_split import Split, SplitProblem
 CONCENTRATIONS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 CLEAN_CONCENTRATION = 0.03
 CLEAN_PRICE = 0.5
-# A branch is given up after this many splits in a row that did not pay for themselves.
+# A branch is given up after this many binary splits in a row that did not pay for themselves.
+# A wider split counts for as many as make the same number of children.
 PATIENCE = 6
 CHILD_NATS = 0.2
 
@@ -40,7 +41,7 @@ def grow(
     root = problem.node(everything)
     # Weights count as cases, but shares that add up to 1 would never justify a split.
     scale = max(1.0, 1 / problem.weights.mean())
-    queue = deque([(root, everything, 0, 0)])
+    queue = deque([(root, everything, 0, 0.0)])
     while queue and (queue[0][0] is root or not budget.expired()):
         node, cases, depth, unpaid = queue.popleft()
         at_node = problem.split_problem(cases)
@@ -51,7 +52,8 @@ def grow(
             continue
         parts = node.branching.divide(problem.positions, cases)
         node.children = [problem.node(part) for part in parts]
-        unpaid = 0 if not growth.prune or _pays(node, scale) else unpaid + 1
+        paid = not growth.prune or _pays(node, scale)
+        unpaid = 0.0 if paid else unpaid + math.log2(len(parts))
         if depth + 1 < growth.max_depth and unpaid < PATIENCE:
             queue.extend(
                 (child, part, depth + 1, unpaid)
@@ -70,21 +72,19 @@ def prune(root: Node, scale: float) -> None:
     noise to guard against, and then splits cost less.
     """
     nodes = list(root.walk())
-    concentration = min(CONCENTRATIONS, key=lambda each: _shortest(nodes, scale, each, 1)[0])
+    lengths = {each: _leaf_lengths(nodes, scale, each) for each in CONCENTRATIONS}
+    concentration = min(lengths, key=lambda each: _shortest(nodes, lengths[each], 1)[0])
     price = CLEAN_PRICE if concentration <= CLEAN_CONCENTRATION else 1
-    for node in _shortest(nodes, scale, concentration, price)[1]:
+    for node in _shortest(nodes, lengths[concentration], price)[1]:
         node.children = []
         node.branching = node.branching if node is root else None
 
 
-def _shortest(
-    nodes: list[Node], scale: float, concentration: float, price: float
-) -> tuple[float, list[Node]]:
+def _shortest(nodes: list[Node], as_leaf: Floats, price: float) -> tuple[float, list[Node]]:
     """The least length of any subtree, and the nodes at which that one is cut."""
-    length: dict[Node, float] = {}
+    length = dict(zip(nodes, as_leaf.tolist(), strict=True))
     cuts = []
     for node in reversed(nodes):
-        length[node] = _leaf_length(node.counts * scale, concentration)
         if node.children:
             split = price * _split_length(node) + sum(length[child] for child in node.children)
             if split >= length[node]:
@@ -94,8 +94,8 @@ def _shortest(
 
 
 def _pays(node: Node, scale: float) -> bool:
-    children = sum(_leaf_length(child.counts * scale, 0.5) for child in node.children)
-    return _split_length(node) + children < _leaf_length(node.counts * scale, 0.5)
+    whole, *parts = _leaf_lengths([node, *node.children], scale, 0.5)
+    return bool(_split_length(node) + sum(parts) < whole)
 
 
 def _split_length(node: Node) -> float:
@@ -104,11 +104,18 @@ def _split_length(node: Node) -> float:
     return node.branching.choices + len(node.children) * CHILD_NATS
 
 
-def _leaf_length(counts: Floats, concentration: float) -> float:
-    """Nats to spell out the classes of a leaf's cases."""
-    whole = concentration * len(counts)
-    length = math.lgamma(counts.sum() + whole) - math.lgamma(whole)
-    return length - sum(
-        math.lgamma(count + concentration) - math.lgamma(concentration)
-        for count in counts[counts > 0].tolist()
-    )
+def _leaf_lengths(nodes: list[Node], scale: float, concentration: float) -> Floats:
+    """For each node as a leaf, the nats to spell out the classes of its cases."""
+
+    def log_rising(start: float, steps: Floats) -> Floats:
+        logs = [
+            math.lgamma(start + each) - math.lgamma(start) for each in steps[steps > 0].tolist()
+        ]
+        filled = np.zeros_like(steps)
+        filled[steps > 0] = logs
+        return filled
+
+    counts = scale * np.array([node.counts for node in nodes])
+    whole = log_rising(concentration * counts.shape[1], counts.sum(1))
+    lengths: Floats = whole - log_rising(concentration, counts).sum(1)
+    return lengths

@@ -12,7 +12,7 @@ import numpy as np
 from gapless.problems.data import Column, Floats, Ints, Records, Table, Variable
 from gapless.problems.errors import InputError, InvalidSolutionError, listed
 from gapless.problems.grouping.core import SLACK, Axis, Grouping, axis_of, merge_table
-from gapless.problems.grouping.measures import MEASURES
+from gapless.problems.grouping.measures import MEASURES, proportions
 from gapless.problems.grouping.problem import NOMINAL, GroupingProblem
 from gapless.problems.grouping.side import Rules, Side
 from gapless.problems.problem import Json, Problem
@@ -104,7 +104,7 @@ class CrossedProblem(Problem[CrossedGrouping]):
 
     @cached_property
     def shares(self) -> Floats:
-        return self.counts / float(self.counts.sum())
+        return proportions(self.counts)
 
     @cached_property
     def axes(self) -> list[Axis]:
@@ -236,6 +236,9 @@ class CrossedProblem(Problem[CrossedGrouping]):
         side = Side(f"{column.name} value", variable, has_cases, rules)
         if side.empty:
             self.notes.append(f"{side.kind}s without cases, in no group: {listed(side.empty)}")
+        if rules.ordinal and not column.ordered and column.numbers is None:
+            order = listed(side.labels)
+            self.notes.append(f"{column.name} is taken in order of appearance: {order}")
         if side.floating:
             self.notes.append(f"{side.kind}s that may join any group: {listed(side.floating)}")
         return side, (has_cases.cumsum() - 1)[column.codes[weights > 0]]

@@ -1,6 +1,7 @@
 """Arbogodai trees (Zighed, Ritschard, Erray and Scuturici): a joint grouping at every node."""
 
 from collections.abc import Collection, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -88,15 +89,23 @@ class InductionProblem(Problem[Node]):
         """The root alone, with a described split or none."""
         return self._parse(split or {}, np.arange(len(self.classes)), 0)
 
+    @cached_property
+    def root_problem(self) -> SplitProblem:
+        return self._tallied(np.arange(len(self.classes)))
+
     def split_problem(self, cases: Ints) -> SplitProblem:
-        present, classes = np.unique(self.classes[cases], return_inverse=True)
+        return self.root_problem if len(cases) == len(self.classes) else self._tallied(cases)
+
+    def _tallied(self, cases: Ints) -> SplitProblem:
+        occurs = np.bincount(self.classes[cases]) > 0
+        present, classes = np.flatnonzero(occurs), (occurs.cumsum() - 1)[self.classes[cases]]
         weights, tallies = self.weights[cases], {}
         for index, predictor in enumerate(self.question.predictors if len(present) > 1 else ()):
             codes = self.codes[index][cases]
             found = tally(predictor, codes, classes, weights, len(present), self.bins)
             if len(found.counts) > 1:
                 tallies[index] = found
-        return SplitProblem(self.question, present.astype(np.int64), tallies)
+        return SplitProblem(self.question, present, tallies)
 
     def score(self, solution: Node) -> float:
         value = 0.0

@@ -174,7 +174,8 @@ class SplitProblem(Problem[Split]):
         steps = np.flatnonzero(np.diff(groups[scale]))
         below, above = positions[tally.last[scale][steps]], positions[tally.first[scale][steps + 1]]
         middle = below / 2 + above / 2
-        return np.where(middle < above, middle, below)
+        cuts: Floats = np.where(middle < above, middle, below)
+        return cuts
 
 
 def _intervals(cuts: Floats) -> list[str]:

@@ -46,35 +46,40 @@ def tally(
 ) -> Tally:
     """Count the cases by value and class. Numbers with more than `bins` values are binned."""
     values = predictor.variable.values
-    height = len(values)
-    if height > 4 * len(codes):
-        present, codes = np.unique(codes, return_inverse=True)  # type: ignore[assignment]
+    if len(values) > 16 * len(codes):
+        present, places = np.unique(codes, return_inverse=True)
+        kept, rows = present.astype(np.int64), places.astype(np.int32)
     else:
-        present = np.arange(height, dtype=np.int32)
-    counts = np.bincount(codes * width + classes, weights, len(present) * width).reshape(-1, width)
-    occurs = counts.any(axis=1)
-    counts, kept = counts[occurs], present[occurs].astype(np.int64)
+        occurs = np.zeros(len(values), dtype=np.bool_)
+        occurs[codes] = True
+        kept = np.flatnonzero(occurs)
+        rows = codes if len(kept) == len(values) else (occurs.cumsum(dtype=np.int32) - 1)[codes]
+    # A class to a line, as NumPy is slow along a short last axis.
+    by_class = np.bincount(classes * len(kept) + rows, weights, width * len(kept))
+    counts = by_class.astype(float, copy=False).reshape(width, -1)
     scale = len(kept) - (values[kept[-1]] == MISSING)
     if not predictor.numeric or scale <= bins:
-        return Tally(counts.astype(float, copy=False), kept, kept, len(kept))
-    starts = np.concatenate([[0], _cuts(counts[:scale], bins), np.arange(scale, len(kept))])
+        return Tally(counts.T, kept, kept, len(kept))
+    starts = np.concatenate([[0], _cuts(counts[:, :scale], bins), np.arange(scale, len(kept))])
     ends = np.append(starts[1:], len(kept)) - 1
-    return Tally(np.add.reduceat(counts, starts), kept[starts], kept[ends], len(kept))
+    return Tally(np.add.reduceat(counts, starts, axis=1).T, kept[starts], kept[ends], len(kept))
 
 
-def _cuts(counts: Floats, bins: int) -> Ints:
+def _cuts(by_class: Floats, bins: int) -> Ints:
     """The quantiles, and the places where the class changes, so that sharp edges are not blurred.
 
     If those are many, each class gets only the cut that best parts it from the others.
     """
-    below = counts.cumsum(0)
-    mass = below.sum(1)
+    below = by_class.cumsum(1)
+    mass = below.sum(0)
     quantiles = np.searchsorted(mass[:-2], mass[-1] * np.arange(1, bins) / bins)
-    occurs = counts > 0
-    edges = np.flatnonzero((occurs[1:] | occurs[:-1]).sum(1) > 1)
+    occurs = by_class > 0
+    edges = np.flatnonzero((occurs[:, 1:] | occurs[:, :-1]).sum(0, dtype=np.int16) > 1)
     if len(edges) > bins:
-        left = mass[:-1, None] / mass[-1]
+        left = mass[:-1] / mass[-1]
         balance = np.maximum(left * (1 - left), np.finfo(float).eps)
-        edges = ((below[:-1] - left * below[-1]) ** 2 / balance).argmax(0)
+        edges = np.array(
+            [((line[:-1] - left * line[-1]) ** 2 / balance).argmax() for line in below]
+        )
     cuts: Ints = np.union1d(quantiles, edges) + 1
     return cuts

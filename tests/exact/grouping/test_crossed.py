@@ -24,9 +24,10 @@ def test_search_matches_brute_force(seed):
     assert_matches(solved(case), case.optimum())
 
 
-@pytest.mark.parametrize("seed", range(100, 125))
-def test_listing_the_rows_first_matches_brute_force(seed, monkeypatch):
-    monkeypatch.setattr(crossed, "_TWO_WAY_COST", 1e-9)
+@pytest.mark.parametrize("seed", range(100, 120))
+@pytest.mark.parametrize("threshold", ["_TWO_WAY_COST", "_MANY_CELLS"])
+def test_the_paths_for_large_inputs_match_brute_force(seed, threshold, monkeypatch):
+    monkeypatch.setattr(crossed, threshold, 1e-9)
     case = Case(seed)
     assert_matches(solved(case), case.optimum())
 
