@@ -41,9 +41,9 @@ CROSSINGS = [
     ("mushroom", None),
     ("mushroom", "cap-shape,cap-color,gill-color,population,habitat"),
     ("kr_vs_kp", None),
-    ("splice", ",".join(f"POS{place}" for place in range(26, 38))),
+    ("splice", ",".join(f"POS{place}" for place in range(28, 36))),
 ]
-NOISE = [(5, 5, 5, 4), (8, 8, 4), (12, 12, 2), (3, 3, 3, 3, 3, 3, 3, 3), (3, 4, 14)]
+NOISE = [(5, 5, 5, 4), (8, 8, 4), (10, 10, 2), (3, 3, 3, 3, 3, 3, 3, 3), (3, 4, 14)]
 
 
 def table(title, header, rows):

@@ -23,13 +23,15 @@ from gapless.problems.errors import InputError
 
 if TYPE_CHECKING:
     from gapless.problems.budget import Budget
-    from gapless.problems.data import Records
+    from gapless.problems.data import Column, Records
     from gapless.problems.grouping.induced_tree import Node
     from gapless.problems.grouping.induction import InductionProblem
     from gapless.problems.grouping.induction_split import Split, SplitProblem
     from gapless.problems.result import Result
     from gapless.render.shown import ShownResult
     from gapless.solving.registry import Side, Solver
+
+_NOT_AVAILABLE = {"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "."}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,11 +83,17 @@ class Induce(Command):
         from gapless.problems.data import find
         from gapless.problems.grouping.induction import InductionProblem
 
+        nominal = {find(name, records.names, "predictor") for name in self.nominal}
+        notes = list(records.notes)
+        attributes = tuple(
+            column if index in nominal else _as_measurements(column, self.bins, notes)
+            for index, column in enumerate(records.attributes)
+        )
         return InductionProblem(
-            records,
+            replace(records, attributes=attributes, notes=notes),
             self.measure,
             ordinal=self.ordinal,
-            nominal={find(name, records.names, "predictor") for name in self.nominal},
+            nominal=nominal,
             min_share=self.min_share,
             bins=self.bins,
         )
@@ -113,6 +121,27 @@ class Induce(Command):
         growth = Growth(max_depth=self.max_depth, min_split=self.min_split, prune=self.prune)
         root = grow(problem, growth, choose, budget)
         return _tree_result(problem, root, runs, budget)
+
+
+def _as_measurements(column: "Column", bins: int, notes: list[str]) -> "Column":
+    """Among many numbers, 'NA' is a missing one, and '2.50' the same as '2.5'."""
+    import numpy as np
+
+    from gapless.instances.frames import build_column
+
+    if len(column.values) <= bins or column.ordered:
+        return column
+    if column.numbers is None:
+        labels = ["" if value in _NOT_AVAILABLE else value for value in column.values]
+        cleaned = build_column(column.name, column.codes, labels)
+        if cleaned.numbers is None:
+            return column
+        notes.append(f"{column.name} holds numbers, so NA and its like count as missing")
+        column = cleaned
+    _, first, places = np.unique(np.asarray(column.numbers), return_index=True, return_inverse=True)
+    if len(first) == len(places):
+        return column
+    return build_column(column.name, first[places][column.codes].astype(np.int32), column.values)
 
 
 def _for_nodes(side: "Side", choice: Any, adapter: Callable[..., Any]) -> "Solver | None":

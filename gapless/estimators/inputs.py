@@ -36,6 +36,8 @@ class CategoricalEstimator(BaseEstimator):  # type: ignore[misc]
     def _training_records(self, X: Any, y: Any, sample_weight: Any = None) -> Records:
         """The rows of positive weight. The target's codes index `classes_`."""
         columns = self._checked_columns(X, y=y, reset=True)
+        if any(each.dtype.kind == "f" and np.isinf(each).any() for each in columns):
+            raise InputError("X contains infinity; use NaN for a missing value")
         labels = _checked_labels(y)
         check_consistent_length(columns[0], labels)
         weights, rows = _checked_weights(sample_weight, len(labels)), np.arange(len(labels))

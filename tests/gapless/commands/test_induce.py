@@ -90,6 +90,12 @@ def test_numbers_are_cut_sharply_and_missing_ones_join_their_like():
     assert gapless.verify(result, frame)
 
 
+def test_a_file_of_measurements_may_spell_its_numbers_and_gaps_freely(file):
+    rows = [f"{n / 2},{n > 30}" for n in range(80)] + ["2.50,False", "NA,True", "NA,True"]
+    result = gapless.induce(file("\n".join(["x,y", *rows])))
+    assert (result.solution["cuts"], result.details["accuracy"]) == ([15.25], 1)
+
+
 @pytest.mark.parametrize("text", ["a,y\np,1\nq,1\n", "a,y\np,1\np,2\n"])
 def test_one_class_or_no_varying_predictor_gives_a_leaf(cli, file, text):
     result = cli("induce", file(text), "--json").json()
