@@ -12,6 +12,9 @@ Clauses = list[list[int]]
 # The values that a node may have in one example, each with the literals that rule it out.
 Options = list[tuple[int, list[int]]]
 
+# Clauses that only speed up the solver are left out past these sizes, where they grow too many.
+_ORDERED_CELLS, _EXCLUSIVE_VALUES = 40, 8
+
 
 class TableClauses:
     """One variable for each value of each cell, and of each concept in each example.
@@ -24,7 +27,7 @@ class TableClauses:
         self._concepts = [concept for tree in forest for concept in tree.concepts()]
         self._clauses: Clauses = []
         self._variables = count(1)
-        self._cells = {id(concept): self._table(concept) for concept in self._concepts}
+        self._cells: dict[int, dict[int, list[int]]] = {id(each): {} for each in self._concepts}
         self._known: dict[tuple[int, ...], tuple[int, Options]] = {}
         self._classes: dict[tuple[int, ...], dict[int, int]] = {}
 
@@ -45,29 +48,35 @@ class TableClauses:
         return clauses
 
     def tables(self, model: list[int]) -> dict[Tree, Codes]:
-        true = np.array(model) > 0
-        return {
-            concept: true[np.array(self._cells[id(concept)]) - 1]
-            .argmax(axis=1)
-            .astype(np.int32)
-            .reshape([source.cardinality for source in concept.inputs])
-            for concept in self._concepts
-        }
+        """Cells that no added example reaches hold 0."""
+        true, tables = np.array(model) > 0, {}
+        for concept in self._concepts:
+            table = np.zeros([source.cardinality for source in concept.inputs], np.int32)
+            if cells := self._cells[id(concept)]:
+                table.flat[list(cells)] = true[np.array(list(cells.values())) - 1].argmax(axis=1)
+            tables[concept] = table
+        return tables
 
     def _one_of(self, size: int) -> list[int]:
         variables = [next(self._variables) for _ in range(size)]
         self._clauses.append(variables)
         return variables
 
-    def _table(self, concept: Tree) -> list[list[int]]:
-        """A concept's values can be renamed, so each may appear only after the one before it."""
-        cells = [self._one_of(concept.cardinality) for _ in range(concept.combinations)]
-        for place, cell in enumerate(cells):
+    def _cell(self, concept: Tree, place: int) -> list[int]:
+        """A cell's variables. It may have several values, each of which then has to fit.
+
+        A concept's values can be renamed, so each may appear only after the one before it.
+        """
+        cells = self._cells[id(concept)]
+        if place not in cells:
+            cell = self._one_of(concept.cardinality)
             for value in range(1, concept.cardinality):
-                self._clauses += [[-cell[value], -lower] for lower in cell[:value]]
-                if place < 40:
-                    self._clauses.append([-cell[value], *(c[value - 1] for c in cells[:place])])
-        return cells
+                if len(cells) < _ORDERED_CELLS:
+                    self._clauses.append([-cell[value], *(c[value - 1] for c in cells.values())])
+                if value < _EXCLUSIVE_VALUES:
+                    self._clauses += [[-cell[value], -lower] for lower in cell[:value]]
+            cells[place] = cell
+        return cells[place]
 
     def _options(self, node: Tree, values: dict[int, int]) -> tuple[int, Options]:
         """A number that is equal for examples in which the node must be equal, and its options."""
@@ -88,11 +97,10 @@ class TableClauses:
                 for cell, unless in reached
                 for value, literals in options
             ]
-        cells = self._cells[id(node)]
         if len(reached) == 1:
-            return cells[reached[0][0]]
+            return self._cell(node, reached[0][0])
         outputs = self._one_of(node.cardinality)
-        for cell, unless in reached:
-            for stored, output in zip(cells[cell], outputs, strict=True):
+        for place, unless in reached:
+            for stored, output in zip(self._cell(node, place), outputs, strict=True):
                 self._clauses += [[*unless, -stored, output], [*unless, stored, -output]]
         return outputs

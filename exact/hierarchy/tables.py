@@ -50,7 +50,6 @@ def solved_tables(
     added: set[int] = set()
     # On these small formulas MiniSat takes a third to half of CaDiCaL's time.
     with Solver(name="minisat22") as solver:
-        solver.append_formula(clauses.take())
         while True:
             for satisfiable, steps in sat_slices(solver):
                 yield 4 * steps + pass_cost(examples)
@@ -58,7 +57,7 @@ def solved_tables(
                     break
             if not satisfiable:
                 return None
-            tables = clauses.tables(solver.get_model())
+            tables = clauses.tables(solver.get_model() or [])
             outputs = [_values(tree, tables, examples) for tree in forest]
             clashes = examples.clashes(combine([rows, *outputs], len(examples)))
             if not len(clashes):
