@@ -1,5 +1,8 @@
 """The strongest colorer: reductions, then all methods in turns until the bounds meet."""
 
+from collections.abc import Callable, Generator
+from functools import partial
+
 import numpy as np
 
 from gapless.exact.coloring.bracket import Bracket, solve_with
@@ -9,6 +12,7 @@ from gapless.exact.coloring.sat import by_sat
 from gapless.exact.coloring.subgraphs import largest_clique, mycielski, plain_witness
 from gapless.exact.coloring.turns import MILLISECOND, Work, in_turns, run, until
 from gapless.heuristics.coloring.dsatur import dsatur_colors
+from gapless.heuristics.coloring.eviction import Eviction, evict
 from gapless.heuristics.coloring.evolution import evolve
 from gapless.heuristics.coloring.hint import hint_colors
 from gapless.problems.budget import Budget
@@ -19,6 +23,7 @@ from gapless.problems.data import Codes
 from gapless.problems.incumbent import Incumbent
 
 _TABU_CELL_BYTES = 30
+_PROBING_MOVES_PER_VERTEX = 30
 
 
 def auto(problem: FewestColors, best: Incumbent[Codes], budget: Budget) -> None:
@@ -59,25 +64,45 @@ def _all_methods(bracket: Bracket, budget: Budget) -> Work:
     yield 0
     yield from in_turns(
         largest_clique(bracket, budget),
-        _by_tabu(bracket, budget),
+        _descend(bracket, partial(evict, seed=budget.seed)),
+        _by_evolution(bracket, budget),
         mycielski(bracket),
         by_cover(bracket, budget),
         by_sat(bracket, budget),
+        by_hard_part(bracket, budget),
     )
 
 
-def _by_tabu(bracket: Bracket, budget: Budget) -> Work:
-    def search(k: int) -> Work:
-        walks, spent = evolve(bracket.graph, bracket.colors, k, budget.seed, budget.flag), 0
+def by_hard_part(bracket: Bracket, budget: Budget) -> Work:
+    """Look for the bound in ever larger subgraphs of the vertices that are evicted most."""
+    yield 100 * MILLISECOND
+    size = 20 + 3 * bracket.lower // 2
+    while 2 * size < bracket.graph.order:
+        search = Eviction(bracket.graph, bracket.colors, bracket.lower, budget.seed)
+        yield from search.advance(_PROBING_MOVES_PER_VERTEX)
+        hardest = np.argsort(-search.weights, kind="stable")[:size]
+        part = bracket.part(bracket.graph.induced(hardest), hardest, lambda _: None)
+        yield from until(lambda: part.upper <= bracket.lower, narrow(part, budget))  # noqa: B023
+        size += size // 2
+
+
+def _by_evolution(bracket: Bracket, budget: Budget) -> Work:
+    if bracket.graph.order * bracket.upper * _TABU_CELL_BYTES < budget.free_memory():
+        yield from _descend(bracket, partial(evolve, seed=budget.seed, flag=budget.flag))
+
+
+def _descend(bracket: Bracket, search: Callable[..., Generator[int, None, Codes]]) -> Work:
+    """Have a local search do without the smallest color, again and again."""
+    while not bracket.closed():
+        k, spent = bracket.upper - 1, 0
+        rank = np.argsort(-np.bincount(bracket.colors), kind="stable").argsort().astype(np.int32)
+        walk = search(bracket.graph, rank[bracket.colors], k)
         try:
             while bracket.upper > k:
-                steps = next(walks)
-                spent += steps
+                cost = 2 * next(walk)
+                spent += cost
                 # The longer it fails, the likelier it is that no such coloring exists.
-                yield 2 * steps * min(4, 1 + spent // (100 * MILLISECOND))
+                yield cost * min(12 if k == bracket.lower else 4, 1 + spent // (30 * MILLISECOND))
         except StopIteration as found:
             bracket.offer(found.value)
-
-    if bracket.graph.order * bracket.upper * _TABU_CELL_BYTES < budget.free_memory():
-        while not bracket.closed():
-            yield from search(bracket.upper - 1)
+            yield 20 * len(bracket.graph.neighbors)

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.problems.coloring.graph import packed
+from gapless.problems.coloring.graph import packed, unpacked
 from gapless.problems.compiled import inlined, kernel, lowest_bit, popcount, should_stop
-from gapless.problems.data import Bools, Ints, Words
+from gapless.problems.data import Bools, Codes, Ints, Words
 
 _DEPTH, _NEED, _FOUND = range(3)
+_CLIQUES_AT_A_TIME = 4096
 _ONE = np.uint64(1)
 
 
@@ -29,13 +30,13 @@ class CliqueSearch:
     With `rising`, each clique found raises `need`, so that the last one is a largest.
     """
 
-    def __init__(self, adjacent: Bools, need: int, *, rising: bool, room: int = 4096) -> None:
+    def __init__(self, adjacent: Bools, need: int, *, rising: bool) -> None:
         degrees = adjacent.sum(axis=1)
-        self._ranked = np.argsort(-degrees, kind="stable")
+        self._ranked = np.argsort(-degrees, kind="stable").astype(np.int32)
         self._bits = packed(adjacent[self._ranked][:, self._ranked])
         self._rising = rising
         words = self._bits.shape[1]
-        self._found = np.empty((room, words), np.uint64)
+        self._found = np.empty((_CLIQUES_AT_A_TIME, words), np.uint64)
         clique, common, candidates, branches = np.zeros((4, degrees.max() + 3, words), np.uint64)
         common[0] = candidates[0] = branches[0] = packed(np.ones((1, len(adjacent)), np.bool_))
         scratch, counters = np.empty(words, np.uint64), np.array([0, need, 0])
@@ -45,12 +46,11 @@ class CliqueSearch:
     def finished(self) -> bool:
         return bool(self._stack.counters[_DEPTH] < 0)
 
-    def advance(self, steps: int, flag: Ints) -> tuple[Bools, int]:
-        """The new cliques, one a row, and the steps taken."""
+    def advance(self, steps: int, flag: Ints) -> tuple[Ints, Codes, int]:
+        """The sizes of the new cliques, their vertices one after another, and the steps taken."""
         taken = _search(self._bits, self._stack, self._found, self._rising, steps, flag)
-        found = self._found[: self._stack.counters[_FOUND]].view(np.uint8)
-        members = np.unpackbits(found, axis=1, count=len(self._bits), bitorder="little")
-        return members.view(np.bool_)[:, self._ranked.argsort()], taken
+        starts, members = unpacked(self._found[: self._stack.counters[_FOUND]])
+        return np.diff(starts), self._ranked[members], taken
 
 
 @inlined

@@ -13,13 +13,14 @@ from gapless.exact.coloring.cliques import CliqueSearch
 from gapless.exact.coloring.cover_bound import Sets, Weighing, reweigh
 from gapless.exact.coloring.turns import MILLISECOND, Work
 from gapless.problems.budget import Budget
-from gapless.problems.coloring.graph import ConflictGraph, starts_of, sublists
+from gapless.problems.coloring.graph import starts_of, sublists
 from gapless.problems.data import Bools, Codes, Floats, Ints
 
 _MAX_ORDER = 3000
 # Where colors are larger than this on average, the independent sets are far too many.
 _MAX_COLOR_SIZE = 20
 _MAX_MEMBERS = 40_000_000
+_FEW_MEMBERS = 1_000_000
 _MEMBER_BYTES = 40
 _NODE_COST = 50_000
 # Weights are improved again before branching if the slack fell below this share of what it was.
@@ -74,8 +75,8 @@ def by_cover(bracket: Bracket, budget: Budget) -> Work:
     largest = int(np.bincount(bracket.colors).max())
     search = CliqueSearch(apart, largest + 1, rising=True)
     while not search.finished:
-        found, steps = search.advance(MILLISECOND, budget.flag)
-        largest = int(found.sum(axis=1).max(initial=largest))
+        sizes, _, steps = search.advance(MILLISECOND, budget.flag)
+        largest = int(sizes.max(initial=largest))
         yield steps
     bracket.prove(-(-order // largest), f"independent sets of at most {largest} vertices")
     weights = np.full(order, 1 / largest)
@@ -96,25 +97,25 @@ def by_cover(bracket: Bracket, budget: Budget) -> Work:
 
 def _maximal_sets(apart: Bools, need: int, budget: Budget) -> Generator[int, None, Sets | None]:
     """The maximal independent sets of `need` vertices or more, unless they are too many."""
-    room = min(_MAX_MEMBERS, budget.free_memory() // _MEMBER_BYTES)
+    count, room = 0, min(_MAX_MEMBERS, budget.free_memory() // _MEMBER_BYTES)
     search = CliqueSearch(apart, need, rising=False)
     sizes: list[Ints] = []
     members: list[Codes] = []
     while not search.finished:
-        found, steps = search.advance(MILLISECOND, budget.flag)
-        lists = ConflictGraph.from_dense(found)
-        sizes.append(lists.degrees)
-        members.append(lists.neighbors)
-        room -= len(members[-1])
-        if room < 0:
+        new_sizes, new_members, steps = search.advance(MILLISECOND, budget.flag)
+        sizes.append(new_sizes)
+        members.append(new_members)
+        count += len(new_members)
+        if count > room:
             return None
-        yield steps + 3 * found.size
+        # The longer the list, the less likely it is to be of use.
+        yield (steps + 5 * len(new_members)) * min(4, 1 + count // _FEW_MEMBERS)
     starts = starts_of(np.concatenate(sizes))
     return Sets(starts, np.concatenate(members), np.zeros(len(starts) - 1))
 
 
 def _search(root: _Node, bracket: Bracket, flag: Ints) -> Work:
-    stack = [root]
+    stack, root_slack = [root], np.inf
     while stack:
         node = stack.pop()
         uncovered = node.colors < 0
@@ -125,5 +126,9 @@ def _search(root: _Node, bracket: Bracket, flag: Ints) -> Work:
             weighing = reweigh(node.sets, node.weights, uncovered, node.k, flag)
             if weighing.slack >= 0:
                 stack += node.children(weighing)
-            yield _NODE_COST + weighing.steps + 5 * len(node.sets.members)
+            if node.k == root.k:
+                root_slack = min(root_slack, weighing.slack)
+            # The less slack there is, the likelier the search is to end, so it gets more turns.
+            price = min(max(root_slack, 0.25), 4)
+            yield int(price * (_NODE_COST + weighing.steps + 5 * len(node.sets.members)))
     bracket.prove(root.k + 1, f"set cover: no {root.k} independent sets cover the graph")

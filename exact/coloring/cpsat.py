@@ -13,9 +13,11 @@ from gapless.problems.budget import Budget
 from gapless.problems.coloring.problem import FewestColors
 from gapless.problems.coloring.witness import Witness
 from gapless.problems.data import Codes
+from gapless.problems.errors import InputError
 from gapless.problems.incumbent import Incumbent
 
-_MAX_CLAUSES = 3_000_000
+# CP-SAT cannot be stopped while it loads a model, which takes too long past this size.
+_MAX_CLAUSES = 1_500_000
 
 
 def cpsat(problem: FewestColors, best: Incumbent[Codes], budget: Budget) -> None:
@@ -26,8 +28,7 @@ def cpsat(problem: FewestColors, best: Incumbent[Codes], budget: Budget) -> None
         yield 0
         formula = Formula(reduced.graph, reduced.upper, reduced.clique)
         if formula.size > _MAX_CLAUSES:
-            problem.notes.append("the model is too large for CP-SAT")
-            return
+            raise InputError("the model is too large for --exact cpsat; use auto")
         model = cp_model.CpModel()
         yield from _build(model, formula, reduced.lower)
         outcome = run_cpsat(model, budget)

@@ -65,10 +65,10 @@ def _by_coloring(core: ErrorsCore, best: Incumbent[Codes], budget: Budget) -> Wo
 def _by_cpsat(core: ErrorsCore, best: Incumbent[Codes], budget: Budget) -> Work:
     # Paying ahead lets quicker methods make the import and the model needless.
     yield _SECOND // 8 + 5000 * len(core.matrix.rows) * core.k
-    from gapless.exact.coloring.errors_cpsat import ErrorsModel
+    from gapless.exact.coloring.errors_cpsat import MAX_CLAUSES, ErrorsModel
 
     model, seconds = ErrorsModel(core), 1
-    if model.fits:
+    if model.clauses <= MAX_CLAUSES:
         yield from model.build()
         while True:
             bound = model.solve(best, budget, seconds)

@@ -16,9 +16,11 @@ from gapless.problems.data import Codes
 from gapless.problems.errors import InputError
 from gapless.problems.incumbent import Incumbent
 
-MAX_CLAUSES = 2_000_000
+# CP-SAT cannot be stopped while it loads a model, which takes too long past this size.
+MAX_CLAUSES = 400_000
+MAX_EXPORTED_CLAUSES = 5_000_000
 _ORDERED_COLUMNS = 30
-_CLAUSE_COST = 5000
+_CLAUSE_COST = 8000
 # Disjoint sets of entries that cannot all be right give far better bounds than the linear program.
 _BY_CORES = {
     "optimize_with_core": True,
@@ -36,7 +38,7 @@ class ErrorsModel:
 
     def __init__(self, core: ErrorsCore) -> None:
         self.core, self.model = core, cp_model.CpModel()
-        self.fits = len(core.matrix.rows) * core.k <= MAX_CLAUSES
+        self.clauses = len(core.matrix.rows) * core.k
         weights = np.bincount(core.matrix.columns, core.matrix.counts, core.matrix.width)
         self._ranked = np.argsort(-weights, kind="stable")
         self._takes: list[list[cp_model.IntVar]] = []
@@ -58,7 +60,7 @@ class ErrorsModel:
         for row, (first, end) in enumerate(pairwise(matrix.row_starts.tolist())):
             says = {
                 label: [model.new_bool_var(f"g{row}_{color}_{label}") for color in colors]
-                for label in np.unique(matrix.labels[first:end]).tolist()
+                for label in dict.fromkeys(matrix.labels[first:end].tolist())
             }
             self._says.append(says)
             for cell in zip(*says.values(), strict=True):
@@ -111,9 +113,8 @@ def cpsat(problem: FewestErrors, best: Incumbent[Codes], budget: Budget) -> None
     model = ErrorsModel(ErrorsCore.started(problem, best))
     if best.closed:
         return
-    if not model.fits:
-        problem.notes.append("the model is too large for CP-SAT")
-        return
+    if model.clauses > MAX_CLAUSES:
+        raise InputError("the model is too large for --exact cpsat; use auto")
     run(model.build(), budget)
     if not budget.stopped:
         model.solve(best, budget)
@@ -121,7 +122,7 @@ def cpsat(problem: FewestErrors, best: Incumbent[Codes], budget: Budget) -> None
 
 def exported_model(problem: FewestErrors, value: float | None) -> cp_model.CpModel:
     model = ErrorsModel(ErrorsCore(problem))
-    if not model.fits:
-        raise InputError(f"the model would have more than {MAX_CLAUSES:,} clauses")
+    if model.clauses > MAX_EXPORTED_CLAUSES:
+        raise InputError(f"the model would have more than {MAX_EXPORTED_CLAUSES:,} clauses")
     run(model.build(), Budget())
     return model.model

@@ -72,14 +72,13 @@ def _ordered(matrix: PartitionMatrix) -> Generator[int, None, Ints]:
     entries, table = matrix.by_column(), TableG.empty(matrix, 1)
     own, joint = np.empty((2, matrix.width))
     _errors_beside(table, entries, -1, own)
-    distance = np.full(matrix.width, np.inf)
+    nearest, total = np.full(matrix.width, np.inf), np.zeros(matrix.width)
     chosen = [int(np.bincount(matrix.columns, matrix.counts, matrix.width).argmax())]
     while len(chosen) < min(matrix.width, _SPREAD_COLUMNS):
         _errors_beside(table, entries, chosen[-1], joint)
-        # The sum breaks ties between columns that are equally near their nearest.
-        distance = np.minimum(distance, joint - own) + (joint - own) / 1000
-        distance[chosen] = -np.inf
-        chosen.append(int(distance.argmax()))
+        nearest, total = np.minimum(nearest, joint - own), total + joint - own
+        total[chosen[-1]] = -np.inf
+        chosen.append(int((nearest + total / len(chosen)).argmax()))
         yield 10_000 + _STEP_COST * len(matrix.rows)
     return np.concatenate([np.delete(np.arange(matrix.width), chosen), chosen[::-1]])
 

@@ -8,6 +8,7 @@ from gapless.problems.budget import Budget
 from gapless.problems.coloring.problem import FewestColors
 from gapless.problems.coloring.witness import Witness
 from gapless.problems.data import Codes
+from gapless.problems.errors import InputError
 from gapless.problems.incumbent import Incumbent
 
 _CLAUSE_COST = 400
@@ -19,7 +20,7 @@ def sat(problem: FewestColors, best: Incumbent[Codes], budget: Budget) -> None:
         bracket.show(Witness("clique", bracket.clique))
         yield from by_sat(bracket, budget)
         if not bracket.closed():
-            problem.notes.append("the formula is too large for the SAT solver")
+            raise InputError("the formula is too large for --exact sat; use auto")
 
     solve_with(method, problem, best, budget)
 
@@ -47,7 +48,8 @@ def _decide(bracket: Bracket, k: int, budget: Budget) -> Work:
         for answer, steps in sat_slices(solver):
             if answer is not None:
                 break
-            yield 4 * steps
+            # Colors that the clique does not fix are symmetric, which makes a proof less likely.
+            yield 4 * steps * max(1, k - len(formula.clique) - 1)
         if answer:
             reduced.offer(formula.coloring(solver.get_model()))
         else:

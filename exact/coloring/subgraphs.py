@@ -39,9 +39,9 @@ def largest_clique(bracket: Bracket, budget: Budget) -> Work:
     search = CliqueSearch(bracket.graph.dense(), len(bracket.clique) + 1, rising=True)
     spent = 0
     while not search.finished:
-        cliques, steps = search.advance(MILLISECOND, budget.flag)
-        if len(cliques):
-            bracket.clique = np.flatnonzero(cliques[-1])
+        sizes, members, steps = search.advance(MILLISECOND, budget.flag)
+        if len(sizes):
+            bracket.clique = np.sort(members[-sizes[-1] :]).astype(np.int64)
             bracket.show(Witness("clique", bracket.clique))
         spent += steps
         # A search that has run for long is unlikely to end soon.

@@ -23,14 +23,14 @@ def evolve(
     random = np.random.default_rng([seed, k])
     moves = _FIRST_MOVES_PER_VERTEX * graph.order
     blank = np.full(graph.order, k, np.int32)
-    pair, elite = [_crossed(start, start, k), blank], blank
+    pair, elite = [start, blank], blank
     leader, fewest = blank, np.inf
     generation = 0
     while True:
         generation += 1
         for index, colors in enumerate(pair):
             walk = Walk.start(graph, colors, k, int(random.integers(2**62)))
-            yield len(graph.neighbors) + 2 * walk.around.size + 3000 * k
+            yield len(graph.neighbors) + 2 * walk.around.size + 10_000 * k
             while walk.fewest_clashes and walk.moves < moves:
                 yield walk.advance(graph, _STEPS_AT_A_TIME, flag)
             if not walk.fewest_clashes:

@@ -57,7 +57,9 @@ def merge_columns(
     merged_into = np.arange(matrix.width, dtype=np.int32)
     gain, gains = np.full((2, matrix.width), np.inf)
     columns = _Columns(first_cell, merged_into, partner, gain, gains)
-    merges, least_gain = (matrix.width - colors, -np.inf) if colors else (matrix.width - 1, 0.0)
+    merges, least_gain = (
+        (max(matrix.width - colors, 0), -np.inf) if colors else (matrix.width - 1, 0.0)
+    )
     _merge_greedily(cells, columns, float(m), merges, least_gain, budget.flag)
     found: Codes = compacted(merged_into).codes
     # After a stop there may be too many.

@@ -27,14 +27,6 @@ class ConflictGraph(NamedTuple):
         return cls(starts_of(np.bincount(tails, minlength=order)), arcs.astype(np.int32))
 
     @classmethod
-    def from_bits(cls, bits: Words) -> "ConflictGraph":
-        """Build from an adjacency matrix in the form that `packed` gives."""
-        starts = starts_of(np.bitwise_count(bits).sum(axis=1))
-        neighbors = np.empty(starts[-1], np.int32)
-        _list_bits(bits, neighbors)
-        return cls(starts, neighbors)
-
-    @classmethod
     def from_dense(cls, adjacent: Bools) -> "ConflictGraph":
         return cls(starts_of(adjacent.sum(axis=1)), adjacent.nonzero()[1].astype(np.int32))
 
@@ -93,6 +85,14 @@ def packed(rows: Bools) -> Words:
     octets = np.packbits(rows, axis=1, bitorder="little")
     words.view(np.uint8)[:, : octets.shape[1]] = octets
     return words
+
+
+def unpacked(bits: Words) -> tuple[Ints, Codes]:
+    """The starts and items of lists that hold the positions of each row's set bits."""
+    starts = starts_of(np.bitwise_count(bits).sum(axis=1))
+    positions = np.empty(starts[-1], np.int32)
+    _list_bits(bits, positions)
+    return starts, positions
 
 
 @kernel

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from gapless.problems.coloring.graph import ConflictGraph, starts_of
+from gapless.problems.coloring.graph import ConflictGraph, starts_of, unpacked
 from gapless.problems.compiled import kernel
 from gapless.problems.data import Codes, Floats, Ints, Words
 from gapless.problems.errors import InputError
@@ -153,7 +153,7 @@ class PartitionMatrix:
             conflicts = int(np.bitwise_count(bits).sum()) // 2
             if conflicts > MAX_CONFLICTS:
                 raise InputError(_too_large(conflicts, MAX_CONFLICTS, "conflicts"))
-        return ConflictGraph.from_bits(bits)
+        return ConflictGraph(*unpacked(bits))
 
     @cached_property
     def distinct_conflicts(self) -> ConflictGraph:

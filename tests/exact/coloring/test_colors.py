@@ -12,7 +12,7 @@ from brute_force.coloring import (
     small_records,
 )
 
-from gapless.exact.coloring.auto import exact_colors
+from gapless.exact.coloring.auto import by_hard_part, exact_colors
 from gapless.exact.coloring.bracket import Bracket
 from gapless.exact.coloring.cliques import CliqueSearch
 from gapless.exact.coloring.cover import by_cover
@@ -23,6 +23,7 @@ from gapless.exact.coloring.turns import run
 from gapless.instances.generators.coloring import planted_graph, random_graph
 from gapless.problems.budget import Budget
 from gapless.problems.coloring.problem import FewestColors
+from gapless.problems.errors import InputError
 from gapless.solving.solve import solve
 
 SOLVERS = ["auto", "sat", "cpsat"]
@@ -117,7 +118,8 @@ def test_the_clique_search_lists_the_large_maximal_cliques(seed):
     expected = sorted(sorted(each) for each in nx.find_cliques(graph) if len(each) >= need)
     search, found = CliqueSearch(pose(graph).graph.dense(), need, rising=False), []
     while not search.finished:
-        found += [row.nonzero()[0].tolist() for row in search.advance(500, Budget().flag)[0]]
+        sizes, members, _ = search.advance(500, Budget().flag)
+        found += [sorted(clique.tolist()) for clique in np.split(members, sizes.cumsum())[:-1]]
     assert sorted(found) == expected
 
 
@@ -148,6 +150,20 @@ def test_graphs_that_are_hard_for_sat(graph, optimum, proof):
     assert (result.status, result.value) == ("optimal", optimum)
     assert proof in result.exact.proof
     assert not result.exact.witness or problem.witnessed_bound(result.exact.witness) == optimum
+
+
+def test_a_small_hard_part_of_a_large_graph_gives_the_bound():
+    graph = nx.compose(nx.grid_2d_graph(20, 20), nx.mycielski_graph(4))
+    bracket = worst_start(pose(graph), lower=3)
+    run(by_hard_part(bracket, Budget()), Budget())
+    assert bracket.lower == 4
+
+
+@pytest.mark.parametrize("exact", ["sat", "cpsat"])
+def test_a_model_past_its_limit_is_refused(exact):
+    problem = FewestColors(random_graph(vertices=1200, density=0.9))
+    with pytest.raises(InputError, match="too large"):
+        solved(problem, exact)
 
 
 def test_a_run_repeats():

@@ -4,6 +4,7 @@ import networkx as nx
 import pytest
 from brute_force.coloring import examples, fewest_errors, pose, small_records
 
+import gapless
 from gapless.exact.coloring.errors_core import ErrorsCore
 from gapless.exact.coloring.errors_search import by_dolls
 from gapless.instances.generators.coloring import planted_matrix
@@ -45,6 +46,13 @@ def test_a_stopped_solver_brackets_the_optimum(exact):
 @pytest.mark.parametrize("exact", SOLVERS)
 def test_on_a_graph_the_errors_are_the_edges_within_a_color(exact):
     assert solved(pose(nx.petersen_graph(), colors=2), exact).value == 3
+
+
+@pytest.mark.parametrize("exact", SOLVERS)
+@pytest.mark.parametrize(("graph", "k"), [(nx.empty_graph(3), 1), (nx.complete_graph(4), 10**30)])
+def test_enough_colors_make_no_errors(exact, graph, k):
+    result = gapless.color(graph, colors=k, exact=exact)
+    assert (result.status, result.heuristic.value) == ("optimal", 0)
 
 
 def test_bounds_from_several_blocks_stay_below_the_optimum():

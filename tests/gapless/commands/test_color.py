@@ -1,3 +1,5 @@
+import json
+
 import networkx as nx
 import pytest
 from brute_force.coloring import chromatic_number, pose, small_graph
@@ -139,6 +141,13 @@ def test_an_independent_checker_accepts_the_proof(tmp_path, source, bound):
     assert check.reached_empty
     assert f"with {result.value - 1} colors" in formula
     assert result.details["proof_bound"] == result.value
+
+
+def test_verify_checks_the_clique(cli, file):
+    stored = cli("color", "max_min", "--bound", "x2,x3", "--json").json()
+    assert cli("verify", file(json.dumps(stored), "good.json"), "max_min").status == 0
+    stored["exact"]["witness"]["clique"][1] = stored["exact"]["witness"]["clique"][0]
+    assert cli("verify", file(json.dumps(stored), "bad.json"), "max_min").status == 1
 
 
 def test_a_proof_that_cannot_be_made_is_reported(tmp_path, monkeypatch):

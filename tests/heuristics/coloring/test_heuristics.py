@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import combinations
 
 import networkx as nx
@@ -17,6 +18,7 @@ from brute_force.coloring import (
 from gapless.heuristics.coloring import merging
 from gapless.heuristics.coloring.annealing import anneal
 from gapless.heuristics.coloring.dsatur import dsatur
+from gapless.heuristics.coloring.eviction import evict
 from gapless.heuristics.coloring.evolution import evolve
 from gapless.heuristics.coloring.hint import hint
 from gapless.instances.generators.coloring import planted_graph, planted_matrix
@@ -74,10 +76,11 @@ def test_stopped_merging_keeps_to_the_colors_allowed():
     assert merging.hint(pose(small_graph(0), colors=2), Budget(max_polls=1)).max() == 1
 
 
-def test_evolution_finds_a_planted_coloring_that_dsatur_misses():
-    problem = FewestColors(planted_graph(vertices=150, colors=8, density=0.35))
+@pytest.mark.parametrize("search", [evict, partial(evolve, flag=Budget().flag)])
+def test_local_search_finds_a_planted_coloring_that_dsatur_misses(search):
+    problem = FewestColors(planted_graph(vertices=150, colors=8, density=0.5))
     start = dsatur(problem, Budget())
-    steps = evolve(problem.graph, start, 8, 0, Budget().flag)
+    steps = search(problem.graph, start, 8, 0)
     with pytest.raises(StopIteration) as found:
         [next(steps) for _ in range(10_000)]
     assert problem.score(found.value.value) == 8 < problem.score(start)
