@@ -102,6 +102,7 @@ class HierarchyClassifier(ClassifierMixin, CategoricalEstimator):  # type: ignor
 
         seconds = budget.elapsed
         self.result_ = replace(command, heuristic=joint).solve(problem, Budget())
+        assert self.result_.heuristic is not None
         self.result_.heuristic.seconds, self.result_.stopped = seconds, budget.stopped
 
     def _fit_by_hint(self, command: Decompose, problem: Decomposition, budget: Budget) -> None:

@@ -11,7 +11,7 @@ from gapless.heuristics.hierarchy.fit_lanes import LANES, lane_array
 from gapless.heuristics.hierarchy.fit_messages import pass_up
 from gapless.heuristics.hierarchy.fit_scoring import Model, Sample
 from gapless.heuristics.hierarchy.fit_search import search
-from gapless.heuristics.hierarchy.fit_tree import Leaf, Node, lay_out
+from gapless.heuristics.hierarchy.fit_tree import Leaf, Node, lay_out, shape
 from gapless.problems.budget import Budget
 from gapless.problems.data import Codes, Floats, Ints
 from gapless.problems.errors import InputError
@@ -106,13 +106,21 @@ def fit_ensemble(examples: Examples, effort: float, budget: Budget) -> Ensemble:
     codes = np.array([*(column.codes for column in columns), np.zeros(len(labels))], np.int32)
     sample = Sample(codes, [*(column.size for column in columns), 1], labels, classes, weights)
     models = search(sample, [*appeal, min(appeal) / 4], effort, budget)
+    votes = _votes(models)
+    shares = [np.bincount(c.codes, weights, c.size) / weights.sum() for c in columns]
+    return Ensemble(models[: len(votes)], votes, attributes, shares)
 
+
+def _votes(models: Sequence[Model]) -> Floats:
+    """The votes of the first models; the others have too little say to keep."""
     scores = np.array([model.score for model in models])
     # The worse the best model fits, the less its lead says, and the more the others add.
     votes = np.exp((scores - scores[0]) / (4 + abs(scores[0]) / 20))
     votes = votes[votes >= _LEAST_VOTE]
-    shares = [np.bincount(c.codes, weights, c.size) / weights.sum() for c in columns]
-    return Ensemble(models[: len(votes)], votes / votes.sum(), attributes, shares)
+    # A tree that many walks reach is easy to find, which does not make it more likely.
+    shapes = [shape(model.tree) for model in models[: len(votes)]]
+    votes /= [shapes.count(each) for each in shapes]
+    return np.divide(votes, votes.sum())
 
 
 def _candidates(examples: Examples, weights: Floats) -> tuple[list[int], list[float]]:

@@ -102,7 +102,7 @@ def meet_labels(plan: Ints, noise: float, space: Workspace) -> float:
 
 
 @kernel
-def pass_down(plan: Ints, tables: Singles, space: Workspace, lowest_row: int) -> None:
+def pass_down(plan: Ints, tables: Singles, space: Workspace, lowest_row: int | np.int64) -> None:
     for table in range(len(plan) - 1, -1, -1):
         left, right, out = axes(plan, table, space.inside, space.outside)
         to_left, to_right, _ = axes(plan, table, space.outside, space.outside)

@@ -38,7 +38,8 @@ class Moves:
             self.regraft: 3.0,
             self.rotate: 3.0,
             self.swap: 1.0,
-            self.split: 1.5,
+            self.split: 1.0,
+            self.widen: 1.0,
             self.merge: 1.5,
             self.shake: 1.0,
             self.reorder: 1.0,
@@ -50,10 +51,11 @@ class Moves:
 
     def random_tree(self, attributes: int) -> Fork:
         nodes: list[Node] = [*self._unused(set(), max(2, attributes))]
+        most_values = min(max(3, self.fitter.classes - 2), MOST_VALUES)
         while True:
             self.random.shuffle(nodes)
             left, right = nodes.pop(), nodes.pop()
-            size = 3 if nodes else self.fitter.classes
+            size = self.random.randint(3, most_values) if nodes else self.fitter.classes
             fork = Fork(left, right, self._random_table(left.size, right.size, size))
             if not nodes:
                 return fork
@@ -133,12 +135,32 @@ class Moves:
             return None
         value = (concept.shares * self.arrays.random(size)).argmax()
         taken = concept.table[:, :, value] * self.arrays.random(cells)
-        table = np.dstack([concept.table, taken + 0.1])
+        if self.random.random() < 0.5:
+            # A rare exception may hide in a single cell.
+            taken = concept.table[:, :, value] * (taken == taken.max())
+        table: Floats = np.dstack([concept.table, taken + 0.05]).astype(float)
         table[:, :, value] -= taken
         meaning = np.eye(size + 1, size)
         meaning[size] = 0.7 * meaning[value] + 0.3 * self._random_table(size)
         grown = Fork(concept.left, concept.right, _normalized(table))
         return _changed(model, model.tree.replaced(path, grown, meaning))
+
+    def widen(self, model: Model) -> Change | None:
+        """Split a value of a concept, and let its user pass on every pair of values unmerged.
+
+        That makes one table of three inputs, which no chain of small changes may reach.
+        """
+        path = self._inner_concept(model.tree)
+        if len(path) < 2:
+            return None
+        if self.random.random() < 0.7:
+            model = (self.split(model, path) or Change(model)).model
+        user = model.tree.at(path[:-1])
+        if (pairs := user.left.size * user.right.size) > MOST_VALUES:
+            return self.split(model, path[:-1])
+        lossless = Fork(user.left, user.right, np.eye(pairs).reshape(user.left.size, -1, pairs))
+        meaning = user.table.reshape(pairs, -1)
+        return _changed(model, model.tree.replaced(path[:-1], lossless, meaning), path[:-1])
 
     def merge(self, model: Model, path: Path = ()) -> Change | None:
         """Join two values of a concept that its user hardly tells apart."""

@@ -25,7 +25,7 @@ CONCEPT_ROWS = 160
 SOFTNESS_COST = 0.7
 
 # Work is counted in nominal seconds: for a call, a table entry's step, and that step on a block.
-_CALL_WORK, _ENTRY_WORK, _BLOCK_WORK = 1.2e-4, 3e-8, 3e-9
+_CALL_WORK, _ENTRY_WORK, _BLOCK_WORK = 2e-4, 3e-8, 7e-9
 _LEAST_STARTING_NOISE = 0.01
 
 

@@ -32,14 +32,14 @@ from gapless.problems.data import Floats, Ints
 PRIOR_WEIGHT = 0.45
 GRAFT_STEPS = 3
 
-_STEP = 1.0
+_STEP = 1.7
 _MOMENTUM = 0.6
 _LOWEST_LOGIT = -9.0
 # A fit starts from blurred tables, because a sure cell has almost no gradient.
 _BLUR, _GRAFT_BLUR = 0.05, 0.2
 _STEPS_A_ROUND, _MOST_ROUNDS = 4, 12
 # A fit ends when a round gains this little, or this many rounds like it would not be enough.
-_SMALL_GAIN, _HOPEFUL_ROUNDS = 0.1, 3.0
+_SMALL_GAIN, _HOPEFUL_ROUNDS = 0.25, 2.0
 
 
 class _Ascent(NamedTuple):
@@ -107,6 +107,7 @@ def try_grafts(
     tree = plan[: len(grafts) // 2]
     pass_up(plan, tables, space.inside)
     meet_labels(tree, noise, space)
+    # A literal 0 would have the kernel compiled a second time.
     pass_down(tree, tables, space, np.int64(0))
     for site in range(len(grafts)):
         size, start = grafts[site, SIZE], grafts[site, START]

@@ -1,6 +1,6 @@
 """A soft hierarchy: a binary tree whose tables give each value a chance."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
@@ -107,6 +107,13 @@ def _walk(node: Node, path: Path) -> Iterator[tuple[Path, Node]]:
         yield from _walk(node.left, (*path, 0))
         yield from _walk(node.right, (*path, 1))
     yield path, node
+
+
+def shape(node: Node) -> Hashable:
+    """The tree and its numbers of values, without the tables or the order of inputs."""
+    if isinstance(node, Leaf):
+        return node.attribute
+    return node.size, frozenset({shape(node.left), shape(node.right)})
 
 
 class Layout(NamedTuple):
