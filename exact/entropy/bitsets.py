@@ -3,12 +3,12 @@
 Each size of the current set has its own tables, so nothing is undone on the way back.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from gapless.problems.compiled import inlined, popcount
-from gapless.problems.entropy.lean import lean_kernel
+from gapless.problems.compiled import inlined, lean_kernel, popcount
 from gapless.problems.data import Codes, Floats, Ints, Words
 from gapless.problems.entropy.attributes import Attributes
 from gapless.problems.entropy.partition import term
@@ -57,7 +57,7 @@ def pack_columns(data: Attributes) -> Columns:
         return unused
     digits = range(int(data.weights.max()).bit_length())
     # Whole vector registers of words spare the processor a slow tail.
-    words = [-(-np.count_nonzero(data.weights >> digit & 1) // 64) for digit in digits]
+    words = [math.ceil((data.weights >> digit & 1).sum() / 64) for digit in digits]
     words[-1] += -sum(words) % _VECTOR_WORDS
     shift = np.repeat(digits, words)
     typical_rows = np.sort(np.diff(data.first_row[data.first_item]))[len(data) // 2]

@@ -71,7 +71,10 @@ class Collector:
         if len(better) > BEST_FEW:
             better = better[np.argpartition(-batch.saved[better], BEST_FEW)[:BEST_FEW]]
         best = self._best[worker]
-        best += [(-float(batch.saved[i]), batch.pattern(i), float(batch.scores[i])) for i in better]
+        best += [
+            (-float(batch.saved[i]), batch.pattern(i), float(batch.scores[i]))
+            for i in better.tolist()
+        ]
         best[:] = sorted(best)[:BEST_FEW]
 
     def add(self, batch: Batch, worker: int = 0) -> None:

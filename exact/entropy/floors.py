@@ -5,8 +5,6 @@ import numpy as np
 from gapless.problems.budget import Budget
 from gapless.problems.data import Floats
 from gapless.problems.entropy.attributes import Attributes, entropy_terms
-from gapless.problems.entropy.partition import new_partition, stacked
-from gapless.problems.entropy.patterns import TIE
 from gapless.problems.entropy.segments import segment_sums
 
 
@@ -32,7 +30,7 @@ def information_caps(data: Attributes, attribute: int) -> Floats:
 
 
 def conditional_floors(data: Attributes, given: int, budget: Budget) -> Floats:
-    """For each attribute, a lower bound on its entropy given any so many others. A stop leaves 0."""
+    """For each attribute, the least of its entropy that so many others leave. A stop leaves 0."""
     floors = np.zeros(len(data))
     for attribute in range(len(data)):
         if budget.expired():
@@ -40,25 +38,6 @@ def conditional_floors(data: Attributes, given: int, budget: Budget) -> Floats:
         told = np.sort(information_caps(data, attribute))[len(data) - given :].sum()
         floors[attribute] = max(data.entropies[attribute] - told, 0)
     return floors
-
-
-def residual_entropies(data: Attributes, budget: Budget) -> Floats:
-    """H(v | all other attributes), the least that v adds to any set. A stop leaves 0.
-
-    Halving the attributes lets neighbors share most of their stack.
-    """
-    floors, partition = np.zeros(len(data)), new_partition(data)
-    saturated = entropy_terms(data.weights / data.total).sum()
-    halves: list[tuple[list[int], list[int]]] = [([], list(range(len(data))))]
-    while halves and not budget.stopped:
-        known, left = halves.pop()
-        if len(left) == 1:
-            floors[left] = np.diff(stacked(partition, known + left)[-2:])
-        # Once every row has a cell of its own, nothing adds anything.
-        elif stacked(partition, known)[-1] < saturated - TIE:
-            first, second = left[: len(left) // 2], left[len(left) // 2 :]
-            halves += [(known + first, second), (known + second, first)]
-    return np.maximum(floors - TIE, 0)
 
 
 def smallest_sums(values: Floats, most: int) -> Floats:

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gapless.exact.entropy.bitsets import Bitsets, entropy_with, split_cells
-from gapless.problems.compiled import inlined
-from gapless.problems.entropy.lean import lean_kernel
+from gapless.problems.compiled import inlined, lean_kernel
 from gapless.problems.data import Floats, Ints
 from gapless.problems.entropy.attributes import Attributes
 from gapless.problems.entropy.partition import Partition, gain, seek
@@ -21,20 +20,18 @@ _FEW_ATTRIBUTES = 200
 class Frames(NamedTuple):
     """Frame d belongs to the set `path[:d]`, whose entropy is `entropy[d]`.
 
-    It has `count[d]` candidates with their `gains`, H(candidate | set). Those before `first[d]`
+    It has `width[d]` candidates with their `gains`, H(candidate | set). Those before `first[d]`
     had their turn higher up. The others are sorted by falling gain, and `cursor[d]` is the next.
     """
 
     depth: Ints
     path: Ints
     entropy: Floats
-    count: Ints
+    width: Ints
     first: Ints
     cursor: Ints
     candidates: Ints
     gains: Floats
-    # The least that each attribute adds to any set of the search.
-    floors: Floats
 
 
 class Share(NamedTuple):
@@ -46,21 +43,20 @@ class Share(NamedTuple):
     turn: Ints
 
 
-def new_frames(data: Attributes, most: int, floors: Floats) -> Frames:
+def new_frames(data: Attributes, most: int) -> Frames:
     """The root frame of attributes that are sorted by falling entropy."""
     levels = min(most, max(2, _ROOM // len(data))) + 1
     frames = Frames(
         depth=np.zeros(1, dtype=np.int64),
         path=np.zeros(levels, dtype=np.int64),
         entropy=np.zeros(levels),
-        count=np.zeros(levels, dtype=np.int64),
+        width=np.zeros(levels, dtype=np.int64),
         first=np.zeros(levels, dtype=np.int64),
         cursor=np.zeros(levels, dtype=np.int64),
         candidates=np.empty((levels, len(data)), dtype=np.int64),
         gains=np.empty((levels, len(data))),
-        floors=floors,
     )
-    frames.count[0] = len(data)
+    frames.width[0] = len(data)
     frames.candidates[0] = np.arange(len(data))
     frames.gains[0] = np.where(data.entropies > TIE, data.entropies, 0)
     return frames
@@ -98,13 +94,11 @@ def open_frame(
     candidates, gains, child = frames.candidates, frames.gains, depth + 1
     entropy, prepared, by_bits = frames.entropy[child], False, False
     count = first = 0
-    for position in range(start, frames.count[depth]):
+    for position in range(start, frames.width[depth]):
         if position == chosen:
             first = count
             continue
         attribute, gained = candidates[depth, position], gains[depth, position]
-        if entropy + frames.floors[attribute] > limit:
-            continue
         if gained > 0 and gains[depth, chosen] > 0:
             if not prepared:
                 prepared, by_bits = True, split_cells(bitsets, depth, frames.path[depth])
@@ -117,14 +111,14 @@ def open_frame(
                 gained = gain(partition, attribute)
         candidates[child, count], gains[child, count] = attribute, gained if gained > TIE else 0.0
         count += entropy + gained <= limit
-    frames.count[child], frames.first[child], frames.cursor[child] = count, first, first
+    frames.width[child], frames.first[child], frames.cursor[child] = count, first, first
 
 
 @lean_kernel
 def sort_frame(frames: Frames, depth: int) -> None:
     """Shell's sort, which is quick on the nearly sorted order that a frame inherits."""
     candidates, gains = frames.candidates[depth], frames.gains[depth]
-    first, count = frames.first[depth], frames.count[depth]
+    first, count = frames.first[depth], frames.width[depth]
     step = 1
     while 9 * step < count - first:
         step = 3 * step + 1

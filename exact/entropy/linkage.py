@@ -5,13 +5,14 @@ scores at least that, with weights that cap the information which children hold 
 """
 
 import math
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
 
 from gapless.problems.budget import Budget
+from gapless.problems.compiled import lean_kernel
 from gapless.problems.data import Bools, Floats, Ints
-from gapless.problems.entropy.lean import lean_kernel
 from gapless.problems.entropy.patterns import TIE
 
 
@@ -33,10 +34,10 @@ class Linkage(NamedTuple):
 
 
 def link(weights: Floats, members: Ints, most: int) -> Linkage:
-    """Cluster by symmetric weights, for completions of up to `most` nodes."""
+    """Cluster `members` by their symmetric weights, for completions of up to `most` nodes."""
     count = len(members)
     source, reach = np.zeros(count, dtype=np.int64), np.full(count, -1.0)
-    _span(weights, members, np.ones(count, dtype=bool), source, reach)
+    _span(np.ascontiguousarray(weights), np.ones(count, dtype=bool), source, reach)
     order = np.argsort(-reach[1:], kind="stable") + 1
     above, merged = list(range(2 * count)), []
 
@@ -50,7 +51,7 @@ def link(weights: Floats, members: Ints, most: int) -> Linkage:
         left, right = map(cluster_of, ends)
         above[left] = above[right] = whole
         merged.append((left, right))
-    clusters = max(2 * count - 1, 0)
+    clusters = 2 * count - 1
     return Linkage(
         members,
         np.array(merged, dtype=np.int64).reshape(-1, 2),
@@ -70,30 +71,66 @@ def completions(
     edges the bounds of the others rise, so this is repeated until no node goes.
     """
     weights, members = np.maximum(weights, weights.T), np.arange(len(entropies))
-    least, used = np.zeros((len(entropies), more + 1)), np.zeros(len(entropies), dtype=bool)
-    while more and not budget.stopped:
-        linkage = link(weights, members, more)
-        for node in members:
-            used[node] = True
-            least[node, -1] = least_completion(linkage, entropies, used, more)
-            least[node, :-1], used[node] = linkage.cost[-1, :-1], False
-        fits = entropies[members] + least[members, -1] <= bar + TIE
+    least = np.zeros((len(entropies), more + 1))
+    while more and len(members) and not budget.stopped:
+        own = entropies[members]
+        bounds = _by_clusters(weights, own, more, budget), _by_repeats(weights, own, more, budget)
+        least[members] = np.maximum(*bounds)
+        fits = own + least[members, -1] <= bar + TIE
         if fits.all():
             break
         least[members[~fits]], members = math.inf, members[fits]
+        weights = weights[np.ix_(fits, fits)]
     return least
 
 
+def _by_clusters(weights: Floats, entropies: Floats, more: int, budget: Budget) -> Floats:
+    """The nodes are distinct, but their edges are too heavy."""
+    linkage, least = (
+        link(weights, np.arange(len(weights)), more),
+        np.zeros((len(weights), more + 1)),
+    )
+    for node in takewhile(lambda _: not budget.stopped, linkage.members):
+        least[node, -1] = least_completion(linkage, entropies, linkage.members == node, more)
+        least[node, :-1] = linkage.cost[-1, :-1]
+    return least
+
+
+def _by_repeats(weights: Floats, entropies: Floats, more: int, budget: Budget) -> Floats:
+    """The edges are true, but a node may be used again: k nodes are a neighbor's and the others."""
+    steps = entropies - weights
+    np.fill_diagonal(steps, math.inf)
+    least, through_one = np.zeros((2, more + 1, len(weights)))
+    for nodes in takewhile(lambda _: not budget.stopped, range(1, more + 1)):
+        through_one[nodes] = (steps + least[nodes - 1]).min(axis=1)
+        least[nodes] = (through_one[1 : nodes + 1] + least[:nodes][::-1]).min(axis=0)
+    return least.T
+
+
 @lean_kernel
-def _span(weights: Floats, members: Ints, outside: Bools, source: Ints, reach: Floats) -> None:
+def spread(hanging: Floats, first: int, others: Ints, most: int, least: Floats) -> None:
+    """Set `least[k]` to the least that k nodes add when shared out among `first` and `others`.
+
+    `hanging` is a table of `completions`.
+    """
+    for nodes in range(most + 1):
+        least[nodes] = hanging[first, nodes]
+    for other in others:
+        for nodes in range(most, 0, -1):
+            for taken in range(1, nodes + 1):
+                least[nodes] = min(least[nodes], least[nodes - taken] + hanging[other, taken])
+
+
+@lean_kernel
+def _span(weights: Floats, outside: Bools, source: Ints, reach: Floats) -> None:
     """Prim's heaviest spanning tree: each member but the first joins `source` by weight `reach`."""
     newest = 0
-    for _ in range(len(members) - 1):
+    for _ in range(len(weights) - 1):
         outside[newest], nearest = False, -1
-        for other in range(len(members)):
+        for other in range(len(weights)):
             if outside[other]:
-                if weights[members[newest], members[other]] > reach[other]:
-                    source[other], reach[other] = newest, weights[members[newest], members[other]]
+                if weights[newest, other] > reach[other]:
+                    source[other], reach[other] = newest, weights[newest, other]
                 if nearest < 0 or reach[other] > reach[nearest]:
                     nearest = other
         newest = nearest
@@ -125,4 +162,4 @@ def least_completion(linkage: Linkage, entropies: Floats, used: Bools, need: int
                 both = cost[left, on_left] + cost[right, taken - on_left]
                 least = min(least, both - level * joins)
             cost[whole, taken] = least
-    return cost[whole, need] if spare[whole] == need else math.inf  # type: ignore[no-any-return]
+    return cost[whole, need] if spare[whole] == need else math.inf

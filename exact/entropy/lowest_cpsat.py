@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ortools.sat.python import cp_model
 
 from gapless.exact.cpsat import run_cpsat
-from gapless.exact.entropy.branches import low_links
+from gapless.exact.entropy.branches import modelled_links
 from gapless.exact.entropy.ranking import Ranking
 from gapless.problems.budget import Budget
 from gapless.problems.entropy.patterns import Pattern, tree_of
@@ -33,13 +33,13 @@ def build_model(problem: LowestPatterns, limit: float, budget: Budget) -> TreeMo
     if problem.kind != "d-tree":
         raise InputError("the CP-SAT model is for --kind d-tree; use --exact search")
     projection, model = problem.project(limit), cp_model.CpModel()
-    names, entropies = projection.data.names, projection.data.entropies
-    nodes = [model.new_bool_var(f"node_{index}") for index in range(len(names))]
-    roots = [model.new_bool_var(f"root_{index}") for index in range(len(names))]
-    depths = [model.new_int_var(0, problem.length - 1, "") for _ in names]
+    entropies = projection.data.entropies
+    nodes = [model.new_bool_var(f"node_{index}") for index in range(len(entropies))]
+    roots = [model.new_bool_var(f"root_{index}") for index in range(len(entropies))]
+    depths = [model.new_int_var(0, problem.length - 1, "") for _ in nodes]
     ways_in, links = [[root] for root in roots], {}
-    stars = low_links(projection.data, limit, budget)
-    for parent, child in zip(stars.parent.tolist(), stars.children[:, 0].tolist(), strict=True):
+    link_bits = modelled_links(projection.data, limit, budget)
+    for parent, child in link_bits:
         if budget.stopped:
             break
         link = links[parent, child] = model.new_bool_var(f"link_{parent}_{child}")
@@ -50,7 +50,7 @@ def build_model(problem: LowestPatterns, limit: float, budget: Budget) -> TreeMo
             # Implied by the depths, but the linear relaxation needs it.
             for end in (parent, child):
                 model.add(link + links[child, parent] <= nodes[end])
-    rooted_by_now: cp_model.LinearExprT = 0
+    rooted_by_now = model.new_constant(0)
     for node, root, ways, depth in zip(nodes, roots, ways_in, depths, strict=True):
         model.add_exactly_one([~node, *ways])
         model.add(depth == 0).only_enforce_if(root)
@@ -59,7 +59,7 @@ def build_model(problem: LowestPatterns, limit: float, budget: Budget) -> TreeMo
         model.add_implication(node, rooted)
         rooted_by_now = rooted
     model.add(cp_model.LinearExpr.sum(nodes) == problem.length)
-    bits = [*entropies.tolist(), *stars.excess[: len(links)].tolist()]
+    bits = [*entropies.tolist(), *(link_bits[link] for link in links)]
     costs = [math.floor(each * _UNITS_A_BIT) for each in bits]
     model.minimize(cp_model.LinearExpr.weighted_sum([*roots, *links.values()], costs))
     return TreeModel(model, projection, roots, links)

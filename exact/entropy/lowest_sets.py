@@ -7,17 +7,16 @@ import numpy as np
 
 from gapless.exact.entropy.bitsets import Bitsets, new_bitsets, pack_columns
 from gapless.exact.entropy.buffer import Buffer, emit, is_full
-from gapless.exact.entropy.floors import conditional_floors, residual_entropies, smallest_sums
+from gapless.exact.entropy.floors import conditional_floors, smallest_sums
 from gapless.exact.entropy.frames import Frames, new_frames, open_frame, sort_frame
 from gapless.exact.entropy.ranking import Ranking
 from gapless.problems.budget import Budget
-from gapless.problems.compiled import inlined, should_stop
-from gapless.problems.entropy.lean import lean_kernel
+from gapless.problems.compiled import inlined, lean_kernel, should_stop
 from gapless.problems.data import Floats, Ints
 from gapless.problems.entropy.partition import Partition, new_partition, push, seek, stacked
 from gapless.problems.entropy.problem import LowestPatterns
 
-# The chain bound takes a pass over the rows, which pays when this many attributes are still to come.
+# The chain bound takes a pass over the rows, which pays when this many attributes are to come.
 _CHAIN_FROM = 4
 
 
@@ -30,7 +29,8 @@ class Bounds(NamedTuple):
     # The root's branches are dealt to the workers in turn.
     worker: int
     workers: int
-    # The sums of the k lowest floors.
+    # The least that each attribute adds to a set, and the sums of the k least of those.
+    floors: Floats
     rest: Floats
     # The entropy of all attributes together.
     ceiling: float
@@ -47,12 +47,11 @@ def rank_sets(problem: LowestPatterns, ranking: Ranking, budget: Budget) -> floa
         return math.inf
     floors = np.zeros(len(data))
     if problem.sense == "min" and length > 2:
-        given_few = conditional_floors(data, length - 1, budget)
-        floors = np.maximum(given_few, residual_entropies(data, budget))
+        floors = conditional_floors(data, length - 1, budget)
     columns = pack_columns(data)
 
     def work(own: Ranking, worker: int) -> float:
-        frames, partition = new_frames(data, length, floors), new_partition(data)
+        frames, partition = new_frames(data, length), new_partition(data)
         if len(frames.path) <= length:
             raise MemoryError
         bounds = Bounds(
@@ -61,6 +60,7 @@ def rank_sets(problem: LowestPatterns, ranking: Ranking, budget: Budget) -> floa
             label,
             worker,
             budget.workers,
+            floors,
             rest=smallest_sums(floors, length),
             ceiling=float(stacked(partition, np.arange(len(data)))[-1]),
             cost=np.full(frames.gains.shape, -math.inf),
@@ -94,9 +94,9 @@ def _bound_lowest(bounds: Bounds, frames: Frames, partition: Partition, depth: i
         seek(partition, frames.path, depth)
     for index in range(need):
         least[index] = math.inf
-    for position in range(frames.count[depth] - 1, -1, -1):
+    for position in range(frames.width[depth] - 1, -1, -1):
         attribute = frames.candidates[depth, position]
-        own = frames.floors[attribute]
+        own = bounds.floors[attribute]
         if chained:
             push(partition, attribute)
             height = partition.height[0]
@@ -113,7 +113,7 @@ def _bound_lowest(bounds: Bounds, frames: Frames, partition: Partition, depth: i
 def _bound_highest(bounds: Bounds, frames: Frames, depth: int) -> None:
     """Entropy is submodular, so a branch adds at most its largest gains, which are its first."""
     need = bounds.length - depth
-    for position in range(frames.count[depth] - need + 1):
+    for position in range(frames.width[depth] - need + 1):
         most = frames.entropy[depth]
         for index in range(position, position + need):
             most += frames.gains[depth, index]
@@ -134,7 +134,7 @@ def _branch(
     depth, lowest = frames.depth[0], bounds.sign > 0
     while depth >= 0 and not (should_stop(flag) or is_full(buffer, bounds.length)):
         need, turn, size = bounds.length - depth, frames.cursor[depth], depth + 1
-        last = frames.count[depth] - need
+        last = frames.width[depth] - need
         if turn > last:
             depth -= 1
             continue

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gapless.exact.entropy.branches import StarFinder, Stars, branches_of
+from gapless.exact.entropy.branches import Stars, Widener, branches_of, low_links
 from gapless.exact.entropy.linkage import completions
 from gapless.exact.entropy.ranking import Ranking
 from gapless.exact.entropy.tree_pruning import NO_RANKS, edge_ranks, new_pruning
@@ -19,9 +19,8 @@ from gapless.problems.data import Floats
 from gapless.problems.entropy.patterns import TIE
 from gapless.problems.entropy.problem import LowestPatterns, Projection
 
-# The first bar takes this share of the way from the lower bound to a known tree, and each round
-# multiplies that slack.
-_FIRST_SHARE, _RAISE = 1 / 12, 1.7
+# The bar takes this many even steps from the lower bound to a known tree, and doubling ones after.
+_STEPS = 8
 # Smaller trees are too few for rounds to pay.
 _ROUNDS_FROM = 4
 
@@ -32,30 +31,24 @@ def rank_trees(problem: LowestPatterns, ranking: Ranking, budget: Budget) -> flo
     entropies = projection.data.entropies
     if len(entropies) < length:
         return math.inf
-    widest = length - 1 if problem.kind == "u-tree" else min(length - 1, 1)
-    finder = StarFinder(projection.data, widest, budget)
     # No tree scores more than its nodes do apart.
     ceiling = float(entropies[:length].sum()) + TIE
-    if not finder.done:
-        finder.widen(min(ranking.limit, ceiling))
+    links = low_links(projection.data, min(ranking.limit, ceiling), budget)
+    widener = Widener(projection.data, budget) if problem.kind == "u-tree" and length > 2 else None
     if budget.stopped:
         return -math.inf
-    links, proven = finder.levels[:1], -math.inf
-    weights = _edge_weights(links, entropies) if finder.caps is None else finder.caps
+    weights = widener.caps if widener else _edge_weights([links], entropies)
     known = min(ranking.limit, float(entropies[-length:].sum()))
-    least = float(
-        (entropies + completions(weights, entropies, length - 1, known, budget)[:, -1]).min()
-    )
-    for bar in _bars(least, known, ceiling) if length >= _ROUNDS_FROM else [ceiling]:
-        bar, proven = min(bar, ranking.limit), max(proven, min(least, known) - TIE)
-        finder.completions = completions(weights, entropies, length - 1, bar, budget)
-        fits = np.isfinite(finder.completions[:, -1])
-        finder.levels = [
-            each.where(fits[each.parent] & fits[each.children[:, 0]]) for each in links
-        ]
-        while not finder.done and not budget.stopped:
-            finder.widen(bar)
-        if budget.stopped or not _rank_within(bar, finder.levels, projection, ranking, budget):
+    least = entropies + completions(weights, entropies, length - 1, known, budget)[:, -1]
+    proven = min(float(least.min()), known) - TIE
+    for bar in _bars(proven, known, ceiling) if length >= _ROUNDS_FROM else [ceiling]:
+        bar = min(bar, ranking.limit)
+        hanging = completions(weights, entropies, length - 1, bar, budget)
+        fits = np.isfinite(hanging[:, -1])
+        levels = [links.where(fits[links.parent] & fits[links.children[:, 0]])]
+        while widener and len(levels) < length - 1 and not budget.stopped:
+            levels.append(widener.wider(levels[-1], bar, hanging))
+        if budget.stopped or not _rank_within(bar, levels, projection, ranking, budget):
             return proven
         if ranking.limit <= bar:
             break
@@ -64,10 +57,12 @@ def rank_trees(problem: LowestPatterns, ranking: Ranking, budget: Budget) -> flo
 
 
 def _bars(least: float, known: float, ceiling: float) -> Iterator[float]:
-    slack = max((known - least) * _FIRST_SHARE, ceiling * 1e-6)
-    while least + slack < ceiling:
-        yield least + slack
-        slack *= _RAISE
+    step = max((known - least) / _STEPS, ceiling * 1e-6, TIE)
+    bar = least + step
+    while bar < ceiling:
+        yield bar
+        step *= 2 if bar >= known else 1
+        bar += step
     yield ceiling
 
 
@@ -78,7 +73,8 @@ def _rank_within(
     problem, entropies = ranking.problem, projection.data.entropies
     branches, weights = branches_of(levels, len(entropies)), _edge_weights(levels, entropies)
     ranks = edge_ranks(weights) if problem.kind == "d-tree" else NO_RANKS
-    least = entropies + completions(weights, entropies, problem.length - 1, bar, budget)[:, -1]
+    hanging = completions(weights, entropies, problem.length - 1, bar, budget)
+    least = entropies + hanging[:, -1]
     barred = np.isinf(least)
 
     def work(own: Ranking, worker: int) -> float:
@@ -91,9 +87,7 @@ def _rank_within(
             # Each D-tree root leaves fewer attributes open, which tightens the bounds.
             if pruning is None or growth.directed_down:
                 members = np.append(np.flatnonzero(~growth.used), root)
-                pruning = new_pruning(
-                    weights, entropies, members, ranks, problem.length, problem.top
-                )
+                pruning = new_pruning(weights, entropies, members, ranks, hanging, problem.top)
             done = False
             while not done:
                 if budget.stopped:

@@ -9,7 +9,7 @@ from gapless.problems.entropy.problem import Enumeration
 # A low set of this size has too many subsets for a search to count on visiting them.
 _LONG_SET = 25
 # SAT is slow for each set that it finds, so it gives way once the border proves to be large.
-_MOST_SAT_CALLS = 2000
+_MOST_SAT_CALLS = 300
 
 
 @lister

@@ -70,7 +70,7 @@ class BorderSearch:
     def _blocking(self, pattern: Pattern, low: bool) -> list[int]:
         """Later models must go outside a low set, and must leave out part of a high one."""
         if low:
-            return (np.delete(self.everyone, pattern.nodes) + 1).tolist()  # type: ignore[no-any-return]
+            return (np.delete(self.everyone, pattern.nodes) + 1).tolist()
         return [-node - 1 for node in pattern.nodes]
 
     def _grow(self, members: list[int]) -> dict[Pattern, float]:
@@ -83,7 +83,7 @@ class BorderSearch:
                 break
             # Attributes that the set determines can all join in one step.
             free = np.flatnonzero(scores <= entropy + TIE)[: self.most - len(members)]
-            joining = free if len(free) else scores.argmin(keepdims=True)
+            joining = free if len(free) else np.array([scores.argmin()])
             members, entropy = members + others[joining].tolist(), scores[joining[0]]
             others = np.delete(others, joining)
         return {Pattern(tuple(members)): float(entropy)}
@@ -154,7 +154,8 @@ def _new_subsets(
             yield fixed, sorted(free)
             continue
         # A new subset has an attribute outside each covering set. Branch on the first such one.
-        for attribute in sorted(min((free - other for other in covering), key=len)):
+        outside = min((free - other for other in covering), key=len)
+        for attribute in sorted(outside):
             free -= {attribute}
             still = [other for other in covering if attribute in other]
             open_blocks.append(([*fixed, attribute], free, still))

@@ -11,7 +11,6 @@ from gapless.exact.entropy.bitsets import Bitsets, Columns, new_bitsets, pack_co
 from gapless.exact.entropy.border import minimal_of
 from gapless.exact.entropy.buffer import Buffer, emit, is_full
 from gapless.exact.entropy.collector import Collector, lister
-from gapless.exact.entropy.floors import residual_entropies
 from gapless.exact.entropy.frames import (
     Frames,
     Share,
@@ -22,8 +21,7 @@ from gapless.exact.entropy.frames import (
     sort_frame,
 )
 from gapless.problems.budget import Budget
-from gapless.problems.compiled import inlined, should_stop
-from gapless.problems.entropy.lean import lean_kernel
+from gapless.problems.compiled import inlined, lean_kernel, should_stop
 from gapless.problems.data import Floats, Ints
 from gapless.problems.entropy.partition import Partition, new_partition
 from gapless.problems.entropy.patterns import Pattern
@@ -32,8 +30,6 @@ from gapless.problems.entropy.problem import Enumeration
 LOW, MAXIMAL, HIGH = range(3)
 _MODES = {None: LOW, "maximal": MAXIMAL, "minimal-high": HIGH}
 FINISHED, PAUSED, TOO_DEEP = range(3)
-# Among more attributes, the others all but determine each one, and floors do not pay.
-_MOST_FOR_FLOORS = 1000
 
 
 class Walk(NamedTuple):
@@ -56,21 +52,17 @@ class Walk(NamedTuple):
 
 
 def search_sets(problem: Enumeration, collector: Collector, budget: Budget) -> str | None:
-    data = problem.relevant.data
-    floors = np.zeros(len(data))
-    if problem.most > 2 and len(data) <= _MOST_FOR_FLOORS:
-        floors = residual_entropies(data, budget)
-    finished = collector.share(partial(_work, collector, pack_columns(data), floors))
+    finished = collector.share(partial(_work, collector, pack_columns(problem.relevant.data)))
     return "exhaustive search" if finished else None
 
 
 search = lister(search_sets)
 
 
-def _work(collector: Collector, columns: Columns, floors: Floats, worker: int) -> bool:
+def _work(collector: Collector, columns: Columns, worker: int) -> bool:
     problem, budget = collector.problem, collector.budget
     data = problem.relevant.data
-    frames, partition = new_frames(data, problem.most, floors), new_partition(data)
+    frames, partition = new_frames(data, problem.most), new_partition(data)
     bitsets = new_bitsets(data, columns)
     share = new_share(worker, collector.workers, len(data), problem.most)
     walk, outlet = _new_walk(problem, frames), collector.outlet(problem.most)
@@ -137,7 +129,7 @@ def _count_tail(walk: Walk, frames: Frames, depth: int, floor: float) -> int:
     Entropy is submodular, so candidates add at most the sum of their gains. The sets of a block
     save at most what the set itself does plus their own entropies, which must not pass `floor`.
     """
-    gains, count, room = frames.gains[depth], frames.count[depth], walk.most - depth
+    gains, count, room = frames.gains[depth], frames.width[depth], walk.most - depth
     tail, spare = count, walk.limit - frames.entropy[depth]
     saved = walk.apart[depth] - frames.entropy[depth]
     while tail > 0:
@@ -158,7 +150,7 @@ def _maximal_end(walk: Walk, frames: Frames, depth: int) -> int:
     That is so when an earlier candidate could join any set of the branch: because it has no
     gain, or because its gain and all of the branch's fit within the limit together.
     """
-    gains, first, count = frames.gains[depth], frames.first[depth], frames.count[depth]
+    gains, first, count = frames.gains[depth], frames.first[depth], frames.width[depth]
     cheapest = math.inf
     for position in range(first):
         cheapest = min(cheapest, gains[position])
@@ -201,7 +193,7 @@ def _walk(
             elif depth >= share.depth:
                 walk.end[depth] = _count_tail(walk, frames, depth, floor)
             else:
-                walk.end[depth] = frames.count[depth]
+                walk.end[depth] = frames.width[depth]
         chosen, size = frames.cursor[depth], depth + 1
         if chosen >= walk.end[depth]:
             depth -= 1
@@ -219,10 +211,10 @@ def _walk(
         frames.path[depth], frames.entropy[size], walk.apart[size] = attribute, entropy, apart
         low = walk.mode != HIGH or entropy <= walk.limit
         start = 0 if walk.mode == MAXIMAL else chosen + 1
-        grows = low and size < walk.most and start < frames.count[depth]
+        grows = low and size < walk.most and start < frames.width[depth]
         if grows:
             open_frame(frames, partition, bitsets, depth, chosen, start, keep_within)
-            grows = frames.count[size] > 0
+            grows = frames.width[size] > 0
         if mine and not (grows and walk.mode == MAXIMAL):
             walk.visited[size] += 1
             if not low or apart - entropy > floor:

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from gapless.exact.entropy.collector import Collector, lister
-from gapless.exact.entropy.tree_search import star_finder
+from gapless.exact.entropy.tree_search import stars_by_width
 from gapless.problems.budget import Budget
 from gapless.problems.entropy.patterns import tree_of
 from gapless.problems.entropy.problem import Enumeration
@@ -44,11 +44,11 @@ class _Combiner:
                 yield from self._unions(edge, at_root[index + 1 :])
 
     def _branches(self) -> Iterator[Rooted]:
-        finder = star_finder(self.problem, self.budget)
-        while not finder.done and not self.budget.stopped:
-            finder.widen(self.problem.limit)
-            for row, root, excess in zip(*finder.levels[-1], strict=True):
-                if excess <= self.spare[root] and not self.budget.stopped:
+        for stars in stars_by_width(self.problem, self.budget):
+            for row, root, excess in zip(*stars, strict=True):
+                if self.budget.stopped:
+                    return
+                if excess <= self.spare[root] and self.most > 1:
                     links = tuple((int(root), child) for child in row.tolist())
                     members = sum(1 << node for node in [int(root), *row.tolist()])
                     yield Rooted(float(excess), 1, int(root), members, links)

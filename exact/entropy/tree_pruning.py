@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.exact.entropy.linkage import Linkage, least_completion, link
+from gapless.exact.entropy.linkage import Linkage, least_completion, link, spread
 from gapless.problems.compiled import inlined
 from gapless.problems.data import Bools, Floats, Ints
 
@@ -15,6 +15,9 @@ NO_RANKS = np.empty((0, 0), dtype=np.int64)
 class Pruning(NamedTuple):
     top: int
     linkage: Linkage
+    # A table of `completions`, and room to share them out.
+    hanging: Floats
+    shared_out: Floats
     # Attributes by rising charge, which is the least that each adds to a tree that it joins.
     cheapest: Ints
     charges: Floats
@@ -28,16 +31,17 @@ class Pruning(NamedTuple):
 
 
 def new_pruning(
-    weights: Floats, entropies: Floats, members: Ints, ranks: Ints, length: int, top: int
+    weights: Floats, entropies: Floats, members: Ints, ranks: Ints, hanging: Floats, top: int
 ) -> Pruning:
     """For trees on `members`, whose edges hold at most the information `weights[parent, child]`."""
-    within = weights[np.ix_(members, members)]
+    within, length = weights[np.ix_(members, members)], hanging.shape[1]
     charges = np.maximum(entropies[members] - within.max(axis=0), 0)
     order = np.argsort(charges, kind="stable")
-    linkage = link(np.maximum(within, within.T), np.arange(len(members)), length)
     return Pruning(
         top,
-        linkage._replace(members=members),
+        link(np.maximum(within, within.T), members, length),
+        hanging,
+        np.zeros(length),
         members[order],
         charges[order],
         rest=np.zeros((length, length)),
@@ -75,8 +79,13 @@ def is_outranked(pruning: Pruning, nodes: Ints, parents: Ints, size: int) -> boo
 
 
 @inlined
-def least_rest(pruning: Pruning, entropies: Floats, used: Bools, need: int, spare: float) -> float:
-    """The least that `need` unused attributes add. The quick bound will do if it passes `spare`."""
+def least_rest(
+    pruning: Pruning, entropies: Floats, used: Bools, unfinished: Ints, need: int, spare: float
+) -> float:
+    """The least that `need` unused attributes add, when only `unfinished` nodes take children.
+
+    The bounds come by rising cost, and the first to pass `spare` will do.
+    """
     rest, found = pruning.rest[need], 0
     for index in range(len(pruning.cheapest)):
         if found == need:
@@ -85,6 +94,9 @@ def least_rest(pruning: Pruning, entropies: Floats, used: Bools, need: int, spar
             rest[found + 1] = rest[found] + pruning.charges[index]
             found += 1
     least = rest[need] if found == need else math.inf
+    if need > 0 and least <= spare:
+        spread(pruning.hanging, unfinished[0], unfinished[1:], need, pruning.shared_out)
+        least = pruning.shared_out[need]
     if need > 1 and least <= spare:
         least = least_completion(pruning.linkage, entropies, used, need)
-    return least  # type: ignore[no-any-return]
+    return least

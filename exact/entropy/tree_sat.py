@@ -7,7 +7,7 @@ forbidden as they turn up, and each low tree is listed and then blocked.
 from collections.abc import Iterator
 from functools import cache
 
-from gapless.exact.entropy.branches import low_links
+from gapless.exact.entropy.branches import modelled_links
 from gapless.exact.entropy.collector import Collector, lister
 from gapless.exact.entropy.set_sat import PROOF, at_most
 from gapless.exact.sat import new_solver, run_sat
@@ -24,8 +24,7 @@ class _Encoding:
 
     def __init__(self, problem: Enumeration, budget: Budget) -> None:
         self.problem, self.count = problem, len(problem.relevant.data)
-        stars = low_links(problem.relevant.data, problem.limit, budget)
-        self.links = list(zip(stars.parent.tolist(), stars.children[:, 0].tolist(), strict=True))
+        self.links = list(modelled_links(problem.relevant.data, problem.limit, budget))
         self.link = {link: 2 * self.count + 1 + index for index, link in enumerate(self.links)}
         # What a link says about the score. A D-tree's direction says nothing.
         self.edge, self.top = self.link, 2 * self.count + len(self.links)

@@ -1,8 +1,9 @@
 """Lists low trees with the compiled walk."""
 
+from collections.abc import Iterator
 from functools import partial
 
-from gapless.exact.entropy.branches import Branches, StarFinder, branches_of
+from gapless.exact.entropy.branches import Branches, Stars, Widener, branches_of, low_links
 from gapless.exact.entropy.collector import Collector, lister
 from gapless.exact.entropy.tree_walk import new_growth, plant, walk_trees
 from gapless.problems.budget import Budget
@@ -13,28 +14,38 @@ from gapless.problems.entropy.problem import Enumeration
 _MANY_BRANCHES = 200_000
 
 
-def star_finder(problem: Enumeration, budget: Budget) -> StarFinder:
-    widest = min(problem.most - 1, 1) if problem.kind == "d-tree" else problem.most - 1
-    return StarFinder(problem.relevant.data, widest, budget)
+def stars_by_width(problem: Enumeration, budget: Budget) -> Iterator[Stars]:
+    """The low branches of one child, of two, and so on. A stop ends them early."""
+    stars = low_links(problem.relevant.data, problem.limit, budget)
+    yield stars
+    if problem.kind == "u-tree" and problem.most > 2:
+        widener = Widener(problem.relevant.data, budget)
+        while (
+            len(stars.parent) and stars.children.shape[1] + 1 < problem.most and not budget.stopped
+        ):
+            yield (stars := widener.wider(stars, problem.limit))
 
 
 @lister
 def search(problem: Enumeration, collector: Collector, budget: Budget) -> str | None:
-    finder, listed = star_finder(problem, budget), 0
-    while listed < problem.most:
-        while not finder.done and not budget.stopped:
-            finder.widen(problem.limit)
-            if len(finder.levels[-1].parent) > _MANY_BRANCHES:
-                break
+    levels: list[Stars] = []
+
+    def list_sizes(sizes: range) -> bool:
         if budget.stopped:
-            return None
-        # A tree of k nodes has no branch of more than k - 1 children.
-        sizes = range(listed + 1, (problem.most if finder.done else len(finder.levels) + 1) + 1)
-        branches = branches_of(finder.levels, len(finder.data))
-        if not collector.share(partial(_work, collector, branches, sizes)):
-            return None
-        listed = sizes[-1]
-    return "exhaustive search"
+            return False
+        branches = branches_of(levels, len(problem.relevant.data))
+        return collector.share(partial(_work, collector, branches, sizes))
+
+    listed = 0
+    for stars in stars_by_width(problem, budget):
+        levels.append(stars)
+        # A U-tree of k nodes has no branch of more than k - 1 children.
+        ready = len(levels) + 1
+        if problem.kind == "u-tree" and len(stars.parent) > _MANY_BRANCHES and ready < problem.most:
+            if not list_sizes(range(listed + 1, ready + 1)):
+                return None
+            listed = ready
+    return "exhaustive search" if list_sizes(range(listed + 1, problem.most + 1)) else None
 
 
 def _work(collector: Collector, branches: Branches, sizes: range, worker: int) -> bool:

@@ -11,8 +11,7 @@ import numpy as np
 from gapless.exact.entropy.branches import Branches
 from gapless.exact.entropy.buffer import Buffer, emit, is_full
 from gapless.exact.entropy.tree_pruning import Pruning, is_outranked, least_rest
-from gapless.problems.compiled import inlined, should_stop
-from gapless.problems.entropy.lean import lean_kernel
+from gapless.problems.compiled import inlined, lean_kernel, should_stop
 from gapless.problems.data import Bools, Floats, Ints
 from gapless.problems.entropy.patterns import Kind
 from gapless.problems.entropy.problem import Projection
@@ -95,6 +94,15 @@ def _record(growth: Growth, step: int, buffer: Buffer, floor: float) -> None:
 
 
 @inlined
+def _may_rank(growth: Growth, pruning: Pruning, step: int, limit: float) -> bool:
+    size, spare = growth.size[step], limit - growth.score[step]
+    if is_outranked(pruning, growth.nodes, growth.parents, size):
+        return False
+    unfinished, need = growth.nodes[growth.place[step] : size], growth.most - size
+    return least_rest(pruning, growth.own_entropy, growth.used, unfinished, need, spare) <= spare  # type: ignore[no-any-return]
+
+
+@inlined
 def _attach(growth: Growth, branches: Branches, step: int, branch: int) -> bool:
     """Make the next step with this branch, unless one of its children is taken."""
     size, place, apart = growth.size[step], growth.place[step], growth.apart[step]
@@ -138,10 +146,7 @@ def walk_trees(
         if fresh:
             fresh, promising = False, growth.score[step] <= limit
             if pruning is not None:
-                spare, need = limit - growth.score[step], growth.most - size
-                promising = not is_outranked(pruning, growth.nodes, growth.parents, size) and (
-                    least_rest(pruning, growth.own_entropy, growth.used, need, spare) <= spare
-                )
+                promising = _may_rank(growth, pruning, step, limit)
             if promising and size >= growth.least:
                 _record(growth, step, buffer, floor)
             if not promising or size == growth.most:

@@ -86,12 +86,11 @@ class ListingCommand(EntropyCommand):
         self, problem: "Enumeration", budget: "Budget", sink: Callable[["Batch"], object]
     ) -> "ShownResult":
         """Solve, and hand the patterns to `sink` as they are found."""
-        from gapless.solving.registry import find_solver
+        from gapless.solving.registry import Solver, find_solver
         from gapless.solving.solve import solve
 
         solver = find_solver("exact", problem, self.exact)
         if solver is None or callable(self.exact):
             raise InputError("patterns can be streamed only from a built-in exact solver")
-        streaming = partial(solver.function, sink=sink)
-        streaming.__name__ = solver.name  # type: ignore[attr-defined]
+        streaming = Solver(solver.name, partial(solver.function, sink=sink))
         return solve(problem, budget, self.heuristic, streaming)

@@ -21,6 +21,7 @@ from gapless.problems.entropy.problem import Enumeration
 from gapless.problems.entropy.segments import starts_of
 from gapless.problems.files import written_whole
 from gapless.render.blocks import printable
+from gapless.render.documents import csv_cell
 
 FORMAT = 1
 # Scores have 12 decimals, written in groups of three.
@@ -127,9 +128,7 @@ class _CsvLines(_Lines):
 
     def spelled(self, name: str) -> str:
         escaped = printable(name.replace("\\", "\\\\").replace(";", "\\;").replace("->", "-\\>"))
-        # A spreadsheet would run a cell that starts like a formula.
-        guard = "'" if name.lstrip().startswith(("=", "+", "-", "@")) else ""
-        return guard + escaped.replace('"', '""')
+        return str(csv_cell(escaped)).replace('"', '""')
 
     def header(self) -> str:
         return f"size,score,saved,attributes{'' if self.kind == 'set' else ',edges'},format\n"

@@ -85,7 +85,8 @@ class _Growth:
                 scores += extended[chosen].tolist()
         grown: dict[object, Scored] = {}
         for index in self._best_first(np.array(scores), np.array(attributes, dtype=np.int64)):
-            pattern = self._with(*places[index], attributes[index])
+            smaller, parent = places[index]
+            pattern = self._with(smaller, parent, attributes[index])
             grown.setdefault(pattern.identity(self.kind), Scored(pattern, scores[index]))
             if len(grown) == width:
                 break

@@ -66,7 +66,7 @@ class Attributes:
         rows = np.repeat(np.arange(length, dtype=np.int32), np.diff(baskets.starts))
         rows = rows[np.argsort(keys, kind="stable")]
         ends = np.cumsum(np.bincount(baskets.items, minlength=len(baskets.names)))
-        holders = np.split(rows, ends)[:-1]
+        holders: list[NDArray[Any]] = np.split(rows, ends)[:-1]
         values: list[tuple[Label, ...]] = [(0, 1)] * len(holders)
         for attribute, present in enumerate(holders):
             if 2 * len(present) > length:
@@ -102,7 +102,7 @@ class Attributes:
 
     @cached_property
     def default_weights(self) -> Ints:
-        return self.total - segment_sums(self.item_weights, self.first_item)
+        return self.total - segment_sums(self.item_weights, self.first_item)  # type: ignore[no-any-return]
 
     @cached_property
     def entropies(self) -> Floats:

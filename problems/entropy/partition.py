@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.problems.compiled import inlined, should_stop
-from gapless.problems.entropy.lean import lean_kernel
+from gapless.problems.compiled import inlined, lean_kernel, should_stop
 from gapless.problems.data import Codes, Floats, Ints
 from gapless.problems.entropy.attributes import Attributes, entropy_terms
 

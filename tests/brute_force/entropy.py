@@ -91,7 +91,7 @@ def key(kind, described):
 
 
 def random_data(seed, width):
-    """Rows and weights with skew, ties, copies, complements, constants, parities and many values."""
+    """Rows and weights with skew, ties, copies, complements, constants, parities and categories."""
     random = np.random.default_rng(seed)
     length = random.choice([1, 4, 12, 60, 400, 400])
     values = random.choice([2, 2, 2, 3, 7])

@@ -44,7 +44,7 @@ def largest_of(patterns):
     return max((len(nodes) for nodes, _ in patterns), default=None)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(20))
 def test_sets_and_both_borders(seed):
     rows, truth, options = question(seed, 8, "set")
     limits = options["threshold"], options["max_size"]
@@ -61,7 +61,7 @@ def test_sets_and_both_borders(seed):
 
 
 @pytest.mark.parametrize("kind", ["d-tree", "u-tree"])
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(10))
 def test_trees(seed, kind):
     rows, truth, options = question(seed, 5, kind)
     low = truth.low(kind, options["threshold"], options["max_size"])

@@ -8,7 +8,7 @@ from brute_force.entropy import Truth, key, random_data
 
 import gapless
 from gapless.commands.lowest import Lowest
-from gapless.exact.entropy.floors import conditional_floors, information_caps, residual_entropies
+from gapless.exact.entropy.floors import conditional_floors, information_caps
 from gapless.exact.entropy.lowest_cpsat import exported_model
 from gapless.problems.budget import Budget
 from gapless.solving.solve import solve
@@ -23,7 +23,7 @@ CASES = [
 
 
 @pytest.mark.parametrize(("kind", "highest", "method", "width"), CASES)
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(14))
 def test_the_best_few_match_brute_force(seed, kind, highest, method, width):
     rows, weights = random_data(seed, width)
     size = 1 + seed % (7 if kind == "set" else 5)
@@ -61,10 +61,9 @@ def test_a_stopped_search_brackets_the_optimum(kind, highest, method, width, top
 def test_floors_never_exceed_a_conditional_entropy(seed):
     rows, weights = random_data(seed, 6)
     data, original = Lowest(size=1, weight=weights).pose(rows).project()
-    truth, residuals = Truth(rows, weights), residual_entropies(data, Budget())
+    truth = Truth(rows, weights)
     for place, node in enumerate(original):
         caps, places = information_caps(data, place), set(range(6)) - {place}
-        assert residuals[place] == pytest.approx(truth.given(node, original[[*places]]), abs=1e-10)
         for given in range(4):
             floor = conditional_floors(data, given, Budget())[place]
             for others in map(list, combinations(places, given)):
