@@ -102,5 +102,5 @@ class TableClauses:
         outputs = self._one_of(node.cardinality)
         for place, unless in reached:
             for stored, output in zip(self._cell(node, place), outputs, strict=True):
-                self._clauses += [[*unless, -stored, output], [*unless, stored, -output]]
+                self._clauses.append([*unless, -stored, output])
         return outputs

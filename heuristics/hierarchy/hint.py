@@ -24,13 +24,20 @@ from gapless.problems.hierarchy.problem import Decomposition
 from gapless.problems.problem import Json
 
 _MOST_CELLS_AFTER_A_STOP = MAX_CELLS // 20
+_MOST_VALUES_AFTER_A_STOP = 1_000_000
+_SECONDS_AFTER_A_STOP = 0.3
 
 
 def hint(
     problem: Decomposition, budget: Budget, settings: Settings | None = None
 ) -> Hierarchy | None:
-    """None means that a stop came while the table was still too large to write down."""
-    return Hint(problem, settings or Settings(), budget).hierarchy(problem.examples)
+    """If a stop finds the table too large to write down, pairs alone get a last brief chance."""
+    settings = settings or Settings()
+    found = Hint(problem, settings, budget).hierarchy(problem.examples)
+    if found is None and len(problem.examples) * problem.size <= _MOST_VALUES_AFTER_A_STOP:
+        hurried = Hint(problem, Settings(2, m=settings.m), Budget(_SECONDS_AFTER_A_STOP))
+        return hurried.hierarchy(problem.examples)
+    return found
 
 
 class Hint:

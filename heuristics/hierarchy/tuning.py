@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gapless.heuristics.hierarchy.hint import Hint
+from gapless.heuristics.hierarchy.hint import Hint, hint
 from gapless.heuristics.hierarchy.partitions import Settings
 from gapless.problems.budget import Budget
 from gapless.problems.hierarchy.examples import Examples
@@ -35,9 +35,8 @@ def tuned_hint(
             wrong += held_out.counts[trained.classify(codes) != held_out.labels.codes].sum()
         return wrong
 
-    run = Hint(problem, settings, budget)
-    best = run.hierarchy(problem.examples), settings.m
-    fewest = errors(run)
+    best = hint(problem, budget, settings), settings.m
+    fewest = errors(Hint(problem, settings, budget))
     for ladder in _LADDERS:
         for m in ladder:
             run = Hint(problem, replace(settings, m=m), budget)

@@ -31,8 +31,8 @@ def coded(hierarchy: Hierarchy, data: Any) -> Codes:
         labels = np.asarray(columns[attribute.name], dtype=object).reshape(-1).tolist()
         if len(labels) != length:
             raise InputError(f"the column {attribute.name!r} has {len(labels)} of {length} values")
-        known = _Codebook(attribute)
-        codes[index] = [known[str(label)] for label in labels]
+        same, alike = {v: code for code, v in enumerate(attribute.values)}, _Codebook(attribute)
+        codes[index] = [same[label] if label in same else alike[str(label)] for label in labels]
     return codes.T
 
 

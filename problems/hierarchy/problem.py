@@ -162,7 +162,7 @@ def _without_codes(column: Variable) -> Variable:
 
 def _recoding(own: Variable, other: Variable) -> Ints:
     """The other variable's code for each of our values."""
-    if own is other:
+    if own.values == other.values:
         return np.arange(len(own.values))
     codes = {str(value): code for code, value in enumerate(other.values)}
     if len(other.values) != len(own.values) or codes.keys() != set(map(str, own.values)):

@@ -8,7 +8,7 @@ from gapless.problems.hierarchy.model import Hierarchy
 def remarks(hierarchy: Hierarchy) -> Iterator[str]:
     names = hierarchy.names
     for node, concept in enumerate(hierarchy.concepts[:-1], len(hierarchy.attributes)):
-        if len(concept.inputs) != 2 or concept.cardinality < 2:
+        if len(concept.inputs) != 2 or concept.cardinality < 2 or concept.name:
             continue
         for axis in range(2):
             if (concept.table == concept.table.take([0], axis)).all():

@@ -196,3 +196,10 @@ def test_bad_options_name_their_cause(cli, arguments, cause):
     run = cli("decompose", "max_min", *arguments)
     assert run.status == 2
     assert cause in run.err
+
+
+def test_labels_that_print_alike_stay_distinct():
+    frame = pd.DataFrame({"a": [1, "1", 2.5], "y": [*"pqr"]})
+    result = gapless.decompose(frame)
+    assert result.best.predict(frame).tolist() == [*"pqr"]
+    assert result.instance.score(result.instance.parse(result.solution)) == 3

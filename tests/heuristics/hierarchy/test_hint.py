@@ -98,3 +98,9 @@ def test_rebuilding_repairs_a_hierarchy_that_makes_errors():
     problem = Decomposition(planted_hierarchy(6, 3, share=0.3, noise=0.02))
     walk = rebuilt(problem, planted_truth(6, 3), Budget(), np.random.default_rng(0))
     assert [problem.errors(found) for found in islice(walk, 10)] == [0] * 10
+
+
+def test_a_stop_on_a_wide_table_still_gives_a_hierarchy(monkeypatch):
+    monkeypatch.setattr("gapless.heuristics.hierarchy.hint._SECONDS_AFTER_A_STOP", np.inf)
+    problem = Decomposition(planted_hierarchy(20, 3, share=1e-7))
+    assert problem.score(hint(problem, Budget(max_polls=0))) < 1000
