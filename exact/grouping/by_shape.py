@@ -6,12 +6,13 @@ Which side and which listing are quickest is hard to foresee, so the candidates 
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
 from gapless.exact.grouping import steps
 from gapless.exact.grouping.completing import completed, rows_form_line
+from gapless.exact.grouping.exhaustive import feasible_among, partitions_of
 from gapless.exact.grouping.families import family_size, with_columns_pinned
 from gapless.exact.grouping.peeling import peel
 from gapless.exact.grouping.scores import Scorer, Shapes, scorer_for
@@ -22,7 +23,7 @@ from gapless.exact.grouping.target import Target
 from gapless.problems.budget import Budget
 from gapless.problems.data import Floats, Ints
 from gapless.problems.grouping.core import Core
-from gapless.problems.grouping.measures import CRAMER
+from gapless.problems.grouping.measures import CRAMER, THEIL_U
 from gapless.problems.grouping.shapes import shape_divisors
 
 # Up to this many columns, a table of all subsets is quicker than peeling.
@@ -30,6 +31,7 @@ FEW_COLUMNS = 9
 _MOST_PEELED = 250
 _MOST_TABLE_CELLS = 30_000_000
 _FEW_PARTITIONS = 300
+_FEW_ROWS = 12
 
 
 @dataclass
@@ -47,21 +49,28 @@ class Plan:
         """Roughly, the logarithm of the number of column partitions."""
         atoms, width = self.core.p.shape[1], self.shapes.width
         if self.core.cols.scale:
-            return math.log(math.comb(atoms - 1, width - 1))
+            floating = atoms - self.core.cols.scale
+            return math.log(math.comb(atoms - 1, width - 1)) + floating * math.log(width)
         most = atoms * math.log(width) - math.lgamma(width + 1)
         return min(most, (atoms - width) * math.log(atoms * width / 2))
+
+    @property
+    def is_easy(self) -> bool:
+        """Whether the partitions are few, and each is quick to complete."""
+        quick = len(self.core.p) <= _FEW_ROWS or rows_form_line(self.core, self.shapes)
+        return quick and self.log_partitions <= math.log(_FEW_PARTITIONS)
 
     def runners(self) -> list[Runner]:
         core, (rows, cols) = self.core, self.core.p.shape
         line_cells = math.prod(table_shape(core, self.shapes.most))
         if rows_form_line(core, self.shapes) and line_cells > _MOST_TABLE_CELLS:
             return []
-        if self.shapes.width == cols:
-            unmerged = [(0, np.arange(cols)[None])] * int(core.cols.mass.min() >= core.min_share)
-            return [Runner(self._completed(core, lambda *_: iter(unmerged)))]
+        if self.is_easy or self.shapes.width == cols:
+            every = feasible_among(_all_partitions(cols, core.cols.scale, self.shapes.width), core)
+            return [Runner(self._completed(core, lambda *_: iter([(0, every)])))]
         tabled = Runner(self._repeated(self._tabled))
         fits = family_size(core.cols) * (rows + self.shapes.width) <= _MOST_TABLE_CELLS
-        if core.cols.scale or cols <= FEW_COLUMNS:
+        if core.cols.scale or cols <= FEW_COLUMNS or (core.measure == THEIL_U and fits):
             return [tabled] if fits else []
         runners = [Runner(self._repeated(self._peeled))] if cols <= _MOST_PEELED else []
         if fits:
@@ -121,10 +130,11 @@ def refute_by_shape(core: Core, ceilings: Floats, target: Target, budget: Budget
             _plan(*side, int(rows), int(cols), target, budget)
             for side, (rows, cols) in zip(sides, (shape, shape[::-1]), strict=False)
         ]
+        plans.sort(key=_preference)
         entries: list[tuple[Plan, Runner]] = []
-        for plan in sorted(plans, key=_preference):
+        for plan in plans:
             second = bool(entries)
-            for runner in plan.runners():
+            for runner in [] if second and plans[0].is_easy else plan.runners():
                 if second:
                     runner.share /= 3
                     runner.delay = 3 * runner.delay + 3 * steps.QUANTUM
@@ -146,16 +156,18 @@ def _plan(
     """Take along the taller shapes that need hardly more gain, or all if the listing is short."""
     plan = Plan(core, Shapes(cols, rows, rows), ceilings, target, budget)
     taller = ceilings[rows:, cols] > target.merit
-    if plan.log_partitions > math.log(_FEW_PARTITIONS) or not rows_form_line(core, plan.shapes):
+    if not plan.is_easy:
         taller &= divisors[rows:, cols] <= 1.15 * divisors[rows, cols]
-    taller[rows + 32 :] = False
+    taller[4 * rows + 24 :] = False
     plan.shapes = Shapes(cols, rows, rows + int(np.flatnonzero(taller)[-1]))
     return plan
 
 
 def _preference(plan: Plan) -> tuple[bool, int, float]:
     """A short listing, then the side with fewer groups, on which the scores are tightest."""
-    easy = plan.log_partitions <= math.log(_FEW_PARTITIONS) and (
-        len(plan.core.p) <= 16 or rows_form_line(plan.core, plan.shapes)
-    )
-    return not easy, 0 if easy else plan.shapes.width, plan.log_partitions
+    return not plan.is_easy, 0 if plan.is_easy else plan.shapes.width, plan.log_partitions
+
+
+@lru_cache(maxsize=256)
+def _all_partitions(atoms: int, scale: int, width: int) -> Ints:
+    return np.array(list(partitions_of(atoms, scale, width, atoms)), dtype=np.int64)

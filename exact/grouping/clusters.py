@@ -19,7 +19,8 @@ class Clustering(NamedTuple):
 
     At depth d, row `order[d]` goes to `group[d]`, whose line before that is `saved[d]`; `rest[d]`
     adds up the rows from d on. `kept[d]` is the gain with the first d rows placed in `opened[d]`
-    groups and the others unmerged. `depth` is -1 between searches.
+    groups and the others unmerged. `by_rate` lists the depths by the first cell's part of the mass.
+    `depth` is -1 between searches.
     """
 
     points: Floats
@@ -33,17 +34,30 @@ class Clustering(NamedTuple):
     place: Ints
     group: Ints
     opened: Ints
+    by_rate: Ints
     depth: Ints
 
 
 def clustering_for(core: Core, width: int) -> Clustering:
     size = len(core.p) + 1
     points, rest, sums, saved = np.zeros((4, size, width + 2))
-    order, place, group, opened = np.zeros((4, size), dtype=np.int64)
+    order, place, group, opened, by_rate = np.zeros((5, size), dtype=np.int64)
     least = np.array([*[core.min_cell] * width, core.min_share])
     col_mass, kept, depth = np.empty(width), np.empty(size), np.array([-1])
     return Clustering(
-        points, rest, sums, saved, least, col_mass, kept, order, place, group, opened, depth
+        points,
+        rest,
+        sums,
+        saved,
+        least,
+        col_mass,
+        kept,
+        order,
+        place,
+        group,
+        opened,
+        by_rate,
+        depth,
     )
 
 
@@ -61,11 +75,7 @@ def start_clustering(core: Core, search: Clustering, cells: Floats, col_mass: Fl
                 core.measure, False, cells[i, col], core.rows.mass[i], col_mass[col]
             )
         total += gains[i]
-        at = i
-        while at > 0 and gains[order[at - 1]] < gains[i]:
-            order[at] = order[at - 1]
-            at -= 1
-        order[at] = i
+        _insert(order, gains, i)
     for depth in range(atoms - 1, -1, -1):
         i = order[depth]
         search.place[i] = depth
@@ -74,7 +84,50 @@ def start_clustering(core: Core, search: Clustering, cells: Floats, col_mass: Fl
         points[depth, width], points[depth, width + 1] = core.rows.mass[i], gains[i]
         for at in range(width + 2):
             search.rest[depth, at] = search.rest[depth + 1, at] + points[depth, at]
+    for depth in range(atoms if width == 2 else 0):
+        gains[depth] = points[depth, 0] / points[depth, 2]
+        _insert(search.by_rate, gains, depth)
     search.kept[0], search.group[0], search.depth[0] = total, -1, 0
+
+
+@kernel
+def _insert(order: Ints, keys: Floats, item: int) -> None:
+    """Add the next item to an order of falling keys."""
+    at = item
+    while at > 0 and keys[order[at - 1]] < keys[item]:
+        order[at] = order[at - 1]
+        at -= 1
+    order[at] = item
+
+
+@kernel
+def _two_by_two_bound(core: Core, search: Clustering, placed: int) -> float:
+    """The most gain of a 2x2 table with the least share, if the other rows could be divided.
+
+    The first group then takes them by rate, from either end. The gain is convex, so it peaks where
+    a row is used up or where the group's share meets a limit.
+    """
+    atoms, col_mass, best = len(core.p), search.col_mass, -np.inf
+    least = max(core.min_share, 2 * core.min_cell)
+    for rising in range(2):
+        cell, mass = search.sums[0, 0], search.sums[0, 2]
+        for rank in range(atoms):
+            depth = search.by_rate[atoms - 1 - rank if rising else rank]
+            if depth < placed:
+                continue
+            more, more_mass = search.points[depth, 0], search.points[depth, 2]
+            low, high = max(mass, least), min(mass + more_mass, 1 - least)
+            for end in range(2 if low <= high else 0):
+                share = high if end else low
+                inside = cell + more * (share - mass) / more_mass
+                gain = 0.0
+                for side in range(2):
+                    first, row = (col_mass[0] - inside, 1 - share) if side else (inside, share)
+                    gain += block_gain(core.measure, False, first, row, col_mass[0])
+                    gain += block_gain(core.measure, False, row - first, row, col_mass[1])
+                best = max(best, gain)
+            cell, mass = cell + more, mass + more_mass
+    return best
 
 
 @kernel
@@ -91,6 +144,7 @@ def next_clustering(
     col_mass, place, rest = search.col_mass, search.place, search.rest
     atoms, width, most = len(core.p), len(col_mass), len(needs) - 1
     constrained = core.min_share > 0 or core.min_cell > 0
+    two_by_two = width == most == 2 and max(core.min_share, core.min_cell) > 1e-6
     depth, effort, found = search.depth[0], 0, 0
     while depth >= 0 and effort < limit and not found:
         used, chosen = opened[depth], group[depth]
@@ -126,6 +180,9 @@ def next_clustering(
         for pair in range(len(apart)):
             first, second = place[apart[pair, 0]], place[apart[pair, 1]]
             feasible &= max(first, second) != depth or group[first] != group[second]
+        if feasible and two_by_two and depth + 1 < atoms:
+            feasible = _two_by_two_bound(core, search, depth + 1) > needs[2] - 1e-14
+            effort += 40 * atoms
         if feasible and depth + 1 == atoms:
             found = used
         elif feasible:

@@ -16,11 +16,11 @@ _BATCH_CELLS = 1 << 17
 
 
 def exhaustive(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
-    core = problem.core
-    for cols, col_members in _batches(core, core.cols, problem.measure.ranked, 512):
+    core, flipped = problem.core, problem.core.transposed()
+    for cols, col_members in _batches(core, problem.measure.ranked, 512):
         narrowed = np.einsum("ij,blj->ilb", core.p, col_members)
         size = max(1, _BATCH_CELLS // max(narrowed.size, 1))
-        for rows, row_members in _batches(core, core.rows, problem.measure.ranked, size):
+        for rows, row_members in _batches(flipped, problem.measure.ranked, size):
             if budget.expired():
                 return
             if not len(rows) or not len(cols):
@@ -38,22 +38,35 @@ def exhaustive(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budg
         best.prove_exhausted("exhaustion")
 
 
-def _batches(core: Core, axis: Axis, ranked: bool, size: int) -> Iterator[tuple[Ints, Floats]]:
-    """A side's feasible partitions, as group numbers and as 0/1 membership matrices."""
+def _batches(core: Core, ranked: bool, size: int) -> Iterator[tuple[Ints, Floats]]:
+    """The columns' feasible partitions, as group numbers and as 0/1 membership matrices."""
+    axis = core.cols
     for count in range(axis.fewest, axis.most + 1):
         listing = partitions(axis, count, ranked)
         while batch := list(islice(listing, max(1, min(size, _BATCH_CELLS // len(axis.mass))))):
-            groups = np.array(batch)
-            members = (groups[:, None, :] == np.arange(count)[:, None]).astype(float)
-            feasible = (members @ axis.mass).min(1) >= core.min_share
-            feasible &= (groups[:, axis.apart[:, 0]] != groups[:, axis.apart[:, 1]]).all(1)
-            yield groups[feasible], members[feasible]
+            groups = feasible_among(np.array(batch), core)
+            yield groups, (groups[:, None, :] == np.arange(count)[:, None]).astype(float)
+
+
+def feasible_among(groups: Ints, core: Core) -> Ints:
+    """Those of some column partitions, all of one size, that keep the columns' constraints."""
+    if not core.constrained:
+        return groups
+    members = groups[:, None, :] == np.arange(groups.max() + 1)[:, None]
+    first, second = core.cols.apart.T
+    feasible = (members @ core.cols.mass).min(1) >= core.min_share
+    kept: Ints = groups[feasible & (groups[:, first] != groups[:, second]).all(1)]
+    return kept
 
 
 def partitions(axis: Axis, count: int, ranked: bool) -> Iterator[tuple[int, ...]]:
-    """Each partition of the atoms into `count` groups, numbered by first appearance."""
+    """Each partition of a side's atoms into `count` groups, numbered by first appearance."""
     atoms = len(axis.mass)
-    openers = axis.scale if ranked else atoms
+    return partitions_of(atoms, axis.scale, count, axis.scale if ranked else atoms)
+
+
+def partitions_of(atoms: int, scale: int, count: int, openers: int) -> Iterator[tuple[int, ...]]:
+    """The first `scale` atoms are in order, and only the first `openers` may start a group."""
     stack: list[tuple[tuple[int, ...], int]] = [((0,), 1)]
     while stack:
         groups, used = stack.pop()
@@ -65,5 +78,6 @@ def partitions(axis: Axis, count: int, ranked: bool) -> Iterator[tuple[int, ...]
             continue
         if used < count:
             stack.append(((*groups, used), used + 1))
-        first = used - 1 if atom < axis.scale else 0
-        stack.extend(((*groups, group), used) for group in range(first, used))
+        first = used - 1 if atom < scale else 0
+        if count - used < max(1, openers - atom):
+            stack.extend(((*groups, group), used) for group in range(first, used))

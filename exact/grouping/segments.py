@@ -52,7 +52,7 @@ def table_shape(core: Core, most: int) -> tuple[int, int, int]:
 
 def cut_effort(core: Core, width: int, most: int) -> int:
     ends, sets, groups = table_shape(core, most)
-    return int(ends**2 * sets**1.6 * (width + (most > 2) * (2 * width + groups)))
+    return int(ends**2 * sets**1.6 * (width + (most > 2) * (2 * width + groups / 2)))
 
 
 @kernel
@@ -74,7 +74,12 @@ def _sort_by_rate(line: Line, mass: Floats) -> None:
 
 @kernel
 def cut_line(core: Core, line: Line) -> None:
-    """Fill `line.best`. Constraints bind an ordinal side only; for a nominal one it is a bound."""
+    """Fill `line.best`. For a nominal side under constraints it is a bound on up to k groups.
+
+    If rows could be divided, the best groups with the least share would be stretches of the line.
+    The gain is convex in each cut, so one way of rounding the cuts to whole rows loses nothing.
+    Hence a nominal group needs its share only together with its two neighbors.
+    """
     best, origin, order, sums = line.best, line.origin, line.order, line.sums
     cells, col_mass, row_mass, apart = line.cells, line.col_mass, core.rows.mass, core.rows.apart
     length, sets, most = best.shape[0] - 1, best.shape[1], best.shape[2] - 1
@@ -106,7 +111,13 @@ def cut_line(core: Core, line: Line) -> None:
                         sums[col] += cells[order[end - 1], col]
                 if most == 2 and start > 0 and end < length:
                     continue
-                gain, feasible = 0.0, mass >= core.min_share
+                reach = mass
+                if not ordinal:
+                    reach += row_mass[order[max(start - 1, 0)]] * (start > 0)
+                    reach += row_mass[order[min(end, length - 1)]] * (end < length)
+                if reach < core.min_share:
+                    continue
+                gain, feasible = 0.0, True
                 for col in range(len(sums)):
                     gain += block_gain(core.measure, False, sums[col], mass, col_mass[col])
                     feasible &= sums[col] >= core.min_cell
@@ -116,7 +127,7 @@ def cut_line(core: Core, line: Line) -> None:
                         and _holds(apart[pair, 1], start, end, length, joining)
                     )
                 for held in range(sets if feasible or not ordinal else 0):
-                    for k in range(0 if held & joining else most):
+                    for k in range(0 if held & joining else min(most, start + sets)):
                         total = best[start, held, k] + gain
                         if total > best[end, held | joining, k + 1]:
                             best[end, held | joining, k + 1] = total

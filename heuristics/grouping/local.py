@@ -6,6 +6,7 @@ import numpy as np
 
 from gapless.heuristics.grouping.descent import board_for, climb
 from gapless.heuristics.grouping.greedy import greedy
+from gapless.heuristics.grouping.halves import improved_halves
 from gapless.problems.budget import Budget
 from gapless.problems.data import Ints
 from gapless.problems.grouping.core import Axis, Grouping
@@ -13,7 +14,8 @@ from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.shapes import candidate_shapes
 
 _BATCH = 32
-_CLIMBS = 10 * _BATCH
+_MOST_CLIMBS = 800
+_HALVES_CELLS = 60_000
 # Effort is counted in cells visited, of which a second holds several hundred million.
 _CLIMB_EFFORT = 50_000_000
 _TOTAL_EFFORT = 1_000_000_000
@@ -22,7 +24,7 @@ _TOTAL_EFFORT = 1_000_000_000
 def local(problem: GroupingProblem, budget: Budget) -> Grouping | None:
     """Never worse than `greedy`, and the best so far whenever it is stopped."""
     search = LocalSearch(problem, budget.seed)
-    search.run(greedy(problem, budget), budget)
+    search.run(greedy(problem, budget), budget, min(64 + 3 * problem.size, _MOST_CLIMBS))
     return search.best
 
 
@@ -40,7 +42,7 @@ class LocalSearch:
         self._lead: tuple[Ints, Ints] | None = None
         self._rank = (np.inf, 0.0)
 
-    def run(self, start: Grouping | None, budget: Budget, climbs: int = _CLIMBS) -> None:
+    def run(self, start: Grouping | None, budget: Budget, climbs: int) -> None:
         spent = 0
         for number, effort in enumerate(self.climbs(start)):
             spent += effort
@@ -60,6 +62,8 @@ class LocalSearch:
         weights = (shapes.min(1) - 1.0) ** -1 * (shapes.max(1) - 1.0) ** -2
         weights /= weights.sum()
         while True:
+            if (shapes[0] == 2).all():
+                yield from self._climbs_from_halves()
             heights, widths = shapes[self._random.choice(len(shapes), _BATCH, p=weights)].T
             starts = self._drawn(core.rows, heights), self._drawn(core.cols, widths)
             for number, (rows, cols) in enumerate(zip(*starts, strict=True)):
@@ -67,6 +71,17 @@ class LocalSearch:
                     rows = self._shaken(core.rows, self._lead[0])
                     cols = self._shaken(core.cols, self._lead[1])
                 yield self._climb(rows, cols, side=number % 2)
+
+    def _climbs_from_halves(self) -> Iterator[int]:
+        nominal = [core for core in self._cores if not core.cols.scale]
+        if not nominal or (count := min(_BATCH, _HALVES_CELLS // nominal[0].p.size)) == 0:
+            return
+        core = min(nominal, key=lambda each: each.p.shape[1])
+        rows, cols, effort = improved_halves(core, self._drawn(core.cols, np.full(count, 2)))
+        yield effort
+        for index in np.unique(cols, axis=0, return_index=True)[1]:
+            pair = rows[index], cols[index]
+            yield self._climb(*(pair[::-1] if core.flipped else pair), side=0)
 
     def climb_from(self, start: Grouping) -> int:
         core = self.problem.core
