@@ -13,8 +13,11 @@ from gapless.problems.errors import InputError, listed
 from gapless.problems.problem import Problem
 
 if TYPE_CHECKING:
+    from gapless.problems.budget import Budget
     from gapless.problems.data import Table, Variable
     from gapless.problems.grouping.side import Rules
+    from gapless.problems.result import Result
+    from gapless.render.shown import ShownResult
 
 Shape: TypeAlias = str | tuple[int | None, int | None]
 LabelLists: TypeAlias = str | Iterable[Names] | Mapping[str, Any]

@@ -48,14 +48,11 @@ def divisive(problem: GroupingProblem, budget: Budget) -> Grouping | None:
 def _sides_to_split(sides: tuple[Core, Core], groups: list[Ints]) -> list[int]:
     """A side that breaks a constraint goes first, and the rows before the columns."""
     counts = [int(group.max()) + 1 for group in groups]
-    if 1 in counts:
-        return [counts.index(1)]
     growing = [side for side in (0, 1) if counts[side] < sides[side].rows.most]
-    return [
-        side
-        for side in growing
-        if counts[side] < sides[side].rows.fewest or _clashes(sides[side], groups[side])
-    ] or growing
+    for side in growing:
+        if counts[side] < sides[side].rows.fewest or _clashes(sides[side], groups[side]):
+            return [side]
+    return growing
 
 
 def _clashes(core: Core, rows: Ints) -> set[int]:
@@ -66,7 +63,8 @@ def _clashes(core: Core, rows: Ints) -> set[int]:
 
 def _best_split(core: Core, measure: Measure, rows: Ints, cols: Ints) -> tuple[float, Ints]:
     """The best value that splitting one row group reaches, or -1, and the groups after it."""
-    unsplit = not cols.any()
+    # Columns that have yet to get their groups count as unmerged.
+    unsplit = cols.max() + 1 < core.cols.fewest
     cells = merge_table(core.p, np.arange(len(rows)), np.arange(len(cols)) if unsplit else cols)
     merged = merge_table(cells, rows, np.arange(cells.shape[1]))
     best, best_rows = -1.0, rows

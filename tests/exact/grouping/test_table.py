@@ -1,0 +1,168 @@
+import functools
+
+import numpy as np
+import pytest
+from brute_force.grouping import (
+    BLOCK_MEASURES,
+    MEASURES,
+    groupings,
+    optimum,
+    random_counts,
+    random_problem,
+    table_of,
+)
+
+from gapless.exact.grouping import by_shape, search, steps
+from gapless.exact.grouping.cpsat import export
+from gapless.exact.grouping.sphere import decoder_for, factorize, next_subset
+from gapless.exact.grouping.target import spectral_ceilings
+from gapless.instances.generators.grouping import noise
+from gapless.problems.budget import Budget
+from gapless.problems.errors import InputError
+from gapless.problems.grouping.problem import GroupingProblem
+from gapless.problems.grouping.side import Rules
+from gapless.problems.grouping.terms import value_of
+from gapless.solving.solve import solve
+
+SEEDS = range(24)
+
+
+@functools.cache
+def solved(seed, measure):
+    problem = random_problem(seed, measure)
+    return problem, optimum(problem)
+
+
+def run(problem, exact="search", **limits):
+    """From no start, so that the exact solver has to find the optimum itself."""
+    with Budget(**{"workers": 1, **limits}) as budget:
+        return solve(problem, budget, "none", exact)
+
+
+def assert_proves(result, best):
+    assert result.status == ("infeasible" if best is None else "optimal")
+    assert result.value == pytest.approx(best, abs=1e-9)
+
+
+@pytest.fixture(params=["listed", "tabled", "peeled"])
+def listing(request, monkeypatch):
+    """Forces each way of listing partitions, in tiny steps and without the local search."""
+    monkeypatch.setattr(search, "_improve", lambda *_: iter(()))
+    if request.param != "listed":
+        monkeypatch.setattr(steps, "QUANTUM", 300)
+        monkeypatch.setattr(search, "MOST_GRID_BLOCKS", 0)
+        monkeypatch.setattr(by_shape, "_FEW_PARTITIONS", 0.5)
+    if request.param == "peeled":
+        monkeypatch.setattr(by_shape, "FEW_COLUMNS", 0)
+
+
+@pytest.mark.parametrize("measure", MEASURES)
+@pytest.mark.parametrize(("exact", "count"), [("search", 24), ("exhaustive", 12), ("cpsat", 4)])
+def test_solvers_match_brute_force(measure, exact, count):
+    for seed in SEEDS[:count]:
+        problem, best = solved(seed, measure)
+        assert_proves(run(problem, exact), best)
+
+
+@pytest.mark.parametrize("measure", BLOCK_MEASURES)
+def test_every_listing_matches_brute_force(measure, listing):
+    for seed in SEEDS:
+        problem, best = solved(seed, measure)
+        assert_proves(run(problem), best)
+
+
+@pytest.mark.parametrize("ordinal", [(False, False), (False, True), (True, True)])
+def test_workers_share_out_the_whole_search(ordinal, monkeypatch):
+    monkeypatch.setattr(search, "_improve", lambda *_: iter(()))
+    monkeypatch.setattr(by_shape, "_FEW_PARTITIONS", 0.5)
+    monkeypatch.setattr(by_shape, "FEW_COLUMNS", 0)
+    monkeypatch.setattr(steps, "QUANTUM", 2000)
+    for seed in range(3):
+        rules = [Rules(ordinal=side, fewest=3, most=4) for side in ordinal]
+        problem = GroupingProblem(noise(rows=6, cols=7, seed=seed), "tschuprow", *rules)
+        first, second = run(problem, workers=3), run(problem, workers=3)
+        assert_proves(first, run(problem, "exhaustive").value)
+        assert first.solution == second.solution
+
+
+@pytest.mark.parametrize("measure", BLOCK_MEASURES)
+def test_tall_tables_under_a_least_share(measure, listing):
+    for seed in range(4):
+        counts = random_counts(np.random.default_rng(seed), 8, 3)
+        problem = GroupingProblem(table_of(counts), measure, Rules(most=3), min_share=0.3)
+        assert_proves(run(problem), run(problem, "exhaustive").value)
+
+
+@pytest.mark.parametrize("measure", MEASURES)
+@pytest.mark.parametrize("exact", ["search", "exhaustive", "cpsat"])
+def test_a_stopped_solver_brackets_the_optimum(measure, exact, monkeypatch):
+    monkeypatch.setattr(steps, "QUANTUM", 300)
+    for seed in SEEDS[: 2 if exact == "cpsat" else 6]:
+        problem, best = solved(seed, measure)
+        for polls in (0, 2, 4) if exact == "cpsat" else (0, 2, 5, 11):
+            result = run(problem, exact, max_polls=polls)
+            if best is None:
+                assert result.value is None
+            else:
+                assert (result.value or 0) - 1e-9 <= best <= result.exact.bound + 1e-9
+
+
+@pytest.mark.parametrize("measure", BLOCK_MEASURES)
+def test_no_grouping_exceeds_its_shapes_ceiling(measure):
+    for seed in SEEDS[:9:3]:
+        problem, _ = solved(seed, measure)
+        ceilings = spectral_ceilings(problem.core)
+        for rows, cols, value in groupings(problem):
+            if (ceiling := ceilings[len(rows), len(cols)]) >= 0:
+                assert value <= value_of(problem.measure.code, ceiling) + 1e-9
+
+
+def test_the_decoder_finds_exactly_the_subsets_inside_the_sphere():
+    size, constant = 11, -12.0
+    form = np.triu(np.random.default_rng(0).normal(size=(size + 1, size + 1)), 1)
+    form += form.T
+    signs = 2.0 * (np.arange(1, 2 << size, 2)[:, None] >> np.arange(size + 1) & 1) - 1
+    expected = {tuple(s) for s in signs if constant + s @ form @ s >= 0}
+    decoder = decoder_for(1, size)
+    decoder.factor[0], decoder.most[0] = form, np.inf
+    factorize(decoder, 0, size, constant)
+    found = set()
+    while next_subset(decoder, 0, size, False, 0, 1, 10**9)[0]:
+        found.add(tuple(decoder.sign[0, : size + 1]))
+    assert found == expected
+
+
+@pytest.mark.parametrize("measure", MEASURES)
+def test_a_tiny_group_is_not_lost_to_rounding(measure):
+    counts = np.array([[3, 1, 0, 0], [1, 5, 2, 0], [0, 2, 7, 1], [0, 0, 1, 2]], dtype=float)
+    counts[1:3, 1:3] *= 1e11
+    for ordinal in (True, False)[: 1 + (measure in BLOCK_MEASURES)]:
+        problem = GroupingProblem(table_of(counts), measure, *[Rules(ordinal=ordinal)] * 2)
+        assert_proves(run(problem), run(problem, "exhaustive").value)
+
+
+def test_exceeds_tells_the_sides_of_the_optimum_apart():
+    for measure in MEASURES:
+        problem, best = solved(0, measure)
+        assert search.exceeds(problem, best - 1e-7, Budget(workers=1), np.inf) is True
+        assert search.exceeds(problem, best + 1e-7, Budget(workers=1), np.inf) is False
+
+
+def test_a_table_past_reach_gets_a_solution_and_a_bound():
+    result = run(GroupingProblem(noise(rows=60, cols=50)), max_polls=20)
+    assert (result.status, result.stopped) == ("feasible", "time")
+    assert 0 < result.value < result.exact.bound < 0.2
+
+
+@pytest.mark.parametrize(("offset", "feasible"), [(0, True), (1e-6, False)])
+def test_the_exported_model_reaches_the_optimum_and_no_more(offset, feasible):
+    from gapless.exact.cpsat import run_cpsat
+
+    problem = GroupingProblem(noise(rows=4, cols=4))
+    outcome = run_cpsat(export(problem, optimum(problem) + offset), Budget(workers=1))
+    assert (outcome.finished, outcome.found) == (True, feasible)
+
+
+def test_cpsat_refuses_a_table_too_large_for_its_model():
+    with pytest.raises(InputError, match="use --exact search"):
+        run(GroupingProblem(noise(rows=20, cols=20)), "cpsat")
