@@ -24,9 +24,11 @@ SHARES = {"nursery": (0.02, 0.05, 0.1, 0.2), "car": (0.1, 0.2, 0.4)}
 # Attributes, their number of values, and training rows.
 PLANTED = [(8, 3, 300), (10, 2, 400), (10, 3, 1000), (8, 4, 1500), (12, 3, 2000)]
 NOISE = 0.05
+# Out of the way, so that a busy machine gives the same errors.
+TIME_LIMIT = 600
 LEARNERS = {
-    "Default": gapless.HierarchyClassifier,
-    "HINT": lambda: gapless.HierarchyClassifier("hint"),
+    "Default": lambda: gapless.HierarchyClassifier(time_limit=TIME_LIMIT),
+    "HINT": lambda: gapless.HierarchyClassifier("hint", time_limit=TIME_LIMIT),
     "Boosting": lambda: HistGradientBoostingClassifier(random_state=0),
 }
 

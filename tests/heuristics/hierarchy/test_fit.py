@@ -1,0 +1,128 @@
+"""The joint search's parts, against plain NumPy written from the definitions."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+
+from gapless.heuristics.hierarchy import fit_messages, fit_search
+from gapless.heuristics.hierarchy.fit_ensemble import Ensemble
+from gapless.heuristics.hierarchy.fit_moves import Moves
+from gapless.heuristics.hierarchy.fit_order import DESCENT_COST, find_descents, monotone_saving
+from gapless.heuristics.hierarchy.fit_scoring import Fitter, Model, Sample
+from gapless.heuristics.hierarchy.fit_tree import Fork, Leaf, lay_out
+from gapless.instances.generators.hierarchy import planted_truth
+from gapless.problems.budget import Budget
+
+SIZES = [2, 3, 4, 2, 5, 1]
+CLASSES = 3
+
+
+def random_case(seed, rows):
+    random = np.random.default_rng(seed)
+    codes = np.array([random.integers(size, size=rows) for size in SIZES], np.int32)
+    labels = random.integers(CLASSES, size=rows).astype(np.int32)
+    sample = Sample(codes, SIZES, labels, CLASSES, random.random(rows) + 0.5)
+    return sample, Moves(Fitter(sample, Budget()), [1.0] * len(SIZES), seed)
+
+
+def chances(node, codes):
+    if isinstance(node, Leaf):
+        return np.eye(node.size)[codes[node.attribute]]
+    left, right = chances(node.left, codes), chances(node.right, codes)
+    return np.einsum("ea,eb,abv->ev", left, right, node.table)
+
+
+def log_likelihood(tree, sample, noise):
+    label_given_root = (1 - noise) * np.eye(CLASSES)[sample.labels] + noise / CLASSES
+    return sample.weights @ np.log((chances(tree, sample.codes) * label_given_root).sum(axis=1))
+
+
+@pytest.mark.parametrize("rows", [1, 64, 65, 700])
+def test_kernels_give_the_likelihood_and_its_gradient(rows):
+    sample, moves = random_case(rows, rows)
+    tree, space = moves.random_tree(5), moves.fitter._space
+    layout = lay_out([tree], moves.fitter._rows)
+    plan, tables, gradient = np.array(layout.plan), layout.tables, np.empty_like(layout.tables)
+    fit_messages.pass_up(plan, tables, space.inside)
+    fit_messages.meet_labels(plan, 0.1, space)
+    fit_messages.pass_down(plan, tables, space, space.attribute_rows)
+    fit_messages.find_gradient(plan, space, gradient)
+
+    exact = log_likelihood(tree.with_tables(tables), sample, 0.1)
+    assert fit_messages.log_likelihood(space) == pytest.approx(exact, rel=1e-4)
+    nudged = [tree.with_tables(tables + nudge) for nudge in 1e-6 * np.eye(len(tables))]
+    slopes = [(log_likelihood(each, sample, 0.1) - exact) / 1e-6 for each in nudged]
+    assert gradient == pytest.approx(slopes, rel=1e-3, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "values"), [(1, 3, 4), (2, 2, 2), (2, 3, 3), (3, 3, 2)]
+)
+def test_monotone_tables_are_counted_exactly(rows, columns, values):
+    tables = np.array(list(itertools.product(range(values), repeat=rows * columns)))
+    tables = tables.reshape(-1, rows, columns)
+    rising = [(np.diff(tables, axis=axis) >= 0).all(axis=(1, 2)) for axis in (1, 2)]
+    share = np.mean(rising[0] & rising[1])
+    assert monotone_saving(rows, columns, values) == pytest.approx(-math.log(share))
+
+
+@pytest.mark.parametrize(
+    ("table", "descents"), [([[2, 0, 1], [1, 0, 0], [2, 1, 2]], 0), ([[0, 1], [1, 0]], 2)]
+)
+def test_descents_are_counted_under_the_best_order_of_values(table, descents):
+    size = len(table)
+    leaves = [Leaf(attribute, np.full(size, 1 / size)) for attribute in range(2)]
+    layout = lay_out([Fork(*leaves, np.eye(size)[table])], [0, size, 2 * size])
+    penalties, order = np.empty_like(layout.tables), np.empty(layout.free_row, np.int64)
+    find_descents(np.array(layout.plan), layout.tables, np.arange(size), order, penalties)
+    assert layout.tables @ penalties / 2 == pytest.approx(descents * DESCENT_COST)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_chain_of_moves_leaves_a_valid_tree(seed):
+    _, moves = random_case(seed, 40)
+    model = Model(moves.random_tree(3), class_order=(0, 1, 2))
+    for _ in range(400):
+        model = change.model if (change := moves.any(model)) else model
+        forks = [node for _, node in model.tree.nodes if isinstance(node, Fork)]
+        assert len(model.tree.attributes) == len(forks) + 1
+        assert model.tree.size == CLASSES
+        assert sorted(model.class_order) == [0, 1, 2]
+        for fork in forks:
+            assert fork.table.shape[:2] == (fork.left.size, fork.right.size)
+            assert fork.table.min() >= 0
+            assert np.allclose(fork.table.sum(axis=2), 1, atol=1e-3)
+
+
+def test_the_vote_is_a_weighted_mean_and_an_unseen_value_a_mix():
+    sample, moves = random_case(0, 5000)
+    models = [Model(moves.random_tree(6), noise=noise) for noise in (0.0, 0.3)]
+    shares = [leaf.shares for leaf in moves.fitter.leaves[:-1]]
+    ensemble = Ensemble(models, np.array([0.75, 0.25]), range(5), shares)
+    first, second = (chances(model.tree, sample.codes) for model in models)
+    expected = 0.75 * first + 0.25 * (0.7 * second + 0.1)
+    assert np.allclose(ensemble.probabilities(sample.codes.T), expected, atol=1e-5)
+
+    each = ensemble.probabilities(np.array([[0, value, 1, 1, 2] for value in (0, 1, 2, -1)]))
+    assert np.allclose(each[-1], shares[1] @ each[:-1], atol=1e-5)
+
+
+def planted_sample(rows):
+    codes = np.random.default_rng(0).integers(3, size=(rows, 5)).astype(np.int32)
+    return Sample(codes.T, [3] * 5, planted_truth(5).classify(codes), 3, np.ones(rows))
+
+
+def test_many_examples_are_fitted_in_stages():
+    sample = planted_sample(4 * fit_search.FEWEST_EXAMPLES)
+    best = fit_search.search(sample, [1.0] * 5, 0.2, Budget())[0]
+    assert (chances(best.tree, sample.codes).argmax(axis=1) == sample.labels).all()
+
+
+@pytest.mark.parametrize("polls", [0, 1, 30, 300])
+def test_a_stopped_search_still_returns_a_model(polls):
+    budget = Budget(max_polls=polls)
+    models = fit_search.search(planted_sample(2500), [1.0] * 5, 1.0, budget)
+    assert budget.stopped
+    assert math.isfinite(models[0].score)
