@@ -9,7 +9,7 @@ import argparse
 import csv
 import multiprocessing
 import time
-from itertools import combinations, count
+from itertools import combinations
 from pathlib import Path
 
 import networkx as nx
@@ -34,7 +34,8 @@ ERROR_CASES = (
 def plain_sat(graph):
     """CaDiCaL on the direct encoding, with a greedy clique fixed and k rising."""
     edges, clique = graph.edges().tolist(), greedy_clique(graph).tolist()
-    for k in count(len(clique)):
+    k = len(clique)
+    while True:
         with Solver(name="cadical195") as solver:
             solver.append_formula([v * k + c + 1] for c, v in enumerate(clique))
             solver.append_formula([v * k + c + 1 for c in range(k)] for v in range(graph.order))
@@ -43,6 +44,7 @@ def plain_sat(graph):
             )
             if solver.solve():
                 return k
+        k += 1
 
 
 def gcol_colors(graph, **options):

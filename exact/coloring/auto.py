@@ -102,7 +102,7 @@ def _descend(bracket: Bracket, search: Callable[..., Generator[int, None, Codes]
                 cost = 2 * next(walk)
                 spent += cost
                 # The longer it fails, the likelier it is that no such coloring exists.
-                yield cost * min(12 if k == bracket.lower else 4, 1 + spent // (30 * MILLISECOND))
+                yield cost * min(12 if k == bracket.lower else 4, 1 + spent // (50 * MILLISECOND))
         except StopIteration as found:
             bracket.offer(found.value)
             yield 20 * len(bracket.graph.neighbors)

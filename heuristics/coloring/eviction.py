@@ -15,7 +15,7 @@ from gapless.problems.compiled import kernel
 from gapless.problems.data import Codes, Ints
 
 _STEPS_AT_A_TIME = 300_000
-_FIRST_MOVES_PER_VERTEX = 60
+_MOVES_PER_VERTEX = 10
 _RANDOM, _HEAD, _TAIL = range(3)
 
 
@@ -23,10 +23,12 @@ class Eviction:
     """The state of the search. `weights` also tell which vertices are hard to color."""
 
     def __init__(self, graph: ConflictGraph, start: Codes, k: int, seed: int) -> None:
-        self.graph, self.colors = graph, np.minimum(start, k)
+        self.graph = graph
+        self.colors: Codes = np.minimum(start, k)
         self.weights = np.ones(graph.order, np.int64)
         waiting = np.flatnonzero(self.colors == k)
-        self._costs, self._queue = np.empty(k + 1, np.int64), np.resize(waiting, graph.order)
+        self._costs = np.empty(k + 1, np.int64)
+        self._queue: Ints = np.resize(waiting, graph.order)
         self._counters = np.array([seed, 0, len(waiting)])
 
     @property
@@ -37,18 +39,18 @@ class Eviction:
         """Yield the steps taken, now and then."""
         end = self._counters[_HEAD] + moves_per_vertex * self.graph.order
         while not self.finished and self._counters[_HEAD] < end:
-            state = self.colors, self.weights, self._costs, self._queue, self._counters
-            yield _evict(*self.graph, *state)
+            yield _evict(
+                *self.graph, self.colors, self.weights, self._costs, self._queue, self._counters
+            )
 
 
 def evict(graph: ConflictGraph, start: Codes, k: int, seed: int) -> Generator[int, None, Codes]:
     """Yield the steps taken, now and then, until there is a coloring to return."""
-    search, moves_per_vertex = Eviction(graph, start, k, seed), _FIRST_MOVES_PER_VERTEX
+    search = Eviction(graph, start, k, seed)
     while not search.finished:
-        yield from search.advance(moves_per_vertex)
-        # Large weights no longer respond to an eviction.
-        search.weights[:] = 1
-        moves_per_vertex += moves_per_vertex // 8
+        yield from search.advance(_MOVES_PER_VERTEX)
+        # Weights fade, as large ones no longer respond to an eviction.
+        search.weights[:] = search.weights * 4 // 5 + 1
     return search.colors
 
 

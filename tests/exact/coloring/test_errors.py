@@ -56,7 +56,7 @@ def test_enough_colors_make_no_errors(exact, graph, k):
 
 
 def test_bounds_from_several_blocks_stay_below_the_optimum():
-    problem = pose(planted_matrix(rows=30, cols=24, colors=9, share=0.25, seed=1), colors=3)
+    problem = pose(planted_matrix(rows=30, cols=27, colors=9, share=0.25, seed=1), colors=3)
     best = Incumbent(problem)
     bounds = [best.bound for _ in by_dolls(ErrorsCore.started(problem, best), best, Budget())]
     assert len(bounds) > 3 * problem.size, "one block should not be enough at first"
