@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gapless.problems.compiled import inlined, lean_kernel, popcount
-from gapless.problems.data import Codes, Floats, Ints, Words
+from gapless.problems.data import Bools, Codes, Floats, Ints, Words
 from gapless.problems.entropy.attributes import Attributes
 from gapless.problems.entropy.partition import term
 from gapless.problems.entropy.segments import starts_of
@@ -36,19 +36,27 @@ class Columns(NamedTuple):
 
 
 class Bitsets(NamedTuple):
+    """Level d is the partition by the first d attributes of the current set.
+
+    Its cells keep their numbers at the next level, where those that split add new ones.
+    """
+
     bits: Words
     shift: Ints
-    # The cells' rows, of which the first `in_use[level]` belong to that level or those before.
-    pool: Words
-    in_use: Ints
-    # For each level: its cell count, or 0 if it has too many, and each cell's weight and rows.
+    # For each level: its cell count, or 0 if it has too many, and the attribute that made it.
     cell_count: Ints
+    splitter: Ints
+    # Each cell's weight at each level, and the cell that it split from.
     mass: Ints
-    slot: Ints
-    # The cell that a new cell split from.
     origin: Ints
     # ones[level, a, cell] is the weight of a's rarer value in a cell.
     ones: Ints
+    # A cell's rows are `pool[slot[level, cell]]`. Most levels have no next one and never need
+    # them, so they are `drawn` late.
+    pool: Words
+    slot: Ints
+    drawn: Bools
+    both: Words
 
 
 def pack_columns(data: Attributes) -> Columns:
@@ -87,13 +95,15 @@ def new_bitsets(data: Attributes, columns: Columns) -> Bitsets:
     bitsets = Bitsets(
         columns.bits,
         columns.shift,
-        pool=np.empty((2 * cells, len(columns.shift)), dtype=np.uint64),
-        in_use=np.ones(_MOST_LEVELS, dtype=np.int64),
         cell_count=np.zeros(len(data) + 1, dtype=np.int64),
+        splitter=np.zeros(_MOST_LEVELS, dtype=np.int64),
         mass=np.full((_MOST_LEVELS, cells), data.total),
-        slot=np.zeros((_MOST_LEVELS, cells), dtype=np.int64),
         origin=np.zeros(cells, dtype=np.int64),
         ones=np.empty((_MOST_LEVELS, len(columns.bits), cells), dtype=np.int64),
+        pool=np.empty((2 * cells, len(columns.shift)), dtype=np.uint64),
+        slot=np.zeros((_MOST_LEVELS, cells), dtype=np.int64),
+        drawn=np.ones(_MOST_LEVELS, dtype=bool),
+        both=np.empty(len(columns.shift), dtype=np.uint64),
     )
     if columns.most_cells:
         bitsets.cell_count[0] = 1
@@ -102,31 +112,43 @@ def new_bitsets(data: Attributes, columns: Columns) -> Bitsets:
     return bitsets
 
 
+@inlined
+def _draw_cells(bitsets: Bitsets, level: int) -> None:
+    pool, slot, column = bitsets.pool, bitsets.slot, bitsets.bits[bitsets.splitter[level]]
+    older = bitsets.cell_count[level - 1]
+    for cell in range(older):
+        slot[level, cell] = slot[level - 1, cell]
+    for cell in range(older, bitsets.cell_count[level]):
+        origin = bitsets.origin[cell]
+        whole, stays, leaves = pool[slot[level, origin]], pool[2 * cell - 1], pool[2 * cell]
+        for word in range(len(column)):
+            stays[word] = whole[word] & ~column[word]
+        for word in range(len(column)):
+            leaves[word] = whole[word] & column[word]
+        slot[level, origin], slot[level, cell] = 2 * cell - 1, 2 * cell
+    bitsets.drawn[level] = True
+
+
 @lean_kernel
 def split_cells(bitsets: Bitsets, level: int, attribute: int) -> bool:
     """Make the next level by splitting this one's cells, unless the partition is cheaper."""
-    pool, mass, slot, bits = bitsets.pool, bitsets.mass, bitsets.slot, bitsets.bits
-    older = bitsets.cell_count[level]
+    mass, older = bitsets.mass, bitsets.cell_count[level]
     bitsets.cell_count[level + 1] = 0
     if older == 0 or level + 1 == len(mass):
         return False
-    cells, free = older, bitsets.in_use[level]
+    cells = older
     for cell in range(older):
-        ones, source = bitsets.ones[level, attribute, cell], slot[level, cell]
-        mass[level + 1, cell], slot[level + 1, cell] = mass[level, cell], source
+        ones, mass[level + 1, cell] = bitsets.ones[level, attribute, cell], mass[level, cell]
         if 0 < ones < mass[level, cell]:
             if cells == mass.shape[1]:
                 return False
-            whole, stays, leaves, column = pool[source], pool[free], pool[free + 1], bits[attribute]
-            for word in range(len(column)):
-                stays[word] = whole[word] & ~column[word]
-                leaves[word] = whole[word] & column[word]
             mass[level + 1, cell] -= ones
-            mass[level + 1, cells] = ones
-            slot[level + 1, cell], slot[level + 1, cells] = free, free + 1
-            bitsets.origin[cells] = cell
-            cells, free = cells + 1, free + 2
-    bitsets.cell_count[level + 1], bitsets.in_use[level + 1] = cells, free
+            mass[level + 1, cells], bitsets.origin[cells] = ones, cell
+            cells += 1
+    if not bitsets.drawn[level]:
+        _draw_cells(bitsets, level)
+    bitsets.cell_count[level + 1], bitsets.splitter[level + 1] = cells, attribute
+    bitsets.drawn[level + 1] = False
     return True
 
 
@@ -143,7 +165,10 @@ def entropy_with(bitsets: Bitsets, level: int, attribute: int, terms: Floats, to
     """H(the set of the newest level + attribute). Only new cells are counted; the rest subtract."""
     before, ones = bitsets.ones[level - 1, attribute], bitsets.ones[level, attribute]
     older, cells = bitsets.cell_count[level - 1], bitsets.cell_count[level]
-    column, mass = bitsets.bits[attribute], bitsets.mass[level]
+    column, splitter = bitsets.bits[attribute], bitsets.bits[bitsets.splitter[level]]
+    both, mass = bitsets.both, bitsets.mass[level]
+    for word in range(len(both)):
+        both[word] = column[word] & splitter[word]
     for cell in range(older):
         ones[cell] = before[cell]
     for cell in range(older, cells):
@@ -151,7 +176,9 @@ def entropy_with(bitsets: Bitsets, level: int, attribute: int, terms: Floats, to
         if ones[origin] == mass[origin] + mass[cell]:
             overlap = mass[cell]
         elif ones[origin]:
-            overlap = _weigh_overlap(bitsets.pool[bitsets.slot[level, cell]], column, bitsets.shift)
+            overlap = _weigh_overlap(
+                bitsets.pool[bitsets.slot[level - 1, origin]], both, bitsets.shift
+            )
         ones[cell] = overlap
         ones[origin] -= overlap
     entropy = 0.0

@@ -90,6 +90,7 @@ class Ranking:
         if open_cost == math.inf:
             best.prove_exhausted(proof)
             return
+        open_cost = max(open_cost, self.problem.sign * self.problem.node_bound())
         # With further ranks still open, the first must not make the whole run count as proven.
         first = ranked[0][0] - 2 * TOLERANCE * (self.problem.top > 1) if ranked else math.inf
         best.prove(self.problem.sign * min(open_cost, first), proof)

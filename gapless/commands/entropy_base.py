@@ -36,7 +36,6 @@ class EntropyCommand(Command):
         "Leave out attributes with less than this share of rows outside their commonest value.",
         "SHARE",
     )
-    dot: str | Path | None = option(None, OutputFile(), "Write the result as DOT.", output=True)
     plot: str | Path | None = option(None, picture_file, "Draw the result.", output=True)
 
     def attributes(self, source: Any) -> dict[str, Any]:

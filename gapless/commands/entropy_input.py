@@ -24,19 +24,26 @@ def read_attributes(
 ) -> tuple[Attributes, list[str]]:
     column = weight if isinstance(weight, str) else None
     given = None if weight is None or isinstance(weight, str) else _checked(weight)
-    loaded = load((column is None and _zero_one_baskets(source)) or source, reading)
-    if isinstance(loaded, Baskets) and column is None:
-        check_size(len(loaded.names), MAX_ATTRIBUTES, "attributes")
-        data = Attributes.of_baskets(loaded, loaded.weights if given is None else given)
-        notes = loaded.notes
-    else:
-        records = as_records(loaded, reading, target=False, weight=column)
-        check_size(len(records.attributes), MAX_ATTRIBUTES, "attributes")
-        data = Attributes.of_records(records, records.weights if given is None else given)
-        notes = records.notes
+    plain = column is None and reading == Reading()
+    notes: list[str] = []
+    data = (plain and _zero_one(source, given)) or _loaded(source, reading, column, given, notes)
     if not len(data):
         raise InputError("the input has no attributes")
     return (_frequent(data, min_frequency, notes) if min_frequency else data), notes
+
+
+def _loaded(
+    source: Any, reading: Reading, column: str | None, weights: Floats | None, notes: list[str]
+) -> Attributes:
+    loaded = load(source, reading)
+    if isinstance(loaded, Baskets) and column is None:
+        check_size(len(loaded.names), MAX_ATTRIBUTES, "attributes")
+        notes += loaded.notes
+        return Attributes.of_baskets(loaded, loaded.weights if weights is None else weights)
+    records = as_records(loaded, reading, target=False, weight=column)
+    check_size(len(records.attributes), MAX_ATTRIBUTES, "attributes")
+    notes += records.notes
+    return Attributes.of_records(records, records.weights if weights is None else weights)
 
 
 def swamping_note(problem: Enumeration, count: int) -> list[str]:
@@ -59,7 +66,7 @@ def _checked(weights: Iterable[float]) -> Floats:
     return array
 
 
-def _zero_one_baskets(source: Any) -> Baskets | None:
+def _zero_one(source: Any, weights: Floats | None) -> Attributes | None:
     """A shortcut for arrays and DataFrames of 0 and 1, whose columns need no labelling."""
     names = None
     if hasattr(source, "iloc") and source.ndim == 2:
@@ -71,13 +78,12 @@ def _zero_one_baskets(source: Any) -> Baskets | None:
     if type(source) is not np.ndarray or source.ndim != 2 or source.dtype.kind not in "biuf":
         return None
     held = source == 1
-    if not source.size or not (held | (source == 0)).all():
+    if not source.size or np.count_nonzero(held) + np.count_nonzero(source == 0) < source.size:
         return None
     length, width = source.shape
-    cells = np.flatnonzero(held)
-    starts = np.searchsorted(cells, np.arange(length + 1) * width)
-    items = (cells - cells // width * width).astype(np.int32)
-    return Baskets(names or tuple(map(str, range(width))), starts, items)
+    check_size(width, MAX_ATTRIBUTES, "attributes")
+    holders = [np.flatnonzero(column) for column in np.ascontiguousarray(held.T)]
+    return Attributes.of_presence(names or map(str, range(width)), holders, length, weights)
 
 
 def _frequent(data: Attributes, least: float, notes: list[str]) -> Attributes:

@@ -37,7 +37,7 @@ def iter_trees(data: Any, **options: Any) -> Iterator[Json]:
 def _patterns(kind: type[ListingCommand], data: Any, options: dict[str, Any]) -> Iterator[Json]:
     """Not a generator itself, so that bad input is refused at the call."""
     command = kind.from_options({"time_limit": math.inf, "heuristic": "none"} | options)
-    if command.count or command.out or command.dot or command.plot:
+    if any(options.get(name) for name in ("count", "out", "dot", "plot")):
         raise InputError("an iterator cannot take count, out, dot or plot")
     problem = command.pose(data)
     assert isinstance(problem, Enumeration)

@@ -1,10 +1,11 @@
 """`gapless lowest`."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from gapless.commands.entropy_base import EntropyCommand
-from gapless.commands.options import REQUIRED, Choice, Number, flag, option
+from gapless.commands.options import REQUIRED, Choice, Number, OutputFile, flag, option
 from gapless.problems.errors import InputError, counted
 
 if TYPE_CHECKING:
@@ -33,11 +34,16 @@ class Lowest(EntropyCommand):
     size: int = option(REQUIRED, Number(1, whole=True), "The number of attributes.", "K")
     top: int | None = option(None, Number(1, MAX_TOP, whole=True), "Give the N best.")
     highest: bool = option(False, flag, "Find the most informative set instead.")
+    dot: str | Path | None = option(
+        None, OutputFile(), "Write the lowest tree as DOT.", output=True
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.highest and self.kind != "set":
             raise InputError("--highest is for --kind set")
+        if self.dot and self.kind == "set":
+            raise InputError("--dot is for trees; --plot draws a set")
         if self.top and self.exact == "none":
             raise InputError("--top needs an exact solver")
         if self.exact == "cpsat" and self.kind != "d-tree":

@@ -1,10 +1,11 @@
 """`gapless trees`."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gapless.commands.entropy_base import ListingCommand
-from gapless.commands.options import REQUIRED, Choice, option, text
+from gapless.commands.options import REQUIRED, Choice, OutputFile, option, text
 
 if TYPE_CHECKING:
     from gapless.problems.entropy.problem import LowTrees
@@ -28,6 +29,9 @@ class Trees(ListingCommand):
     variants = ("trees",)
 
     kind: str = option(REQUIRED, _tree_kind, "Edges away from the root, or toward it.", "d|u")
+    dot: str | Path | None = option(
+        None, OutputFile(), "Write the largest tree as DOT.", output=True
+    )
 
     def pose(self, source: Any) -> "LowTrees":
         from gapless.problems.entropy.problem import LowTrees

@@ -49,11 +49,14 @@ def figure(result: "ShownResult") -> "Figure | None":
     rows = _combinations(result.instance, nodes, 12)
     drawn = Figure(figsize=(7, 1.2 + 0.3 * len(rows)))
     axes = drawn.add_subplot()
-    axes.barh(range(len(rows)), [share for share, _ in rows], color=EXACT_COLOR)
-    axes.set_yticks(range(len(rows)), [printable(listed(values)) for _, values in rows])
+    bars = axes.barh(range(len(rows)), [share for share, _ in rows], color=EXACT_COLOR)
+    axes.bar_label(bars, fmt="{:.1%}", padding=3)
+    axes.set_yticks(range(len(rows)), [printable(listed(values, _MOST_ROWS)) for _, values in rows])
     axes.invert_yaxis()
     axes.set_xlabel("share of rows")
-    axes.set_title(printable(listed(result.instance.data.names[n] for n in nodes)), wrap=True)
+    axes.set_title(
+        printable(listed((result.instance.data.names[n] for n in nodes), _MOST_ROWS)), wrap=True
+    )
     return drawn
 
 

@@ -66,14 +66,20 @@ class Attributes:
         rows = np.repeat(np.arange(length, dtype=np.int32), np.diff(baskets.starts))
         rows = rows[np.argsort(keys, kind="stable")]
         ends = np.cumsum(np.bincount(baskets.items, minlength=len(baskets.names)))
-        holders: list[NDArray[Any]] = np.split(rows, ends)[:-1]
+        return cls.of_presence(baskets.names, np.split(rows, ends)[:-1], length, weights)
+
+    @classmethod
+    def of_presence(
+        cls, names: Iterable[str], holders: list[NDArray[Any]], length: int, weights: Floats | None
+    ) -> Self:
+        """0/1 attributes, from the rows that hold each one's 1."""
         values: list[tuple[Label, ...]] = [(0, 1)] * len(holders)
         for attribute, present in enumerate(holders):
             if 2 * len(present) > length:
                 absent = np.ones(length, dtype=bool)
                 absent[present] = False
                 holders[attribute], values[attribute] = np.flatnonzero(absent), (1, 0)
-        return cls.of_items(baskets.names, values, holders, _whole(weights, length))
+        return cls.of_items(names, values, holders, _whole(weights, length))
 
     @classmethod
     def of_records(cls, records: Records, weights: Floats | None) -> Self:
@@ -125,16 +131,15 @@ class Attributes:
 
     def codes(self, attribute: int) -> Ints:
         """Each row's value, as an index into the attribute's `values`."""
-        ends = self.first_row[self.first_item[attribute] : self.first_item[attribute + 1] + 1]
-        codes = np.zeros(len(self.weights), dtype=np.int64)
-        codes[self.holders(attribute)] = np.repeat(np.arange(1, len(ends)), np.diff(ends))
-        return codes
+        return self.combinations([attribute])
 
     def combinations(self, attributes: Iterable[int]) -> Ints:
         """A small number for each row, which rows share when they agree on all `attributes`."""
         combined, span = np.zeros(len(self.weights), dtype=np.int64), 1
         for attribute in attributes:
-            combined += span * self.codes(attribute)
+            ends = self.first_row[self.first_item[attribute] : self.first_item[attribute + 1] + 1]
+            steps = span * np.arange(1, len(ends))
+            np.add.at(combined, self.holders(attribute), np.repeat(steps, np.diff(ends)))
             span *= len(self.values[attribute])
             if span > max(_MOST_CODES, len(combined)):
                 distinct, combined = np.unique(combined, return_inverse=True)

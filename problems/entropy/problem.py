@@ -185,12 +185,11 @@ class LowestPatterns(EntropyProblem):
         return bits
 
     def plain_bound(self) -> float | None:
-        """A pattern scores at least as much as any of its nodes, and at most as much as all.
+        """For several ranks there is none, since a first rank that met it would end the run."""
+        return self.node_bound() if self.top == 1 else None
 
-        For several ranks there is none, since a first rank that met it would end the run.
-        """
-        if self.top > 1:
-            return None
+    def node_bound(self) -> float:
+        """A pattern scores at least as much as any of its nodes, and at most as much as all."""
         ascending = np.sort(self.data.entropies)
         if self.sense == "min":
             return float(ascending[self.length - 1])

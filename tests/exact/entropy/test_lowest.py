@@ -51,7 +51,7 @@ def test_a_stopped_search_brackets_the_optimum(kind, highest, method, width, top
         with Budget(max_polls=polls, workers=1) as budget:
             result = solve(problem, budget, "none", method)
         assert result.value is None or sign * result.value >= sign * optimum - 1e-9
-        assert result.exact.bound is None or sign * result.exact.bound <= sign * optimum + 1e-9
+        assert sign * result.exact.bound <= sign * optimum + 1e-9
         assert result.status == "optimal" or result.stopped
         statuses.add(result.status)
     assert {"optimal"} < statuses

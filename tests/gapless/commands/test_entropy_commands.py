@@ -118,6 +118,7 @@ def test_nothing_qualifies(cli):
         ("sets", {"threshold": 1, "weight": [0, 0, 0, 0]}, "weight 0"),
         ("sets", {"threshold": 1, "min_frequency": 0.6}, "leaves no attribute"),
         ("trees", {"threshold": 1, "kind": "x"}, "--kind"),
+        ("lowest", {"size": 2, "dot": "set.dot"}, "--dot"),
         ("lowest", {"size": 4}, "has 3 attributes"),
         ("lowest", {"size": 2, "kind": "d-tree", "highest": True}, "--highest"),
         ("lowest", {"size": 2, "exact": "cpsat"}, "d-tree"),
