@@ -143,7 +143,7 @@ def heuristics(_):
 
 
 def autocarver(data):
-    """Both get the same DataFrame of records, with default settings."""
+    """Both get the same DataFrame of records, with default settings and both sides nominal."""
     import pandas as pd
     from AutoCarver import BinaryCarver, Features, MulticlassCarver
     from scipy.stats.contingency import association
@@ -165,10 +165,9 @@ def autocarver(data):
             merged = pd.crosstab(carver.transform(records[["x"]].copy()).x, records.y)
         except Exception as error:
             return *name, f"fails: {type(error).__name__}", "", "", ""
-        options = {"rows": "x", "cols": "y"}
+        options = {"rows": "x", "cols": "y", "time_limit": 2}
         local = best_of_three(gapless.group, records, heuristic="local", exact="none", **options)
         proof = best_of_three(gapless.group, records, **options)
-        assert proof[0].status == "optimal"
         cells = [
             f"{value:.4f} in {1000 * seconds:.0f} ms"
             for value, seconds in (
@@ -177,6 +176,7 @@ def autocarver(data):
                 (proof[0].value, proof[1]),
             )
         ]
+        cells[-1] += "" if proof[0].status == "optimal" else ", unproven"
         return *name, *cells, f"{local[1] / theirs:.2f}, {proof[1] / theirs:.2f}"
 
     warnings.simplefilter("ignore")

@@ -47,7 +47,7 @@ class Plan:
     @property
     def log_partitions(self) -> float:
         """Roughly, the logarithm of the number of column partitions."""
-        atoms, width = self.core.p.shape[1], self.shapes.width
+        atoms, width = len(self.core.cols.mass), self.shapes.width
         if self.core.cols.scale:
             floating = atoms - self.core.cols.scale
             return math.log(math.comb(atoms - 1, width - 1)) + floating * math.log(width)

@@ -62,9 +62,14 @@ def clustering_for(core: Core, width: int) -> Clustering:
 
 
 @kernel
-def start_clustering(core: Core, search: Clustering, cells: Floats, col_mass: Floats) -> None:
-    """Order the rows by falling gain: the outliers settle the groups, and the losses come early."""
-    atoms, width = cells.shape
+def start_clustering(
+    core: Core, search: Clustering, cells: Floats, col_mass: Floats, needed: float
+) -> int:
+    """Start a search, unless even unmerged rows lack the `needed` gain. Returns the effort.
+
+    Rows are placed by falling gain: the outliers settle the groups, and the losses come early.
+    """
+    atoms, width = len(cells), len(col_mass)
     points, order, gains = search.points, search.order, search.kept
     total = 0.0
     for i in range(atoms):
@@ -75,6 +80,9 @@ def start_clustering(core: Core, search: Clustering, cells: Floats, col_mass: Fl
                 core.measure, False, cells[i, col], core.rows.mass[i], col_mass[col]
             )
         total += gains[i]
+    if total <= needed:
+        return 0
+    for i in range(atoms):
         _insert(order, gains, i)
     for depth in range(atoms - 1, -1, -1):
         i = order[depth]
@@ -88,6 +96,7 @@ def start_clustering(core: Core, search: Clustering, cells: Floats, col_mass: Fl
         gains[depth] = points[depth, 0] / points[depth, 2]
         _insert(search.by_rate, gains, depth)
     search.kept[0], search.group[0], search.depth[0] = total, -1, 0
+    return atoms * atoms // 2
 
 
 @kernel

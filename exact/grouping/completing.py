@@ -135,9 +135,11 @@ def _cluster_each(
     for index in range(len(batch)):
         _narrow(core, line, batch[index], merit, needs)
         if search.depth[0] < 0:
-            start_clustering(core, search, line.cells, line.col_mass)
-        found, spent = next_clustering(core, search, needs, fewest, limit - effort)
-        effort += spent + 2 * core.p.size
+            effort += start_clustering(core, search, line.cells, line.col_mass, needs[fewest])
+        found, spent = next_clustering(core, search, needs, fewest, limit)
+        effort += spent + 4 * core.p.size
         if search.depth[0] >= 0:
             return index, found > 0, effort
+        if effort >= limit:
+            return index + 1, False, effort
     return len(batch), False, effort

@@ -10,13 +10,13 @@ from gapless.exact.cpsat import run_cpsat
 from gapless.exact.grouping.blocks import Blocks, forms_of, refute_by_blocks
 from gapless.exact.grouping.families import Family, family_size
 from gapless.exact.grouping.steps import Step, Steps
-from gapless.exact.grouping.target import MARGIN, Target, follow, spectral_ceilings
+from gapless.exact.grouping.target import MARGIN, Target, follow
 from gapless.problems.budget import Budget
 from gapless.problems.data import Bools, Floats, Ints
 from gapless.problems.errors import InputError, SolverError
 from gapless.problems.grouping.core import Core, Grouping
 from gapless.problems.grouping.problem import GroupingProblem
-from gapless.problems.grouping.shapes import allowed_shapes, shape_divisors
+from gapless.problems.grouping.shapes import allowed_shapes, shape_divisors, spectral_ceilings
 from gapless.problems.grouping.terms import merit_of
 from gapless.problems.incumbent import Incumbent
 
@@ -121,8 +121,8 @@ class _Model:
     ) -> "_Model":
         """Maximize the excess beyond the shape's need, which must come to `least` or more."""
         model = cp_model.CpModel()
-        rows = _Side.of(model, blocks.rows, blocks.allowed.any(0), "rows")
-        cols = _Side.of(model, blocks.cols, blocks.allowed.any(1), "cols")
+        rows = _Side.of(model, blocks.rows, blocks.allowed.max(0), "rows")
+        cols = _Side.of(model, blocks.cols, blocks.allowed.max(1), "cols")
         usable = np.ix_(cols.sets, rows.sets)
         allowed = blocks.allowed[usable]
         block = np.full(allowed.shape, None)

@@ -31,7 +31,7 @@ class Family(ABC):
         least = np.minimum(self.mass, self.others)
         allowed: Bools = (least > 0) & (least >= min_share)
         for pair in self.axis.apart:
-            allowed &= self.sums(np.bincount(pair, minlength=len(self.axis.mass)) * 1.0) < 2
+            allowed &= self.sums(np.bincount(pair, minlength=len(self.axis.mass)).astype(float)) < 2
         return allowed
 
 
@@ -64,10 +64,12 @@ class Intervals(Family):
         return np.concatenate([table[start:].cumsum(0) for start in range(len(table))])
 
     def before(self, table: Floats) -> Floats:
-        return _running(table)[self.starts]
+        sums: Floats = _running(table)[self.starts]
+        return sums
 
     def after(self, table: Floats) -> Floats:
-        return _running(table[::-1])[::-1][self.ends]
+        sums: Floats = _running(table[::-1])[::-1][self.ends]
+        return sums
 
 
 def _running(table: Floats) -> Floats:

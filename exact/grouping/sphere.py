@@ -20,7 +20,7 @@ class Decoder(NamedTuple):
     """One search for each level of a stack. Arrays are indexed by [level, position].
 
     The i-th term is `pivot[i] * (s[i] + factor[i, :i] @ s[:i]) ** 2`, and `slack[i]` is the radius
-    less the terms up to i. `inside` and `outside` are the masses so far and `count` the atoms
+    less the terms up to i. `inside` and `outside` are the masses so far and `members` the atoms
     inside; `most` holds their limits. `tried` counts a position's signs.
     """
 
@@ -32,7 +32,7 @@ class Decoder(NamedTuple):
     slack: Floats
     inside: Floats
     outside: Floats
-    count: Floats
+    members: Floats
     tried: Ints
     most: Floats
     position: Ints
@@ -40,15 +40,15 @@ class Decoder(NamedTuple):
 
 
 def decoder_for(levels: int, atoms: int) -> Decoder:
-    lines = np.zeros((8, levels, atoms + 2))
+    pivot, mass, sign, lean, slack, inside, outside, members = np.zeros((8, levels, atoms + 2))
     return Decoder(
         np.empty((levels, atoms + 1, atoms + 1)),
-        *lines,
+        *(pivot, mass, sign, lean, slack, inside, outside, members),
         np.zeros((levels, atoms + 2), dtype=np.int64),
         np.empty((levels, 3)),
         np.zeros(levels, dtype=np.int64),
         np.empty((atoms + 2, _RANK)),
-    )  # type: ignore[call-arg]
+    )
 
 
 @kernel
@@ -111,7 +111,7 @@ def next_subset(
     """
     factor, pivot, mass = decoder.factor[level], decoder.pivot[level], decoder.mass[level]
     sign, lean, slack = decoder.sign[level], decoder.lean[level], decoder.slack[level]
-    inside, outside, count = decoder.inside[level], decoder.outside[level], decoder.count[level]
+    inside, outside, count = decoder.inside[level], decoder.outside[level], decoder.members[level]
     tried, most = decoder.tried[level], decoder.most[level]
     i, effort, shared_at = decoder.position[level], 0, min(size, 12) if parts > 1 else 0
     found = False

@@ -25,15 +25,14 @@ BATCH = 256
 
 
 def _scores(core: Core, scorer: Scorer, family: Family) -> Generator[Step, None, Floats]:
-    columns = family.sums(core.p.T), family.mass, family.others, family.allowed(core.min_share)
+    cells, allowed = family.sums(core.p.T), family.allowed(core.min_share)
     size = max(1, steps.QUANTUM // scorer.effort)
     scores = []
-    for start in range(0, len(family.mass), size):
-        cells, mass, others, allowed = (column[start : start + size] for column in columns)
-        scores.append(
-            score_groups(core, scorer, np.ascontiguousarray(cells), mass, others, allowed)
-        )
-        yield Step(len(mass) * scorer.effort)
+    for start in range(0, len(cells), size):
+        part = slice(start, start + size)
+        sets = np.ascontiguousarray(cells[part]), family.mass[part], family.others[part]
+        scores.append(score_groups(core, scorer, *sets, allowed[part]))
+        yield Step(len(scores[-1]) * scorer.effort)
     return np.concatenate(scores)
 
 
@@ -97,7 +96,8 @@ def list_subsets(core: Core, scorer: Scorer, width: int) -> Prepared:
             yield Step(effort)
 
     def listing(part: int, parts: int) -> Iterator[tuple[float, Ints]]:
-        walk = _Walk(*np.zeros((2, width), dtype=np.int64), np.zeros(width), np.array([0, 0]))
+        left, chosen = np.zeros((2, width), dtype=np.int64)
+        walk = _Walk(left, chosen, np.zeros(width), np.array([0, 0]))
         walk.left[0] = walk.chosen[0] = len(scores) - 1
         while walk.state[0] >= 0:
             batch = np.empty((BATCH, atoms), dtype=np.int64)

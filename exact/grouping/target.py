@@ -1,16 +1,12 @@
-"""What a search has to beat, and what is proven about each shape."""
+"""What a search has to beat, and the reporting of what it finds and proves."""
 
 from dataclasses import dataclass
-
-import numpy as np
 
 from gapless.exact.grouping.steps import Steps
 from gapless.problems.budget import Budget
 from gapless.problems.data import Floats
-from gapless.problems.grouping.core import Core, Grouping
-from gapless.problems.grouping.measures import GK_TAU, THEIL_U, standardized_residuals
+from gapless.problems.grouping.core import Grouping
 from gapless.problems.grouping.problem import GroupingProblem
-from gapless.problems.grouping.shapes import candidate_shapes, shape_divisors
 from gapless.problems.grouping.terms import merit_of, value_of
 from gapless.problems.incumbent import Incumbent
 
@@ -63,26 +59,3 @@ def follow(search: Steps, ceilings: Floats, target: Target, budget: Budget, proo
             report(proof)
             unreported = 0.0
     report(proof)
-
-
-def spectral_ceilings(core: Core) -> Floats:
-    """A bound on the merit of each candidate shape, and minus infinity for the others.
-
-    Merging projects the standardized residuals, so a k x l table keeps at most their top
-    min(k, l) - 1 squared singular values. Goodman-Kruskal tau is a mean of phi2 over tables with
-    two columns, so it is at most the first, s. A column group of share C has chi-squared
-    divergence at most s (1 - C) / C from the rows' margin, and so information at most
-    C log(1 + s (1 - C) / C). Against its entropy, -C log C, that is highest for the least C.
-    """
-    shapes = candidate_shapes(core)
-    if core.measure > THEIL_U or not shapes.any():
-        return np.where(shapes, 1.0, -np.inf)
-    residuals = standardized_residuals(core.p if len(core.p) < core.p.shape[1] else core.p.T)
-    squares = np.linalg.eigvalsh(residuals @ residuals.T)[::-1].clip(0) * (1 + 1e-12)
-    if core.measure == THEIL_U:
-        least = max(core.cols.mass.min(), core.min_share)
-        return np.where(shapes, np.log1p(squares[0] * (1 / least - 1)) / -np.log(least), -np.inf)
-    if core.measure == GK_TAU:
-        return np.where(shapes, squares[0], -np.inf)
-    groups = np.minimum.outer(np.arange(len(shapes)), np.arange(shapes.shape[1]))
-    return np.where(shapes, squares.cumsum()[groups.clip(2) - 2] / shape_divisors(core), -np.inf)

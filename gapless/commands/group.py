@@ -184,7 +184,7 @@ class Group(Command):
         ]
         if len(ranges[0]) * len(ranges[1]) > MOST_FRONTIER_SHAPES:
             raise InputError(f"--frontier takes at most {MOST_FRONTIER_SHAPES:,} shapes")
-        return list(product(*ranges))
+        return list(product(ranges[0], ranges[1]))
 
     def rules(self, side: str, variable: "Variable", other: "Variable") -> "Rules":
         """What the options ask of one side."""

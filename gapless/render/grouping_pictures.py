@@ -30,7 +30,8 @@ def draw_grouping(result: ShownResult) -> Figure:
         _draw_tables(figure, result)
         return figure
     figure = Figure(figsize=(12, height + 4))
-    above, below = figure.subfigures(2, 1, height_ratios=[4, height]).flat
+    places = figure.add_gridspec(2, height_ratios=[4, height])
+    above, below = figure.add_subfigure(places[0]), figure.add_subfigure(places[1])
     draw_frontier(above.add_subplot(), result)
     _draw_tables(below, result)
     return figure

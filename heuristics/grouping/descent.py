@@ -61,14 +61,14 @@ def climb(
 
 
 @kernel
-def _renumber(groups: Ints, numbers: Ints, step: int) -> int:
-    """Number groups 0, step, 2 step... by first appearance, and return how many there are."""
+def _renumber(groups: Ints, numbers: Ints, spaced: bool) -> int:
+    """Number groups 0, 1, 2 or 0, 2, 4 by first appearance, and return how many there are."""
     for index in range(len(numbers)):
         numbers[index] = -1
     count = 0
     for atom in range(len(groups)):
         if numbers[groups[atom]] < 0:
-            numbers[groups[atom]] = step * count
+            numbers[groups[atom]] = (1 + spaced) * count
             count += 1
         groups[atom] = numbers[groups[atom]]
     return count
@@ -78,10 +78,10 @@ def _renumber(groups: Ints, numbers: Ints, step: int) -> int:
 def _lay_out(core: Core, board: Board, rows: Ints, cols: Ints) -> int:
     """Fill the board for these groups, and return the number of row groups."""
     atoms, slots = board.atoms, board.slots
-    step = 1 + (core.rows.scale > 0)
-    width = _renumber(cols, board.numbers, np.int64(1))
-    height = _renumber(rows, board.numbers, step)
-    board.sizes[0], board.sizes[1] = step * height + 1, width
+    spaced = core.rows.scale > 0
+    width = _renumber(cols, board.numbers, False)
+    height = _renumber(rows, board.numbers, spaced)
+    board.sizes[0], board.sizes[1] = (1 + spaced) * height + 1, width
     board.sizes[2] += core.p.size
     for col in range(width):
         board.col_mass[col] = 0.0

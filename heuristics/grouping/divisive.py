@@ -123,5 +123,6 @@ def _repaired(problem: GroupingProblem, solution: Grouping, budget: Budget) -> G
     search = LocalSearch(problem, budget.seed)
     search.climb_from(solution)
     if search.best is None and (feasible := feasible_grouping(problem.core, _REPAIR_NODES)):
-        search.run(feasible, budget, climbs=0)
+        search.climb_from(feasible)
+        return search.best or feasible
     return search.best

@@ -11,10 +11,14 @@ from gapless.problems.budget import Budget
 from gapless.problems.data import Ints
 from gapless.problems.grouping.core import Axis, Grouping
 from gapless.problems.grouping.problem import GroupingProblem
-from gapless.problems.grouping.shapes import candidate_shapes
+from gapless.problems.grouping.shapes import spectral_ceilings
+from gapless.problems.grouping.terms import merit_of
+from gapless.problems.problem import TOLERANCE
 
 _BATCH = 32
 _MOST_CLIMBS = 800
+# A shape earns climbs of its own if its ceiling is this many times the best value.
+_PROMISING = 1.1
 _HALVES_CELLS = 60_000
 # Effort is counted in cells visited, of which a second holds several hundred million.
 _CLIMB_EFFORT = 50_000_000
@@ -24,7 +28,7 @@ _TOTAL_EFFORT = 1_000_000_000
 def local(problem: GroupingProblem, budget: Budget) -> Grouping | None:
     """Never worse than `greedy`, and the best so far whenever it is stopped."""
     search = LocalSearch(problem, budget.seed)
-    search.run(greedy(problem, budget), budget, min(64 + 3 * problem.size, _MOST_CLIMBS))
+    search.run(greedy(problem, budget), budget)
     return search.best
 
 
@@ -37,33 +41,45 @@ class LocalSearch:
         self._value = -1.0
         self._cores = problem.core, problem.core.transposed()
         self._boards = [board_for(core) for core in self._cores]
+        self._ceilings = spectral_ceilings(problem.core)
+        self._open_shapes = _MOST_CLIMBS
         self._random = np.random.default_rng(seed)
         # The best end of a climb, feasible or not, and its violation and negated merit.
         self._lead: tuple[Ints, Ints] | None = None
         self._rank = (np.inf, 0.0)
 
-    def run(self, start: Grouping | None, budget: Budget, climbs: int) -> None:
+    def run(self, start: Grouping | None, budget: Budget) -> None:
         spent = 0
         for number, effort in enumerate(self.climbs(start)):
             spent += effort
-            if number >= climbs or spent > _TOTAL_EFFORT or budget.expired():
+            if number >= self._enough_climbs() or spent > _TOTAL_EFFORT or budget.expired():
                 return
 
+    def _enough_climbs(self) -> int:
+        """Sorting finds a 2x2 optimum at once, so most climbs serve the other open shapes."""
+        climbs = min(64 + 3 * self.problem.size, _MOST_CLIMBS)
+        core = self.problem.core
+        if self._ceilings[2, 2] < 0 or core.constrained or core.rows.scale or core.cols.scale:
+            return climbs
+        return min(climbs, _BATCH * (self._open_shapes + 1))
+
     def climbs(self, start: Grouping | None) -> Iterator[int]:
-        """Climb without end, yielding the effort of each climb."""
+        """Climb while some shape may hold a better grouping, yielding the effort of each climb."""
         core = self.problem.core
         if start is not None:
             self._keep(start)
             yield self.climb_from(start)
-        shapes = np.argwhere(candidate_shapes(core))
-        if not len(shapes):
-            return
-        # Small shapes win most often, and their climbs are the quickest.
-        weights = (shapes.min(1) - 1.0) ** -1 * (shapes.max(1) - 1.0) ** -2
-        weights /= weights.sum()
         while True:
-            if (shapes[0] == 2).all():
+            if self._ceilings[2, 2] >= 0:
                 yield from self._climbs_from_halves()
+            shapes = np.argwhere(self._ceilings > merit_of(core.measure, self._value + TOLERANCE))
+            if not len(shapes):
+                return
+            promising = merit_of(core.measure, _PROMISING * self._value)
+            self._open_shapes = int(np.count_nonzero(self._ceilings > promising))
+            # Small shapes win most often, and their climbs are the quickest.
+            weights = (shapes.min(1) - 1.0) ** -1 * (shapes.max(1) - 1.0) ** -2
+            weights /= weights.sum()
             heights, widths = shapes[self._random.choice(len(shapes), _BATCH, p=weights)].T
             starts = self._drawn(core.rows, heights), self._drawn(core.cols, widths)
             for number, (rows, cols) in enumerate(zip(*starts, strict=True)):
@@ -79,9 +95,11 @@ class LocalSearch:
         core = min(nominal, key=lambda each: each.p.shape[1])
         rows, cols, effort = improved_halves(core, self._drawn(core.cols, np.full(count, 2)))
         yield effort
-        for index in np.unique(cols, axis=0, return_index=True)[1]:
-            pair = rows[index], cols[index]
-            yield self._climb(*(pair[::-1] if core.flipped else pair), side=0)
+        distinct = np.unique(cols, axis=0, return_index=True)[1]
+        if core.flipped:
+            rows, cols = cols, rows
+        for index in distinct:
+            yield self._climb(rows[index], cols[index], side=0)
 
     def climb_from(self, start: Grouping) -> int:
         core = self.problem.core
@@ -90,12 +108,10 @@ class LocalSearch:
         return self._climb(rows, cols, side=0)
 
     def _climb(self, rows: Ints, cols: Ints, side: int) -> int:
-        order = slice(None, None, -1 if side else 1)
-        core, flipped = self._cores[order]
-        board, flipped_board = self._boards[order]
-        first, second = (rows, cols)[order]
+        cores, boards, groups, other = self._cores, self._boards, (rows, cols), 1 - side
         violation, merit, effort = climb(
-            core, flipped, board, flipped_board, first, second, _CLIMB_EFFORT
+            *(cores[side], cores[other], boards[side], boards[other]),
+            *(groups[side], groups[other], _CLIMB_EFFORT),
         )
         if (violation, -merit * (1 - 1e-12)) < self._rank:
             self._lead, self._rank = (rows, cols), (violation, -merit)
@@ -110,14 +126,14 @@ class LocalSearch:
         """One random partition for each count. Many have small groups, as optima often do."""
         size, scale, most = (len(counts), len(axis.mass)), axis.scale, counts[:, None]
         evenness = self._random.choice([1, 1, 1, 3, 100], (len(counts), 1))
-        groups = (self._random.random(size) ** evenness * most).astype(np.int64)
+        groups: Ints = (self._random.random(size) ** evenness * most).astype(np.int64)
         places = self._random.random(size)
         if scale:
             cuts = places[:, 1:scale].argsort(1) < most - 1
             groups[:, 0], groups[:, 1:scale] = 0, cuts.cumsum(1)
             return groups
-        places = places.argsort(1)
-        return np.where(places < most, places, groups)
+        ranks = places.argsort(1)
+        return np.where(ranks < most, ranks, groups)
 
     def _shaken(self, axis: Axis, groups: Ints) -> Ints:
         """A copy with a few atoms moved, and a cut or two added or removed."""

@@ -3,6 +3,7 @@
 Each takes proportions whose last two axes are a table without empty rows or columns.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -71,20 +72,26 @@ def entropy(shares: Floats) -> Floats:
     return nats
 
 
+def _root_of_phi2_over(divisor: float, p: Floats) -> Floats:
+    root: Floats = np.sqrt(_total(standardized_residuals(p) ** 2) / divisor)
+    return root
+
+
 def _tschuprow(p: Floats) -> Floats:
     freedom = (p.shape[-2] - 1) * (p.shape[-1] - 1)
-    return np.sqrt(_total(standardized_residuals(p) ** 2) / np.sqrt(freedom))
+    return _root_of_phi2_over(math.sqrt(freedom), p)
 
 
 def _cramer(p: Floats) -> Floats:
-    return np.sqrt(_total(standardized_residuals(p) ** 2) / (min(p.shape[-2:]) - 1))
+    return _root_of_phi2_over(min(p.shape[-2:]) - 1, p)
 
 
 def _explained(p: Floats, spread: Callable[[Floats], Floats]) -> Floats:
     """The part of the columns' spread that knowing the row removes."""
     rows = p.sum(-1)
     left = (rows * spread(p / rows[..., None])).sum(-1)
-    return np.maximum(1 - left / spread(p.sum(-2)), 0)
+    explained: Floats = np.maximum(1 - left / spread(p.sum(-2)), 0)
+    return explained
 
 
 def _pairs(p: Floats) -> tuple[Floats, Floats]:
@@ -106,7 +113,8 @@ def _gamma(p: Floats) -> Floats:
 
 
 def _tau_b(p: Floats) -> Floats:
-    return _surplus(p) / np.sqrt(gini(p.sum(-1)) * gini(p.sum(-2)))
+    root: Floats = np.sqrt(gini(p.sum(-1)) * gini(p.sum(-2)))
+    return _surplus(p) / root
 
 
 def _tau_c(p: Floats) -> Floats:

@@ -50,8 +50,8 @@ class GroupingProblem(Problem[Grouping]):
         self.rules = (rows, cols)
         self.min_share = float(min_share)
         self.min_cell = float(min_cell)
-        self.rows = Side("row", table.rows, table.counts.any(axis=1), rows)
-        self.cols = Side("column", table.cols, table.counts.any(axis=0), cols)
+        self.rows = Side("row", table.rows, table.counts.max(1, initial=0) > 0, rows)
+        self.cols = Side("column", table.cols, table.counts.max(0, initial=0) > 0, cols)
         self.counts: Floats = table.counts[self.rows.kept][:, self.cols.kept].astype(float, "C")
         self.shares = proportions(self.counts)
         if min(self.shares.sum(0).min(), self.shares.sum(1).min()) < LEAST_MARGIN:

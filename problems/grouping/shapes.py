@@ -4,7 +4,14 @@ import numpy as np
 
 from gapless.problems.data import Bools, Floats
 from gapless.problems.grouping.core import Axis, Core
-from gapless.problems.grouping.measures import CRAMER, GK_TAU, TAU_C, THEIL_U, TSCHUPROW
+from gapless.problems.grouping.measures import (
+    CRAMER,
+    GK_TAU,
+    TAU_C,
+    THEIL_U,
+    TSCHUPROW,
+    standardized_residuals,
+)
 
 
 def allowed_shapes(core: Core) -> Bools:
@@ -48,8 +55,32 @@ def shape_divisors(core: Core) -> Floats:
     rows = np.maximum(np.arange(len(core.p) + 1.0), 2)[:, None]
     cols = np.maximum(np.arange(core.p.shape[1] + 1.0), 2)
     if core.measure == TSCHUPROW:
-        return np.sqrt((rows - 1) * (cols - 1))
+        root: Floats = np.sqrt((rows - 1) * (cols - 1))
+        return root
     least: Floats = np.minimum(rows, cols)
     if core.measure == CRAMER:
         return least - 1
     return 1 - 1 / least if core.measure == TAU_C else np.zeros_like(least)
+
+
+def spectral_ceilings(core: Core) -> Floats:
+    """A bound on the merit of each candidate shape, and minus infinity for the others.
+
+    Merging projects the standardized residuals, so a k x l table keeps at most their top
+    min(k, l) - 1 squared singular values. Goodman-Kruskal tau is a mean of phi2 over tables with
+    two columns, so it is at most the first, s. A column group of share C has chi-squared
+    divergence at most s (1 - C) / C from the rows' margin, and so information at most
+    C log(1 + s (1 - C) / C). Against its entropy, -C log C, that is highest for the least C.
+    """
+    shapes = candidate_shapes(core)
+    if core.measure > THEIL_U or not shapes.any():
+        return np.where(shapes, 1.0, -np.inf)
+    residuals = standardized_residuals(core.p if len(core.p) < core.p.shape[1] else core.p.T)
+    squares = np.linalg.eigvalsh(residuals @ residuals.T)[::-1].clip(0) * (1 + 1e-12)
+    if core.measure == THEIL_U:
+        least = max(core.cols.mass.min(), core.min_share)
+        return np.where(shapes, np.log1p(squares[0] * (1 / least - 1)) / -np.log(least), -np.inf)
+    if core.measure == GK_TAU:
+        return np.where(shapes, squares[0], -np.inf)
+    groups = np.minimum.outer(np.arange(len(shapes)), np.arange(shapes.shape[1]))
+    return np.where(shapes, squares.cumsum()[groups.clip(2) - 2] / shape_divisors(core), -np.inf)

@@ -15,11 +15,11 @@ from brute_force.grouping import (
 from gapless.exact.grouping import by_shape, search, steps
 from gapless.exact.grouping.cpsat import export
 from gapless.exact.grouping.sphere import decoder_for, factorize, next_subset
-from gapless.exact.grouping.target import spectral_ceilings
 from gapless.instances.generators.grouping import noise
 from gapless.problems.budget import Budget
 from gapless.problems.errors import InputError
 from gapless.problems.grouping.problem import GroupingProblem
+from gapless.problems.grouping.shapes import spectral_ceilings
 from gapless.problems.grouping.side import Rules
 from gapless.problems.grouping.terms import value_of
 from gapless.solving.solve import solve
