@@ -43,7 +43,7 @@ class Induce(Command):
 
     >>> result = gapless.induce("lenses")
     >>> result.status, result.solution["predictor"], len(result.parts)
-    ('optimal', 'tear-prod-rate', 2)
+    ('optimal', 'tear-prod-rate', 4)
     """
 
     problem = "grouping"

@@ -72,7 +72,9 @@ def prune(root: Node, scale: float) -> None:
     noise to guard against, and then splits cost less.
     """
     nodes = list(root.walk())
-    lengths = {each: _leaf_lengths(nodes, scale, each) for each in CONCENTRATIONS}
+    # n cases cannot show that exceptions are rarer than one in n.
+    least = min(1 / (root.counts.sum() * scale), 1)
+    lengths = {each: _leaf_lengths(nodes, scale, each) for each in CONCENTRATIONS if each >= least}
     concentration = min(lengths, key=lambda each: _shortest(nodes, lengths[each], 1)[0])
     price = CLEAN_PRICE if concentration <= CLEAN_CONCENTRATION else 1
     for node in _shortest(nodes, lengths[concentration], price)[1]:

@@ -35,6 +35,10 @@ def test_it_learns_from_text_numbers_and_missing_values(mixed):
     assert "size?" in model.to_dot()
 
 
+def test_a_handful_of_separable_cases_is_enough_for_a_split():
+    assert ArbogodaiClassifier().fit([[1], [2], [3], [7], [8], [9]], [*"aaabbb"]).n_leaves_ == 2
+
+
 def test_an_unseen_value_follows_the_largest_child():
     model = ArbogodaiClassifier().fit([["p"]] * 10 + [["q"]] * 20, [0] * 10 + [1] * 20)
     assert model.predict([["p"], ["new"], [None]]).tolist() == [0, 1, 1]
