@@ -11,7 +11,7 @@ from gapless.problems.data import Codes
 from gapless.problems.errors import InputError
 from gapless.problems.incumbent import Incumbent
 
-_CLAUSE_COST = 400
+_CLAUSE_COST = 1200
 _CLAUSE_BYTES = 150
 
 

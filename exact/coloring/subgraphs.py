@@ -13,7 +13,6 @@ from gapless.problems.coloring.witness import Layer, Witness
 from gapless.problems.data import Bools
 
 _MAX_MYCIELSKI_ORDER = 2000
-_APEXES_TRIED = 3
 
 
 def plain_witness(graph: ConflictGraph, clique: Witness) -> Witness:
@@ -57,19 +56,24 @@ def mycielski(bracket: Bracket) -> Work:
     yield cost
     adjacent = bracket.graph.dense()
     layers: tuple[Layer, ...] = ()
-    while True:
-        apexes = np.argsort(-adjacent.sum(axis=1), kind="stable")[:_APEXES_TRIED].tolist()
-        options = [_layer(adjacent, apex) for apex in apexes if adjacent[apex].any()]
-        if not options:
+    while adjacent.any():
+        options = [_layer(adjacent, apex) for apex in _likely_apexes(adjacent)]
+        inner = [ConflictGraph.from_dense(option.inner(adjacent)) for option in options]
+        bases = [plain_witness(graph, Witness("clique", greedy_clique(graph))) for graph in inner]
+        best = max(range(len(options)), key=lambda i: (bases[i].bound, len(inner[i].neighbors)))
+        # True layers keep the cliques whole.
+        if bases[best].bound < max(2, len(bracket.clique) - 1):
             return
-        layer = max(options, key=lambda option: np.count_nonzero(option.inner(adjacent)))
-        adjacent, layers = layer.inner(adjacent), (*layers, layer)
-        graph = ConflictGraph.from_dense(adjacent)
-        base = plain_witness(graph, Witness("clique", greedy_clique(graph)))
-        if base.bound < 2 or base.bound + len(layers) < bracket.lower - 1:
-            return
-        bracket.show(Witness(base.kind, base.vertices, layers))
+        adjacent, layers = inner[best].dense(), (*layers, options[best])
+        bracket.show(Witness(bases[best].kind, bases[best].vertices, layers))
         yield cost
+
+
+def _likely_apexes(adjacent: Bools) -> set[int]:
+    """The vertices of highest degree, outright and for the triangles that they are in."""
+    edges = adjacent.astype(np.float32)
+    degrees, triangles = edges.sum(axis=1), (edges @ edges * edges).sum(axis=1)
+    return {int(degrees.argmax()), int((degrees / (1 + triangles)).argmax())}
 
 
 def _layer(adjacent: Bools, apex: int) -> Layer:

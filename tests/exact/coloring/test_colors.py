@@ -140,6 +140,7 @@ def queens(side):
     ("graph", "optimum", "proof"),
     [
         (nx.mycielski_graph(8), 8, "Mycielski"),
+        (nx.mycielskian(nx.complete_graph(6), 4), 10, "Mycielski"),
         (queens(9), 10, "set cover"),
         (nx.disjoint_union_all([nx.cycle_graph(7), nx.mycielski_graph(6), queens(5)]), 6, "Myc"),
     ],
