@@ -153,10 +153,11 @@ def _plan(
     target: Target,
     budget: Budget,
 ) -> Plan:
-    """Take along the taller shapes that need hardly more gain, or all if the listing is short."""
+    """Take along the taller shapes that need hardly more gain, or all if the job is small."""
     plan = Plan(core, Shapes(cols, rows, rows), ceilings, target, budget)
     taller = ceilings[rows:, cols] > target.merit
-    if not plan.is_easy:
+    small = len(core.p) <= _FEW_ROWS and core.p.shape[1] <= FEW_COLUMNS
+    if not (small or plan.is_easy):
         taller &= divisors[rows:, cols] <= 1.15 * divisors[rows, cols]
     taller[4 * rows + 24 :] = False
     plan.shapes = Shapes(cols, rows, rows + int(np.flatnonzero(taller)[-1]))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.problems.compiled import kernel
+from gapless.problems.compiled import lean_kernel
 from gapless.problems.data import Floats, Ints
 from gapless.problems.grouping.core import Core
 from gapless.problems.grouping.terms import block_gain
@@ -61,11 +61,9 @@ def clustering_for(core: Core, width: int) -> Clustering:
     )
 
 
-@kernel
-def start_clustering(
-    core: Core, search: Clustering, cells: Floats, col_mass: Floats, needed: float
-) -> int:
-    """Start a search, unless even unmerged rows lack the `needed` gain. Returns the effort.
+@lean_kernel
+def start_clustering(core: Core, search: Clustering, cells: Floats, col_mass: Floats) -> int:
+    """Start a search, and return the effort.
 
     Rows are placed by falling gain: the outliers settle the groups, and the losses come early.
     """
@@ -80,9 +78,6 @@ def start_clustering(
                 core.measure, False, cells[i, col], core.rows.mass[i], col_mass[col]
             )
         total += gains[i]
-    if total <= needed:
-        return 0
-    for i in range(atoms):
         _insert(order, gains, i)
     for depth in range(atoms - 1, -1, -1):
         i = order[depth]
@@ -99,7 +94,7 @@ def start_clustering(
     return atoms * atoms // 2
 
 
-@kernel
+@lean_kernel
 def _insert(order: Ints, keys: Floats, item: int) -> None:
     """Add the next item to an order of falling keys."""
     at = item
@@ -109,7 +104,7 @@ def _insert(order: Ints, keys: Floats, item: int) -> None:
     order[at] = item
 
 
-@kernel
+@lean_kernel
 def _two_by_two_bound(core: Core, search: Clustering, placed: int) -> float:
     """The most gain of a 2x2 table with the least share, if the other rows could be divided.
 
@@ -139,7 +134,7 @@ def _two_by_two_bound(core: Core, search: Clustering, placed: int) -> float:
     return best
 
 
-@kernel
+@lean_kernel
 def next_clustering(
     core: Core, search: Clustering, needs: Floats, fewest: int, limit: int
 ) -> tuple[int, int]:

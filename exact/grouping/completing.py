@@ -15,11 +15,11 @@ from gapless.exact.grouping.scores import Shapes
 from gapless.exact.grouping.segments import Line, cut_effort, cut_line, groups_of, line_for
 from gapless.exact.grouping.steps import Step, Steps
 from gapless.exact.grouping.target import Target
-from gapless.problems.compiled import kernel
+from gapless.problems.compiled import lean_kernel
 from gapless.problems.data import Floats, Ints
 from gapless.problems.grouping.core import Core
 from gapless.problems.grouping.measures import CRAMER
-from gapless.problems.grouping.terms import divisor, side_spread
+from gapless.problems.grouping.terms import block_gain, divisor, side_spread
 
 
 def rows_form_line(core: Core, shapes: Shapes) -> bool:
@@ -83,7 +83,7 @@ def _within_spectrum(core: Core, shapes: Shapes, batch: Ints, merit: float) -> I
     return kept
 
 
-@kernel
+@lean_kernel
 def _narrow(core: Core, line: Line, cols: Ints, merit: float, needs: Floats) -> None:
     """Merge the columns into the line, and work out the gain that each number of groups needs."""
     cells, col_mass, width = line.cells, line.col_mass, len(line.col_mass)
@@ -102,13 +102,25 @@ def _narrow(core: Core, line: Line, cols: Ints, merit: float, needs: Floats) -> 
         needs[k] = needs[k] if merit >= 0 else -1.0
 
 
-@kernel
+@lean_kernel
+def _unmerged_gain(measure: int, row_mass: Floats, cells: Floats, col_mass: Floats) -> float:
+    """No grouping of the rows gains more."""
+    gain = 0.0
+    for i in range(len(row_mass)):
+        for col in range(len(col_mass)):
+            gain += block_gain(measure, False, cells[i, col], row_mass[i], col_mass[col])
+    return gain
+
+
+@lean_kernel
 def _cut_each(
     core: Core, line: Line, batch: Ints, merit: float, needs: Floats, fewest: int
 ) -> tuple[int, int]:
     """The first partition that beats `merit` and its number of row groups, or the end and 0."""
     for index in range(len(batch)):
         _narrow(core, line, batch[index], merit, needs)
+        if _unmerged_gain(core.measure, core.rows.mass, line.cells, line.col_mass) <= needs[fewest]:
+            continue
         cut_line(core, line)
         count, most_excess = 0, 0.0
         for k in range(fewest, len(needs)):
@@ -119,7 +131,7 @@ def _cut_each(
     return len(batch), 0
 
 
-@kernel
+@lean_kernel
 def _cluster_each(
     core: Core,
     line: Line,
@@ -134,10 +146,14 @@ def _cluster_each(
     effort = 0
     for index in range(len(batch)):
         _narrow(core, line, batch[index], merit, needs)
+        effort += 4 * core.p.size
         if search.depth[0] < 0:
-            effort += start_clustering(core, search, line.cells, line.col_mass, needs[fewest])
+            gain = _unmerged_gain(core.measure, core.rows.mass, line.cells, line.col_mass)
+            if gain <= needs[fewest]:
+                continue
+            effort += start_clustering(core, search, line.cells, line.col_mass)
         found, spent = next_clustering(core, search, needs, fewest, limit)
-        effort += spent + 4 * core.p.size
+        effort += spent
         if search.depth[0] >= 0:
             return index, found > 0, effort
         if effort >= limit:

@@ -1,41 +1,75 @@
 """The papers' method: score every pair of a row partition and a column partition."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
+from typing import TypeAlias
 
 import numpy as np
 
 from gapless.problems.budget import Budget
 from gapless.problems.data import Floats, Ints
 from gapless.problems.grouping.core import Axis, Core, Grouping
+from gapless.problems.grouping.measures import CRAMER, Measure
 from gapless.problems.grouping.problem import GroupingProblem
+from gapless.problems.grouping.shapes import shape_divisors
 from gapless.problems.incumbent import Incumbent
 
-# Cells in one batch of merged tables. More would fall out of the cache.
-_BATCH_CELLS = 1 << 17
+# Numbers in one batch's arrays. More would fall out of the cache.
+_BATCH_CELLS = 1 << 18
+
+# The value of each row partition of a batch with each of some column partitions' members.
+Values: TypeAlias = Callable[[Floats], Floats]
 
 
 def exhaustive(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
-    core, flipped = problem.core, problem.core.transposed()
-    for cols, col_members in _batches(core, problem.measure.ranked, 512):
-        narrowed = np.einsum("ij,blj->ilb", core.p, col_members)
-        size = max(1, _BATCH_CELLS // max(narrowed.size, 1))
-        for rows, row_members in _batches(flipped, problem.measure.ranked, size):
+    core, measure = problem.core, problem.measure
+    additive = measure.code <= CRAMER and not core.min_cell
+    for rows, row_members in _batches(core.transposed(), measure.ranked, 4096 if additive else 256):
+        if budget.expired():
+            return
+        if not len(rows):
+            continue
+        values_with = (_by_groups if additive else _by_tables)(core, measure, row_members)
+        for cols, col_members in _batches(core, measure.ranked, max(32, 2**15 // len(rows))):
             if budget.expired():
                 return
-            if not len(rows) or not len(cols):
-                continue
-            # One product gives every merged table. The batch's axis stays last in memory,
-            # where NumPy is quickest.
-            merged = np.tensordot(row_members, narrowed, 1).transpose(0, 3, 1, 2)
-            values = np.abs(problem.measure.formula(merged))
-            if core.min_cell:
-                values[merged.min((-2, -1)) < core.min_cell] = -1
-            row, col = np.unravel_index(values.argmax(), values.shape)
-            if values[row, col] > (-1 if best.value is None else best.value):
+            values = values_with(col_members)
+            if values.max(initial=-1) > (-1 if best.value is None else best.value):
+                row, col = np.unravel_index(values.argmax(), values.shape)
                 best.offer(core.solution(rows[row], cols[col]))
-    if not budget.expired():
-        best.prove_exhausted("exhaustion")
+    best.prove_exhausted("exhaustion")
+
+
+def _by_tables(core: Core, measure: Measure, row_members: Floats) -> Values:
+    """Build every merged table, and apply the measure's definition."""
+    lines = row_members @ core.p
+
+    def values_with(col_members: Floats) -> Floats:
+        # The columns' batch stays last in memory, where NumPy is quickest.
+        merged = np.tensordot(lines, col_members.T, 1).transpose(0, 3, 1, 2)
+        values: Floats = np.abs(measure.formula(merged))
+        if core.min_cell:
+            values[merged.min((-2, -1)) < core.min_cell] = -1
+        return values
+
+    return values_with
+
+
+def _by_groups(core: Core, measure: Measure, row_members: Floats) -> Values:
+    """Phi2 adds up over row groups, and a batch of partitions has few distinct ones."""
+    count, height, atoms = row_members.shape
+    groups, index = np.unique(row_members.reshape(-1, atoms), axis=0, return_inverse=True)
+    mass = groups @ core.rows.mass
+    residuals = (groups @ core.p - np.outer(mass, core.cols.mass)) / np.sqrt(mass)[:, None]
+    divisors = shape_divisors(core)[height]
+
+    def values_with(col_members: Floats) -> Floats:
+        scaled = col_members / np.sqrt(col_members @ core.cols.mass)[..., None]
+        gains = (np.tensordot(residuals, scaled.T, 1) ** 2).sum(1) / divisors[scaled.shape[1]]
+        values: Floats = np.sqrt(sum(gains[each] for each in index.reshape(count, height).T))
+        return values
+
+    return values_with
 
 
 def _batches(core: Core, ranked: bool, size: int) -> Iterator[tuple[Ints, Floats]]:
@@ -43,7 +77,9 @@ def _batches(core: Core, ranked: bool, size: int) -> Iterator[tuple[Ints, Floats
     axis = core.cols
     for count in range(axis.fewest, axis.most + 1):
         listing = partitions(axis, count, ranked)
-        while batch := list(islice(listing, max(1, min(size, _BATCH_CELLS // len(axis.mass))))):
+        while batch := list(
+            islice(listing, max(1, min(size, _BATCH_CELLS // (count * len(axis.mass)))))
+        ):
             groups = feasible_among(np.array(batch), core)
             yield groups, (groups[:, None, :] == np.arange(count)[:, None]).astype(float)
 

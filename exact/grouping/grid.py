@@ -15,7 +15,7 @@ from gapless.exact.grouping.blocks import Blocks
 from gapless.exact.grouping.families import Intervals
 from gapless.exact.grouping.steps import Step, Steps, in_parts
 from gapless.problems.budget import Budget
-from gapless.problems.compiled import kernel
+from gapless.problems.compiled import lean_kernel
 from gapless.problems.data import Bools, Floats, Ints
 from gapless.problems.grouping.core import Core
 
@@ -117,7 +117,7 @@ def _search(core: Core, grid: _Grid, part: int, parts: int) -> Steps:
         yield Step(effort, found if walk.lead[0] else None)
 
 
-@kernel
+@lean_kernel
 def _branch(grid: _Grid, walk: _Walk, part: int, parts: int, limit: int) -> int:
     cuts, sums, credit, best = walk.cuts, walk.sums, walk.credit, walk.best
     cols, depth, effort = len(grid.col_first) - 1, walk.depth[0], 0
@@ -152,7 +152,7 @@ def _branch(grid: _Grid, walk: _Walk, part: int, parts: int, limit: int) -> int:
     return effort
 
 
-@kernel
+@lean_kernel
 def _owner(cuts: Ints, depth: int, parts: int) -> int:
     key = 0
     for level in range(1, depth + 1):
@@ -160,7 +160,7 @@ def _owner(cuts: Ints, depth: int, parts: int) -> int:
     return key % parts
 
 
-@kernel
+@lean_kernel
 def _cut_rows(grid: _Grid, walk: _Walk, fewest: int, most: int) -> int:
     """Fill `walk.best` wherever that can lead to `fewest` to `most` groups. Returns the effort."""
     best, credit = walk.best, walk.credit
@@ -186,7 +186,7 @@ def _cut_rows(grid: _Grid, walk: _Walk, fewest: int, most: int) -> int:
     return effort
 
 
-@kernel
+@lean_kernel
 def _keep(grid: _Grid, walk: _Walk, depth: int, k: int) -> None:
     """Note the columns' cuts, and trace the rows' back through `walk.best`."""
     best = walk.best

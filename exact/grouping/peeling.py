@@ -13,7 +13,7 @@ from gapless.exact.grouping import steps
 from gapless.exact.grouping.scores import Scorer, group_score
 from gapless.exact.grouping.sphere import Decoder, decoder_for, factorize, next_subset
 from gapless.exact.grouping.tabled import BATCH
-from gapless.problems.compiled import kernel
+from gapless.problems.compiled import lean_kernel
 from gapless.problems.data import Floats, Ints
 from gapless.problems.grouping.core import Core
 from gapless.problems.grouping.measures import CRAMER, THEIL_U
@@ -67,7 +67,7 @@ def peel(
         yield stack.state[1], batch[:count]
 
 
-@kernel
+@lean_kernel
 def _open_level(core: Core, rate: float, stack: _Stack, decoder: Decoder, level: int) -> int:
     """Pose x' (gram + bend c c') x - slope c' x >= floor, where c holds the masses."""
     atoms, size, gram, shift = stack.atoms[level], stack.size[level], stack.gram, stack.shift
@@ -110,7 +110,7 @@ def _open_level(core: Core, rate: float, stack: _Stack, decoder: Decoder, level:
     return factorize(decoder, level, size, constant)
 
 
-@kernel
+@lean_kernel
 def _score_of(core: Core, scorer: Scorer, stack: _Stack, level: int, needed: float) -> float:
     """The score of a level's group, or minus infinity if it is infeasible or out of order.
 
@@ -143,7 +143,7 @@ def _score_of(core: Core, scorer: Scorer, stack: _Stack, level: int, needed: flo
     return score if score == stack.score[earlier] and group[first] == earlier else -np.inf
 
 
-@kernel
+@lean_kernel
 def _peel(
     core: Core,
     scorer: Scorer,

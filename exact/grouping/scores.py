@@ -11,11 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from gapless.exact.grouping.segments import Line, cut_effort, cut_line, line_for
-from gapless.problems.compiled import kernel
-from gapless.problems.data import Bools, Floats, Ints
+from gapless.problems.compiled import lean_kernel
+from gapless.problems.data import Floats, Ints
 from gapless.problems.grouping.core import Core
 from gapless.problems.grouping.measures import CRAMER, TSCHUPROW
 from gapless.problems.grouping.terms import block_gain, group_spread
+
+# With so few rows, completing a partition costs less than a sharper score.
+_FEW_ROWS = 9
 
 
 class Shapes(NamedTuple):
@@ -44,18 +47,18 @@ def scorer_for(core: Core, shapes: Shapes, merit: float, flag: Ints) -> Scorer:
         # The shares outside l groups add up to l - 1.
         ratio = (shapes.fewest - 1) / (shapes.width - 1)
         rate *= math.sqrt(ratio) if core.measure == TSCHUPROW else min(ratio, 1)
-    cuts_rows = shapes.most <= min(len(core.p) // 2, 32)
+    cuts_rows = len(core.p) > _FEW_ROWS and shapes.most <= min(len(core.p) // 2, 32)
     most = shapes.most if cuts_rows else 0
     effort = cut_effort(core, 1, most) if cuts_rows else 10 * len(core.p)
     return Scorer(rate, cuts_rows, effort, line_for(core, 1, most, flag))
 
 
-@kernel
+@lean_kernel
 def price(measure: int, rate: float, mass: float, others: float) -> float:
     return rate * (others if measure <= CRAMER else group_spread(measure, mass, others))
 
 
-@kernel
+@lean_kernel
 def group_score(core: Core, scorer: Scorer, mass: float, others: float, needed: float) -> float:
     """The score of the group whose cells are in the scorer's line, or any bound below `needed`."""
     line = scorer.line
@@ -72,15 +75,13 @@ def group_score(core: Core, scorer: Scorer, mass: float, others: float, needed: 
     return gain - cost
 
 
-@kernel
+@lean_kernel
 def score_groups(
-    core: Core, scorer: Scorer, cells: Floats, mass: Floats, others: Floats, allowed: Bools
-) -> Floats:
-    scores = np.empty(len(mass))
+    core: Core, scorer: Scorer, cells: Floats, mass: Floats, others: Floats, scores: Floats
+) -> None:
+    """Score each group, but for those that `scores` rules out with minus infinity."""
     for group in range(len(mass)):
-        scores[group] = -np.inf
-        if allowed[group]:
+        if scores[group] > -np.inf:
             for i in range(cells.shape[1]):
                 scorer.line.cells[i, 0] = cells[group, i]
             scores[group] = group_score(core, scorer, mass[group], others[group], -np.inf)
-    return scores

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.problems.compiled import kernel, should_stop
+from gapless.problems.compiled import lean_kernel, should_stop
 from gapless.problems.data import Floats, Ints
 from gapless.problems.grouping.core import Core
 from gapless.problems.grouping.terms import block_gain
@@ -55,7 +55,7 @@ def cut_effort(core: Core, width: int, most: int) -> int:
     return int(ends**2 * sets**1.6 * (width + (most > 2) * (2 * width + groups / 2)))
 
 
-@kernel
+@lean_kernel
 def _sort_by_rate(line: Line, mass: Floats) -> None:
     """A Shell sort, since NumPy's sorts take seconds to compile."""
     order, rates = line.order, line.rates
@@ -72,7 +72,7 @@ def _sort_by_rate(line: Line, mass: Floats) -> None:
             order[at] = moving
 
 
-@kernel
+@lean_kernel
 def cut_line(core: Core, line: Line) -> None:
     """Fill `line.best`. For a nominal side under constraints it is a bound on up to k groups.
 
@@ -134,7 +134,7 @@ def cut_line(core: Core, line: Line) -> None:
                             origin[end, held | joining, k + 1] = start * sets + joining
 
 
-@kernel
+@lean_kernel
 def _holds(atom: int, start: int, end: int, length: int, joining: int) -> bool:
     return start <= atom < end or (atom >= length and joining >> (atom - length) & 1 == 1)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.problems.compiled import kernel
+from gapless.problems.compiled import lean_kernel
 from gapless.problems.data import Floats, Ints
 
 _RANK = 4
@@ -51,7 +51,7 @@ def decoder_for(levels: int, atoms: int) -> Decoder:
     )
 
 
-@kernel
+@lean_kernel
 def _pull(form: Floats, vectors: Floats, i: int, end: int) -> float:
     """Put the sum of form[i, j] * vectors[j] for j < end in the last row; return its length."""
     length = 0.0
@@ -64,7 +64,7 @@ def _pull(form: Floats, vectors: Floats, i: int, end: int) -> float:
     return math.sqrt(length)
 
 
-@kernel
+@lean_kernel
 def factorize(decoder: Decoder, level: int, size: int, constant: float) -> int:
     """Start a search on constant + s' Q s, where the level's `factor` is Q, of zero diagonal.
 
@@ -101,7 +101,7 @@ def factorize(decoder: Decoder, level: int, size: int, constant: float) -> int:
     return (size + 2) ** 2 * (4 * sweeps + size // 2 + 10)
 
 
-@kernel
+@lean_kernel
 def next_subset(
     decoder: Decoder, level: int, size: int, first_inside: bool, part: int, parts: int, limit: int
 ) -> tuple[bool, int]:
@@ -150,7 +150,7 @@ def next_subset(
     return found, effort
 
 
-@kernel
+@lean_kernel
 def _owner(sign: Floats, last: int, parts: int) -> int:
     key = 0
     for i in range(1, last + 1):

@@ -13,7 +13,7 @@ from gapless.exact.grouping import steps
 from gapless.exact.grouping.families import Family, Intervals, Subsets
 from gapless.exact.grouping.scores import Scorer, score_groups
 from gapless.exact.grouping.steps import Step
-from gapless.problems.compiled import kernel
+from gapless.problems.compiled import lean_kernel
 from gapless.problems.data import Floats, Ints
 from gapless.problems.grouping.core import Core
 
@@ -25,15 +25,15 @@ BATCH = 256
 
 
 def _scores(core: Core, scorer: Scorer, family: Family) -> Generator[Step, None, Floats]:
-    cells, allowed = family.sums(core.p.T), family.allowed(core.min_share)
+    cells = family.sums(core.p.T)
+    scores = np.where(family.allowed(core.min_share), 0.0, -np.inf)
     size = max(1, steps.QUANTUM // scorer.effort)
-    scores = []
     for start in range(0, len(cells), size):
         part = slice(start, start + size)
         sets = np.ascontiguousarray(cells[part]), family.mass[part], family.others[part]
-        scores.append(score_groups(core, scorer, *sets, allowed[part]))
-        yield Step(len(scores[-1]) * scorer.effort)
-    return np.concatenate(scores)
+        score_groups(core, scorer, *sets, scores[part])
+        yield Step(len(scores[part]) * scorer.effort)
+    return scores
 
 
 def list_cuts(core: Core, scorer: Scorer, width: int) -> Prepared:
@@ -112,7 +112,7 @@ def subsets_effort(core: Core, scorer: Scorer, width: int) -> float:
     return float(2**atoms * scorer.effort + (width - 2) * 3 ** (atoms - 1))
 
 
-@kernel
+@lean_kernel
 def _extend(scores: Floats, fewer: Floats, more: Floats, done: int, limit: int) -> tuple[int, int]:
     """Fill `more` from `done` on: each set's best sum with one group more than in `fewer`."""
     effort = 0
@@ -129,7 +129,7 @@ def _extend(scores: Floats, fewer: Floats, more: Floats, done: int, limit: int) 
     return done, effort
 
 
-@kernel
+@lean_kernel
 def _walk(
     scores: Floats, rest: Floats, walk: _Walk, part: int, parts: int, batch: Ints, limit: int
 ) -> int:

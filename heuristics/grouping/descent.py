@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.problems.compiled import kernel
+from gapless.problems.compiled import inlined, lean_kernel
 from gapless.problems.data import Floats, Ints
 from gapless.problems.grouping.core import Core
-from gapless.problems.grouping.measures import GAMMA, THEIL_U, TSCHUPROW
+from gapless.problems.grouping.measures import CRAMER, GAMMA, THEIL_U, TSCHUPROW
 from gapless.problems.grouping.terms import beats, block_gain, group_spread, merit
 
 # A line holds its mass, its number of atoms, how many of those are in the scale, and its cells.
@@ -18,7 +18,8 @@ class Board(NamedTuple):
     """Room for regrouping the rows while the columns' groups stay fixed.
 
     Groups live in slots. On a scale every other slot starts empty, so that a group can split.
-    `sizes` holds the slots in use, the number of column groups, and the effort spent.
+    `sizes` holds the slots in use, the number of column groups, and the effort spent. The
+    rules are repeated here, because handing a whole `Core` to the inner loop is slow.
     """
 
     atoms: Floats
@@ -27,6 +28,13 @@ class Board(NamedTuple):
     above: Floats
     numbers: Ints
     sizes: Ints
+    apart: Ints
+    measure: int
+    flipped: bool
+    min_share: float
+    min_cell: float
+    fewest: int
+    most: int
 
 
 def board_for(core: Core) -> Board:
@@ -38,10 +46,12 @@ def board_for(core: Core) -> Board:
         np.empty(cols),
         np.empty(2 * max(rows, cols) + 1, dtype=np.int64),
         np.zeros(3, dtype=np.int64),
+        *(core.rows.apart, core.measure, core.flipped, core.min_share, core.min_cell),
+        *(core.rows.fewest, core.rows.most),
     )
 
 
-@kernel
+@lean_kernel
 def climb(
     core: Core,
     flipped: Core,
@@ -60,7 +70,7 @@ def climb(
     return row_violation + col_violation, reached, board.sizes[2] + flipped_board.sizes[2]
 
 
-@kernel
+@lean_kernel
 def _renumber(groups: Ints, numbers: Ints, spaced: bool) -> int:
     """Number groups 0, 1, 2 or 0, 2, 4 by first appearance, and return how many there are."""
     for index in range(len(numbers)):
@@ -74,7 +84,7 @@ def _renumber(groups: Ints, numbers: Ints, spaced: bool) -> int:
     return count
 
 
-@kernel
+@lean_kernel
 def _lay_out(core: Core, board: Board, rows: Ints, cols: Ints) -> int:
     """Fill the board for these groups, and return the number of row groups."""
     atoms, slots = board.atoms, board.slots
@@ -102,7 +112,7 @@ def _lay_out(core: Core, board: Board, rows: Ints, cols: Ints) -> int:
     return height
 
 
-@kernel
+@inlined
 def _move(board: Board, rows: Ints, atom: int, slot: int) -> None:
     for at in range(_CELLS + board.sizes[1]):
         board.slots[rows[atom], at] -= board.atoms[atom, at]
@@ -110,28 +120,30 @@ def _move(board: Board, rows: Ints, atom: int, slot: int) -> None:
     rows[atom] = slot
 
 
-@kernel
-def _assess(core: Core, board: Board, rows: Ints) -> tuple[float, float]:
+@lean_kernel
+def _assess(board: Board, rows: Ints) -> tuple[float, float]:
     """How far the rows' groups and the cells are from feasible, and the table's merit."""
-    slots, above, measure, width = board.slots, board.above, core.measure, board.sizes[1]
+    slots, above, measure, width = board.slots, board.above, board.measure, board.sizes[1]
     height = 0
     violation = gain = untied = row_spread = col_spread = total_above = 0.0
     for col in range(width):
         above[col] = 0.0
-        col_spread += group_spread(measure, board.col_mass[col], 1 - board.col_mass[col])
+        if measure > CRAMER:
+            col_spread += group_spread(measure, board.col_mass[col], 1 - board.col_mass[col])
     for slot in range(board.sizes[0]):
         if slots[slot, _ATOMS] == 0:
             continue
         height += 1
         mass, left = slots[slot, _MASS], 0.0
-        row_spread += group_spread(measure, mass, 1 - mass)
-        violation += max(core.min_share - mass, 0.0)
+        if measure > CRAMER:
+            row_spread += group_spread(measure, mass, 1 - mass)
+        violation += max(board.min_share - mass, 0.0)
         violation += measure >= GAMMA and slots[slot, _IN_SCALE] == 0
         for col in range(width):
             cell = max(slots[slot, _CELLS + col], 0.0)
-            violation += max(core.min_cell - cell, 0.0)
+            violation += max(board.min_cell - cell, 0.0)
             if measure <= THEIL_U:
-                gain += block_gain(measure, core.flipped, cell, mass, board.col_mass[col])
+                gain += block_gain(measure, board.flipped, cell, mass, board.col_mass[col])
             else:
                 right = total_above - left - above[col]
                 gain += 2 * cell * (left - right)
@@ -139,26 +151,26 @@ def _assess(core: Core, board: Board, rows: Ints) -> tuple[float, float]:
                 left += above[col]
                 above[col] += cell
         total_above += mass
-    for pair in range(len(core.rows.apart)):
-        violation += rows[core.rows.apart[pair, 0]] == rows[core.rows.apart[pair, 1]]
-    violation += 100 * max(core.rows.fewest - height, height - core.rows.most, 0)
-    board.sizes[2] += 3 * height * width + len(core.rows.apart) + 30
-    reached = merit(measure, core.flipped, gain, untied, height, width, row_spread, col_spread)
+    for pair in range(len(board.apart)):
+        violation += rows[board.apart[pair, 0]] == rows[board.apart[pair, 1]]
+    violation += 100 * max(board.fewest - height, height - board.most, 0)
+    board.sizes[2] += 3 * height * width + len(board.apart) + 30
+    reached = merit(measure, board.flipped, gain, untied, height, width, row_spread, col_spread)
     return violation, reached
 
 
-@kernel
+@lean_kernel
 def _is_better(new: tuple[float, float], old: tuple[float, float]) -> bool:
     return beats(old[0], new[0]) or (not beats(new[0], old[0]) and beats(new[1], old[1]))
 
 
-@kernel
+@lean_kernel
 def _sweep(
     core: Core, board: Board, rows: Ints, cols: Ints, limit: int
 ) -> tuple[float, float, bool]:
     """Try every move of the rows once. Returns violation, merit and whether anything moved."""
     height = _lay_out(core, board, rows, cols)
-    best = first = _assess(core, board, rows)
+    best = first = _assess(board, rows)
     atoms, scale = len(rows), core.rows.scale
     # Only Tschuprow's t and ranked measures gain by merging the predicting side.
     settled = TSCHUPROW < core.measure <= THEIL_U and not core.flipped and not best[0]
@@ -169,7 +181,7 @@ def _sweep(
         for slot in range(board.sizes[0] if board.sizes[2] < limit else 0):
             if slot != home and (board.slots[slot, _ATOMS] or slot == board.sizes[0] - 1):
                 _move(board, rows, atom, slot)
-                trial = _assess(core, board, rows)
+                trial = _assess(board, rows)
                 if _is_better(trial, best):
                     best, home = trial, slot
         _move(board, rows, atom, home)
@@ -178,15 +190,15 @@ def _sweep(
         middle = _run_end(rows, start, scale)
         if middle < scale:
             end = _run_end(rows, middle, scale)
-            best, middle = _recut(core, board, rows, start, middle, end, rows[middle], best)
+            best, middle = _recut(board, rows, start, middle, end, rows[middle], best)
         spare = rows[start] + 1
         if middle > start + 1 and board.slots[spare, _ATOMS] == 0:
-            best, _ = _recut(core, board, rows, start, middle, middle, spare, best)
+            best, _ = _recut(board, rows, start, middle, middle, spare, best)
         start = middle
     return best[0], best[1], _is_better(best, first)
 
 
-@kernel
+@lean_kernel
 def _run_end(rows: Ints, start: int, scale: int) -> int:
     end = start
     while end < scale and rows[end] == rows[start]:
@@ -194,9 +206,8 @@ def _run_end(rows: Ints, start: int, scale: int) -> int:
     return end
 
 
-@kernel
+@lean_kernel
 def _recut(
-    core: Core,
     board: Board,
     rows: Ints,
     start: int,
@@ -211,7 +222,7 @@ def _recut(
         _move(board, rows, atom, right)
     for atom in range(start, end):
         _move(board, rows, atom, left)
-        trial = _assess(core, board, rows)
+        trial = _assess(board, rows)
         if _is_better(trial, best):
             best, cut = trial, atom + 1
     for atom in range(cut, end):

@@ -1,5 +1,6 @@
 """Iterated local search: climbs from random groupings and from changes to the best one."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -16,19 +17,22 @@ from gapless.problems.grouping.terms import merit_of
 from gapless.problems.problem import TOLERANCE
 
 _BATCH = 32
-_MOST_CLIMBS = 800
+_MOST_CLIMBS = 640
 # A shape earns climbs of its own if its ceiling is this many times the best value.
 _PROMISING = 1.1
-_HALVES_CELLS = 60_000
+_HALVES_CELLS = 15_000
 # Effort is counted in cells visited, of which a second holds several hundred million.
-_CLIMB_EFFORT = 50_000_000
+_CLIMB_EFFORT = 30_000_000
 _TOTAL_EFFORT = 1_000_000_000
 
 
 def local(problem: GroupingProblem, budget: Budget) -> Grouping | None:
     """Never worse than `greedy`, and the best so far whenever it is stopped."""
+    start = greedy(problem, budget)
+    if budget.expired() or problem.core.contradictory:
+        return start
     search = LocalSearch(problem, budget.seed)
-    search.run(greedy(problem, budget), budget)
+    search.run(start, budget)
     return search.best
 
 
@@ -69,8 +73,8 @@ class LocalSearch:
         if start is not None:
             self._keep(start)
             yield self.climb_from(start)
-        while True:
-            if self._ceilings[2, 2] >= 0:
+        for batch in itertools.count():
+            if (batch == 1 or batch % 4 == 0) and self._ceilings[2, 2] >= 0:
                 yield from self._climbs_from_halves()
             shapes = np.argwhere(self._ceilings > merit_of(core.measure, self._value + TOLERANCE))
             if not len(shapes):
@@ -90,8 +94,9 @@ class LocalSearch:
 
     def _climbs_from_halves(self) -> Iterator[int]:
         nominal = [core for core in self._cores if not core.cols.scale]
-        if not nominal or (count := min(_BATCH, _HALVES_CELLS // nominal[0].p.size)) == 0:
+        if not nominal or self.problem.size > 4 * _HALVES_CELLS:
             return
+        count = min(_BATCH, 1 + _HALVES_CELLS // self.problem.size)
         core = min(nominal, key=lambda each: each.p.shape[1])
         rows, cols, effort = improved_halves(core, self._drawn(core.cols, np.full(count, 2)))
         yield effort

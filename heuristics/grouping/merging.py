@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.problems.compiled import kernel
+from gapless.problems.compiled import lean_kernel
 from gapless.problems.data import Bools, Floats, Ints
 from gapless.problems.grouping.core import Core
 from gapless.problems.grouping.measures import CRAMER, GAMMA, THEIL_U
@@ -46,7 +46,7 @@ def lines_of(core: Core) -> Lines:
     )
 
 
-@kernel
+@lean_kernel
 def _cell_loss(
     measure: int, flipped: bool, p: float, q: float, p_mass: float, q_mass: float, across: float
 ) -> float:
@@ -58,7 +58,7 @@ def _cell_loss(
     )
 
 
-@kernel
+@lean_kernel
 def add_losses(measure: int, lines: Lines, other: Lines, line: int, sign: float) -> None:
     """Add to every pair's loss what one line of the other side contributes, or take it away."""
     cells, mass, loss, scale = other.p[line], lines.mass, lines.loss, lines.scale
@@ -73,7 +73,7 @@ def add_losses(measure: int, lines: Lines, other: Lines, line: int, sign: float)
                     )
 
 
-@kernel
+@lean_kernel
 def _pair_loss(
     measure: int, flipped: bool, p: Floats, mass: Floats, across: Floats, a: int, b: int
 ) -> tuple[float, float]:
@@ -91,7 +91,7 @@ def _pair_loss(
     return gain, untied
 
 
-@kernel
+@lean_kernel
 def merge(measure: int, lines: Lines, other: Lines, a: int, b: int) -> None:
     """Merge group `b` into the earlier group `a`."""
     p, mass, loss, scale = lines.p, lines.mass, lines.loss, lines.scale
@@ -115,7 +115,7 @@ def merge(measure: int, lines: Lines, other: Lines, a: int, b: int) -> None:
             lines.least_loss[low] = min(lines.least_loss[low], lost)
 
 
-@kernel
+@lean_kernel
 def _margin(measure: int, mass: Floats) -> tuple[int, float]:
     """A side's number of groups, and its spread."""
     groups, spread = 0, 0.0
@@ -126,12 +126,12 @@ def _margin(measure: int, mass: Floats) -> tuple[int, float]:
     return groups, spread
 
 
-@kernel
+@lean_kernel
 def _spread(measure: int, share: float) -> float:
     return group_spread(measure, share, max(1 - share, 0.0))
 
 
-@kernel
+@lean_kernel
 def totals(measure: int, rows: Lines, cols: Lines, above: Floats) -> tuple[float, float, float]:
     """The table's merit, gain and untied pairs. `above` is room for one row."""
     gain = untied = 0.0
@@ -157,7 +157,7 @@ def totals(measure: int, rows: Lines, cols: Lines, above: Floats) -> tuple[float
     return now, gain, untied
 
 
-@kernel
+@lean_kernel
 def best_merge(
     measure: int, lines: Lines, other: Lines, gain: float, untied: float
 ) -> tuple[float, int, int]:

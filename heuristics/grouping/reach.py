@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from gapless.problems.compiled import kernel
+from gapless.problems.compiled import lean_kernel
 from gapless.problems.data import Floats, Ints
 from gapless.problems.grouping.core import Axis, Core, Grouping
 from gapless.problems.grouping.measures import GAMMA
@@ -52,7 +52,7 @@ def _partitions(
         yield path[0, place]
 
 
-@kernel
+@lean_kernel
 def _advance(
     axis: Axis,
     openers: int,
@@ -103,7 +103,7 @@ def _advance(
     return False
 
 
-@kernel
+@lean_kernel
 def _neediest(
     filled: Floats, least: Floats, first: int, used: int, needs_more: bool, in_scale: bool
 ) -> int:

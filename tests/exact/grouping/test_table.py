@@ -12,7 +12,7 @@ from brute_force.grouping import (
     table_of,
 )
 
-from gapless.exact.grouping import by_shape, search, steps
+from gapless.exact.grouping import by_shape, scores, search, steps
 from gapless.exact.grouping.cpsat import export
 from gapless.exact.grouping.sphere import decoder_for, factorize, next_subset
 from gapless.instances.generators.grouping import noise
@@ -51,6 +51,7 @@ def listing(request, monkeypatch):
     if request.param != "listed":
         monkeypatch.setattr(steps, "QUANTUM", 300)
         monkeypatch.setattr(search, "MOST_GRID_BLOCKS", 0)
+        monkeypatch.setattr(scores, "_FEW_ROWS", 0)
         monkeypatch.setattr(by_shape, "_FEW_PARTITIONS", 0.5)
     if request.param == "peeled":
         monkeypatch.setattr(by_shape, "FEW_COLUMNS", 0)

@@ -91,11 +91,13 @@ def test_cramer_on_ordinal_sides_may_merge_nothing():
         {"min_share": 0.6},
         {"shape": "5x2"},
         {"min_cell": 500},
+        {"together": "cols=Brown,Blue,Hazel,Green"},
         {"together": "rows=Black,Red", "apart": "rows=Red,Black"},
     ],
 )
-def test_impossible_constraints_are_infeasible(options):
-    result = gapless.group("hair_eye", **options)
+@pytest.mark.parametrize("heuristic", ["greedy", "divisive", "local"])
+def test_impossible_constraints_are_infeasible(options, heuristic):
+    result = gapless.group("hair_eye", heuristic=heuristic, **options)
     assert (result.status, result.heuristic.value, result.gap) == ("infeasible", None, None)
     assert "infeasible" in str(result)
 
