@@ -4,9 +4,10 @@ Each size of the current set has its own tables, so nothing is undone on the way
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gapless.problems.compiled import inlined, lean_kernel, popcount
 from gapless.problems.data import Bools, Codes, Floats, Ints, Words
@@ -59,6 +60,13 @@ class Bitsets(NamedTuple):
     both: Words
 
 
+def _aligned(rows: int, words: int, dtype: type) -> NDArray[Any]:
+    """Zeros whose rows start on cache lines. A vector load across two lines costs double."""
+    room: NDArray[Any] = np.zeros(rows * words + _VECTOR_WORDS, dtype=dtype)
+    skipped = -room.ctypes.data // room.itemsize % _VECTOR_WORDS
+    return room[skipped : skipped + rows * words].reshape(rows, words)
+
+
 def pack_columns(data: Attributes) -> Columns:
     unused = Columns(np.zeros((1, 1), dtype=np.uint64), np.zeros(1, dtype=np.int64), 0)
     if (np.diff(data.first_item) > 1).any():
@@ -67,13 +75,14 @@ def pack_columns(data: Attributes) -> Columns:
     # Whole vector registers of words spare the processor a slow tail.
     words = [math.ceil((data.weights >> digit & 1).sum() / 64) for digit in digits]
     words[-1] += -sum(words) % _VECTOR_WORDS
-    shift = np.repeat(digits, words)
+    shift = _aligned(1, sum(words), np.int64)[0]
+    shift[:] = np.repeat(digits, words)
     typical_rows = np.sort(np.diff(data.first_row[data.first_item]))[len(data) // 2]
     cells = int(_ROW_COST * typical_rows / (_CELL_COST + _WORD_COST * len(shift)))
     cells = min(cells, _MOST_CELLS, _ROOM // (2 * len(shift)), _ROOM // (_MOST_LEVELS * len(data)))
     if cells < 4 or len(data) * len(shift) > _ROOM:
         return unused
-    bits = np.zeros((len(data), len(shift)), dtype=np.uint64)
+    bits = _aligned(len(data), len(shift), np.uint64)
     for digit, first_word in zip(digits, starts_of(words), strict=False):
         present = data.weights >> digit & 1
         places = np.where(present, 64 * first_word + np.cumsum(present) - 1, -1)
@@ -100,10 +109,10 @@ def new_bitsets(data: Attributes, columns: Columns) -> Bitsets:
         mass=np.full((_MOST_LEVELS, cells), data.total),
         origin=np.zeros(cells, dtype=np.int64),
         ones=np.empty((_MOST_LEVELS, len(columns.bits), cells), dtype=np.int64),
-        pool=np.empty((2 * cells, len(columns.shift)), dtype=np.uint64),
+        pool=_aligned(2 * cells, len(columns.shift), np.uint64),
         slot=np.zeros((_MOST_LEVELS, cells), dtype=np.int64),
         drawn=np.ones(_MOST_LEVELS, dtype=bool),
-        both=np.empty(len(columns.shift), dtype=np.uint64),
+        both=_aligned(1, len(columns.shift), np.uint64)[0],
     )
     if columns.most_cells:
         bitsets.cell_count[0] = 1
@@ -173,9 +182,7 @@ def entropy_with(bitsets: Bitsets, level: int, attribute: int, terms: Floats, to
         ones[cell] = before[cell]
     for cell in range(older, cells):
         origin, overlap = bitsets.origin[cell], 0
-        if ones[origin] == mass[origin] + mass[cell]:
-            overlap = mass[cell]
-        elif ones[origin]:
+        if ones[origin]:
             overlap = _weigh_overlap(
                 bitsets.pool[bitsets.slot[level - 1, origin]], both, bitsets.shift
             )

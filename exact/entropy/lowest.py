@@ -1,5 +1,7 @@
 """The best patterns of one size, by branch and bound."""
 
+import math
+
 from gapless.exact.entropy.lowest_sets import rank_sets
 from gapless.exact.entropy.lowest_trees import rank_trees
 from gapless.exact.entropy.ranking import Ranking
@@ -12,4 +14,7 @@ from gapless.problems.incumbent import Incumbent
 def search(problem: LowestPatterns, best: Incumbent[Pattern], budget: Budget) -> None:
     ranking = Ranking.started(problem, best, budget)
     rank = rank_sets if problem.kind == "set" else rank_trees
-    ranking.report(best, rank(problem, ranking, budget), "branch and bound")
+    # Constant attributes can fill every place at once, and would leave a search only ties.
+    settled = ranking.limit < problem.sign * problem.node_bound()
+    unseen = math.inf if settled else rank(problem, ranking, budget)
+    ranking.report(best, unseen, "branch and bound")

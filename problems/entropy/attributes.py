@@ -154,14 +154,13 @@ class Attributes:
     def select(self, attributes: Ints) -> Self:
         """Only these attributes, in this order."""
         items, first_item = gather_segments(self.first_item, attributes)
-        places, first_row = gather_segments(self.first_row, items)
         return replace(
             self,
             names=tuple(self.names[attribute] for attribute in attributes),
             values=tuple(self.values[attribute] for attribute in attributes),
             first_item=first_item,
-            first_row=first_row,
-            rows=self.rows[places],
+            first_row=starts_of(np.diff(self.first_row)[items]),
+            rows=np.concatenate([self.rows[:0], *map(self.holders, attributes)]),
         )
 
     def reweighted(self, weights: Ints) -> Self:

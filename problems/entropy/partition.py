@@ -6,6 +6,7 @@ cell follows by subtraction.
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +44,11 @@ class Partition(NamedTuple):
     entropy: Floats
 
 
+@lru_cache(maxsize=1)
+def _tabled_terms(total: int) -> Floats:
+    return entropy_terms(np.arange(min(total + 1, _TABLED_COUNTS)) / total)
+
+
 def new_partition(data: Attributes) -> Partition:
     length, levels = len(data.weights), len(data) + 1
     mass = np.zeros(length, dtype=np.int64)
@@ -53,7 +59,7 @@ def new_partition(data: Attributes) -> Partition:
         data.rows,
         data.weights,
         data.total,
-        terms=entropy_terms(np.arange(min(data.total + 1, _TABLED_COUNTS)) / data.total),
+        terms=_tabled_terms(data.total),
         cell_of=np.zeros(length, dtype=np.int32),
         mass=mass,
         origin=np.zeros(length, dtype=np.int32),

@@ -78,3 +78,8 @@ def test_the_exported_model_has_the_optimum_by_itself():
     model = exported_model(Lowest(kind="d-tree", size=3).pose(rows), None)
     optimum = min(Truth(rows).scores("d-tree", 3).values())
     assert run_cpsat(model, Budget(workers=1)).bound / 2**40 == pytest.approx(optimum, abs=1e-9)
+
+
+def test_places_that_constant_attributes_fill_need_no_search():
+    result = gapless.lowest([[1] * 40], kind="u-tree", size=12, top=3)
+    assert (result.status, [part.value for part in result.parts]) == ("optimal", [0, 0, 0])
