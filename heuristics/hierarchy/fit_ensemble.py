@@ -115,12 +115,12 @@ def _votes(models: Sequence[Model]) -> Floats:
     """The votes of the first models; the others have too little say to keep."""
     scores = np.array([model.score for model in models])
     # The worse the best model fits, the less its lead says, and the more the others add.
-    votes = np.exp((scores - scores[0]) / (4 + abs(scores[0]) / 20))
+    votes: Floats = np.exp((scores - scores[0]) / (4 + abs(scores[0]) / 20))
     votes = votes[votes >= _LEAST_VOTE]
     # A tree that many walks reach is easy to find, which does not make it more likely.
     shapes = [shape(model.tree) for model in models[: len(votes)]]
     votes /= [shapes.count(each) for each in shapes]
-    return np.divide(votes, votes.sum())
+    return votes / float(votes.sum())
 
 
 def _candidates(examples: Examples, weights: Floats) -> tuple[list[int], list[float]]:
