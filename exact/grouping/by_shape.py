@@ -158,7 +158,7 @@ def _plan(
     taller = ceilings[rows:, cols] > target.merit
     small = len(core.p) <= _FEW_ROWS and core.p.shape[1] <= FEW_COLUMNS
     if not (small or plan.is_easy):
-        taller &= divisors[rows:, cols] <= 1.15 * divisors[rows, cols]
+        taller &= divisors[rows:, cols] <= 1.08 * divisors[rows, cols]
     taller[4 * rows + 24 :] = False
     plan.shapes = Shapes(cols, rows, rows + int(np.flatnonzero(taller)[-1]))
     return plan

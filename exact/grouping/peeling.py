@@ -26,7 +26,7 @@ class _Stack(NamedTuple):
     """A level for each group. Its `size` atoms are left, and their scores must exceed `owed`.
 
     x' gram x / mass is the gain of the subset x. `group` holds each atom's level, and `state`
-    the depth and the effort of the last call.
+    the depth and the effort of the last call. `seen` caches sets, as bits, with their scores.
     """
 
     gram: Floats
@@ -36,6 +36,8 @@ class _Stack(NamedTuple):
     score: Floats
     group: Ints
     shift: Floats
+    seen: Ints
+    seen_score: Floats
     state: Ints
 
 
@@ -46,6 +48,8 @@ def peel(
     atoms = core.p.shape[1]
     residuals = core.p - np.outer(core.rows.mass, core.cols.mass)
     gram = residuals.T @ (residuals / core.rows.mass[:, None])
+    # With few groups, a set seldom turns up twice.
+    cached = 1 << min(atoms - 2, 20) if width > 3 else 1
     stack = _Stack(
         gram,
         np.empty((width, atoms), dtype=np.int64),
@@ -54,6 +58,8 @@ def peel(
         np.zeros(width),
         np.empty(atoms, dtype=np.int64),
         np.empty(atoms),
+        np.zeros(cached, dtype=np.int64),
+        np.empty(cached),
         np.array([0, 0]),
     )
     # Deciding the weightiest atoms first ends most branches early.
@@ -111,12 +117,9 @@ def _open_level(core: Core, rate: float, stack: _Stack, decoder: Decoder, level:
 
 
 @lean_kernel
-def _score_of(core: Core, scorer: Scorer, stack: _Stack, level: int, needed: float) -> float:
-    """The score of a level's group, or minus infinity if it is infeasible or out of order.
-
-    Atoms are added up in one order, so a set has the same score wherever it turns up.
-    """
-    cells, group = scorer.line.cells, stack.group
+def _fresh_score(core: Core, scorer: Scorer, group: Ints, level: int) -> float:
+    """Atoms are added up in one order, so a set has the same score wherever it turns up."""
+    cells = scorer.line.cells
     for pair in range(len(core.cols.apart)):
         if group[core.cols.apart[pair, 0]] == group[core.cols.apart[pair, 1]] == level:
             return -np.inf
@@ -132,7 +135,20 @@ def _score_of(core: Core, scorer: Scorer, stack: _Stack, level: int, needed: flo
             others += core.cols.mass[j]
     if mass == 0 or mass < core.min_share:
         return -np.inf
-    score = group_score(core, scorer, mass, others, needed)
+    return group_score(core, scorer, mass, others)
+
+
+@lean_kernel
+def _score_of(core: Core, scorer: Scorer, stack: _Stack, level: int) -> float:
+    """The score of a level's group, or minus infinity if it is infeasible or out of order."""
+    group, key = stack.group, 0
+    for j in range(len(group) if len(group) < 63 else 0):
+        key = 2 * key + (group[j] == level)
+    slot = (key ^ key >> 17 ^ key >> 39) & (len(stack.seen) - 1)
+    if key == 0 or stack.seen[slot] != key:
+        stack.seen[slot], stack.seen_score[slot] = key, _fresh_score(core, scorer, group, level)
+        stack.state[1] += scorer.effort + core.p.size
+    score: float = stack.seen_score[slot]
     earlier = min(level, len(stack.size) - 2) - 1
     if earlier < 0 or score < stack.score[earlier]:
         return score
@@ -155,8 +171,8 @@ def _peel(
     limit: int,
 ) -> int:
     """Fill `batch` with the next partitions, and return their number."""
-    level, effort, count = stack.state[0], 0, 0
-    while level >= 0 and count < len(batch) and effort < limit:
+    level, effort, count, stack.state[1] = stack.state[0], 0, 0, 0
+    while level >= 0 and count < len(batch) and effort + stack.state[1] < limit:
         groups, size, owed = len(stack.size) - level, stack.size[level], stack.owed[level]
         paired = groups == 2 and core.measure <= CRAMER
         found, spent = next_subset(decoder, level, size, paired, part, 1 if level else parts, limit)
@@ -171,17 +187,17 @@ def _peel(
             stack.atoms[level + 1, left] = atom
             left += outside
         needed = -np.inf if paired else owed / groups
-        score = stack.score[level] = _score_of(core, scorer, stack, level, needed)
-        effort += scorer.effort + core.p.size
+        score = stack.score[level] = _score_of(core, scorer, stack, level)
+        effort += 4 * len(stack.group)
         if score < needed or score == -np.inf:
             continue
         if groups > 2:
             level += 1
             stack.size[level], stack.owed[level] = left, owed - score
             effort += _open_level(core, scorer.rate, stack, decoder, level)
-        elif score + _score_of(core, scorer, stack, level + 1, owed - score) > owed:
+        elif score + _score_of(core, scorer, stack, level + 1) > owed:
             for atom in range(batch.shape[1]):
                 batch[count, atom] = stack.group[atom]
             count += 1
-    stack.state[0], stack.state[1] = level, effort
+    stack.state[0], stack.state[1] = level, effort + stack.state[1]
     return count

@@ -59,20 +59,19 @@ def price(measure: int, rate: float, mass: float, others: float) -> float:
 
 
 @lean_kernel
-def group_score(core: Core, scorer: Scorer, mass: float, others: float, needed: float) -> float:
-    """The score of the group whose cells are in the scorer's line, or any bound below `needed`."""
-    line = scorer.line
-    cost = price(core.measure, scorer.rate, mass, others)
-    gain = 0.0
-    for i in range(len(line.cells)):
-        gain += block_gain(core.measure, False, line.cells[i, 0], core.rows.mass[i], mass)
-    if scorer.cuts_rows and gain - cost >= needed:
+def group_score(core: Core, scorer: Scorer, mass: float, others: float) -> float:
+    """The score of the group whose cells are in the scorer's line."""
+    line, gain = scorer.line, 0.0
+    if scorer.cuts_rows:
         line.col_mass[0] = mass
         cut_line(core, line)
         gain = -np.inf
         for k in range(1, line.best.shape[2]):
             gain = max(gain, line.best[-1, -1, k])
-    return gain - cost
+    else:
+        for i in range(len(line.cells)):
+            gain += block_gain(core.measure, False, line.cells[i, 0], core.rows.mass[i], mass)
+    return gain - price(core.measure, scorer.rate, mass, others)
 
 
 @lean_kernel
@@ -84,4 +83,4 @@ def score_groups(
         if scores[group] > -np.inf:
             for i in range(cells.shape[1]):
                 scorer.line.cells[i, 0] = cells[group, i]
-            scores[group] = group_score(core, scorer, mass[group], others[group], -np.inf)
+            scores[group] = group_score(core, scorer, mass[group], others[group])
