@@ -23,7 +23,7 @@ REACH = [
     *((12, 12, {"measure": name}) for name in ("cramer", "gk-tau", "theil-u")),
     *((12, 12, {"measure": name, "ordinal": "both"}) for name in RANKED),
 ]
-FURTHER = [(26, 26, {}), (50, 8, {}), (30, 12, {}), (40, 40, {"ordinal": "both"})]
+FURTHER = [(30, 12, {}), (50, 50, {"ordinal": "both"}), (1000, 3, {"ordinal": "rows"})]
 
 
 def timed(function, *arguments, **options):

@@ -113,12 +113,13 @@ def _gamma(p: Floats) -> Floats:
 
 
 def _tau_b(p: Floats) -> Floats:
-    root: Floats = np.sqrt(gini(p.sum(-1)) * gini(p.sum(-2)))
-    return _surplus(p) / root
+    tau: Floats = _surplus(p) / np.sqrt(gini(p.sum(-1)) * gini(p.sum(-2)))
+    return tau
 
 
 def _tau_c(p: Floats) -> Floats:
-    return _surplus(p) / (1 - 1 / min(p.shape[-2:]))
+    least: int = min(p.shape[-2:])
+    return _surplus(p) / (1 - 1 / least)
 
 
 def _somers_d(p: Floats) -> Floats:
