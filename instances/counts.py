@@ -50,6 +50,6 @@ def _by_decimal_mark(labels: Sequence[str | float], with_point: Floats, frame: F
             f"{example!r} may be {with_point[differing[0]]:g} or {with_comma[differing[0]]:g}: "
             "say --decimal point or --decimal comma"
         )
-    if "," in example:
+    if "," in example or frame.separator == "\t":
         frame.notes.append(f"read {example!r} as {with_point[differing[0]]:g}; see --decimal")
     return with_point

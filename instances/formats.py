@@ -15,14 +15,14 @@ from gapless.problems.errors import InputError, listed
 
 
 def read_workbook(data: bytes, reading: Reading) -> Frame:
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     has_merges = b"opendocument" not in data[:200]  # Calamine cannot tell them in that format.
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        names = book.sheet_names
+        names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         if reading.sheet is not None:
-            names = [names[find(reading.sheet, names, "sheet")]]
+            names = [book.sheet_names[find(reading.sheet, book.sheet_names, "sheet")]]
         sheets = [book.get_sheet_by_name(name, load_merged_cells=has_merges) for name in names]
     except CalamineError as error:
         raise InputError(f"cannot read the workbook: {error}") from None

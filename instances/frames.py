@@ -12,10 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gapless.instances.numbers import all_numbers
-from gapless.problems.data import MISSING, Codes, Column, Ints, Label, Variable, find
+from gapless.problems.data import BLANKS, MISSING, Blank, Codes, Column, Ints, Label, Variable, find
 from gapless.problems.errors import InputError, listed
-
-BLANKS = ("", "?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +41,7 @@ def as_label(value: Any) -> Label:
     if isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
         return value
     if isinstance(value, tuple):
-        return " / ".join(str(as_label(part)) for part in value)
+        return " / ".join(filter(None, (str(as_label(part)) for part in value)))
     return "" if value is None or str(value) in ("nan", "<NA>", "NaT") else str(value)
 
 
@@ -79,14 +77,18 @@ def column_of(name: str, values: Any) -> Column:
 def build_column(name: str, codes: Codes, labels: Sequence[Label], ordered: bool = False) -> Column:
     """Keep the labels that occur, in their given order; but numbers sort, and missing is last."""
     occurring = np.flatnonzero(np.bincount(codes, minlength=len(labels))).tolist()
-    known = [code for code in occurring if labels[code] not in (*BLANKS, MISSING)]
+    absent = [code for code in occurring if labels[code] in (*BLANKS, MISSING)]
+    typed = [c for c in absent if labels[c] == MISSING and not isinstance(labels[c], Blank)]
+    # The typed word can stand for the missing category, unless blanks are there as well.
+    both = 0 < len(typed) < len(absent)
+    known = [code for code in occurring if code not in absent or (both and code in typed)]
     numbers = all_numbers([labels[code] for code in known]) if known else None
     if numbers is not None and not ordered:
         rising = np.argsort(numbers, kind="stable")
         known, numbers = [known[place] for place in rising], numbers[rising]
     values = tuple(labels[code] for code in known)
     if len(known) < len(occurring):
-        values += (MISSING,)
+        values += (Blank("?") if both else MISSING if typed else Blank(MISSING),)
         numbers = None if numbers is None else np.append(numbers, np.nan)
     renumbered = np.full(len(labels), len(known), dtype=np.int32)
     renumbered[known] = np.arange(len(known))
@@ -114,7 +116,7 @@ def with_order(column: Column, order: Sequence[str]) -> Column:
         try:
             rank.append(find(value, order, "value"))
         except InputError:
-            if value != MISSING:
+            if value != MISSING and not isinstance(value, Blank):
                 raise InputError(
                     f"--order for {column.name!r} leaves out {value!r}; "
                     f"its values are {listed(column.values)}"
@@ -133,12 +135,7 @@ def with_order(column: Column, order: Sequence[str]) -> Column:
 def encode(variable: Variable, values: Any) -> Codes:
     """New values as codes of a known variable, with -1 for those that it never had."""
     column = column_of(variable.name, values)
-    # A model that was read from a file knows the text '2', and may be asked about the number 2.
-    known: dict[Label, int] = {str(value): code for code, value in enumerate(variable.values)}
-    if variable.numbers is not None:
-        known |= {number: code for code, number in enumerate(variable.numbers.tolist())}
-    known |= {value: code for code, value in enumerate(variable.values)}
-    codes = [known.get(value, known.get(str(value), -1)) for value in column.values]
+    codes = [variable.code_of(value) for value in column.values]
     return np.array(codes, dtype=np.int32)[column.codes]
 
 
@@ -147,8 +144,7 @@ def _distinct_numbers(array: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
     if array.dtype.kind != "f" and array.size and array.min() >= 0 and array.max() <= array.size:
         small = array.astype(np.intp)
         occurs = np.bincount(small) > 0
-        return np.flatnonzero(occurs).astype(array.dtype), (occurs.cumsum(dtype=np.int32) - 1)[
-            small
-        ]
+        places = occurs.cumsum(dtype=np.int32) - 1
+        return np.flatnonzero(occurs).astype(array.dtype), places[small]
     distinct, codes = np.unique(array, return_inverse=True)
     return distinct, codes.astype(np.int32)

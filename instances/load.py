@@ -3,8 +3,11 @@
 import os
 import re
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
+
+import numpy as np
 
 from gapless.instances.baskets import read_baskets, with_items
 from gapless.instances.builtin import builtin_path
@@ -12,6 +15,7 @@ from gapless.instances.formats import read_arff, read_parquet, read_workbook
 from gapless.instances.frames import Frame
 from gapless.instances.generators import generate, is_generator
 from gapless.instances.graphs import PROBLEM_LINE, read_dimacs
+from gapless.instances.numbers import is_number
 from gapless.instances.objects import read_object
 from gapless.instances.reading import Reading
 from gapless.instances.sheets import frame_of_rows
@@ -39,6 +43,8 @@ def load(source: Any, reading: Reading | None = None) -> Loaded:
         loaded = _load_named(os.fspath(source), reading)
     elif isinstance(source, Frame | Table | Records | Graph | Baskets):
         loaded = source
+    elif reading.header and isinstance(source, list | np.ndarray) and all(map(np.iterable, source)):
+        loaded = frame_of_rows(source, True, "", [])
     else:
         loaded = read_object(source)
     loaded = replace(loaded, notes=list(loaded.notes))
@@ -82,7 +88,7 @@ def _parse(data: bytes, path: Path | None, reading: Reading) -> Loaded:
         return read_arff(text, notes)
     if form == "dat":
         return read_baskets(text, _item_names(path, reading, notes), notes)
-    separator = "\t" if form == "tsv" else find_separator(text)
+    separator = {"tsv": "\t", "spaces": " "}.get(form) or find_separator(text)
     return frame_of_rows(split_rows(text, separator), reading.header, separator, notes)
 
 
@@ -92,7 +98,13 @@ def _suggested_format(text: str) -> str:
         return "col"
     if re.search(r"^\s*@relation\b", sample, re.IGNORECASE | re.MULTILINE):
         return "arff"
-    return "dat" if " " in sample.strip() and not set(SEPARATORS) & set(sample) else "csv"
+    if " " not in sample.strip() or set(SEPARATORS) & set(sample):
+        return "csv"
+    # Columns have a header whose words occur nowhere else, and all rows fill them.
+    header, *rows = [line.split() for line in sample.splitlines()[:100] if line.strip()]
+    lengths = {len(row) - len(header) for row in rows}
+    named = not all(map(is_number, header)) and not set(header).intersection(chain(*rows))
+    return "spaces" if named and lengths in ({0}, {1}) else "dat"
 
 
 def _item_names(path: Path | None, reading: Reading, notes: list[str]) -> list[str] | None:

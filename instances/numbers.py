@@ -1,6 +1,7 @@
 """Numbers as people type them: with a decimal point or comma, and separated thousands."""
 
 import re
+import sys
 from collections.abc import Sequence
 
 import numpy as np
@@ -21,7 +22,7 @@ _TO_PLAIN = {name: str.maketrans(mark, ".", groups) for name, (mark, groups) in 
 def to_number(label: Label, decimal: str) -> float:
     """The label's number, or NaN if it is none. Words like 'inf' are not numbers."""
     if not isinstance(label, str):
-        return float(label)
+        return float(label) if abs(label) <= sys.float_info.max else np.nan
     return (
         float(label.translate(_TO_PLAIN[decimal]))
         if _PATTERNS[decimal].fullmatch(label)

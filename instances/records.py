@@ -1,6 +1,5 @@
 """An input as records: the choice of columns, the target, weights and order."""
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
@@ -9,11 +8,22 @@ import numpy as np
 
 from gapless.instances.baskets import frame_of_baskets
 from gapless.instances.counts import read_counts
-from gapless.instances.frames import Frame, build_column, column_of, rows_of, with_order
+from gapless.instances.frames import Frame, column_of, rows_of, with_order
 from gapless.instances.limits import MAX_TABLE_CELLS, check_size
 from gapless.instances.load import Loaded
 from gapless.instances.reading import Reading
-from gapless.problems.data import Baskets, Column, Floats, Records, Table, Variable, find
+from gapless.instances.spelling import with_one_spelling
+from gapless.problems.data import (
+    Baskets,
+    Blank,
+    Bools,
+    Column,
+    Floats,
+    Records,
+    Table,
+    Variable,
+    find,
+)
 from gapless.problems.errors import InputError, counted, listed
 
 LEAST_IDENTIFIER_ROWS = 20
@@ -31,6 +41,8 @@ def as_records(
     """`target` is the last column for None, and absent for False. `columns` beats the user's."""
     weights = loaded.weights if isinstance(loaded, Records | Baskets) else None
     if isinstance(loaded, Baskets):
+        if target is None:
+            raise InputError("the input was read as baskets of items, so --target must name one")
         reading = replace(reading, columns=None, ignore=())  # Loading has applied them.
     frame = _as_frame(loaded)
     notes, lines = frame.notes, frame.lines
@@ -57,9 +69,9 @@ def as_records(
     orders = {find(name, names, "column"): order for name, order in (reading.order or {}).items()}
     picked = [every[place] for place in used]
     if frame.separator is not None or reading.spelling:
-        picked = [_with_one_spelling(column, frame, reading.spelling) for column in picked]
-    if target is not False and picked[-1].missing is not None:
-        kept = np.flatnonzero(picked[-1].codes != picked[-1].missing)
+        picked = [with_one_spelling(column, frame, reading.spelling) for column in picked]
+    if target is not False and (blank := _blank_cells(picked[-1])).any():
+        kept = np.flatnonzero(~blank)
         if not len(kept):
             raise InputError(f"no row has a value for the target {picked[-1].name!r}")
         notes.append(f"left out {counted(len(lines) - len(kept), 'row')} without a target")
@@ -95,14 +107,27 @@ def _as_frame(loaded: Loaded) -> Frame:
     raise InputError(f"this command needs records, not a {type(loaded).__name__.lower()}")
 
 
+def _blank_cells(column: Column) -> Bools:
+    return np.array([isinstance(value, Blank) for value in column.values])[column.codes]
+
+
 def _named_columns(frame: Frame) -> list[Column]:
     columns = [
         column if column.name else replace(column, name=f"column {place + 1}")
         for place, column in enumerate(frame.columns)
     ]
     first = frame.columns[0]
+    # Remarks in the margin: no name, and mostly no value.
+    stray = [
+        named
+        for named, column in zip(columns, frame.columns, strict=True)
+        if not column.name and _blank_cells(column).mean() > 0.5
+    ]
+    if 0 < len(stray) < len(columns):
+        frame.notes.append(f"left out as remarks, without a name: {listed(c.name for c in stray)}")
+        columns = [column for column in columns if column not in stray]
     # pandas and R save their row labels this way.
-    if not first.name and len(columns) > 1 and len(first.values) == len(first.codes):
+    if not first.name and len(columns) > 1 and len(first.values) == len(first.codes) > 1:
         frame.notes.append("left out the first column, which has no name and labels the rows")
         del columns[0]
     seen: set[str] = set()
@@ -148,30 +173,3 @@ def _without_identifiers(columns: list[Column], chosen: list[int], notes: list[s
             )
         notes.append(f"left out as identifiers, as all rows differ (--columns keeps one): {names}")
     return [place for place in chosen if place not in identifiers]
-
-
-def _with_one_spelling(column: Column, frame: Frame, spelling: str | None) -> Column:
-    """'Yes' and 'yes' are likely one value, and 'Aa' and 'aa' two. Only the user can tell."""
-    if spelling == "keep" or column.numbers is not None:
-        return column
-    keys = [unicodedata.normalize("NFKC", str(v)).casefold() for v in column.values]
-    keys = [key.removesuffix(".") if key[-2:-1].isalpha() else key for key in keys]
-    if len(set(keys)) == len(keys):
-        return column
-    commonest: dict[str, int] = {}
-    for code in np.argsort(-np.bincount(column.codes), kind="stable"):
-        commonest.setdefault(keys[code], int(code))
-    merged = np.array([commonest[key] for key in keys], dtype=np.int32)
-    stray = int(np.flatnonzero(merged != np.arange(len(keys)))[0])
-    pair = f"{column.values[stray]!r} and {column.values[merged[stray]]!r}"
-    if spelling is None:
-        raise InputError(
-            f"row {frame.lines[np.argmax(column.codes == stray)]} of the column {column.name!r}: "
-            f"{pair} differ only in case or spelling; say --spelling merge or --spelling keep"
-        )
-    frame.notes.append(f"merged spellings in {column.name!r}, such as {pair}")
-    # Each value takes the place of its first spelling.
-    earliest = {key: code for code, key in reversed(list(enumerate(keys)))}
-    first = np.array([earliest[key] for key in keys], dtype=np.int32)
-    labels = [column.values[code] for code in merged]
-    return build_column(column.name, first[column.codes], labels, column.ordered)

@@ -1,71 +1,28 @@
 """Finds the table in a sheet as people save it: titles above, notes below, blank rows within."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
+from gapless.instances.cells import MOST_TITLE_ROWS, TOTAL, Sheet, gather
 from gapless.instances.frames import (
     Frame,
     build_column,
     column_of,
     in_order_of_appearance,
-    intern,
 )
-from gapless.instances.limits import MAX_CELLS, check_size
 from gapless.instances.numbers import is_number
-from gapless.problems.data import Bools, Codes, Ints, Label
+from gapless.instances.sheet_checks import check_header_is_plain, check_lengths
+from gapless.problems.data import Ints, Label
 from gapless.problems.errors import InputError, counted, listed
-
-TOTAL = re.compile(
-    r"((grand|row|col|column|sub)[ _-]?)?(totals?|sum)( general| général)?:?|all|margins?|overall"
-    r"|summe|gesamt(ergebnis)?|insgesamt|totale|totaal|somme|suma|summa|итого|всего|合計|合计|总计|Σ",
-    re.IGNORECASE,
-)
-_REMARK = re.compile(r"#\s|```|(sources?|notes?)\s*:", re.IGNORECASE)
-_UNDERLINE = re.compile(r"[-=:]+|\([^\d]*\)|\[[^\d]*\]")
-_MOST_TITLE_ROWS = 100
-
-
-@dataclass(frozen=True)
-class _Sheet:
-    """The rows that are not blank. Cells index `labels`, where 0 is blank."""
-
-    cells: Codes
-    labels: list[Label]
-    lines: Ints
-    lengths: Ints
-    after_gap: Bools
-
-    def texts(self, row: int) -> list[str]:
-        return [str(self.labels[cell]) for cell in self.cells[row] if cell]
-
-    def is_remark(self, row: int) -> bool:
-        return bool(_REMARK.match(self.texts(row)[0]))
-
-    def is_underline(self, row: int) -> bool:
-        filled = np.flatnonzero(self.cells[row])
-        marks = len(filled) > 1 and all(map(_UNDERLINE.fullmatch, self.texts(row)))
-        return marks and not any(self.recurs(row, column) for column in filled)
-
-    def recurs(self, row: int, column: int) -> bool:
-        return int(np.count_nonzero(self.cells[:, column] == self.cells[row, column])) > 1
-
-    def looks_like_data(self, row: int) -> bool:
-        """Most of its cells are numbers, or values that their columns hold elsewhere too."""
-        filled = np.flatnonzero(self.cells[row])[:_MOST_TITLE_ROWS]
-        usual = [is_number(self.labels[self.cells[row, c]]) or self.recurs(row, c) for c in filled]
-        return 2 * sum(usual) >= len(usual)
 
 
 def frame_of_rows(
     rows: Iterable[Sequence[Any]], header: bool | None, separator: str, notes: list[str]
 ) -> Frame:
     """Whatever is left out goes into `notes`."""
-    sheet = _gather(rows)
+    sheet = gather(rows)
     first, end = _first_row(sheet, header is not False), _end_row(sheet)
     for place, skipped in (("above", range(first)), ("below", range(end, len(sheet.cells)))):
         if skipped:
@@ -85,8 +42,8 @@ def frame_of_rows(
     if not len(body):
         raise InputError("the file has a header but no data rows")
     if header is None:
-        _check_header_is_plain(sheet, first, end)
-    _check_lengths(sheet, first, body, names, header is not False)
+        check_header_is_plain(sheet, first, end)
+    check_lengths(sheet, first, body, names, header is not False)
     cells = np.asfortranarray(sheet.cells[body])
     used = [c for c, name in enumerate(names) if name != "" or cells[:, c].any()]
     if header is False:
@@ -101,29 +58,9 @@ def frame_of_rows(
     return Frame(columns, labels, sheet.lines[body], None, separator, header is not False, notes)
 
 
-def _gather(rows: Iterable[Sequence[Any]]) -> _Sheet:
-    row_lengths: list[int] = []
-
-    def measured() -> Iterator[Sequence[Any]]:
-        yield [""]
-        for row in rows:
-            row_lengths.append(len(row))
-            yield row
-
-    codes, labels = intern(chain.from_iterable(measured()))
-    if len(labels) == 1:
-        raise InputError("the input is empty")
-    lengths = np.array(row_lengths)
-    check_size(len(lengths) * int(lengths.max()), MAX_CELLS, "cells")
-    cells = np.zeros((len(lengths), lengths.max()), dtype=np.int32)
-    cells[np.arange(lengths.max()) < lengths[:, None]] = codes[1:]
-    kept = np.flatnonzero(cells.any(axis=1))
-    return _Sheet(cells[kept], labels, kept + 1, lengths[kept], np.diff(kept, prepend=-1) > 1)
-
-
-def _first_row(sheet: _Sheet, has_header: bool) -> int:
+def _first_row(sheet: Sheet, has_header: bool) -> int:
     """The first row that spans the table, unless it is doubtful and a better header follows."""
-    filled = sheet.cells[: 10 * _MOST_TITLE_ROWS] != 0
+    filled = sheet.cells[: 10 * MOST_TITLE_ROWS] != 0
     # Rows with one cell may be titles or notes, so they have no say in the table's width.
     wide = filled[filled.sum(axis=1) > 1]
     if not len(wide):
@@ -131,7 +68,7 @@ def _first_row(sheet: _Sheet, has_header: bool) -> int:
     core = np.flatnonzero(2 * wide.sum(axis=0) >= len(wide))
     spanning = [
         row
-        for row, cells in enumerate(filled[:_MOST_TITLE_ROWS])
+        for row, cells in enumerate(filled[:MOST_TITLE_ROWS])
         if cells.sum() > 1
         and 2 * cells[core].sum() >= len(core)
         and not (sheet.is_remark(row) and (len(core) < 3 or not cells[core].all()))
@@ -152,24 +89,34 @@ def _first_row(sheet: _Sheet, has_header: bool) -> int:
     return spanning[-1] if spanning else 0
 
 
-def _end_row(sheet: _Sheet) -> int:
+def _end_row(sheet: Sheet) -> int:
     """Notes below the table do not span it, and open with a text that their column lacks."""
-    width = np.median(np.count_nonzero(sheet.cells[: 10 * _MOST_TITLE_ROWS], axis=1))
+    width = np.median(np.count_nonzero(sheet.cells[: 10 * MOST_TITLE_ROWS], axis=1))
     end = len(sheet.cells)
-    while end > max(2, len(sheet.cells) - _MOST_TITLE_ROWS):
+    while end > max(2, len(sheet.cells) - MOST_TITLE_ROWS):
         row = end - 1
         texts = sheet.texts(row)
         short = len(texts) < width
-        apart = len(texts) == 1 or sheet.after_gap[row] or TOTAL.fullmatch(texts[0])
+        apart = sheet.after_gap[row] or sheet.lengths[row] < width or TOTAL.fullmatch(texts[0])
+        sentence = len(texts) == 1 and " " in texts[0]
+        is_note = (
+            (sheet.is_remark(row) and (short or apart or len(texts) == 1))
+            or (short and (apart or sentence) and not is_number(texts[0]))
+            or _is_total_of_records(texts)
+        )
         opening = int(np.flatnonzero(sheet.cells[row])[0])
-        is_note = sheet.is_remark(row) or (short and apart and not is_number(texts[0]))
         if not is_note or (sheet.recurs(row, opening) and texts[0] != "```"):
             break
         end -= 1
     return end
 
 
-def _names(sheet: _Sheet, first: int, body: Ints) -> list[Label]:
+def _is_total_of_records(texts: list[str]) -> bool:
+    words = [text for text in texts if not is_number(text)]
+    return 1 < len(words) < len(texts) and all(map(TOTAL.fullmatch, words))
+
+
+def _names(sheet: Sheet, first: int, body: Ints) -> list[Label]:
     names = [sheet.labels[cell] for cell in sheet.cells[first]]
     length = sheet.lengths[first]
     # R writes no corner cell above its row labels.
@@ -183,7 +130,7 @@ def _names(sheet: _Sheet, first: int, body: Ints) -> list[Label]:
     return names
 
 
-def _without_repeated_header(sheet: _Sheet, first: int, body: Ints, notes: list[str]) -> Ints:
+def _without_repeated_header(sheet: Sheet, first: int, body: Ints, notes: list[str]) -> Ints:
     """Files that were joined repeat their header, whose names occur nowhere else."""
     header = sheet.cells[first]
     alike = (sheet.cells == header)[body][:, header != 0]
@@ -195,32 +142,3 @@ def _without_repeated_header(sheet: _Sheet, first: int, body: Ints, notes: list[
     notes.append(f"left out the header repeated in row {listed(sheet.lines[body[repeats]], 3)}")
     kept: Ints = body[~repeats]
     return kept
-
-
-def _check_header_is_plain(sheet: _Sheet, first: int, end: int) -> None:
-    header, below = sheet.cells[first], sheet.cells[first + 1 : end]
-    used = below.any(axis=0)
-    if not header[used].all():
-        return
-    fix = "say --header if it holds labels, or --no-header if it holds data"
-    if all(map(is_number, sheet.texts(first))) and all(
-        is_number(sheet.labels[cell]) for cell in np.unique(below) if cell
-    ):
-        raise InputError(f"the file holds nothing but numbers: for its first row, {fix}")
-    alike = (below == header)[:, used]
-    if alike[~alike.all(axis=1)].any(axis=0).all():
-        raise InputError(f"row {sheet.lines[first]} looks like the rows below it: {fix}")
-
-
-def _check_lengths(sheet: _Sheet, first: int, body: Ints, names: list[Label], named: bool) -> None:
-    """A row of another length has lost a cell or split one, and nobody can tell which."""
-    last_named = max((c + 1 for c, name in enumerate(names) if name != ""), default=0)
-    width = last_named if named else int(np.flatnonzero(sheet.cells[first])[-1]) + 1
-    room = max(width, int(sheet.lengths[first]))
-    odd = (sheet.lengths < width) | sheet.cells[:, room:].any(axis=1)
-    if odd[body].any():
-        row = body[odd[body].argmax()]
-        raise InputError(
-            f"row {sheet.lines[row]} has {counted(int(sheet.lengths[row]), 'cell')}, "
-            f"but row {sheet.lines[first]} has {width}"
-        )

@@ -1,17 +1,17 @@
 """An input as a contingency table: its labels, its totals and its order."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 
-from gapless.instances.baskets import frame_of_baskets
+from gapless.instances.cells import TOTAL
 from gapless.instances.counts import read_counts
 from gapless.instances.frames import Frame, column_of, rows_of, with_order
 from gapless.instances.limits import MAX_TABLE_CELLS, check_size
 from gapless.instances.load import Loaded
 from gapless.instances.reading import Reading
-from gapless.instances.sheets import TOTAL
-from gapless.problems.data import MISSING, Baskets, Column, Floats, Ints, Table, Variable, find
+from gapless.problems.data import MISSING, Column, Floats, Ints, Table, Variable, find
 from gapless.problems.errors import InputError, listed
 
 _RECORDS_HINT = "for records, name two columns with --rows and --cols"
@@ -22,12 +22,11 @@ def as_table(loaded: Loaded, reading: Reading) -> Table:
         if not (reading.order or reading.ignore or reading.columns):
             return loaded
         loaded = _frame_of_table(loaded)
-    if isinstance(loaded, Baskets):
-        loaded = replace(frame_of_baskets(loaded), labelled=False)
     if not isinstance(loaded, Frame):
-        raise InputError(f"this input is not a contingency table; {_RECORDS_HINT}")
+        kind = type(loaded).__name__.lower()
+        raise InputError(f"the input was read as {kind}, not as a table of counts; {_RECORDS_HINT}")
     rows, cols, columns = _labels_and_counts(loaded, reading.header)
-    notes = loaded.notes
+    notes, height, width = loaded.notes, len(rows.codes), len(columns)
     rows, cols, columns = _chosen(rows, cols, columns, reading, notes)
     check_size(len(rows.codes) * len(columns), MAX_TABLE_CELLS, f"table cells ({_RECORDS_HINT})")
     if sum(column.numbers is None for column in columns) > len(columns) / 2 and (
@@ -37,8 +36,8 @@ def as_table(loaded: Loaded, reading: Reading) -> Table:
     counts = read_counts(
         columns, loaded, reading.decimal, lambda row: repr(rows.values[rows.codes[row]])
     )
-    kept_rows = _without_totals(counts, rows, "row", notes)
-    kept_cols = _without_totals(counts.T, cols, "column", notes)
+    kept_rows = _without_totals(counts, rows, "row", notes, len(rows.codes) < height)
+    kept_cols = _without_totals(counts.T, cols, "column", notes, len(columns) < width)
     counts = counts[np.ix_(kept_rows, kept_cols)]
     sides = [_some(rows, kept_rows, "rows"), _some(cols, kept_cols, "cols")]
     for name, order in (reading.order or {}).items():
@@ -107,19 +106,22 @@ def _some(side: Column, places: Ints, default_name: str = "") -> Column:
     return replace(some, name=side.name or default_name)
 
 
-def _without_totals(counts: Floats, side: Column, kind: str, notes: list[str]) -> Ints:
-    """A total has both the label and the sums. One that merely has the sums is a category."""
+def _without_totals(counts: Floats, side: Column, kind: str, notes: list[str], cut: bool) -> Ints:
+    """A total has both the label and the sums. One that merely has the sums is a category.
+
+    If the user has `cut` other lines, a total includes them still.
+    """
     labels = [str(side.values[code]) for code in side.codes]
-    named = [place for place, label in enumerate(labels) if TOTAL.fullmatch(label)]
-    if labels[-1:] == [MISSING] and len(labels) > 2 and _adds_up(counts[-1], counts[:-1]):
+    if labels[-1:] == [MISSING] and len(labels) > 2 and np.allclose(counts[-1], counts[:-1].sum(0)):
         raise InputError(
             f"the last {kind} has no label but sums the others; if a total, call it Total"
         )
-    kept = np.ones(len(labels), dtype=bool)
-    kept[named] = False
-    parts = counts[kept]
+    kept = np.array([not TOTAL.fullmatch(label) for label in labels], dtype=bool)
+    named = np.flatnonzero(~kept)
+    sums, rounding = counts[kept].sum(axis=0), _rounding_error(counts) if len(named) else 0
     for place in named:
-        if len(parts) > 1 and _adds_up(counts[place], parts):
+        excess = counts[place] - sums
+        if len(labels) - len(named) > 1 and (-excess if cut else abs(excess)).max() <= rounding:
             notes.append(f"left out the total {kind} {labels[place]!r}")
         elif "total" in labels[place].lower():
             raise InputError(
@@ -127,7 +129,15 @@ def _without_totals(counts: Floats, side: Column, kind: str, notes: list[str]) -
                 "correct it, rename it or leave it out with --ignore"
             )
         else:
+            notes.append(f"kept the {kind} {labels[place]!r}, which is not the sum of the others")
             kept[place] = True
+    # A label like 'All ages' is less sure, so its sums must be exact.
+    for place in np.flatnonzero(kept) if kept.sum() > 2 else ():
+        if any(map(TOTAL.fullmatch, re.findall(r"\w+", labels[place]))) and np.allclose(
+            2 * counts[place], counts[kept].sum(axis=0), rtol=1e-12, atol=0
+        ):
+            notes.append(f"left out the total {kind} {labels[place]!r}")
+            kept[place] = False
     repeated = np.flatnonzero(np.bincount(side.codes[kept], minlength=1) > 1)
     if len(repeated):
         label = side.values[repeated[0]]
@@ -136,10 +146,10 @@ def _without_totals(counts: Floats, side: Column, kind: str, notes: list[str]) -
     return np.flatnonzero(kept)
 
 
-def _adds_up(total: Floats, parts: Floats) -> bool:
-    """Real weights are printed rounded, so their totals are only close."""
-    whole = (parts == np.round(parts)).all()
-    return bool(np.allclose(total, parts.sum(axis=0), rtol=1e-12 if whole else 1e-2, atol=0))
+def _rounding_error(counts: Floats) -> float:
+    """How far a printed total can be from the sum of its printed parts."""
+    digits = next((d for d in range(9) if (counts == np.round(counts, d)).all()), 9)
+    return float(len(counts) * 0.5 * 10.0**-digits + 1e-12 * counts.max())
 
 
 def _arranged(side: Column) -> tuple[Variable, Ints]:

@@ -19,7 +19,7 @@ def read_bytes(path: Path | None) -> bytes:
     """The content of a file, or of standard input for None, unpacked if it is gzip."""
     try:
         if path is None:
-            data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
+            data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if sys.stdin else b""
         else:
             check_size(path.stat().st_size, MAX_FILE_BYTES, "bytes")
             with path.open("rb") as file:
@@ -35,6 +35,9 @@ def read_bytes(path: Path | None) -> bytes:
 
 
 def decode(data: bytes, encoding: str | None, notes: list[str]) -> str:
+    # UTF-16 can be all ASCII bytes, but then it has zeros among them.
+    if encoding is None and data.isascii() and b"\0" not in data:
+        encoding = "ascii"
     if encoding is None:
         import chardet
 

@@ -12,7 +12,7 @@ from typing import Self, TypeVar
 import numpy as np
 
 from gapless.problems.result import StopReason
-from gapless.problems.stopwatch import TICK_SECONDS, limit_clock
+from gapless.problems.stopwatch import TICK_SECONDS, solver_clock
 
 Outcome = TypeVar("Outcome")
 
@@ -56,14 +56,14 @@ class Budget:
         self.keep_patterns = True
         # What the progress bar says about the run.
         self.activity: Callable[[], str] = str
-        self._started = limit_clock()
+        self._started = solver_clock()
         self._reason: StopReason | None = None
         self._on_stop: list[Callable[[], object]] = []
         self._cleanup = ExitStack()
 
     @property
     def elapsed(self) -> float:
-        return limit_clock() - self._started
+        return solver_clock() - self._started
 
     @property
     def remaining(self) -> float:

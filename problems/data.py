@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -20,6 +21,13 @@ Bools: TypeAlias = NDArray[np.bool_]
 Words: TypeAlias = NDArray[np.uint64]
 
 MISSING = "missing"
+# How files mark a missing value, and how Python and pandas print one.
+BLANKS = ("", "?")
+_PRINTED_BLANKS = ("None", "nan", "<NA>", "NaT")
+
+
+class Blank(str):
+    """The label of cells that were blank, unlike that of cells where a user typed the word."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +47,20 @@ class Variable:
     def missing(self) -> int | None:
         """The index of the missing category, if there is one."""
         return self.values.index(MISSING) if MISSING in self.values else None
+
+    def code_of(self, label: object) -> int:
+        """A new label's code, or -1. A file's '1' also matches a DataFrame's 1 and 1.0."""
+        text = str(label).strip()
+        for key in (label, text, _as_number(text)):
+            if key in self._codes:
+                return self._codes[key]
+        blank = text in BLANKS or (text in _PRINTED_BLANKS and not isinstance(label, str))
+        return self._codes.get(MISSING, -1) if blank else -1
+
+    @cached_property
+    def _codes(self) -> dict[object, int]:
+        spellings = (_as_number, str, lambda value: value)
+        return {spell(value): code for spell in spellings for code, value in enumerate(self.values)}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -117,3 +139,11 @@ def find(wanted: object, labels: Sequence[Label], kind: str) -> int:
 
 def _folded(text: str) -> str:
     return re.sub(r"(?<=\w)[ _-](?=\w)", " ", unicodedata.normalize("NFC", text).casefold())
+
+
+def _as_number(label: Label) -> Label:
+    try:
+        # Floats cannot tell long identifiers apart.
+        return float(label) if abs(float(label)) < 2**53 else label
+    except (ValueError, OverflowError):
+        return label

@@ -39,15 +39,10 @@ class Stopwatch:
 
 
 COMPILING = Stopwatch()
-# Compiling, and also loading compiled kernels from the disk or importing a solver.
+# Compiling, and also loading compiled kernels from the disk.
 LOADING = Stopwatch()
 
 
-def limit_clock() -> float:
-    """The clock of time limits, which stands still during compilation."""
-    return time.perf_counter() - COMPILING.seconds
-
-
 def solver_clock() -> float:
-    """The clock of reported times, which stands still while kernels compile or load."""
+    """The clock of limits and reported times, which stands still while kernels compile or load."""
     return time.perf_counter() - LOADING.seconds

@@ -1,6 +1,8 @@
 """Builds the command line of a solving command from its options."""
 
 import inspect
+import sys
+from contextlib import redirect_stdout
 from dataclasses import MISSING, Field
 from typing import Any
 
@@ -17,7 +19,9 @@ def solving_command(command: type[Command]) -> click.Command:
         from gapless.cli.progress import solver_progress
 
         chosen = command.from_options({k: v for k, v in typed.items() if v not in (None, ())})
-        result = chosen.run(source, solver_progress, keep_patterns=False)
+        # What a plug-in prints is no part of the result.
+        with redirect_stdout(sys.stderr):
+            result = chosen.run(source, solver_progress, keep_patterns=False)
         # Printing comes first, so that a file that cannot be written does not cost the result.
         try:
             click.echo(result.to_json() if as_json else str(result))
@@ -32,6 +36,12 @@ def solving_command(command: type[Command]) -> click.Command:
         help=inspect.cleandoc(command.__doc__ or "").partition(">>>")[0],
         epilog="INPUT is a file, - for standard input, or a name from `gapless instances`.",
     )
+
+
+def reading_options() -> list[click.Parameter]:
+    """The options that say how a file is laid out, for commands that solve nothing."""
+    chosen = (Command.__dataclass_fields__[n] for n in ("format", "header", "sheet", "encoding"))
+    return [_option(field, field.metadata["option"].help) for field in chosen]
 
 
 def _option(field: Field[Any], text: str) -> click.Option:

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import MISSING, Field, dataclass, fields
 from pathlib import Path
 from string import Template
@@ -153,6 +153,8 @@ class Command(ABC):
         from gapless import __version__
         from gapless.solving.export import model_builder
 
+        if isinstance(source, str | Path):
+            self._refuse_to_overwrite(source)
         budget = self.budget()
         budget.keep_patterns = keep_patterns
         with progress(budget):
@@ -170,6 +172,13 @@ class Command(ABC):
             "workers": budget.workers,
         }
         return result
+
+    def _refuse_to_overwrite(self, source: str | Path) -> None:
+        for field in fields(self):
+            output = getattr(self, field.name) if field.metadata["option"].output else None
+            with suppress(OSError):
+                if isinstance(output, Path) and output.samefile(source):
+                    raise InputError(f"{spelled(field.name)} would overwrite the input")
 
     def budget(self) -> "Budget":
         from gapless.problems.budget import Budget

@@ -6,6 +6,7 @@ output and that output's JSON form, and raises `ValueError` with what it expecte
 
 import csv
 import math
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import MISSING, dataclass, field
@@ -57,7 +58,7 @@ def text(value: Any) -> str:
 def names(value: Names) -> tuple[str, ...]:
     """A list, or text with commas. Quotes keep a comma inside a name, as in CSV."""
     if isinstance(value, str):
-        value = next(csv.reader([value], skipinitialspace=True))
+        value = next(csv.reader([" ".join(value.splitlines())], skipinitialspace=True))
     found = tuple(map(text, value)) if isinstance(value, Iterable) else (text(value),)
     if len(set(found)) < len(found):
         raise ValueError("must not name anything twice")
@@ -139,7 +140,7 @@ class OutputFile:
         self.suffixes = suffixes
 
     def __call__(self, value: Any) -> Path:
-        path = Path(value).expanduser()
+        path = Path(os.path.expanduser(value))  # noqa: PTH111 (Path's raises for an unknown user)
         if path.is_dir() or not path.parent.is_dir():
             raise ValueError("must be a file in a folder that exists")
         if self.suffixes and path.suffix.lower() not in self.suffixes:

@@ -5,9 +5,11 @@ import importlib
 import inspect
 import pkgutil
 import runpy
+import sys
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -59,6 +61,9 @@ def find_solver(side: Side, problem: Problem[Any], choice: SolverChoice) -> Solv
 
 
 def solver_name(choice: str | Callable[..., Any]) -> str:
+    if isinstance(choice, partial):
+        bound = [*map(repr, choice.args), *(f"{k}={v!r}" for k, v in choice.keywords.items())]
+        return f"{solver_name(choice.func)}({', '.join(bound)[:80]})"
     return choice if isinstance(choice, str) else getattr(choice, "__name__", type(choice).__name__)
 
 
@@ -78,9 +83,12 @@ def load_plugin(name: str) -> Callable[..., Any] | None:
 
     if file := plugin_file(name):
         wanted = name.rpartition(":")[2]
+        # Like a script, it can import the modules beside it.
+        if (folder := str(file.resolve().parent)) not in sys.path:
+            sys.path.append(folder)
         try:
             function = runpy.run_path(str(file), run_name=file.stem).get(wanted)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise InputError(f"{file} cannot be loaded: {error!r}") from error
         if not callable(function):
             raise InputError(f"{file} has no function {wanted!r}")

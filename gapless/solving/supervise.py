@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from gapless.problems.stopwatch import TICK_SECONDS, limit_clock
+from gapless.problems.stopwatch import TICK_SECONDS, solver_clock
 
 if TYPE_CHECKING:
     from gapless.problems.budget import Budget
@@ -35,8 +35,8 @@ def supervised(work: Callable[[], Outcome], budget: "Budget") -> Outcome | None:
     while thread.is_alive() and not budget.stopped:
         thread.join(TICK_SECONDS)
     # Compilation does not use up the grace, unless the user is waiting after Ctrl-C.
-    stopped_at, stopped_at_wall = limit_clock(), time.perf_counter()
-    while thread.is_alive() and limit_clock() - stopped_at < GRACE_SECONDS:
+    stopped_at, stopped_at_wall = solver_clock(), time.perf_counter()
+    while thread.is_alive() and solver_clock() - stopped_at < GRACE_SECONDS:
         if budget.stopped == "interrupt" and time.perf_counter() - stopped_at_wall > GRACE_SECONDS:
             break
         thread.join(TICK_SECONDS)

@@ -15,8 +15,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from gapless.commands import command_class
+from gapless.problems import compiled  # noqa: F401 (importing numba must not cost a run its time)
 from gapless.problems.errors import InputError, SolverError, WrongAnswerError
-from gapless.problems.stopwatch import COMPILING
+from gapless.problems.stopwatch import LOADING
 from gapless.solving.supervise import solver_left_running
 from gapless.study.environment import environment
 from gapless.study.messages import STILL_PREPARING, Job, Reply
@@ -69,7 +70,7 @@ def serve(scratch: Path) -> None:
 
     def pulse() -> None:
         while os.getppid() == parent:
-            if COMPILING.running:
+            if LOADING.running:
                 send(STILL_PREPARING)
             time.sleep(_PULSE_SECONDS)
         leave()

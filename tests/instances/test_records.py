@@ -126,3 +126,22 @@ def test_a_cell_merged_down_a_column_counts_for_each_row(tmp_path):
     table = pd.DataFrame({"a": list("ppq"), "b": list("uvu"), "y": list("yny")})
     table.set_index(["a", "b"]).to_excel(tmp_path / "book.xlsx")
     assert rows(read(tmp_path / "book.xlsx")) == table.to_numpy().tolist()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,city,y\n\nann,rome,p\nbob,oslo,q\ncy,bern,p\n",
+        "name,city,y,\nann,rome,p,\nbob,oslo,q,check this\ncy,bern,p,\n",
+    ],
+    ids=["blank row under the header", "remark in the margin"],
+)
+def test_the_header_and_target_survive(file, text):
+    records = read(file(text))
+    assert (records.names, records.target.name, len(records)) == (["name", "city"], "y", 3)
+
+
+def test_the_typed_word_missing_is_a_class(file):
+    records = read(file("a,y\nu,missing\nv,found\nw,\nx,missing\n"))
+    assert [row[1] for row in rows(records)] == ["missing", "found", "missing"]
+    assert len(read(file("a,y\nu,missing\nv,found\n"))) == 2

@@ -38,6 +38,9 @@ SAVED = {
     "blank rows": "\n" + CLEAN.replace("\n", "\n,,,\n"),
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "offset": "Title\n" + "".join(f",{line}\n" for line in CLEAN.splitlines()),
+    "double spaced": CLEAN.replace("\n", "\r\r\n"),
+    "total in other words": CLEAN + "All ages,12.5,15,1009\n",
+    "rounded total": CLEAN + "Total,12.6,15,1009\n",
     "no corner": CLEAN[1:],
     "markdown": "| |a|b|c|\n|-|-|-|-|\n|x|1.5|2|3|\n|y|4|5|6|\n|z|7|8|1000|\n",
     "labels last": "a,b,c,\n1.5,2,3,x\n4,5,6,y\n7,8,1000,z\n",
@@ -83,6 +86,9 @@ def test_a_total_needs_both_the_label_and_the_sums(file, last):
         ("a,b,c\n5,2,3\n9,5,6\n7,8,9\n", "looks like counts"),
         ("a,b,c\nx,u,p\nx,v,q\n", "--rows and --cols"),
         (',a,b\nx,1,"2\ny,3,4\n', "quote"),
+        ("x,3,10,7\ny,3,4,1\nz,1,7,2\n", "--no-header"),
+        ("Region,Year,\nName,2019,2020\nx,1,2\ny,3,4\n", "if row 2 is the header"),
+        (",a,b\nx,1,2\ny,3,4\nz,,\n", "row 'z', column 'a' is blank"),
         (",a,b\n", "no data rows"),
         ("\n\n", "empty"),
     ],
@@ -138,3 +144,21 @@ def test_a_workbook_needs_a_sheet_only_when_several_hold_tables(tmp_path):
         read(path)
     first = read(path, sheet="first")
     assert (first.counts.tolist(), first.rows.values) == (COUNTS, ("1", "2", "3"))
+
+
+def test_columns_separated_by_spaces(file):
+    assert read(file("   a  b\nx 10  2\ny  3 14\n", "r.txt")).counts.tolist() == [[10, 2], [3, 14]]
+
+
+def test_a_total_goes_even_when_a_part_of_it_is_ignored(file):
+    path = file("g,a,b,c,All\nx,10,2,9,21\ny,3,4,2,9\nAll,13,6,11,30\n")
+    assert read(path, ignore=["c"]).counts.tolist() == [[10, 2], [3, 4]]
+
+
+def test_the_margins_of_a_crosstab_with_two_row_variables():
+    p, q, r = (pd.Series(list(values)) for values in ("aabb", "uvuv", "xyyx"))
+    assert read(pd.crosstab([p, q], r, margins=True)).counts.shape == (4, 2)
+
+
+def test_a_full_row_is_never_a_note(file):
+    assert len(read(file("g,a,b\nx,10,2\nSource: web,3,4\n# of others,1,7\n")).counts) == 3

@@ -81,3 +81,16 @@ def test_exported_models_have_the_same_optimum(cli, tmp_path):
     assert (solver.solve(model), solver.objective_value) == (cp_model.OPTIMAL, 4)
     with Solver(bootstrap_with=CNF(from_file=str(tmp_path / "model.cnf")).clauses) as fewer:
         assert not fewer.solve()
+
+
+def test_an_output_never_replaces_the_input(cli, file):
+    path = file("a,b,y\nu,p,no\nv,q,yes\n")
+    assert cli("decompose", path, "--save", path).status == 2
+    assert path.read_text().startswith("a,b,y")
+
+
+def test_predict_follows_the_spelling_of_its_model(cli, file, tmp_path):
+    cli("decompose", file("a,y\nyes,p\nno,q\nno,q\n"), "--save", tmp_path / "model.json")
+    outcome = cli("predict", tmp_path / "model.json", file("A\nYes\nmaybe\n"))
+    assert outcome.out == "row,y\n2,p\n3,q\n"
+    assert "never had: maybe" in outcome.err

@@ -82,3 +82,13 @@ def test_any_suite_gives_runs_or_a_clear_error(file, table, option, value):
     text = "[group]\n" + "\n".join(f"{key} = {item}" for key, item in entries.items())
     with suppress(InputError):
         assert all(run.command == "group" for run in plan(file(text, "suite.toml")))
+
+
+def test_an_edit_to_a_module_beside_a_plug_in_changes_its_key(file):
+    file("import numpy\nfrom beside_mine import answer\n", "mine.py")
+    suite = file('[group]\ninstances = "hair_eye"\nheuristics = "mine.py:answer"\n', "suite.toml")
+    keys = []
+    for value in ("None", "[]"):
+        file(f"def answer(problem):\n    return {value}\n", "beside_mine.py")
+        keys.append([run.key for run in plan(suite)])
+    assert (keys[0][0] == keys[1][0], keys[0][1] == keys[1][1]) == (True, False)
