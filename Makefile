@@ -12,7 +12,7 @@ demo: .venv/installed
 	$(BIN)/gapless sets vote --threshold 3
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest -q -n auto --dist loadgroup
+	$(BIN)/python -m pytest -q -n auto --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import scipy.sparse
+from printing import table
 
 import gapless
 from gapless.instances.generators.entropy import planted_edges, planted_trees
@@ -33,12 +34,6 @@ def timed(work, repeats=1):
         outcome = work()
         times.append(time.perf_counter() - started)
     return outcome, min(times)
-
-
-def table(title, header, rows):
-    print(f"\n## {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
-    for row in rows:
-        print(f"| {' | '.join(map(str, row))} |", flush=True)
 
 
 def path_of(folder, name):

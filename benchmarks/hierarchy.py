@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from printing import table
 
 import gapless
 from gapless.instances.generators.hierarchy import planted_hierarchy, planted_truth
@@ -37,12 +38,6 @@ SAMPLES = [
 ]
 SAMPLE_SECONDS = 20
 COLUMNS = ["Input", "Rows", "HINT", "Best", "Bound", "HINT's time", "Exact time"]
-
-
-def table(title, header, rows):
-    print(f"\n## {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
-    for row in rows:
-        print(f"| {' | '.join(map(str, row))} |", flush=True)
 
 
 def sample(folder, name, share):

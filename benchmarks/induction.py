@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from printing import table
 from sklearn import datasets
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.tree import DecisionTreeClassifier
@@ -44,12 +45,6 @@ CROSSINGS = [
     ("splice", ",".join(f"POS{place}" for place in range(28, 36))),
 ]
 NOISE = [(5, 5, 5, 4), (8, 8, 4), (10, 10, 2), (3, 3, 3, 3, 3, 3, 3, 3), (3, 4, 14)]
-
-
-def table(title, header, rows):
-    print(f"\n## {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
-    for row in rows:
-        print(f"| {' | '.join(map(str, row))} |", flush=True)
 
 
 def records(folder, name):

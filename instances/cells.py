@@ -45,7 +45,7 @@ class Sheet:
     def is_underline(self, row: int) -> bool:
         filled = np.flatnonzero(self.cells[row])
         marks = len(filled) > 1 and all(map(_UNDERLINE.fullmatch, self.texts(row)))
-        return marks and not any(self.recurs(row, column) for column in filled)
+        return marks and not any(self.recurs(row, column) for column in filled.tolist())
 
     def recurs(self, row: int, column: int) -> bool:
         return int(np.count_nonzero(self.cells[:, column] == self.cells[row, column])) > 1
@@ -54,7 +54,9 @@ class Sheet:
         """Half of its cells are numbers, or one is a value that its column holds elsewhere too."""
         filled = np.flatnonzero(self.cells[row])[:MOST_TITLE_ROWS]
         numbers = sum(is_number(self.labels[cell]) for cell in self.cells[row, filled])
-        return 2 * numbers >= len(filled) or any(self.recurs(row, column) for column in filled)
+        return 2 * numbers >= len(filled) or any(
+            self.recurs(row, column) for column in filled.tolist()
+        )
 
 
 def gather(rows: Iterable[Sequence[Any]]) -> Sheet:

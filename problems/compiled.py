@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numba
 import numpy as np
+import numpy.ma  # numba would import it at the first call, as part of a solver's time
 from numba.core import event
 from numba.extending import intrinsic
 

@@ -5,10 +5,10 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
 
-from gapless.instances.frames import column_of, encode
+from gapless.estimators.predictors import as_numbers
+from gapless.instances.frames import encode
 from gapless.problems.data import MISSING, Codes, Column, Floats, Variable
 
 MOST_LABELS = 64
@@ -39,13 +39,10 @@ class Bins:
     cuts: Floats
 
     def codes(self, values: Any) -> Codes:
-        column = column_of(self.variable.name, values)
-        numbers = pd.to_numeric(np.array(column.values, dtype=object), errors="coerce").astype(
-            float
-        )
+        numbers = as_numbers(values)
         missing = -1 if self.variable.missing is None else self.variable.missing
         bins = np.where(np.isnan(numbers), missing, np.searchsorted(self.cuts, numbers))
-        return bins.astype(np.int32)[column.codes]
+        return bins.astype(np.int32)
 
 
 def coarsened(

@@ -85,7 +85,7 @@ def warn_if_stopped(reason: StopReason | None) -> None:
     if reason == "interrupt":
         raise KeyboardInterrupt
     if reason:
-        message = f"the {reason} limit ended the fit before its proof"
+        message = f"the {reason} limit ended the fit early"
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
 

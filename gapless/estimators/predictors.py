@@ -32,9 +32,14 @@ def positions(predictor: Predictor, values: Any) -> Floats:
     """New values as a tree takes them. NaN stands for one that has no place."""
     if not predictor.numeric:
         return np.append(predictor.positions, np.nan)[encode(predictor.variable, values)]
+    return as_numbers(values)
+
+
+def as_numbers(values: Any) -> Floats:
+    """The values as numbers, with NaN for those that are none."""
     array = np.asarray(values)
     if array.dtype.kind in "iuf":
         return array.astype(float)
-    column = column_of(predictor.variable.name, values)
+    column = column_of("", values)
     numbers: Floats = pd.to_numeric(np.array(column.values, dtype=object), errors="coerce")
     return numbers.astype(float)[column.codes]
