@@ -9,7 +9,7 @@ demo: .venv/installed
 	@echo
 	$(BIN)/gapless color nursery_tenth --bound parents,has_nurs,form,children
 	@echo
-	$(BIN)/gapless sets vote --threshold 3
+	$(BIN)/gapless lowest vote --kind u-tree --size 5
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest -q -n auto --dist worksteal

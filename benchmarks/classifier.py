@@ -10,6 +10,7 @@ import time
 
 import numpy as np
 import pandas as pd
+from printing import header, row
 from sklearn import datasets
 from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
@@ -99,15 +100,15 @@ def measure(learner, cases):
 
 
 def report(title, rows, peers):
-    header = ["Data", *(f"{name} errors (%)" for name in ("Default", *peers))]
-    header += ["Mean fit (s)", "Longest fit (s)"]
-    print(f"\n## {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    names = ["Data", *(f"{name} errors (%)" for name in ("Default", *peers))]
+    names += ["Mean fit (s)", "Longest fit (s)"]
+    header(title, *names)
     for name, cases in rows:
         cases = list(cases)
         errors, seconds = measure("Default", cases)
         cells = [f"{each:.2f}" for each in (errors, *(measure(peer, cases)[0] for peer in peers))]
         cells += [f"{np.mean(seconds):.1f}", f"{max(seconds):.1f}"]
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+        row(name, *cells)
 
 
 SECTIONS = {

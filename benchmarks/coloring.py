@@ -13,6 +13,7 @@ from itertools import combinations
 from pathlib import Path
 
 import networkx as nx
+from printing import header, row
 from pysat.solvers import Solver
 
 import gapless
@@ -74,14 +75,6 @@ def within(limit, work, *arguments, **options):
 
 def seconds(run):
     return "-" if run[0] is None else f"{run[1]:.3f}"
-
-
-def header(title, *names):
-    print(f"\n## {title}\n\n| {' | '.join(names)} |\n|{'---|' * len(names)}")
-
-
-def row(*cells):
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 def graphs(options):

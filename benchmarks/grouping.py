@@ -9,6 +9,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+from printing import table as print_table
 
 import gapless
 from gapless.instances.generators.grouping import noise
@@ -29,13 +30,6 @@ FURTHER = [(30, 12, {}), (50, 50, {"ordinal": "both"}), (1000, 3, {"ordinal": "r
 def timed(function, *arguments, **options):
     started = time.perf_counter()
     return function(*arguments, **options), time.perf_counter() - started
-
-
-def show(header, rows):
-    print(f"| {' | '.join(header)} |\n|{'---|' * len(header)}")
-    for row in rows:
-        print(f"| {' | '.join(map(str, row))} |", flush=True)
-    print()
 
 
 def spelled(options):
@@ -69,7 +63,8 @@ def references(data):
     )
     proven = sum(matched for *_, matched in outcomes)
     total = f"{sum(seconds for seconds, *_ in outcomes):.1f} s"
-    show(
+    print_table(
+        "",
         ["References", "Matched and proven", "Total", "Slowest"],
         [[len(outcomes), proven, total, slowest]],
     )
@@ -88,11 +83,11 @@ def _noise_rows(cases):
 
 
 def reach(_):
-    show(["Noise", "Options", "Proven", "Median", "Slowest"], _noise_rows(REACH))
+    print_table("", ["Noise", "Options", "Proven", "Median", "Slowest"], _noise_rows(REACH))
 
 
 def further(_):
-    show(["Noise", "Options", "Proven", "Median", "Slowest"], _noise_rows(FURTHER))
+    print_table("", ["Noise", "Options", "Proven", "Median", "Slowest"], _noise_rows(FURTHER))
 
 
 def beyond(_):
@@ -103,7 +98,8 @@ def beyond(_):
     values = (
         f"{value:.4f}" for value in (result.heuristic.value, result.value, result.exact.bound)
     )
-    show(
+    print_table(
+        "",
         ["Noise", "Greedy", "Best", "Bound", "Time, limit 20 s", "Peak memory"],
         [["200x50", *values, f"{seconds:.2f} s", f"{peak:.0f} MB"]],
     )
@@ -121,7 +117,7 @@ def solvers(_):
                 seconds = slow.exact.seconds
                 yield f"{size}x{size}", f"`{name}`", f"{seconds:.4f} s", f"{seconds / quick:,.0f}"
 
-    show(["Noise", "Solver", "Proof", "Times `search`"], rows())
+    print_table("", ["Noise", "Solver", "Proof", "Times `search`"], rows())
 
 
 def heuristics(_):
@@ -139,7 +135,7 @@ def heuristics(_):
                 cells.append(f"{hits:.1%} in {milliseconds:.1f} ms")
             yield f"{size}x{size}", *cells
 
-    show(["Noise", *(f"`{name}`" for name in names)], rows())
+    print_table("", ["Noise", *(f"`{name}`" for name in names)], rows())
 
 
 def autocarver(data):
@@ -180,7 +176,8 @@ def autocarver(data):
         return *name, *cells, f"{local[1] / theirs:.2f}, {proof[1] / theirs:.2f}"
 
     warnings.simplefilter("ignore")
-    show(
+    print_table(
+        "",
         ["Table", "Size", "AutoCarver", "`local`", "Whole proof", "Parts of AutoCarver's time"],
         map(compare, sorted((data / "data/tables").glob("*.csv"))),
     )

@@ -1,7 +1,16 @@
 """Every benchmark prints its figures as Markdown tables."""
 
 
-def table(title, header, rows):
-    print(f"\n## {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
-    for row in rows:
-        print(f"| {' | '.join(map(str, row))} |", flush=True)
+def header(title, *names):
+    print(f"\n## {title}\n" if title else "")
+    print(f"| {' | '.join(names)} |\n|{'---|' * len(names)}")
+
+
+def row(*cells):
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def table(title, names, rows):
+    header(title, *names)
+    for cells in rows:
+        row(*cells)
