@@ -10,7 +10,7 @@ from gapless.exact.coloring.cover import by_cover
 from gapless.exact.coloring.reductions import by_component, core
 from gapless.exact.coloring.sat import by_sat
 from gapless.exact.coloring.subgraphs import largest_clique, mycielski, plain_witness
-from gapless.exact.coloring.turns import MILLISECOND, Work, in_turns, run, until
+from gapless.exact.turns import MILLISECOND, Work, in_turns, run, until
 from gapless.heuristics.coloring.dsatur import dsatur_colors
 from gapless.heuristics.coloring.eviction import Eviction, evict
 from gapless.heuristics.coloring.evolution import evolve

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gapless.exact.coloring.turns import Work, run, until
+from gapless.exact.turns import Work, run, until
 from gapless.heuristics.coloring.clique import greedy_clique
 from gapless.problems.budget import Budget
 from gapless.problems.coloring.graph import ConflictGraph

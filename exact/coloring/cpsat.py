@@ -5,8 +5,8 @@ from ortools.sat.python import cp_model
 from gapless.exact.coloring.bracket import Bracket, solve_with
 from gapless.exact.coloring.cnf import Formula
 from gapless.exact.coloring.reductions import core
-from gapless.exact.coloring.turns import Work
 from gapless.exact.cpsat import run_cpsat
+from gapless.exact.turns import Work
 from gapless.heuristics.coloring.clique import greedy_clique
 from gapless.heuristics.coloring.dsatur import dsatur_colors
 from gapless.problems.budget import Budget

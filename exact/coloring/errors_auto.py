@@ -8,7 +8,7 @@ from gapless.exact.coloring.auto import narrow
 from gapless.exact.coloring.bracket import Bracket
 from gapless.exact.coloring.errors_core import ErrorsCore
 from gapless.exact.coloring.errors_search import by_dolls
-from gapless.exact.coloring.turns import MILLISECOND, Work, in_turns, run, until
+from gapless.exact.turns import MILLISECOND, Work, in_turns, run, until
 from gapless.heuristics.coloring.annealing import anneal
 from gapless.problems.budget import Budget
 from gapless.problems.coloring.graph import MAX_DENSE_ORDER

@@ -7,8 +7,8 @@ import numpy as np
 from ortools.sat.python import cp_model
 
 from gapless.exact.coloring.errors_core import ErrorsCore
-from gapless.exact.coloring.turns import Work, run
 from gapless.exact.cpsat import run_cpsat
+from gapless.exact.turns import Work, run
 from gapless.problems.budget import Budget
 from gapless.problems.coloring.matrix import by_appearance
 from gapless.problems.coloring.problem import FewestErrors

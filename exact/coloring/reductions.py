@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gapless.exact.coloring.bracket import Bracket
-from gapless.exact.coloring.turns import Work, until
+from gapless.exact.turns import Work, until
 from gapless.heuristics.coloring.hint import first_fit
 from gapless.problems.budget import Budget
 from gapless.problems.coloring.graph import MAX_DENSE_ORDER, ConflictGraph, packed, starts_of

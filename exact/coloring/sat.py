@@ -3,7 +3,7 @@
 from gapless.exact.coloring.bracket import Bracket, solve_with
 from gapless.exact.coloring.cnf import MAX_CLAUSES, Formula
 from gapless.exact.coloring.reductions import core
-from gapless.exact.coloring.turns import Work
+from gapless.exact.turns import Work
 from gapless.problems.budget import Budget
 from gapless.problems.coloring.problem import FewestColors
 from gapless.problems.coloring.witness import Witness

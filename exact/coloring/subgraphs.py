@@ -5,7 +5,7 @@ import numpy as np
 from gapless.exact.coloring.bracket import Bracket
 from gapless.exact.coloring.cliques import CliqueSearch
 from gapless.exact.coloring.reductions import Forest
-from gapless.exact.coloring.turns import MILLISECOND, Work
+from gapless.exact.turns import MILLISECOND, Work
 from gapless.heuristics.coloring.clique import greedy_clique
 from gapless.problems.budget import Budget
 from gapless.problems.coloring.graph import MAX_DENSE_ORDER, ConflictGraph

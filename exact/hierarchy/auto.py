@@ -7,9 +7,9 @@ from itertools import chain
 
 import numpy as np
 
-from gapless.exact.coloring.turns import MILLISECOND, Work, in_turns, run, until
 from gapless.exact.hierarchy.search import Search
 from gapless.exact.hierarchy.tables import pass_cost
+from gapless.exact.turns import MILLISECOND, Work, in_turns, run, until
 from gapless.heuristics.hierarchy.hint import hint
 from gapless.heuristics.hierarchy.rebuilding import rebuilt
 from gapless.problems.budget import Budget

@@ -11,12 +11,12 @@ from itertools import count
 
 import numpy as np
 
-from gapless.exact.coloring.turns import Work, run
 from gapless.exact.hierarchy.leaves import Leaves
 from gapless.exact.hierarchy.projection import Projection
 from gapless.exact.hierarchy.shapes import Shapes
 from gapless.exact.hierarchy.tables import drafted, pass_cost
 from gapless.exact.hierarchy.trees import Tree, concept
+from gapless.exact.turns import Work, run
 from gapless.heuristics.hierarchy.draft import MAX_CELLS, finish
 from gapless.problems.budget import Budget
 from gapless.problems.data import Bools, Codes

@@ -19,7 +19,7 @@ from gapless.exact.coloring.cover import by_cover
 from gapless.exact.coloring.reductions import core
 from gapless.exact.coloring.sat import by_sat
 from gapless.exact.coloring.subgraphs import mycielski
-from gapless.exact.coloring.turns import run
+from gapless.exact.turns import run
 from gapless.instances.generators.coloring import planted_graph, random_graph
 from gapless.problems.budget import Budget
 from gapless.problems.coloring.problem import FewestColors
