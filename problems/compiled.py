@@ -1,6 +1,7 @@
 """How kernels are compiled, and the machine instructions that numba does not expose."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numba
@@ -14,12 +15,18 @@ from gapless.problems.stopwatch import COMPILING, LOADING, Stopwatch
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_SETTINGS = {"cache": True, "nogil": True, "error_model": "numpy"}
+
+def _compiled(function: Function, **options: bool) -> Function:
+    jit = partial(numba.njit, nogil=True, error_model="numpy", **options)
+    try:
+        return cast(Function, jit(cache=True)(function))
+    except RuntimeError:  # No folder is writable, as in some containers.
+        return cast(Function, jit()(function))
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, once per machine. It frees the GIL, so the clock keeps running."""
-    return cast(Function, numba.njit(**_SETTINGS)(function))
+    return _compiled(function)
 
 
 def lean_kernel(function: Function) -> Function:
@@ -28,7 +35,7 @@ def lean_kernel(function: Function) -> Function:
     A search hands dozens of arrays from one kernel to the next, millions of times a second, and
     counting references would take longer than the work. A calling kernel merges it in.
     """
-    return cast(Function, numba.njit(**_SETTINGS, _nrt=False, forceinline=True)(function))
+    return _compiled(function, _nrt=False, forceinline=True)
 
 
 def inlined(function: Function) -> Function:

@@ -1,25 +1,51 @@
 """The best grouping of every shape up to a limit."""
 
 from collections.abc import Callable, Sequence
+from itertools import product
 from typing import Any
 
 from gapless.problems.budget import Budget
+from gapless.problems.errors import InputError
+from gapless.problems.grouping.crossed import CrossedProblem
+from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.problem import Problem
 from gapless.render.shown import ShownResult
 
+DEFAULT_GROUPS = 5
+MOST_SHAPES = 2_500
 
-def solve_each(
-    problems: Sequence[Problem[Any]],
+
+def frontier_shapes(
+    problem: GroupingProblem | CrossedProblem, limits: tuple[int | None, int | None]
+) -> list[tuple[int, int]]:
+    """The allowed shapes up to the limits. --shape and --unmerged fix a side, however long."""
+    if isinstance(problem, GroupingProblem):
+        rows = problem.rows.fewest, problem.rows.most
+    else:
+        rows = problem.shape.fewest, problem.most_rows
+    sides = rows, (problem.cols.fewest, problem.cols.most)
+    heights, widths = (
+        range(fewest, min(most, limit or max(fewest, DEFAULT_GROUPS)) + 1)
+        for (fewest, most), limit in zip(sides, limits, strict=True)
+    )
+    if len(heights) * len(widths) > MOST_SHAPES:
+        raise InputError(f"--frontier takes at most {MOST_SHAPES:,} shapes")
+    return list(product(heights, widths))
+
+
+def solve_shapes(
+    problem: GroupingProblem | CrossedProblem,
+    shapes: Sequence[tuple[int, int]],
     solve: Callable[[Problem[Any], Budget], ShownResult],
     budget: Budget,
 ) -> list[ShownResult]:
-    """Share the time, so that one hard problem cannot starve the others.
+    """Share the time, so that one hard shape cannot starve the others.
 
     Each gets an even part of what is left. Those that run out try again with what the rest saved.
     """
     results: dict[int, ShownResult] = {}
-    granted = [0.0] * len(problems)
-    waiting = list(range(len(problems)))
+    granted = [0.0] * len(shapes)
+    waiting = list(range(len(shapes)))
     for _ in range(2):
         for place, index in enumerate(waiting):
             seconds = budget.remaining / (len(waiting) - place)
@@ -27,7 +53,8 @@ def solve_each(
                 continue
             granted[index] = seconds
             with budget.part(seconds) as part:
-                result = solve(problems[index], part)
+                result = solve(problem.with_shape(*shapes[index]), part)
+            result.details["shape"] = list(shapes[index])
             if index not in results or _progress(result) >= _progress(results[index]):
                 results[index] = result
         waiting = [index for index in waiting if results[index].stopped]
