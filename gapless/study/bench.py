@@ -62,7 +62,9 @@ def bench(
             for key, run in distinct.items()
             if key not in outcomes or (retry_failed and outcomes[key] != "finished")
         ]
-        planned = [PlannedRun(r.key, r.experiment, r.source.family, r.source.name) for r in runs]
+        planned = [
+            PlannedRun(r.key, r.experiment, r.source.family, r.source.name, r.setting) for r in runs
+        ]
         folder.write_plan(parsed.name, planned)
         reused = len(distinct) - len(due)
         threads = max((run.limits["workers"] for run in due), default=1)
@@ -107,6 +109,7 @@ def _line(run: Run, reply: Reply) -> Json:
         experiment=run.experiment,
         family=run.source.family,
         instance=run.source.name,
+        setting=run.setting,
         hash=run.hash,
         side=run.side,
         solver=run.solver.name,

@@ -86,7 +86,10 @@ def gather(path: str | Path) -> Evidence:
         raise InputError(f"{folder.runs_file} holds no runs; `gapless bench` makes them")
     # Without its plans, as when `runs.jsonl` alone was passed on, every line counts.
     plans = folder.plans() or {
-        "": [PlannedRun(r.key, r.experiment, r.family, r.instance) for r in records.values()]
+        "": [
+            PlannedRun(r.key, r.experiment, r.family, r.instance, r.setting)
+            for r in records.values()
+        ]
     }
     current = {run.key: None for runs in plans.values() for run in runs}
     evidence = Evidence()

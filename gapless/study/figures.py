@@ -13,6 +13,7 @@ from gapless.study.statistics import by_solver, grouped
 
 _SHORTEST_SECONDS = 1e-5
 _MOST_SIZES = 15
+_SIZES = {"grouping": "cells", "coloring": "columns or vertices"}
 
 
 def experiment_figure(name: str, trials: Sequence[Trial]) -> Figure:
@@ -35,20 +36,25 @@ def experiment_figure(name: str, trials: Sequence[Trial]) -> Figure:
             _draw_growth(growth, group, color)
         solved = [trial for trial in group if trial.solved]
         counts = np.arange(len(solved) + 1)
+        times = sorted(map(_seconds, solved))
         marker = "." if len(solved) < 30 else ""
-        lines += cactus.plot(counts[1:], sorted(map(_seconds, solved)), style + marker, color=color)
+        lines += cactus.plot(counts[1:], times, style, marker=marker, color=color)
         ratios = sorted(_seconds(trial) / fastest[trial.record.question] for trial in solved)
         shares = np.append(counts, len(solved)) / len(group)
         profile.step([1, *ratios, 20 * slowest], shares, style, color=color, where="post")
     _label(distribution, "Gap distribution", "gap", "instances with a larger gap")
-    _label(growth, "Gap against size", "size", "mean gap (shaded: unproven)")
+    problem = next((trial.record.result.problem for trial in trials if trial.record.result), "")
+    _label(
+        growth, "Gap against size", _SIZES.get(problem, "attributes"), "mean gap (shaded: unproven)"
+    )
     _label(cactus, "Cactus plot", "instances solved", "seconds for one instance")
     _label(profile, "Performance profile", "times the fastest solver's time", "instances solved")
     for axis in (distribution.xaxis, distribution.yaxis, growth.yaxis, profile.yaxis):
         axis.set_major_formatter(PercentFormatter(1))
     distribution.set(xlim=(0, None), ylim=(-0.02, 1.02))
     cactus.set(yscale="log" if fastest else "linear")
-    cactus.xaxis.set_major_locator(MaxNLocator(integer=True))
+    for axis in (cactus.xaxis, growth.xaxis):
+        axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     profile.set(xscale="log", xlim=(0.95, max(10, slowest) * 1.5), ylim=(-0.02, 1.02))
     # The default labels of a logarithmic axis are mathematics, which is off to keep names text.
     for axis in (cactus.yaxis, profile.xaxis):

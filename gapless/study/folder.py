@@ -25,6 +25,7 @@ class PlannedRun:
     experiment: str
     family: str
     instance: str
+    setting: str
 
 
 @dataclass(kw_only=True)
@@ -37,6 +38,7 @@ class RunRecord:
     experiment: str
     family: str
     instance: str
+    setting: str = ""
     hash: str
     side: Literal["heuristic", "exact"]
     solver: str

@@ -31,6 +31,7 @@ class Run:
     key: str
     question: str
     experiment: str
+    setting: str
     command: str
     source: Input
     hash: str
@@ -68,13 +69,14 @@ def _runs(
     command = command_class(experiment.command)
     given = experiment.model_dump(include=set(_LIMITS), exclude_none=True) | dict(overrides)
     settings = [_split_options(command, options, given) for options in experiment.options]
+    setting_names = [_setting_name(options, experiment.options) for options in experiment.options]
     solvers = _solvers(command, experiment, suite.folder, extras)
     sources = list(dict.fromkeys(suite.inputs(experiment)))
     if len(sources) * len(settings) * len(solvers) > room:
         raise InputError(f"the suite has more than {MAX_RUNS:,} runs")
     for source in sources:
         content = pack(source).hash
-        for options, limits in settings:
+        for (options, limits), setting in zip(settings, setting_names, strict=True):
             question = _key(command.name(), content, source.file_type, options)
             for side, solver in solvers:
                 key = _key(question, limits, side, solver.name, solver.fingerprint, code_version())
@@ -82,6 +84,7 @@ def _runs(
                     key=key,
                     question=question,
                     experiment=experiment.name,
+                    setting=setting,
                     command=command.name(),
                     source=source,
                     hash=content,
@@ -90,6 +93,12 @@ def _runs(
                     side=side,
                     solver=solver,
                 )
+
+
+def _setting_name(options: Json, all_options: list[Json]) -> str:
+    """The options that tell this set from the experiment's others."""
+    varying = (k for k in options if any(other.get(k) != options[k] for other in all_options))
+    return " ".join(f"{name}={options[name]}" for name in varying)
 
 
 def _split_options(command: type[Command], options: Json, limits: Json) -> tuple[Json, Json]:

@@ -60,10 +60,10 @@ def summary_grid(evidence: Evidence) -> Grid:
 
 
 def trial_grid(evidence: Evidence) -> Grid:
-    header = "experiment instance question size side solver outcome value best bound"
+    header = "experiment instance setting question size side solver outcome value best bound"
     rows = [
         [
-            *(name, t.place.instance, t.record.question, t.optimum.size),
+            *(name, t.place.instance, t.place.setting, t.record.question, t.optimum.size),
             *(t.record.side, t.record.solver, t.record.outcome),
             *(t.value, t.optimum.best, t.optimum.bound, *t.gap, t.seconds, t.contradicted),
         ]
@@ -76,13 +76,15 @@ def trial_grid(evidence: Evidence) -> Grid:
 def _groups(
     trials: Sequence[Trial], side: str, most: int
 ) -> Iterator[tuple[str, str, list[Trial]]]:
-    """Each solver's trials on each family, unless those are too many, and then on all."""
+    """Each solver's trials by family and by setting, unless those are too many, and then all."""
     for solver, group in by_solver(trials, side).items():
         families = grouped(group, lambda trial: trial.place.family)
-        if len(families) <= most:
-            yield from ((family, solver, some) for family, some in families.items())
-        if len(families) > 1:
-            yield "all", solver, group
+        settings = grouped(group, lambda trial: trial.place.setting or "default options")
+        splits = [split for split in (families, settings) if len(split) > 1]
+        for split in splits:
+            if len(split) <= most:
+                yield from ((name, solver, some) for name, some in split.items())
+        yield "all" if splits else next(iter(families)), solver, group
 
 
 def _heuristic_row(family: str, solver: str, summary: Summary) -> list[object]:

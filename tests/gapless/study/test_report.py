@@ -67,6 +67,16 @@ def test_every_format_is_written_and_names_stay_text(study, cli):
     assert files["1-b.png"].startswith(b"\x89PNG")
 
 
+def test_sets_of_options_get_their_own_rows(study):
+    runs = [line(k, "heuristic", 4) | {"setting": f"size={k}"} for k in ("3", "4")]
+    rows = csv.DictReader(io.StringIO(gapless.report(study(*runs)).to_csv()))
+    assert [(row["family"], row["instances"]) for row in rows] == [
+        ("size=3", "1"),
+        ("size=4", "1"),
+        ("all", "2"),
+    ]
+
+
 def test_a_later_format_is_refused(study, cli):
     outcome = cli("report", study(line("a", "exact", 4, 4) | {"format": 99}))
     assert (outcome.status, "format 99" in outcome.err) == (2, True)
