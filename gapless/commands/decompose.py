@@ -120,8 +120,6 @@ class Decompose(Command):
         known, details = self._known_structure(problem), dict[str, Any]()
         heuristic = self._heuristic(problem, details)
         exact = find_solver("exact", problem, self.exact)
-        if problem.relaxed and not heuristic:
-            raise InputError("a minimal-error or non-disjoint run needs a heuristic")
         if self.candidates:
             run = Hint(problem, self._settings(), budget)
             details["candidates"] = run.first_splits(self.candidates)
@@ -129,7 +127,9 @@ class Decompose(Command):
             problem, budget, heuristic or "none", (not problem.relaxed and exact) or "none"
         )
         if problem.relaxed:
-            result.notes.append("a minimal-error or non-disjoint run has no optimum to prove")
+            advice = "" if heuristic else ", so it needs a heuristic"
+            note = f"a minimal-error or non-disjoint run has no optimum to prove{advice}"
+            result.notes.append(note)
         if result.best is None and result.stopped and heuristic:
             result.notes.append("the tables were still too large to write down when the run ended")
         if result.best is not None:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 _MOST_ROWS, _MOST_COLUMNS = 30, 16
 _MOST_COLORS = 50
+# With the color and its size, a line has at most 100 characters.
+_MEMBERS_WIDTH = 82
 _BLANK = "-"
 
 
@@ -73,13 +75,20 @@ def _members(title: str, heading: str, labels: list[str], colors: Numbered) -> l
     rows = []
     for color in range(min(colors.size, _MOST_COLORS)):
         members = np.flatnonzero(colors.codes == color)
-        most = max(3, 100 // (len(labels[members[0]]) + 2))
-        names = [labels[member] for member in members[: most + 1]]
-        shown = "  ".join(names[:most]) + ("  ..." if len(names) > most else "")
-        rows.append([color + 1, len(members), shown])
+        names = [labels[member] for member in members[:_MEMBERS_WIDTH]]
+        rows.append([color + 1, len(members), _fitted(names)])
     table = Grid(title, ["color", "size", heading], rows)
     hidden = colors.size - len(rows)
     return [table, f"and {counted(hidden, 'more color')}; --json lists all"] if hidden else [table]
+
+
+def _fitted(names: list[str]) -> str:
+    """As many names as fit in a line, and one at least."""
+    line, count = "  ".join(names), len(names)
+    while len(line) > _MEMBERS_WIDTH and count > 1:
+        count -= 1
+        line = "  ".join([*names[:count], "..."])
+    return line
 
 
 def _rows(step: Step, matrix: PartitionMatrix, majority: bool = False) -> list[list[str]]:

@@ -21,10 +21,11 @@ from gapless.render.pictures import EXACT_COLOR
 _MOST_PIXELS = 800
 _MOST_LABELS = 48
 _MOST_CLASSES = 20
+_INCHES_PER_LABEL = 0.15
 
 
 def draw(problem: ColoringProblem, colors: Numbered) -> Figure:
-    figure = Figure(figsize=(8, 6.5))
+    figure = Figure()
     axes = figure.add_subplot(title=printable(problem.title))
     order = np.argsort(colors.codes, kind="stable")
     place, labels = order.argsort(), [problem.labels[member] for member in order]
@@ -41,11 +42,25 @@ def draw(problem: ColoringProblem, colors: Numbered) -> Figure:
         _label(axes.yaxis, labels)
     axes.vlines(ends[:-1], 0, 1, "black", linewidth=1, transform=axes.get_xaxis_transform())
     axes.tick_params(axis="x", labelrotation=90)
+    _make_room(figure, axes)
     if colors.size <= _MOST_LABELS:
         above = axes.secondary_xaxis("top")
         above.set_xticks(ends - np.diff(ends, prepend=0) / 2, map(str, range(1, colors.size + 1)))
         above.set_xlabel("color")
     return figure
+
+
+def _make_room(figure: Figure, axes: Axes) -> None:
+    """Every label gets a line of its own, however much the other axis's labels take away."""
+    across, down = (
+        [t.get_text() for t in axis.get_ticklabels()] for axis in (axes.xaxis, axes.yaxis)
+    )
+
+    def inches(stacked: list[str], lengthwise: list[str]) -> float:
+        longest = max(map(len, lengthwise), default=0)
+        return _INCHES_PER_LABEL * (len(stacked) + longest / 2)
+
+    figure.set_size_inches(max(8, 2 + inches(across, down)), max(6.5, 1.2 + inches(down, across)))
 
 
 def _draw_matrix(axes: Axes, step: Step, place: Any) -> None:
@@ -59,9 +74,12 @@ def _draw_matrix(axes: Axes, step: Step, place: Any) -> None:
     )
     axes.set(xlabel=printable(joined(step.bound.names)), ylabel=printable(joined(step.free.names)))
     _label(axes.yaxis, [joined(values) for values in step.free.combinations()])
-    patches, names = [Patch(color=color) for color in palette], map(printable, classes)
+    patches, names = [Patch(color=color) for color in palette], list(map(printable, classes))
+    if matrix.cells.size < matrix.height * matrix.width:
+        patches.append(Patch(facecolor="white", edgecolor="gray"))
+        names.append("no example")
     title = printable(step.target.name)
-    axes.legend(patches, list(names), title=title, loc="upper left", bbox_to_anchor=(1, 1))
+    axes.legend(patches, names, title=title, loc="upper left", bbox_to_anchor=(1, 1))
 
 
 def _paint(

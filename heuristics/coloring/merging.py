@@ -52,7 +52,7 @@ def merge_columns(
     row, column, following = np.empty((3, size), np.int32)
     row[cell], column[cell] = matrix.rows, matrix.columns
     row_starts = starts_of(np.bincount(row, minlength=matrix.height))
-    cells = _Cells(row_starts, row, column, following, counts, np.empty(size), _prior(counts, m))
+    cells = _Cells(row_starts, row, column, following, counts, np.empty(size), _prior(matrix, m))
     first_cell, partner = np.full((2, matrix.width), _NONE, np.int32)
     merged_into = np.arange(matrix.width, dtype=np.int32)
     gain, gains = np.full((2, matrix.width), np.inf)
@@ -69,8 +69,10 @@ def merge_columns(
 def expected_error(matrix: PartitionMatrix, m: float) -> float:
     """The sum over cells of N (1 - max over classes of (n_c + m p_c) / (N + m))."""
     counts = class_counts(matrix)
-    totals = counts.sum(axis=1)
-    return float(totals @ (1 - (counts + _prior(counts, m)).max(axis=1) / (totals + m)))
+    # NumPy reduces many short rows ten times slower than a few long ones.
+    by_class = np.ascontiguousarray(counts.T)
+    totals, top = by_class.sum(axis=0), (by_class + _prior(matrix, m)[:, None]).max(axis=0)
+    return float((totals * (1 - top / (totals + m))).sum())
 
 
 def class_counts(matrix: PartitionMatrix) -> Floats:
@@ -85,8 +87,8 @@ def class_counts(matrix: PartitionMatrix) -> Floats:
     return counts
 
 
-def _prior(counts: Floats, m: float) -> Floats:
-    totals: Floats = counts.sum(axis=0)
+def _prior(matrix: PartitionMatrix, m: float) -> Floats:
+    totals = np.bincount(matrix.labels, matrix.counts, matrix.classes).astype(np.float64)
     return totals * float(m / (totals.sum() or 1))
 
 

@@ -18,6 +18,7 @@ from gapless.problems.hierarchy.problem import Decomposition
 MAX_CELLS = 20_000_000
 BLANK = -1
 _MOST_VALUES_TO_MERGE = 5000
+_MOST_CELLS_IN_A_HURRY = 20_000
 
 Node: TypeAlias = "int | Draft"
 
@@ -56,8 +57,11 @@ def tabulate(examples: Examples, inputs: Sequence[Any], output: Numbered, name: 
     return Draft(tuple(inputs), output.size, table, name)
 
 
-def finish(problem: Decomposition, root: Draft) -> Hierarchy:
-    """Fold tables of one input into their users, name known functions and fill the blanks."""
+def finish(problem: Decomposition, root: Draft, hurried: bool = False) -> Hierarchy:
+    """Fold tables of one input into their users, name known functions and fill the blanks.
+
+    In a hurry, the blanks of a large root simply get its most frequent value.
+    """
     concepts: list[Concept] = []
 
     def source(node: Node) -> _Source:
@@ -84,6 +88,8 @@ def finish(problem: Decomposition, root: Draft) -> Hierarchy:
         inputs = tuple(each.node for each in sources)
         return Concept(inputs, draft.cardinality, table, draft.name), known
 
+    if hurried and root.table.size > _MOST_CELLS_IN_A_HURRY:
+        root = replace(root, table=_with_usual_value(root.table))
     last = _root(*rewired(root), problem.target)
     return problem.hierarchy([*concepts, last])
 
@@ -132,6 +138,10 @@ def _filled(table: Codes) -> Codes:
     for axis in range(table.ndim):
         if 1 < table.shape[axis] <= _MOST_VALUES_TO_MERGE and table.ndim > 1 and table.min() < 0:
             table = _with_values_merged(table.swapaxes(0, axis)).swapaxes(0, axis)
+    return _with_usual_value(table)
+
+
+def _with_usual_value(table: Codes) -> Codes:
     usual = np.bincount(table[table != BLANK], minlength=1).argmax()
     return np.where(table == BLANK, usual, table).astype(np.int32, order="C")
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
@@ -17,27 +18,38 @@ from gapless.heuristics.hierarchy.draft import (
 from gapless.heuristics.hierarchy.partitions import Partition, Selector, Settings, is_narrow
 from gapless.problems.budget import Budget
 from gapless.problems.coloring.matrix import Numbered, combine
+from gapless.problems.errors import InputError
 from gapless.problems.hierarchy.examples import Examples
 from gapless.problems.hierarchy.fixed import Fixed
 from gapless.problems.hierarchy.model import Hierarchy
 from gapless.problems.hierarchy.problem import Decomposition
 from gapless.problems.problem import Json
 
+# What can be done in the moment that a stopped run has left.
 _MOST_CELLS_AFTER_A_STOP = MAX_CELLS // 20
-_MOST_VALUES_AFTER_A_STOP = 1_000_000
+_MOST_VALUES_AFTER_A_STOP = 200_000
 _SECONDS_AFTER_A_STOP = 0.3
+_ROUGH_CELLS = 1000
 
 
 def hint(
     problem: Decomposition, budget: Budget, settings: Settings | None = None
 ) -> Hierarchy | None:
-    """If a stop finds the table too large to write down, pairs alone get a last brief chance."""
+    """A stop may find the table too large to write down. Then a quicker method stands in: after
+    the stop if the input is small, and otherwise from before the run."""
     settings = settings or Settings()
-    found = Hint(problem, settings, budget).hierarchy(problem.examples)
-    if found is None and len(problem.examples) * problem.size <= _MOST_VALUES_AFTER_A_STOP:
-        hurried = Hint(problem, Settings(2, m=settings.m), Budget(_SECONDS_AFTER_A_STOP))
-        return hurried.hierarchy(problem.examples)
-    return found
+    run, pairs = Hint(problem, settings, budget), Settings(2, m=settings.m)
+    if len(problem.examples) * problem.size <= _MOST_VALUES_AFTER_A_STOP:
+        if found := run.hierarchy(problem.examples):
+            return found
+        hurried = Hint(problem, pairs, Budget(_SECONDS_AFTER_A_STOP))
+        return hurried.hierarchy(problem.examples) or run.rough()
+    rough, paired, examples = run.rough(), None, run.prepared(problem.examples)
+    if settings != pairs and examples.combinations > _MOST_CELLS_AFTER_A_STOP:
+        with suppress(InputError):
+            paired = Hint(problem, pairs, budget).finished(examples)
+    found = None if budget.stopped and (paired or rough) else run.finished(examples)
+    return (paired or found or rough) if budget.stopped else found
 
 
 class Hint:
@@ -50,8 +62,23 @@ class Hint:
         self.protected = {index for fixed in problem.fixed for index in fixed.attributes()}
 
     def hierarchy(self, examples: Examples) -> Hierarchy | None:
-        root = self.decomposed(self.prepared(examples), self.problem.noisy)
-        return finish(self.problem, root) if root else None
+        return self.finished(self.prepared(examples))
+
+    def finished(self, prepared: Examples) -> Hierarchy | None:
+        root = self.decomposed(prepared, self.problem.noisy)
+        return finish(self.problem, root, hurried=bool(self.budget.stopped)) if root else None
+
+    def rough(self) -> Hierarchy | None:
+        """Where errors are allowed: a small table of the most informative inputs of a sample."""
+        if not self.problem.noisy:
+            return None
+        examples = self.problem.examples
+        stride = len(examples) * self.problem.size // _MOST_VALUES_AFTER_A_STOP + 1
+        sample, kept = examples.subset(np.arange(0, len(examples), stride)), sorted(self.protected)
+        for key in sorted(sample.inputs, key=lambda key: -self.relevance(sample, key)):
+            if key not in kept and sample.cells([*kept, key]) <= _ROUGH_CELLS:
+                kept.append(key)
+        return Hint(self.problem, self.settings, Budget(max_polls=0)).hierarchy(sample.on(kept))
 
     def first_splits(self, count: int) -> list[Json]:
         """The best partitions of the prepared table, including those that save no cells."""
@@ -125,6 +152,8 @@ class Hint:
 
     def _reduced(self, examples: Examples, noisy: bool) -> Examples:
         """Drop redundant inputs, the least informative first. With noise, also merge values."""
+        if self.budget.stopped:
+            return examples
         free = [key for key in examples.inputs if not self._is_protected(key)]
         free.sort(key=lambda key: self.relevance(examples, key))
         if not noisy:

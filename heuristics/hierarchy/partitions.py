@@ -60,6 +60,16 @@ def sampled(examples: Examples, bound: Keys, shared: Keys = ()) -> Examples:
     return examples.some_rows([key for key in bound if key not in shared], SAMPLE_SIZE)
 
 
+def telling_matrix(examples: Examples, bound: Keys) -> tuple[PartitionMatrix, Numbered]:
+    """The matrix without most rows of one example, which neither join columns nor part them."""
+    columns = examples.numbered(bound)
+    chosen = examples.in_company(bound)
+    kept = examples.subset(chosen)
+    rows = kept.numbered(key for key in examples.inputs if key not in bound)
+    kept_columns = Numbered(columns.codes[chosen], columns.size)
+    return PartitionMatrix.of(rows, kept_columns, kept.labels, kept.counts), columns
+
+
 def least_colors(examples: Examples, bound: Keys, shared: Keys = ()) -> int:
     """A lower bound: columns that conflict pairwise all need a color of their own."""
     matrix, _ = examples.matrix(bound, shared)
@@ -82,13 +92,16 @@ class Selector:
     _least_colors: dict[tuple[Keys, Keys], int] = field(default_factory=dict)
 
     def split(self, examples: Examples, bound: Keys, shared: Keys = ()) -> Partition:
-        matrix, columns = examples.matrix(bound, shared)
+        if not shared and examples.is_sparse(bound):
+            matrix, columns = telling_matrix(examples, bound)
+        else:
+            matrix, columns = examples.matrix(bound, shared)
         gain = 0.0
         if self.noisy:
             m = self.settings.m
             colors = merge_columns(matrix, self.budget, m=m)
             gain = expected_error(matrix, m) - expected_error(matrix.merged(colors), m)
-            gain = round(gain / matrix.counts.sum(), 12)
+            gain = round(gain / examples.counts.sum(), 12)
         elif self.settings.colorer and not matrix.complete:
             colors = self.settings.colorer(matrix, self.budget)
         else:
@@ -131,7 +144,13 @@ class Selector:
             heapq.heappush(waiting, (rank, place, bound, shared, True))
 
     def _hopeful_rank(self, examples: Examples, bound: Keys, shared: Keys) -> tuple[float, ...]:
-        sample = sampled(examples, bound, shared)
+        if shared or not examples.is_sparse(bound):
+            sample = sampled(examples, bound, shared)
+        elif self.noisy:
+            sample = examples
+        else:
+            # A plain sample of so sparse a matrix would hold hardly any conflict.
+            sample = sampled(examples.subset(examples.in_company(bound)), bound)
         if self.noisy:
             partition = self.split(sample, bound, shared)
             return self._rank(partition.concept.size, partition.cells, partition.gain)

@@ -15,7 +15,7 @@ from gapless.problems.hierarchy.problem import Decomposition
 
 # From the usual m, one ladder leads down and one up. Each is left once it is clearly worse.
 _LADDERS = ((1.0, 0.5, 0.25, 0.1, 0.02), (5.0, 20.0))
-_CLEARLY_WORSE = 1.15
+_CLEARLY_WORSE_SHARE, _CLEARLY_WORSE_DEVIATIONS = 0.15, 3
 _FOLDS = 5
 # No more folds are tried once this many examples have been held out.
 _ENOUGH_HELD_OUT = 1500
@@ -24,29 +24,33 @@ _ENOUGH_HELD_OUT = 1500
 def tuned_hint(
     problem: Decomposition, budget: Budget, settings: Settings
 ) -> tuple[Hierarchy | None, float]:
-    """The hierarchy and its m. After a stop, they are the best that was tried in full."""
+    """The hierarchy and its m. After a stop, m is that of `settings`."""
 
-    def errors(run: Hint) -> float:
-        wrong = 0.0
-        for training, held_out in _folds(problem.examples, budget.seed):
+    def errors(tried: Settings) -> float:
+        run, wrong = Hint(problem, tried, budget), 0.0
+        for training, held_out in folds:
             if budget.expired() or (trained := run.hierarchy(training)) is None:
                 return math.inf
             codes = np.array([values.codes for values in held_out.inputs.values()]).T
             wrong += held_out.counts[trained.classify(codes) != held_out.labels.codes].sum()
         return wrong
 
-    best = hint(problem, budget, settings), settings.m
-    fewest = errors(Hint(problem, settings, budget))
+    usual, best = hint(problem, budget, settings), settings
+    if budget.stopped:
+        return usual, settings.m
+    folds = list(_folds(problem.examples, budget.seed))
+    fewest = errors(settings)
     for ladder in _LADDERS:
-        for m in ladder:
-            run = Hint(problem, replace(settings, m=m), budget)
-            if (wrong := errors(run)) < fewest:
-                hierarchy = run.hierarchy(problem.examples)
-                if not budget.stopped:
-                    best, fewest = (hierarchy, m), wrong
-            elif wrong > _CLEARLY_WORSE * fewest:
+        for tried in (replace(settings, m=m) for m in ladder):
+            margin = min(_CLEARLY_WORSE_SHARE * fewest, _CLEARLY_WORSE_DEVIATIONS * fewest**0.5)
+            if (wrong := errors(tried)) < fewest:
+                best, fewest = tried, wrong
+            elif wrong > fewest + margin:
                 break
-    return best
+    if best is settings or budget.stopped:
+        return usual, settings.m
+    tuned = hint(problem, budget, best)
+    return (usual, settings.m) if budget.stopped else (tuned, best.m)
 
 
 def _folds(examples: Examples, seed: int) -> Iterator[tuple[Examples, Examples]]:

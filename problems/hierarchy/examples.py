@@ -10,7 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gapless.problems.coloring.matrix import Numbered, PartitionMatrix, combine
-from gapless.problems.data import Floats, Words
+from gapless.problems.data import Floats, Ints, Words
+from gapless.problems.hierarchy.repeats import repeated
+
+_FEW_EXAMPLES = 4000
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,12 +100,17 @@ class Examples:
         """About `size` examples that make up whole rows of the partition matrix of `bound`."""
         if len(self) <= size:
             return self
-        parts, total = self._short_hashes
-        row_hash = total.copy()
-        for key in bound:
-            row_hash -= parts[key]
+        row_hash = self._row_hashes(bound)
         highest = max(2**32 * size // len(self), int(row_hash.min()))
         return self.subset(np.flatnonzero(row_hash <= highest))
+
+    def is_sparse(self, bound: Collection[Any]) -> bool:
+        """Whether the matrix of `bound` is large, and its examples likely to be alone in a row."""
+        return _FEW_EXAMPLES < len(self) < self.combinations // self.cells(bound) // 2
+
+    def in_company(self, bound: Collection[Any]) -> Ints:
+        """The examples that share their row of the matrix of `bound`, and by chance a few more."""
+        return repeated(self._row_hashes(bound))
 
     def redundant(self, keys: Iterable[Any]) -> Iterator[Any]:
         """Of consistent examples, the inputs that can go, each after those before it have gone.
@@ -113,7 +121,8 @@ class Examples:
         classes, shift = self.labels.codes.astype(np.uint64), self.labels.size.bit_length()
         for key in keys:
             rest = total - self._hashes(key)
-            rows = np.sort(rest >> shift << shift | classes)
+            chosen = repeated(rest.astype(np.uint32)) if self.is_sparse([key]) else slice(None)
+            rows = np.sort(rest[chosen] >> shift << shift | classes[chosen])
             changes = rows[1:] ^ rows[:-1]
             if not changes[changes >> shift == 0].any():
                 total = rest
@@ -123,6 +132,13 @@ class Examples:
         """Whether two examples of different classes differ only in this input."""
         others = (other for other in self.inputs if other != key)
         return key not in self.redundant([key]) and not self.determined_by(others)
+
+    def _row_hashes(self, bound: Collection[Any]) -> NDArray[np.uint32]:
+        parts, total = self._short_hashes
+        row_hash = total.copy()
+        for key in bound:
+            row_hash -= parts[key]
+        return row_hash
 
     @cached_property
     def _words(self) -> dict[Any, Words]:
@@ -139,8 +155,11 @@ class Examples:
 
     @cached_property
     def _short_hashes(self) -> tuple[dict[Any, NDArray[np.uint32]], NDArray[np.uint32]]:
-        parts = {key: self._hashes(key).astype(np.uint32) for key in self.inputs}
-        return parts, self._total_hash.astype(np.uint32)
+        parts = {
+            key: self._words[key].astype(np.uint32).take(values.codes)
+            for key, values in self.inputs.items()
+        }
+        return parts, sum(parts.values(), np.zeros(len(self), np.uint32))
 
 
 def _taken(inputs: Mapping[Any, Numbered], chosen: NDArray[Any]) -> dict[Any, Numbered]:

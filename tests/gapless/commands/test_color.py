@@ -1,4 +1,5 @@
 import json
+from itertools import pairwise
 
 import networkx as nx
 import pytest
@@ -171,3 +172,17 @@ def test_an_exported_model_has_the_same_optimum(module, colors, optimum):
     solver = cp_model.CpSolver()
     model = module.exported_model(pose(nx.mycielski_graph(4), colors=colors), None)
     assert (solver.solve(model), solver.objective_value) == (cp_model.OPTIMAL, optimum)
+
+
+def test_long_labels_fit_a_line():
+    result = gapless.color("nursery_tenth", bound="parents,has_nurs,form,children", exact="none")
+    assert max(map(len, str(result).splitlines())) <= 100
+
+
+def test_the_labels_of_a_picture_do_not_overlap():
+    figure = gapless.color("car", bound="doors,persons,lug_boot").plot()
+    figure.draw_without_rendering()
+    for axis in (figure.axes[0].xaxis, figure.axes[0].yaxis):
+        boxes = [label.get_window_extent() for label in axis.get_ticklabels()]
+        assert len(boxes) > 30
+        assert not any(first.overlaps(second) for first, second in pairwise(boxes))

@@ -188,7 +188,6 @@ def test_labels_stay_text_in_every_output(tmp_path):
         (["--compare", "(x1 (x2 x4))"], "no attribute 'x4'"),
         (["--compare", "nowhere.json"], "cannot read"),
         (["--m", "2", "--no-noise"], "--no-noise"),
-        (["--noise", "--heuristic", "none"], "needs a heuristic"),
         (["--bound-size", "1"], "from 2"),
     ],
 )
@@ -203,3 +202,9 @@ def test_labels_that_print_alike_stay_distinct():
     result = gapless.decompose(frame)
     assert result.best.predict(frame).tolist() == [*"pqr"]
     assert result.instance.score(result.instance.parse(result.solution)) == 3
+
+
+def test_a_relaxed_run_without_a_heuristic_is_an_empty_result():
+    result = gapless.decompose("max_min", m=1, heuristic="none")
+    assert (result.status, result.value, result.exact) == ("unknown", None, None)
+    assert "needs a heuristic" in str(result)

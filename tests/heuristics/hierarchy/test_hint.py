@@ -104,3 +104,43 @@ def test_a_stop_on_a_wide_table_still_gives_a_hierarchy(monkeypatch):
     monkeypatch.setattr("gapless.heuristics.hierarchy.hint._SECONDS_AFTER_A_STOP", np.inf)
     problem = Decomposition(planted_hierarchy(20, 3, share=1e-7))
     assert problem.score(hint(problem, Budget(max_polls=0))) < 1000
+
+
+@pytest.mark.parametrize("noisy", [False, True])
+def test_a_sparse_matrix_splits_alike_without_its_lone_rows(noisy, monkeypatch):
+    examples = Decomposition(planted_hierarchy(12, 3, share=0.01)).examples
+    # With m = 0 the shares of the classes, which lone rows change a little, play no part.
+    selector, bounds = Selector(Settings(m=0), Budget(), noisy=noisy), [(0, 1), (2, 7), (3, 4, 9)]
+    assert all(map(examples.is_sparse, bounds))
+
+    def outcomes():
+        splits = [selector.split(examples, bound) for bound in bounds]
+        return [(split.concept.codes.tolist(), split.gain) for split in splits]
+
+    quick = outcomes()
+    monkeypatch.setattr(type(examples), "is_sparse", lambda *_: False)
+    assert quick == outcomes()
+
+
+@pytest.mark.parametrize("noisy", [False, True])
+def test_a_sparse_matrix_may_have_only_lone_rows(noisy):
+    examples = Decomposition(planted_hierarchy(36, 3, share=3e-14)).examples
+    assert examples.is_sparse((0, 1))
+    assert Selector(Settings(), Budget(), noisy=noisy).split(examples, (0, 1)).concept.size == 1
+
+
+def test_pairs_stand_in_when_a_large_run_is_stopped(monkeypatch):
+    monkeypatch.setattr("gapless.heuristics.hierarchy.hint._MOST_VALUES_AFTER_A_STOP", 0)
+    monkeypatch.setattr("gapless.heuristics.hierarchy.hint._MOST_CELLS_AFTER_A_STOP", 100)
+    problem, counting = Decomposition(planted_hierarchy(7, 3)), Budget(max_polls=10**6)
+    paired = hint(problem, counting, Settings(2))
+    budget = Budget(max_polls=10**6 + 10 - int(counting.flag[0]))
+    assert problem.score(hint(problem, budget)) == paired.cells
+    assert budget.stopped
+
+
+@pytest.mark.parametrize("fixed", [{}, {"kept": ["x1", "x2"]}])
+def test_a_noisy_run_on_a_large_wide_table_always_has_a_hierarchy(fixed):
+    problem = Decomposition(planted_hierarchy(20, 3, share=5e-6), noisy=True, fixed=fixed)
+    hierarchy, _ = tuned_hint(problem, Budget(max_polls=0), Settings())
+    assert problem.score(hierarchy) < 1100
