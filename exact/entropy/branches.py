@@ -5,9 +5,12 @@ entropies, less the information that they hold together about the node. It is ne
 a tree scores at least as much as each of its branches does as a tree of its own.
 
 A U-tree's node has at most one branch. A D-tree's node has any number, each of one child.
+
+There can be tens of millions, so they come in blocks, and no step works on more than one.
 """
 
 import math
+from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -17,68 +20,60 @@ from gapless.exact.entropy.floors import information_caps
 from gapless.exact.entropy.linkage import spread
 from gapless.problems.budget import Budget
 from gapless.problems.compiled import lean_kernel
-from gapless.problems.data import Bools, Floats, Ints
+from gapless.problems.data import Bools, Codes, Floats, Ints
 from gapless.problems.entropy.attributes import Attributes
 from gapless.problems.entropy.partition import Partition, joint_entropies, new_partition
 from gapless.problems.entropy.patterns import TIE
-from gapless.problems.entropy.segments import blocks_of, gather_segments, starts_of
+from gapless.problems.entropy.segments import blocks_of
 from gapless.problems.errors import InputError
 
 MAX_TREE_ATTRIBUTES = 10_000
 MAX_MODELLED_LINKS = 250_000
-_BLOCK = 1 << 19
+_BLOCK = 1 << 17
 
 
 class Stars(NamedTuple):
     """Branches with equally many children: `children[i]` under `parent[i]`."""
 
-    children: Ints
-    parent: Ints
+    children: Codes
+    parent: Codes
     excess: Floats
+
+    @property
+    def width(self) -> int:
+        return self.children.shape[1]  # type: ignore[no-any-return]
 
     def where(self, kept: Bools) -> "Stars":
         return Stars(self.children[kept], self.parent[kept], self.excess[kept])
 
 
-class Branches(NamedTuple):
-    """Node v's branches run from `first[v]` to `first[v + 1]`, by width and then by excess.
-
-    Branch b has `children[offset[b]:offset[b + 1]]`, and those of its width end at `width_end[b]`.
-    """
-
-    first: Ints
-    offset: Ints
-    children: Ints
-    excess: Floats
-    width_end: Ints
-
-
 def modelled_links(data: Attributes, limit: float, budget: Budget) -> dict[tuple[int, int], float]:
     """`low_links` by (parent, child), for a solver that spends a variable on each."""
-    children, parents, excess = low_links(data, limit, budget)
-    if len(parents) > MAX_MODELLED_LINKS:
-        raise InputError(
-            f"the model would have {len(parents):,} edges, where the limit is "
-            f"{MAX_MODELLED_LINKS:,}; use --exact search"
-        )
-    links = zip(parents.tolist(), children[:, 0].tolist(), strict=True)
-    return dict(zip(links, excess.tolist(), strict=True))
+    links: dict[tuple[int, int], float] = {}
+    for children, parents, excess in low_links(data, limit, budget):
+        if len(links) + len(parents) > MAX_MODELLED_LINKS:
+            raise InputError(
+                f"the model would have over {MAX_MODELLED_LINKS:,} edges, which is the limit; "
+                "use --exact search"
+            )
+        pairs = zip(parents.tolist(), children[:, 0].tolist(), strict=True)
+        links.update(zip(pairs, excess.tolist(), strict=True))
+    return links
 
 
-def low_links(data: Attributes, limit: float, budget: Budget) -> Stars:
-    """Each pair that is low as a tree, with the excess H(child | parent). A stop leaves none."""
-    count, partition, found = len(data), new_partition(data), []
+def low_links(data: Attributes, limit: float, budget: Budget) -> Iterator[Stars]:
+    """Each pair that is low as a tree, with the excess H(child | parent). A stop ends them."""
+    count, partition = len(data), new_partition(data)
     if count > MAX_TREE_ATTRIBUTES:
         raise InputError(
             f"{count:,} attributes could be in a tree, where the limit is "
             f"{MAX_TREE_ATTRIBUTES:,}; try --min-frequency"
         )
     for block in blocks_of(np.full(count, count), _BLOCK):
-        child, parent = np.nonzero(block[:, None] != np.arange(count))
-        found.append(_low_stars(data, partition, block[child, None], parent, limit, budget))
         if budget.stopped:
-            return _none_like(found[-1])
-    return _joined(found)
+            return
+        child, parent = np.nonzero(block[:, None] != np.arange(count))
+        yield from _low_stars(data, partition, block[child, None], parent, limit, budget)
 
 
 class Widener:
@@ -90,32 +85,41 @@ class Widener:
         for parent in takewhile(lambda _: not budget.expired(), range(len(data))):
             self.caps[parent] = information_caps(data, parent)
 
-    def wider(self, stars: Stars, limit: float, completions: Floats | None = None) -> Stars:
-        """The low branches with one more child. A stop leaves none.
+    def wider(
+        self, level: list[Stars], limit: float, completions: Floats | None = None
+    ) -> Iterator[Stars]:
+        """The low branches with one more child than those of a level. A stop ends them.
 
         With the `completions` under `caps`, it keeps only those that fit into a low tree of as many
         nodes as that has columns.
         """
-        entropies, width = self.data.entropies, stars.children.shape[1] + 1
-        stars = stars.where(entropies[stars.parent] + stars.excess <= limit + TIE)
+        entropies = self.data.entropies
         hanging = np.zeros((len(entropies), 1))
-        if completions is not None:
-            hanging = completions[:, : completions.shape[1] - width].copy()
-        found = []
-        for block in blocks_of(stars.children[:, -1], _BLOCK):
-            children, parent = stars.children[block], stars.parent[block]
-            pairs = np.empty((children[:, -1].sum(), 2), dtype=np.int64)
-            rest = np.empty(hanging.shape[1])
-            count = _propose(children, parent, entropies, self.caps, hanging, rest, limit, pairs)
-            rows, added = pairs[:count].T
-            children, parent = np.column_stack([children[rows], added]), parent[rows]
-            # Branches with the same children become neighbors, and so share a partition.
-            order = np.lexsort(children.T[::-1])
-            ordered = children[order], parent[order]
-            found.append(_low_stars(self.data, self.partition, *ordered, limit, self.budget))
-            if self.budget.stopped:
-                return _none_like(found[-1])
-        return _joined(found)
+        if completions is not None and level:
+            hanging = completions[:, : completions.shape[1] - level[0].width - 1].copy()
+        for found in level:
+            stars = found.where(entropies[found.parent] + found.excess <= limit + TIE)
+            for block in blocks_of(stars.children[:, -1].astype(np.int64), _BLOCK):
+                if self.budget.stopped:
+                    return
+                proposed = self._proposed(
+                    stars.children[block], stars.parent[block], limit, hanging
+                )
+                yield from _low_stars(self.data, self.partition, *proposed, limit, self.budget)
+
+    def _proposed(
+        self, children: Codes, parent: Codes, limit: float, hanging: Floats
+    ) -> tuple[Ints, Ints]:
+        """The children and parents of the wider branches that are worth scoring."""
+        known, above = children.astype(np.int64), parent.astype(np.int64)
+        pairs = np.empty((known[:, -1].sum(), 2), dtype=np.int64)
+        rest = np.empty(hanging.shape[1])
+        count = _propose(known, above, self.data.entropies, self.caps, hanging, rest, limit, pairs)
+        rows, added = pairs[:count].T
+        wider = np.column_stack([known[rows], added])
+        # Branches with the same children become neighbors, and so share a partition.
+        order = np.lexsort(wider.T[::-1].astype(np.uint16))
+        return wider[order], above[rows[order]]
 
 
 @lean_kernel
@@ -160,32 +164,11 @@ def _low_stars(
     parent: Ints,
     limit: float,
     budget: Budget,
-) -> Stars:
+) -> Iterator[Stars]:
+    """The block of those that are low, unless it is empty."""
     before, after = joint_entropies(partition, np.column_stack([children, parent]), budget.flag)
     score = data.entropies[children].sum(axis=1) + after - np.nan_to_num(before, posinf=0)
     excess = np.maximum(score - data.entropies[parent], 0)
-    return Stars(children, parent, excess).where(score <= limit + TIE)
-
-
-def _none_like(stars: Stars) -> Stars:
-    return stars.where(np.zeros(len(stars.parent), dtype=bool))
-
-
-def _joined(parts: list[Stars]) -> Stars:
-    return Stars(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def branches_of(levels: list[Stars], attributes: int) -> Branches:
-    parent = np.concatenate([stars.parent for stars in levels])
-    excess = np.concatenate([stars.excess for stars in levels])
-    widths = np.repeat(np.arange(len(levels)) + 1, [len(stars.parent) for stars in levels])
-    group = parent * (len(levels) + 1) + widths
-    order = np.lexsort((excess, group))
-    places, offset = gather_segments(starts_of(widths), order)
-    return Branches(
-        first=starts_of(np.bincount(parent, minlength=attributes)),
-        offset=offset,
-        children=np.concatenate([stars.children.ravel() for stars in levels])[places],
-        excess=excess[order],
-        width_end=np.cumsum(np.bincount(group))[group[order]],
-    )
+    low = score <= limit + TIE
+    if low.any():
+        yield Stars(children[low].astype(np.int32), parent[low].astype(np.int32), excess[low])

@@ -20,6 +20,8 @@ BEST_FEW = 10
 # Kept batches are large enough for NumPy to ask for huge pages, which are faster to fill.
 _KEPT_BATCH = 1 << 19
 _PASSING_BATCH = 1 << 14
+# Without a memory limit, a listing that outgrows this is only counted and ranked.
+_MOST_KEPT_BYTES = 1 << 30
 
 Sink: TypeAlias = Callable[[Batch], object]
 
@@ -37,6 +39,7 @@ class Collector:
         self.workers = budget.workers if sink is None else 1
         self._counts = [Counter[int]() for _ in range(self.workers)]
         self._kept: list[list[Batch]] = [[] for _ in range(self.workers)]
+        self._kept_bytes = [0] * self.workers
         self._best: list[list[tuple[float, Pattern, float]]] = [[] for _ in range(self.workers)]
         self._largest = [Pattern(())] * self.workers
 
@@ -66,7 +69,7 @@ class Collector:
         if self.sink is not None:
             self.sink(batch)
         elif self.keeps:
-            self._kept[worker].append(batch)
+            self._keep(batch, worker)
         better = np.flatnonzero(batch.saved > self._to_rank(worker))
         if len(better) > BEST_FEW:
             better = better[np.argpartition(-batch.saved[better], BEST_FEW)[:BEST_FEW]]
@@ -123,6 +126,12 @@ class Collector:
         if proof is not None:
             best.prove_exhausted(proof)
             best.proof, best.listing.complete = proof, True
+
+    def _keep(self, batch: Batch, worker: int) -> None:
+        self._kept[worker].append(batch)
+        self._kept_bytes[worker] += sum(array.nbytes for array in batch)
+        if self.budget.memory_limit is None and sum(self._kept_bytes) > _MOST_KEPT_BYTES:
+            self.keeps, self._kept = False, [[] for _ in self._kept]
 
     def _to_rank(self, worker: int) -> float:
         """What a pattern must save to be among the best few."""

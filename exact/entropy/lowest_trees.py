@@ -6,10 +6,12 @@ search starts just above a lower bound, and raises the bar until enough trees ha
 
 import math
 from collections.abc import Iterator
+from itertools import takewhile
 
 import numpy as np
 
-from gapless.exact.entropy.branches import Stars, Widener, branches_of, low_links
+from gapless.exact.entropy.branch_table import branches_of
+from gapless.exact.entropy.branches import Stars, Widener, low_links
 from gapless.exact.entropy.linkage import completions
 from gapless.exact.entropy.ranking import Ranking
 from gapless.exact.entropy.tree_pruning import NO_RANKS, edge_ranks, new_pruning
@@ -33,11 +35,11 @@ def rank_trees(problem: LowestPatterns, ranking: Ranking, budget: Budget) -> flo
         return math.inf
     # No tree scores more than its nodes do apart.
     ceiling = float(entropies[:length].sum()) + TIE
-    links = low_links(projection.data, min(ranking.limit, ceiling), budget)
+    links = list(low_links(projection.data, min(ranking.limit, ceiling), budget))
     widener = Widener(projection.data, budget) if problem.kind == "u-tree" and length > 2 else None
+    weights = widener.caps if widener else _edge_weights(links, entropies, budget)
     if budget.stopped:
         return -math.inf
-    weights = widener.caps if widener else _edge_weights([links], entropies)
     known = min(ranking.limit, float(entropies[-length:].sum()))
     least = entropies + completions(weights, entropies, length - 1, known, budget)[:, -1]
     proven = min(float(least.min()), known) - TIE
@@ -45,10 +47,12 @@ def rank_trees(problem: LowestPatterns, ranking: Ranking, budget: Budget) -> flo
         bar = min(bar, ranking.limit)
         hanging = completions(weights, entropies, length - 1, bar, budget)
         fits = np.isfinite(hanging[:, -1])
-        levels = [links.where(fits[links.parent] & fits[links.children[:, 0]])]
-        while widener and len(levels) < length - 1 and not budget.stopped:
-            levels.append(widener.wider(levels[-1], bar, hanging))
-        if budget.stopped or not _rank_within(bar, levels, projection, ranking, budget):
+        level = [each.where(fits[each.parent] & fits[each.children[:, 0]]) for each in links]
+        blocks = list(level)
+        while widener and level and level[0].width < length - 1:
+            level = list(widener.wider(level, bar, hanging))
+            blocks += level
+        if budget.stopped or not _rank_within(bar, blocks, projection, ranking, budget):
             return proven
         if ranking.limit <= bar:
             break
@@ -67,11 +71,14 @@ def _bars(least: float, known: float, ceiling: float) -> Iterator[float]:
 
 
 def _rank_within(
-    bar: float, levels: list[Stars], projection: Projection, ranking: Ranking, budget: Budget
+    bar: float, blocks: list[Stars], projection: Projection, ranking: Ranking, budget: Budget
 ) -> bool:
     """Rank the trees that these branches make within `bar`, and say whether that finished."""
     problem, entropies = ranking.problem, projection.data.entropies
-    branches, weights = branches_of(levels, len(entropies)), _edge_weights(levels, entropies)
+    branches = branches_of(blocks, len(entropies), budget)
+    weights = _edge_weights(blocks, entropies, budget)
+    if branches is None or budget.stopped:
+        return False
     ranks = edge_ranks(weights) if problem.kind == "d-tree" else NO_RANKS
     hanging = completions(weights, entropies, problem.length - 1, bar, budget)
     least = entropies + hanging[:, -1]
@@ -100,15 +107,15 @@ def _rank_within(
     return bool(ranking.in_parallel(budget, work))
 
 
-def _edge_weights(levels: list[Stars], entropies: Floats) -> Floats:
+def _edge_weights(blocks: list[Stars], entropies: Floats, budget: Budget) -> Floats:
     """`[parent, child]`, so that every branch's edges weigh at least the information in it.
 
     A pair's weight starts as its mutual information. Where a wider branch holds more than its
-    edges weigh so far, they share the difference.
+    edges weigh so far, they share the difference. After a stop, the weights are of no use.
     """
     weights = np.zeros((len(entropies), len(entropies)))
-    for stars in levels:
+    for stars in takewhile(lambda _: not budget.stopped, blocks):
         edges = stars.parent[:, None], stars.children
         missing = entropies[stars.children].sum(axis=1) - stars.excess - weights[edges].sum(axis=1)
-        np.maximum.at(weights, edges, weights[edges] + missing[:, None] / stars.children.shape[1])
+        np.maximum.at(weights, edges, weights[edges] + missing[:, None] / stars.width)
     return weights

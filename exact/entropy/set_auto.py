@@ -1,5 +1,7 @@
 """Picks the method for sets that suits the data."""
 
+from itertools import islice
+
 from gapless.exact.entropy.collector import Collector, lister
 from gapless.exact.entropy.set_search import search_sets
 from gapless.heuristics.entropy.forward import greedy
@@ -15,15 +17,19 @@ _MOST_SAT_CALLS = 300
 @lister
 def auto(problem: Enumeration, collector: Collector, budget: Budget) -> str | None:
     """Search, unless a border is wanted that has long sets and few of them."""
-    if problem.border is not None and problem.most >= _LONG_SET:
-        long = greedy(problem, budget)
-        if long is not None and len(long.nodes) >= _LONG_SET:
-            from gapless.exact.entropy.set_sat import PROOF, BorderSearch, collect_border
+    if problem.border is not None and _has_long_set(problem, budget):
+        from gapless.exact.entropy.set_sat import PROOF, BorderSearch, collect_border, is_encodable
 
+        if is_encodable(problem):
             border = BorderSearch(problem, budget)
-            rounds = [found for _, found in zip(range(_MOST_SAT_CALLS), border, strict=False)]
+            rounds = list(islice(border, _MOST_SAT_CALLS))
             if border.complete or budget.stopped:
                 for found in rounds:
                     collect_border(found, problem, collector)
                 return PROOF if border.complete else None
     return search_sets(problem, collector, budget)
+
+
+def _has_long_set(problem: Enumeration, budget: Budget) -> bool:
+    long = greedy(problem, budget) if problem.most >= _LONG_SET else None
+    return long is not None and len(long.nodes) >= _LONG_SET

@@ -19,9 +19,14 @@ from gapless.problems.budget import Budget
 from gapless.problems.entropy.partition import extensions, joint_entropies, new_partition, stacked
 from gapless.problems.entropy.patterns import TIE, Pattern
 from gapless.problems.entropy.problem import Enumeration
+from gapless.problems.errors import InputError
 
 PROOF = "UNSAT"
 _BLOCK = 1 << 14
+# A sequential counter propagates best, but grows with the count that it allows.
+_LONGEST_COUNTER = 8
+# Counting more attributes takes too many clauses to build between two polls.
+MAX_COUNTED_ATTRIBUTES = 10_000
 
 
 class Found(NamedTuple):
@@ -35,8 +40,14 @@ def at_most(variables: list[int], most: int, top: int) -> tuple[list[list[int]],
     """Clauses that allow only so many true variables, and the highest variable in use."""
     if most >= len(variables):
         return [], top
-    encoded = CardEnc.atmost(variables, most, top_id=top, encoding=EncType.seqcounter)
+    encoding = EncType.seqcounter if most <= _LONGEST_COUNTER else EncType.kmtotalizer
+    encoded = CardEnc.atmost(variables, most, top_id=top, encoding=encoding)
     return encoded.clauses, max(top, encoded.nv)
+
+
+def is_encodable(problem: Enumeration) -> bool:
+    attributes = len(problem.relevant.data)
+    return problem.most == attributes or attributes <= MAX_COUNTED_ATTRIBUTES
 
 
 class BorderSearch:
@@ -53,7 +64,10 @@ class BorderSearch:
     def __iter__(self) -> Iterator[Found]:
         variables = (self.everyone + 1).tolist()
         with new_solver() as solver:
-            solver.append_formula(at_most(variables, self.most, len(variables))[0])
+            for clause in at_most(variables, self.most, len(variables))[0]:
+                if self.budget.stopped:
+                    return
+                solver.add_clause(clause)
             # Small models are quick to shrink, and growing them costs little.
             solver.set_phases([-variable for variable in variables])
             while satisfiable := run_sat(solver, self.budget):
@@ -130,6 +144,11 @@ def collect_border(found: Found, problem: Enumeration, collector: Collector) -> 
 
 @lister
 def sat(problem: Enumeration, collector: Collector, budget: Budget) -> str | None:
+    if not is_encodable(problem):
+        raise InputError(
+            f"with --max-size, --exact sat takes at most {MAX_COUNTED_ATTRIBUTES:,} attributes; "
+            "use --exact search"
+        )
     border = BorderSearch(problem, budget)
     earlier: list[frozenset[int]] = []
     for found in border:

@@ -1,7 +1,7 @@
 """The papers' method for trees: those of height one first, then their combinations, by height."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from gapless.exact.entropy.collector import Collector, lister
@@ -44,7 +44,7 @@ class _Combiner:
                 yield from self._unions(edge, at_root[index + 1 :])
 
     def _branches(self) -> Iterator[Rooted]:
-        for stars in stars_by_width(self.problem, self.budget):
+        for stars in chain.from_iterable(stars_by_width(self.problem, self.budget)):
             for row, root, excess in zip(*stars, strict=True):
                 if self.budget.stopped:
                     return

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from gapless.exact.entropy.branches import Branches, Stars, Widener, branches_of, low_links
+from gapless.exact.entropy.branch_table import Branches, branches_of
+from gapless.exact.entropy.branches import Stars, Widener, low_links
 from gapless.exact.entropy.collector import Collector, lister
 from gapless.exact.entropy.tree_walk import new_growth, plant, walk_trees
 from gapless.problems.budget import Budget
@@ -14,34 +15,32 @@ from gapless.problems.entropy.problem import Enumeration
 _MANY_BRANCHES = 200_000
 
 
-def stars_by_width(problem: Enumeration, budget: Budget) -> Iterator[Stars]:
+def stars_by_width(problem: Enumeration, budget: Budget) -> Iterator[list[Stars]]:
     """The low branches of one child, of two, and so on. A stop ends them early."""
-    stars = low_links(problem.relevant.data, problem.limit, budget)
-    yield stars
+    level = list(low_links(problem.relevant.data, problem.limit, budget))
+    yield level
     if problem.kind == "u-tree" and problem.most > 2:
         widener = Widener(problem.relevant.data, budget)
-        while (
-            len(stars.parent) and stars.children.shape[1] + 1 < problem.most and not budget.stopped
-        ):
-            yield (stars := widener.wider(stars, problem.limit))
+        while level and level[0].width + 1 < problem.most and not budget.stopped:
+            yield (level := list(widener.wider(level, problem.limit)))
 
 
 @lister
 def search(problem: Enumeration, collector: Collector, budget: Budget) -> str | None:
-    levels: list[Stars] = []
+    blocks: list[Stars] = []
 
     def list_sizes(sizes: range) -> bool:
         if budget.stopped:
             return False
-        branches = branches_of(levels, len(problem.relevant.data))
-        return collector.share(partial(_work, collector, branches, sizes))
+        branches = branches_of(blocks, len(problem.relevant.data), budget)
+        return branches is not None and collector.share(partial(_work, collector, branches, sizes))
 
     listed = 0
-    for stars in stars_by_width(problem, budget):
-        levels.append(stars)
-        # A U-tree of k nodes has no branch of more than k - 1 children.
-        ready = len(levels) + 1
-        if problem.kind == "u-tree" and len(stars.parent) > _MANY_BRANCHES and ready < problem.most:
+    # A U-tree of k nodes has no branch of more than k - 1 children.
+    for ready, level in enumerate(stars_by_width(problem, budget), start=2):
+        blocks += level
+        many = sum(len(stars.parent) for stars in level) > _MANY_BRANCHES
+        if problem.kind == "u-tree" and many and ready < problem.most:
             if not list_sizes(range(listed + 1, ready + 1)):
                 return None
             listed = ready
@@ -52,7 +51,8 @@ def _work(collector: Collector, branches: Branches, sizes: range, worker: int) -
     problem, budget = collector.problem, collector.budget
     growth = new_growth(problem.relevant, problem.kind, sizes[0], sizes[-1])
     outlet = collector.outlet(growth.most)
-    roots, done = list(range(worker, len(problem.relevant.data), collector.workers)), True
+    # The highest entropies go first: their trees are the ones worth seeing if the run is stopped.
+    roots, done = list(range(worker, len(problem.relevant.data), collector.workers))[::-1], True
     while (roots or not done) and not budget.stopped:
         if done:
             plant(growth, roots.pop())

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.exact.entropy.branches import Branches
+from gapless.exact.entropy.branch_table import Branches
 from gapless.exact.entropy.buffer import Buffer, emit, is_full
 from gapless.exact.entropy.tree_pruning import Pruning, is_outranked, least_rest
 from gapless.problems.compiled import inlined, lean_kernel, should_stop

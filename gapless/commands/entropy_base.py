@@ -73,6 +73,11 @@ class ListingCommand(EntropyCommand):
 
         if self.out is None:
             result = super().solve(problem, budget)
+            if budget.keep_patterns and not self.count and result.count and not result.patterns:
+                result.notes.append(
+                    f"the patterns were too many to keep; stream them with iter_{self.name()} "
+                    "or out=, or allow more with memory_limit="
+                )
         else:
             from gapless.render.entropy_file import pattern_file
 

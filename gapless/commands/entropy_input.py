@@ -53,8 +53,7 @@ def swamping_note(problem: Enumeration, count: int) -> list[str]:
     if count < _LONG_LIST or not (constant or 4 * rare >= len(frequencies)):
         return []
     return [
-        f"rare and constant attributes swamp this list: {rare} of the {len(frequencies)} that "
-        f"qualify vary in under {_RARE:.0%} of the rows ({constant} in none); "
+        f"rare attributes swamp this list ({rare} of {len(frequencies)}, {constant} constant); "
         f"try --min-frequency {_RARE}"
     ]
 
@@ -97,5 +96,5 @@ def _frequent(data: Attributes, least: float, notes: list[str]) -> Attributes:
     if not kept.all():
         rare = [name for name, keep in zip(data.names, kept, strict=True) if not keep]
         left_out = counted(len(rare), "attribute")
-        notes.append(f"left out {left_out} below the frequency {least:g}: {listed(rare)}")
+        notes.append(f"left out {left_out} below the frequency {least:g}: {listed(rare, 4)}")
     return data.select(np.flatnonzero(kept))

@@ -1,12 +1,16 @@
 """The view of low-entropy results: counts by size, the best few, and one pattern in full."""
 
+import textwrap
+from collections import Counter
+from collections.abc import Iterable
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gapless.problems.entropy.patterns import Pattern, node_costs
+from gapless.problems.entropy.patterns import Pattern, node_costs, parsed
 from gapless.problems.entropy.problem import EntropyProblem, Enumeration
-from gapless.problems.errors import InputError, counted, listed
+from gapless.problems.errors import InputError, counted
 from gapless.problems.problem import Json
 from gapless.render.blocks import Block, Grid, Tree, printable
 
@@ -17,8 +21,11 @@ if TYPE_CHECKING:
 
 _MOST_ROWS = 25
 _MOST_COMBINATIONS = 5
-_MOST_COLUMNS = 6
+_MOST_SPELLED_OUT = 10
 _MOST_NODES = 60
+_MOST_LINES = 4
+# Characters in a line, and in a table's last column.
+_LINE, _CELL = 100, 68
 
 
 def blocks(result: "ShownResult") -> list[Block]:
@@ -27,13 +34,14 @@ def blocks(result: "ShownResult") -> list[Block]:
     if isinstance(problem, Enumeration) and result.exact:
         shown += _listing(result, problem)
     if result.parts:
-        shown += _table("The best, by rank", [part.solution or {} for part in result.parts])
+        shown += _table(
+            problem, "The best, by rank", [part.solution or {} for part in result.parts]
+        )
     if result.best is not None:
         described = problem.describe(result.best)
         which = "Largest" if isinstance(problem, Enumeration) else "Best"
         figures = f"{described['score']:.6g} bits, {described['saved']:.6g} saved"
-        shown += ["", f"{which} {problem.noun} found ({figures}): {_in_line(described)}"]
-        shown += _in_full(problem, result.best)
+        shown += ["", f"{which} {problem.noun} found: {figures}", *_in_full(problem, result.best)]
     return shown
 
 
@@ -46,17 +54,20 @@ def figure(result: "ShownResult") -> "Figure | None":
     from gapless.render.pictures import EXACT_COLOR
 
     nodes = sorted(result.best.nodes)
+    names = [result.instance.data.names[node] for node in nodes]
     rows = _combinations(result.instance, nodes, 12)
-    drawn = Figure(figsize=(7, 1.2 + 0.3 * len(rows)))
+    labels = [_fitted(values, _LINE) for _, values in rows]
+    if len(nodes) > _MOST_SPELLED_OUT:
+        labels = _as_changes(names, [values for _, values in rows], _CELL)
+    drawn = Figure(figsize=(7 + 0.06 * max(map(len, labels)), 1.4 + 0.3 * len(rows)))
     axes = drawn.add_subplot()
     bars = axes.barh(range(len(rows)), [share for share, _ in rows], color=EXACT_COLOR)
     axes.bar_label(bars, fmt="{:.1%}", padding=3)
-    axes.set_yticks(range(len(rows)), [printable(listed(values, _MOST_ROWS)) for _, values in rows])
+    axes.set_yticks(range(len(rows)), labels)
+    axes.xaxis.set_major_formatter("{x:.0%}")
     axes.invert_yaxis()
     axes.set_xlabel("share of rows")
-    axes.set_title(
-        printable(listed((result.instance.data.names[n] for n in nodes), _MOST_ROWS)), wrap=True
-    )
+    drawn.suptitle("\n".join(_wrapped("Commonest combinations of ", names, 80)))
     return drawn
 
 
@@ -87,39 +98,85 @@ def _listing(result: "ShownResult", problem: Enumeration) -> list[Block]:
         shown.append(Grid("", ["size", "count"], counts))
     elif result.status == "infeasible":
         shown.append(f"The lowest attribute alone has {problem.data.entropies.min():.6g} bits.")
-    return shown + _table("Most bits saved against independence", result.details.get("best", []))
+    best = result.details.get("best", [])
+    return shown + _table(problem, "Most bits saved against independence", best)
 
 
-def _table(title: str, patterns: list[Json]) -> list[Block]:
-    rows = [
-        [rank + 1, round(each["score"], 6), round(each["saved"], 6), _in_line(each)]
-        for rank, each in enumerate(patterns[:_MOST_ROWS])
-    ]
+def _table(problem: EntropyProblem, title: str, patterns: list[Json]) -> list[Block]:
+    rows: list[list[object]] = []
+    for rank, each in enumerate(patterns[:_MOST_ROWS]):
+        first, *others = _in_lines(problem, each)
+        rows.append([rank + 1, round(each["score"], 6), round(each["saved"], 6), first])
+        rows += [[None, None, None, f"  {line}"] for line in others]
     shown: list[Block] = [Grid(title, ["", "bits", "saved", "pattern"], rows)] if rows else []
-    more = len(patterns) - len(rows)
+    more = len(patterns) - _MOST_ROWS
     return shown + [f"and {more:,} more; --json has all"] * (more > 0)
 
 
-def _in_line(described: Json) -> str:
-    edges = [f"{tail} -> {head}" for tail, head in described.get("edges", [])]
-    return listed(edges or described["attributes"], 16)
+def _in_lines(problem: EntropyProblem, described: Json) -> list[str]:
+    """A pattern in a few short lines. A tree names each node once, as in `a -> (b -> c, d)`."""
+    if problem.kind == "set":
+        return _wrapped("", described["attributes"], _CELL)
+    tree = parsed(described, problem.kind, problem.data.names)
+    arrow = " -> " if problem.kind == "d-tree" else " <- "
+    texts = [printable(problem.data.names[node]) for node in tree.nodes]
+    for position, children in reversed(list(enumerate(tree.children()))):
+        if below := ", ".join(texts[child] for child in children):
+            texts[position] += arrow + (below if len(children) == 1 else f"({below})")
+    return _lines(texts[0], _CELL)
+
+
+def _fitted(items: Iterable[object], width: int) -> str:
+    """As many items as fit, and the number of the others. The first is shown in any case."""
+    texts = [printable(str(item)) for item in items]
+    if len(whole := ", ".join(texts)) <= width or len(texts) == 1:
+        return whole
+    room = width - len(f" and {len(texts):,} more")
+    shown = max(1, sum(end - 2 <= room for end in accumulate(len(text) + 2 for text in texts)))
+    return f"{', '.join(texts[:shown])} and {len(texts) - shown:,} more"
+
+
+def _wrapped(lead: str, names: list[str], width: int) -> list[str]:
+    return _lines(lead + _fitted(names, (_MOST_LINES - 1) * width), width)
+
+
+def _lines(text: str, width: int) -> list[str]:
+    lines = textwrap.wrap(
+        text, width, max_lines=_MOST_LINES, placeholder=" ...", break_on_hyphens=False
+    )
+    return lines or [""]
 
 
 def _in_full(problem: EntropyProblem, pattern: Pattern) -> list[Block]:
     if problem.kind != "set":
-        return [_tree(problem, pattern)] if len(pattern.nodes) <= _MOST_NODES else []
+        return [_tree(problem, pattern)]
     nodes = sorted(pattern.nodes)
     rows = _combinations(problem, nodes, _MOST_COMBINATIONS)
     names, title = [problem.data.names[node] for node in nodes], "Its commonest combinations"
-    if len(nodes) <= _MOST_COLUMNS:
-        cells = [[f"{share:.1%}", *map(str, values)] for share, values in rows]
-        return [Grid(title, ["rows", *names], cells)]
-    usual = rows[0][1]
-    cells = [[f"{rows[0][0]:.1%}", listed(map("{}={}".format, names, usual), 16)]]
-    for share, values in rows[1:]:
+    header = ["rows", *names]
+    cells = [[f"{share:.1%}", *map(str, values)] for share, values in rows]
+    width = sum(max(map(len, column)) + 3 for column in zip(header, *cells, strict=True))
+    if width <= _LINE:
+        return [Grid(title, header, cells)]
+    if len(nodes) <= _MOST_ROWS:
+        shares, *attributes = zip(header, *cells, strict=True)
+        return [Grid(title, shares, attributes)]
+    changes = _as_changes(names, [values for _, values in rows], _LINE - len("100.0%   "))
+    cells = [[row[0], text] for row, text in zip(cells, changes, strict=True)]
+    return [*_wrapped("", names, _LINE), Grid(title, ["rows", "values"], cells)]
+
+
+def _as_changes(names: list[str], rows: list[list[Any]], width: int) -> list[str]:
+    """The first row of values, and how each other one departs from it."""
+    usual, lead = rows[0], "the same, but "
+    [(commonest, _)] = Counter(usual).most_common(1)
+    others = [f"{n}={v}" for n, v in zip(names, usual, strict=True) if v != commonest]
+    first = f"all {commonest}" + ", but " * bool(others)
+    texts = [first + _fitted(others, width - len(first))]
+    for values in rows[1:]:
         changes = (f"{n}={v}" for n, v, u in zip(names, values, usual, strict=True) if v != u)
-        cells.append([f"{share:.1%}", f"the same, but {listed(changes)}"])
-    return [Grid(title, ["rows", "values"], cells)]
+        texts.append(lead + _fitted(changes, width - len(lead)))
+    return texts
 
 
 def _combinations(
@@ -137,11 +194,18 @@ def _combinations(
 
 
 def _tree(problem: EntropyProblem, pattern: Pattern) -> Tree:
+    """A large tree shows its first nodes, which are connected, and counts the rest."""
     costs = node_costs(pattern, problem.kind, problem.entropy)
+    children_of, sizes = pattern.children(), [1] * len(costs)
+    for position in reversed(range(1, len(sizes))):
+        sizes[pattern.parents[position]] += sizes[position]
 
     def below(position: int) -> Tree:
         label = f"{problem.data.names[pattern.nodes[position]]} ({costs[position]:.3f} bits)"
-        children = [below(child) for child in pattern.children(position)]
+        places = children_of[position]
+        children = [below(child) for child in places if child < _MOST_NODES]
+        if hidden := sum(sizes[child] for child in places if child >= _MOST_NODES):
+            children.append(Tree(counted(hidden, "more node")))
         return Tree(label, children, upward=problem.kind == "u-tree")
 
     return below(0)

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from gapless.problems.budget import Budget
-from gapless.problems.data import Floats, Ints
+from gapless.problems.data import Bools, Floats, Ints
 from gapless.problems.entropy.partition import extensions, new_partition
 from gapless.problems.entropy.patterns import TIE, Kind, Pattern
 from gapless.problems.entropy.problem import Enumeration, LowestPatterns, Projection
@@ -75,11 +75,12 @@ class _Growth:
         for pattern, score in kept:
             if pattern.nodes and budget.expired():
                 return []
+            unused = np.ones(len(self.everyone), dtype=bool)
+            unused[list(pattern.nodes)] = False
             for parent, extended in self._extensions(pattern, score):
-                allowed = extended <= limit
-                allowed[list(pattern.nodes)] = False
-                best = self._best_first(extended[allowed], self.everyone[allowed])[:width]
-                chosen = self.everyone[allowed][best]
+                if pattern.nodes and budget.stopped:
+                    return []
+                chosen = self._best_few(extended, unused & (extended <= limit), width)
                 places += [(pattern, parent)] * len(chosen)
                 attributes += chosen.tolist()
                 scores += extended[chosen].tolist()
@@ -96,13 +97,11 @@ class _Growth:
         """Fill up a pattern that a stop cut short, with the attributes that are best alone."""
         used = set(pattern.nodes)
         unused = [node for node in self.everyone[:: -self.sign].tolist() if node not in used]
-        for attribute in unused[: length - len(used)]:
-            pattern = self._with(pattern, 0, attribute)
-        return pattern
+        return self._with(pattern, 0, *unused[: length - len(used)])
 
-    def _with(self, pattern: Pattern, parent: int, attribute: int) -> Pattern:
-        parents = () if self.kind == "set" else (*pattern.parents, parent)
-        return Pattern((*pattern.nodes, attribute), parents)
+    def _with(self, pattern: Pattern, parent: int, *attributes: int) -> Pattern:
+        parents = () if self.kind == "set" else pattern.parents + (parent,) * len(attributes)
+        return Pattern(pattern.nodes + attributes, parents)
 
     def _extensions(self, pattern: Pattern, score: float) -> Iterator[tuple[int, Floats]]:
         """For each place of a new node, the score with each attribute there."""
@@ -112,8 +111,9 @@ class _Growth:
         elif self.kind == "set":
             yield -1, extensions(self.partition, nodes, self.everyone)
         else:
+            children = pattern.children()
             for position in np.argsort(self.original[list(nodes)]).tolist():
-                siblings = pattern.children(position) if self.kind == "u-tree" else []
+                siblings = children[position] if self.kind == "u-tree" else []
                 family = (*(nodes[sibling] for sibling in siblings), nodes[position])
                 yield position, score + self._leaf_cost(family)
 
@@ -126,6 +126,16 @@ class _Growth:
             parent_before = parent_after[family[0]] if family[1:] else self.entropies[family[0]]
             self._leaf_costs[family] = self.entropies + parent_after - parent_before
         return self._leaf_costs[family]
+
+    def _best_few(self, scores: Floats, allowed: Bools, width: int) -> Ints:
+        """The best allowed attributes. Only those that may tie with one of them are sorted."""
+        chosen = np.flatnonzero(allowed)
+        if len(chosen) > width:
+            costs = self.sign * scores[chosen]
+            chosen = chosen[costs <= np.partition(costs, width - 1)[width - 1] + len(costs) * TIE]
+        if len(chosen) > 1:
+            chosen = chosen[self._best_first(scores[chosen], chosen)[:width]]
+        return chosen
 
     def _best_first(self, scores: Floats, attributes: Ints) -> Ints:
         """An order by score, with ties by the attribute's index and then as they come."""

@@ -22,9 +22,12 @@ class Pattern(NamedTuple):
     nodes: tuple[int, ...]
     parents: tuple[int, ...] = ()
 
-    def children(self, position: int) -> list[int]:
-        """The positions of a node's children."""
-        return [child for child, parent in enumerate(self.parents) if parent == position]
+    def children(self) -> list[list[int]]:
+        """For each node, the positions of its children."""
+        below: list[list[int]] = [[] for _ in self.nodes]
+        for child, parent in enumerate(self.parents[1:], start=1):
+            below[parent].append(child)
+        return below
 
     def links(self) -> list[tuple[int, int]]:
         """Each edge as the attributes (parent, child)."""
@@ -65,10 +68,10 @@ def node_costs(
     pattern: Pattern, kind: Kind, entropy: Callable[[Sequence[int]], float]
 ) -> list[float]:
     """Each node's entropy given the nodes that point to it. A tree's score is their sum."""
-    nodes = pattern.nodes
+    nodes, children = pattern.nodes, pattern.children()
     costs = []
     for position, parent in enumerate(pattern.parents):
-        sources = pattern.children(position) if kind == "u-tree" else [parent] * (parent >= 0)
+        sources = children[position] if kind == "u-tree" else [parent] * (parent >= 0)
         given = [nodes[source] for source in sources]
         costs.append(max(0.0, entropy([*given, nodes[position]]) - entropy(given)))
     return costs

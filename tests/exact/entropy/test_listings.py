@@ -9,7 +9,15 @@ from brute_force.entropy import Truth, key, random_data
 import gapless
 from gapless.commands.sets import Sets
 from gapless.commands.trees import Trees
-from gapless.exact.entropy import frames, set_auto, tree_search
+from gapless.exact.entropy import (
+    branch_table,
+    branches,
+    collector,
+    frames,
+    set_auto,
+    set_sat,
+    tree_search,
+)
 from gapless.exact.entropy.bitsets import pack_columns
 from gapless.problems.budget import Budget
 from gapless.solving.solve import solve
@@ -77,6 +85,45 @@ def test_u_trees_listed_in_rounds(seed, monkeypatch):
     rows, truth, options = question(seed, 5, "u-tree")
     low = truth.low("u-tree", options["threshold"], options["max_size"])
     assert_lists(gapless.trees(rows, kind="u", **options), "u-tree", low, largest_of(low))
+
+
+@pytest.mark.parametrize("kind", ["d-tree", "u-tree"])
+@pytest.mark.parametrize("seed", range(6))
+def test_branches_in_many_small_blocks(seed, kind, monkeypatch):
+    monkeypatch.setattr(branches, "_BLOCK", 3)
+    monkeypatch.setattr(branch_table, "_BLOCK", 3)
+    rows, truth, options = question(seed, 5, kind)
+    low = truth.low(kind, options["threshold"], options["max_size"])
+    assert_lists(gapless.trees(rows, kind=kind, **options), kind, low, largest_of(low))
+    lowest = gapless.lowest(
+        rows, kind=kind, size=4, top=3, weight=options["weight"], heuristic="none"
+    )
+    expected = sorted(truth.scores(kind, 4).values())[:3]
+    assert [part.value for part in lowest.parts] == pytest.approx(expected, abs=1e-9)
+
+
+def test_a_table_of_branches_that_would_not_fit_stops_for_memory(monkeypatch):
+    monkeypatch.setattr(branch_table, "_BLOCK", 3)
+    budget = Budget(memory_limit=1)
+    result = solve(Trees(threshold=0, kind="u").pose([[1] * 5]), budget, "none")
+    assert (result.stopped, result.complete) == ("memory", False)
+
+
+def test_a_listing_too_large_to_keep_is_still_counted(monkeypatch):
+    monkeypatch.setattr(collector, "_MOST_KEPT_BYTES", 10_000)
+    result = gapless.sets([[1] * 40], threshold=0)
+    assert (result.count, result.status, result.patterns) == (2**40 - 1, "optimal", None)
+    assert "iter_sets" in result.notes[0]
+    assert len(gapless.sets([[1] * 12], threshold=0, memory_limit="99GB").patterns) == 4095
+
+
+def test_sat_with_a_long_size_limit(monkeypatch):
+    options = {"threshold": 0, "max_size": 10, "maximal": True}
+    assert gapless.sets([[1] * 12], exact="sat", **options).count == 66
+    monkeypatch.setattr(set_sat, "MAX_COUNTED_ATTRIBUTES", 11)
+    with pytest.raises(gapless.InputError, match="--exact search"):
+        gapless.sets([[1] * 12], exact="sat", **options)
+    assert gapless.sets([[1] * 27], threshold=0, max_size=26, maximal=True).count == 27
 
 
 def test_search_changes_from_bitsets_to_the_partition_on_the_way_down():

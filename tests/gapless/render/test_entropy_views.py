@@ -52,6 +52,34 @@ def test_a_u_tree_points_to_its_root_in_every_form(tmp_path):
     assert "<svg" in files["plot"].read_text()
 
 
+@pytest.mark.parametrize(
+    ("command", "source", "options"),
+    [
+        ("lowest", "vote", {"kind": "u-tree", "size": 5, "top": 3}),
+        ("trees", "vote", {"kind": "d", "threshold": 3.3}),
+        ("sets", "vote", {"threshold": 4}),
+        ("lowest", "planted_trees:rows=200,attributes=90", {"size": 70, "exact": "none"}),
+    ],
+)
+def test_the_terminal_needs_only_100_columns(monkeypatch, command, source, options):
+    monkeypatch.setenv("COLUMNS", "300")
+    shown = str(getattr(gapless, command)(source, **options))
+    assert max(map(len, shown.splitlines())) <= 100
+
+
+def test_a_tree_in_a_table_names_each_node_once():
+    parity = [[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]]
+    assert "0 <- (1, 2)" in str(gapless.lowest(parity, kind="u-tree", size=3, top=3)).replace(
+        "(2, 1)", "(1, 2)"
+    )
+
+
+def test_a_large_tree_is_drawn_in_part_and_counts_the_rest():
+    result = gapless.lowest([[1] * 75], kind="d-tree", size=75, exact="none")
+    assert "15 more nodes" in result.to_dot()
+    assert len(result.to_networkx()) == 75
+
+
 def test_a_set_is_drawn_as_bars():
     figure = gapless.lowest([[0, 0], [0, 0], [0, 1], [1, 1]], size=2).plot()
     assert [bar.get_width() for bar in figure.axes[0].patches] == [0.5, 0.25, 0.25]
