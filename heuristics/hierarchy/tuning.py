@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,36 +22,51 @@ _FOLDS = 5
 _ENOUGH_HELD_OUT = 1500
 
 
+class _Trial(NamedTuple):
+    """`hierarchy` is that of the last fold."""
+
+    settings: Settings
+    errors: float
+    hierarchy: Hierarchy | None
+
+
 def tuned_hint(
     problem: Decomposition, budget: Budget, settings: Settings
 ) -> tuple[Hierarchy | None, float]:
-    """The hierarchy and its m. After a stop, m is that of `settings`."""
-
-    def errors(tried: Settings) -> float:
-        run, wrong = Hint(problem, tried, budget), 0.0
-        for training, held_out in folds:
-            if budget.expired() or (trained := run.hierarchy(training)) is None:
-                return math.inf
-            codes = np.array([values.codes for values in held_out.inputs.values()]).T
-            wrong += held_out.counts[trained.classify(codes) != held_out.labels.codes].sum()
-        return wrong
-
-    usual, best = hint(problem, budget, settings), settings
+    """The hierarchy and its m. After a stop, it may have been built from four folds only."""
+    usual = hint(problem, budget, settings)
     if budget.stopped:
         return usual, settings.m
     folds = list(_folds(problem.examples, budget.seed))
-    fewest = errors(settings)
+    best = _tried(Hint(problem, settings, budget), folds)
     for ladder in _LADDERS:
-        for tried in (replace(settings, m=m) for m in ladder):
+        for m in ladder:
+            trial, fewest = (
+                _tried(Hint(problem, replace(settings, m=m), budget), folds),
+                best.errors,
+            )
             margin = min(_CLEARLY_WORSE_SHARE * fewest, _CLEARLY_WORSE_DEVIATIONS * fewest**0.5)
-            if (wrong := errors(tried)) < fewest:
-                best, fewest = tried, wrong
-            elif wrong > fewest + margin:
+            if trial.errors < fewest:
+                best = trial
+            elif trial.errors > fewest + margin:
                 break
-    if best is settings or budget.stopped:
+    if best.settings is settings:
         return usual, settings.m
-    tuned = hint(problem, budget, best)
-    return (usual, settings.m) if budget.stopped else (tuned, best.m)
+    tuned = (
+        None if budget.stopped else Hint(problem, best.settings, budget).hierarchy(problem.examples)
+    )
+    return (best.hierarchy if budget.stopped else tuned), best.settings.m
+
+
+def _tried(run: Hint, folds: list[tuple[Examples, Examples]]) -> _Trial:
+    wrong, trained = 0.0, None
+    for training, held_out in folds:
+        trained = None if run.budget.expired() else run.hierarchy(training)
+        if trained is None or run.budget.stopped:
+            return _Trial(run.settings, math.inf, None)
+        codes = np.array([values.codes for values in held_out.inputs.values()]).T
+        wrong += held_out.counts[trained.classify(codes) != held_out.labels.codes].sum()
+    return _Trial(run.settings, wrong, trained)
 
 
 def _folds(examples: Examples, seed: int) -> Iterator[tuple[Examples, Examples]]:

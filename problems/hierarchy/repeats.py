@@ -11,7 +11,7 @@ def repeated(hashes: NDArray[np.uint32]) -> Ints:
     """The places of the hashes that occur more than once."""
     places = np.arange(len(hashes))
     # A sieve lets about a tenth of the single hashes through, so two leave little to sort.
-    for bits in (hashes, hashes >> 12):
+    for bits in (hashes, hashes >> np.uint32(12)):
         once, twice = np.zeros((2, 1 << len(places).bit_length()), np.uint8)
         places = places[: _sieve(bits, places, once, twice)]
     _, same, counts = np.unique(hashes[places], return_inverse=True, return_counts=True)

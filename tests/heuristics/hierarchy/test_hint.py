@@ -144,3 +144,14 @@ def test_a_noisy_run_on_a_large_wide_table_always_has_a_hierarchy(fixed):
     problem = Decomposition(planted_hierarchy(20, 3, share=5e-6), noisy=True, fixed=fixed)
     hierarchy, _ = tuned_hint(problem, Budget(max_polls=0), Settings())
     assert problem.score(hierarchy) < 1100
+
+
+def test_a_stop_late_in_the_tuning_keeps_the_best_m():
+    problem = Decomposition(planted_hierarchy(5, 3, share=0.7, noise=0.05), noisy=True)
+    counting = Budget(max_polls=10**6)
+    _, tuned = tuned_hint(problem, counting, Settings())
+    budget = Budget(max_polls=10**6 - 3 - int(counting.flag[0]))
+    hierarchy, m = tuned_hint(problem, budget, Settings())
+    assert budget.stopped
+    assert m == tuned != Settings.m
+    assert problem.score(hierarchy) <= 3**5
