@@ -39,6 +39,11 @@ class Problem(ABC, Generic[Solution]):
     def size(self) -> int:
         """The instance's size, against which studies plot the gap."""
 
+    @property
+    def provable(self) -> bool:
+        """Whether the problem has an optimum that a solver could prove."""
+        return True
+
     @abstractmethod
     def score(self, solution: Solution) -> float:
         """Check a solution and return its value, or raise `InvalidSolutionError`."""

@@ -85,6 +85,7 @@ def _check(verdict: Verdict, result: Result, problem: Problem[Any]) -> None:
         if side is not None:
             _check_solution(verdict, f"the {name} solution", side, problem)
     _check_figures(verdict, result)
+    verdict.expect(problem.provable or result.exact is None, "this problem has no exact side")
     if result.exact is not None and result.exact.bound is not None:
         _check_bound(verdict, result.exact, result.exact.bound, problem)
     if result.status == "infeasible":

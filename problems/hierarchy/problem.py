@@ -82,6 +82,10 @@ class Decomposition(Problem[Hierarchy]):
         return "cells"
 
     @property
+    def provable(self) -> bool:
+        return not self.relaxed
+
+    @property
     def size(self) -> int:
         return len(self.attributes)
 

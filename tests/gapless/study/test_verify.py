@@ -69,6 +69,13 @@ def test_tampering_exits_with_1(cli, file, number, path, value):
     assert (outcome.status, "MISMATCH" in outcome.out) == (1, True)
 
 
+def test_a_noise_tolerant_run_cannot_claim_a_proof(cli, file):
+    result = gapless.decompose("lenses", m=1).to_dict()
+    result["exact"] = result["heuristic"] | {"bound": result["heuristic"]["value"]}
+    result |= {"status": "optimal", "gap": {"absolute": [0, 0], "relative": [0, 0]}}
+    assert "no exact side" in cli("verify", file(json.dumps(result)), "lenses").out
+
+
 def test_another_input_exits_with_1(cli, file):
     assert cli("verify", file(stored(0)), "occupational_status").status == 1
 
