@@ -1,13 +1,19 @@
 """`gapless group`: merge a table's rows and columns."""
 
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from gapless.commands.base import Command, spelled
+from gapless.commands.group_options import (
+    SIDES,
+    LabelLists,
+    Shape,
+    group_counts,
+    label_lists,
+    measure_name,
+)
 from gapless.commands.options import Choice, Names, Number, flag, names, option, picture_file, text
 from gapless.problems.errors import InputError, listed
 from gapless.problems.problem import Problem
@@ -18,50 +24,6 @@ if TYPE_CHECKING:
     from gapless.problems.grouping.side import Rules
     from gapless.problems.result import Result
     from gapless.render.shown import ShownResult
-
-Shape: TypeAlias = str | tuple[int | None, int | None]
-LabelLists: TypeAlias = str | Iterable[Names] | Mapping[str, Any]
-
-SIDES = ("rows", "cols")
-FRONTIER_GROUPS = 5
-MOST_FRONTIER_SHAPES = 2_500
-measure_name = Choice(
-    "tschuprow", "cramer", "gk-tau", "theil-u", "gamma", "tau-b", "tau-c", "somers-d"
-)
-
-
-def group_counts(value: Any) -> tuple[int | None, int | None]:
-    """Text like '3x2', or a pair. A side that is '*', blank or None is free."""
-    sides = re.split("[x\u00d7,]", value.lower()) if isinstance(value, str) else list(value)
-    texts = ["" if side is None else text(side).strip("*") for side in sides]
-    if len(texts) != 2 or not all(re.fullmatch(r"\d{0,9}", side) for side in texts):
-        raise ValueError("must look like 3x2, or 3x* to leave a side free")
-    rows, cols = (int(side) if side else None for side in texts)
-    if any(side is not None and side < 2 for side in (rows, cols)):
-        raise ValueError("needs two groups or more on each side")
-    return rows, cols
-
-
-def label_lists(value: Any) -> dict[str, tuple[tuple[str, ...], ...]]:
-    """Lists of labels by side, from texts like 'a,b' or 'rows=a,b'. The key '' is either side."""
-    found: dict[str, tuple[tuple[str, ...], ...]] = {}
-    for key, lists in value.items() if isinstance(value, Mapping) else [("", value)]:
-        if key not in ("", *SIDES):
-            raise ValueError("must have the keys 'rows' and 'cols'")
-        items = [lists] if isinstance(lists, str) else list(lists)
-        # A flat list of labels is one list.
-        if not any(
-            re.search(",|^(rows|cols)=", item)
-            if isinstance(item, str)
-            else hasattr(item, "__len__")
-            for item in items
-        ):
-            items = [items[0] if len(items) == 1 else items] if items else []
-        for item in items:
-            named = re.fullmatch(r"(rows|cols)=(.*)", item) if isinstance(item, str) else None
-            side, labels = (named[1], named[2]) if named else (key, item)
-            found[side] = (*found.get(side, ()), names(labels))
-    return found
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -151,17 +113,16 @@ class Group(Command):
         alone = super().solve
         if not (self.frontier or self.permutations):
             return alone(problem, budget)
-        from gapless.solving.frontier import solve_each
+        from gapless.solving.frontier import frontier_shapes, solve_shapes
         from gapless.solving.permutations import permutation_test
 
-        shapes = self._frontier_shapes(problem) if self.frontier else []
+        limits = group_counts(self.max_shape or (None, None))
+        shapes = frontier_shapes(problem, limits) if self.frontier else []
         stages = 1 + self.frontier + bool(self.permutations)
         with budget.part(budget.remaining / stages) as part:
             result = alone(problem, part)
         with budget.part(budget.remaining / max(stages - 1, 1)) as part:
-            result.parts = [*solve_each([problem.with_shape(*at) for at in shapes], alone, part)]
-        for shape, each in zip(shapes, result.parts, strict=True):
-            each.details["shape"] = list(shape)
+            result.parts = [*solve_shapes(problem, shapes, alone, part)]
         stops = [each.stopped for each in (result, *result.parts)]
         if self.permutations and result.value is not None:
             test = permutation_test(problem, result, self.permutations, budget, alone)
@@ -169,22 +130,6 @@ class Group(Command):
             stops.append((budget.stopped or "time") if test["undecided"] else None)
         result.stopped = next(filter(None, stops), None)
         return result
-
-    def _frontier_shapes(self, problem: Any) -> list[tuple[int, int]]:
-        """The allowed shapes up to the limit. --shape and --unmerged fix a side, however long."""
-        if problem.variant == "table":
-            rows = problem.rows.fewest, problem.rows.most
-        else:
-            rows = problem.shape.fewest, problem.most_rows
-        sides = rows, (problem.cols.fewest, problem.cols.most)
-        limits = group_counts(self.max_shape or (None, None))
-        ranges = [
-            range(fewest, min(most, limit or max(fewest, FRONTIER_GROUPS)) + 1)
-            for (fewest, most), limit in zip(sides, limits, strict=True)
-        ]
-        if len(ranges[0]) * len(ranges[1]) > MOST_FRONTIER_SHAPES:
-            raise InputError(f"--frontier takes at most {MOST_FRONTIER_SHAPES:,} shapes")
-        return list(product(ranges[0], ranges[1]))
 
     def rules(self, side: str, variable: "Variable", other: "Variable") -> "Rules":
         """What the options ask of one side."""

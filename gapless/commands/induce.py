@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gapless.commands.base import Command
-from gapless.commands.group import SIDES, measure_name
+from gapless.commands.group_options import SIDES, measure_name
 from gapless.commands.options import (
     Choice,
     Names,

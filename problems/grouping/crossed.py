@@ -11,11 +11,12 @@ import numpy as np
 
 from gapless.problems.data import Column, Floats, Ints, Records, Table, Variable
 from gapless.problems.errors import InputError, InvalidSolutionError, listed
-from gapless.problems.grouping.core import SLACK, Axis, Grouping, axis_of, merge_table
+from gapless.problems.grouping.association import AssociationProblem
+from gapless.problems.grouping.core import Axis, Grouping, axis_of, merge_table
 from gapless.problems.grouping.measures import MEASURES, proportions
 from gapless.problems.grouping.problem import NOMINAL, GroupingProblem
 from gapless.problems.grouping.side import Rules, Side
-from gapless.problems.problem import Json, Problem
+from gapless.problems.problem import Json
 
 MOST_CELLS = 20_000_000
 MOST_PREDICTORS = 200
@@ -28,14 +29,13 @@ class CrossedGrouping(NamedTuple):
     cols: Ints
 
 
-class CrossedProblem(Problem[CrossedGrouping]):
+class CrossedProblem(AssociationProblem[CrossedGrouping]):
     """`cells[j]` holds predictor j's category in each combination that has cases, and `counts`
     those combinations' counts by target category. `sides` and `cols` name the categories.
 
     `shape`, `min_share` and `min_cell` bind the merged table, whose rows are combinations.
     """
 
-    name = "grouping"
     variant = "crossed"
 
     def __init__(
@@ -50,7 +50,6 @@ class CrossedProblem(Problem[CrossedGrouping]):
         min_cell: float = 0.0,
     ) -> None:
         assert records.target is not None
-        self.sense = "max"
         self.measure = MEASURES[measure]
         if self.measure.ranked:
             raise InputError(f"{measure} needs rows in order, and crossed predictors have none")
@@ -89,22 +88,11 @@ class CrossedProblem(Problem[CrossedGrouping]):
         self.cells = [categories[examples] for categories in codes]
         self.counts: Floats = np.zeros((len(examples), len(self.cols)))
         np.add.at(self.counts, (cell_of, classes), weights[weights > 0])
+        self.shares = proportions(self.counts)
 
     @property
     def title(self) -> str:
         return f"Grouping of {' x '.join(self.names)} against {self.cols.variable.name}"
-
-    @property
-    def objective(self) -> str:
-        return self.measure.title
-
-    @property
-    def size(self) -> int:
-        return self.counts.size
-
-    @cached_property
-    def shares(self) -> Floats:
-        return proportions(self.counts)
 
     @cached_property
     def axes(self) -> list[Axis]:
@@ -117,15 +105,6 @@ class CrossedProblem(Problem[CrossedGrouping]):
     def most_rows(self) -> int:
         by_share = math.floor(1 / self.least_share) if self.min_share else math.inf
         return int(min(len(self.counts), self.shape.most or math.inf, by_share))
-
-    @property
-    def least_share(self) -> float:
-        return self.min_share * (1 - SLACK)
-
-    @property
-    def least_cell(self) -> float:
-        """`min_cell` as a share of the cases."""
-        return self.min_cell / float(self.counts.sum()) * (1 - SLACK)
 
     def with_shape(self, rows: int, cols: int) -> "CrossedProblem":
         """The same question, for a merged table of exactly this shape."""
@@ -183,26 +162,14 @@ class CrossedProblem(Problem[CrossedGrouping]):
         rows, cols = self.numbered(solution)
         return merge_table(self.counts, self.rows_of(rows)[0], cols)
 
-    def score(self, solution: CrossedGrouping) -> float:
+    def _merged_shares(self, solution: CrossedGrouping) -> Floats:
         rows, cols = self.numbered(solution)
         for side, groups in zip([*self.sides, self.cols], [*rows, cols], strict=True):
             side.check(groups, ranked=False)
         shares = merge_table(self.shares, self.rows_of(rows)[0], cols)
         if not self.shape.fewest <= len(shares) <= (self.shape.most or len(shares)):
             raise InvalidSolutionError(f"the merged table may not have {len(shares)} rows")
-        # More slack than the solvers have, so that rounding cannot make the two disagree.
-        if min(shares.sum(0).min(), shares.sum(1).min()) < self.least_share * (1 - SLACK):
-            raise InvalidSolutionError(f"a group holds less than {self.min_share} of the cases")
-        if shares.min() < self.least_cell * (1 - SLACK):
-            raise InvalidSolutionError(f"a cell holds less than {self.min_cell:g}")
-        return self.measure.of(shares)
-
-    def allows(self, solution: CrossedGrouping) -> bool:
-        try:
-            self.score(solution)
-        except InvalidSolutionError:
-            return False
-        return True
+        return shares
 
     def describe(self, solution: CrossedGrouping) -> Json:
         rows, cols = self.numbered(solution)
@@ -225,9 +192,6 @@ class CrossedProblem(Problem[CrossedGrouping]):
             [side.parse(rows[side.variable.name]) for side in self.sides],
             self.cols.parse(described.get("cols")),
         )
-
-    def plain_bound(self) -> float:
-        return 1.0
 
     def _side(self, column: Column, weights: Floats, rules: Rules) -> tuple[Side, Ints]:
         """The column's categories that have cases, and the one of each record that counts."""

@@ -7,10 +7,11 @@ from typing import Any
 
 from gapless.problems.data import Floats, Ints, Table
 from gapless.problems.errors import InputError, InvalidSolutionError, listed
+from gapless.problems.grouping.association import AssociationProblem
 from gapless.problems.grouping.core import SLACK, Core, Grouping, axis_of, merge_table
 from gapless.problems.grouping.measures import MEASURES, proportions
 from gapless.problems.grouping.side import Rules, Side
-from gapless.problems.problem import Json, Problem
+from gapless.problems.problem import Json
 
 MOST_CELLS = 4_000_000
 # Products of four shares must not underflow.
@@ -18,14 +19,13 @@ LEAST_MARGIN = 1e-70
 NOMINAL = Rules()
 
 
-class GroupingProblem(Problem[Grouping]):
+class GroupingProblem(AssociationProblem[Grouping]):
     """`counts` is the table without its empty rows and columns; `rows` and `cols` are its sides.
 
     A solution is a pair of integer sequences: the group of each row of `counts`, and of each
     column.
     """
 
-    name = "grouping"
     variant = "table"
 
     def __init__(
@@ -44,7 +44,6 @@ class GroupingProblem(Problem[Grouping]):
             )
         if measure not in MEASURES:
             raise InputError(f"there is no measure {measure!r}; choose from {listed(MEASURES)}")
-        self.sense = "max"
         self.table = table
         self.measure = MEASURES[measure]
         self.rules = (rows, cols)
@@ -72,14 +71,6 @@ class GroupingProblem(Problem[Grouping]):
         fixed = rows.fewest == rows.most and cols.fewest == cols.most
         return f"{title} into {rows.most}x{cols.most}" if fixed else title
 
-    @property
-    def objective(self) -> str:
-        return self.measure.title
-
-    @property
-    def size(self) -> int:
-        return self.counts.size
-
     @cached_property
     def core(self) -> Core:
         """The problem as the solvers see it."""
@@ -91,8 +82,8 @@ class GroupingProblem(Problem[Grouping]):
             rows,
             cols,
             self.measure.code,
-            self.min_share * (1 - SLACK),
-            self._least_cell(),
+            self.least_share,
+            self.least_cell,
         )
 
     def with_table(self, table: Table) -> "GroupingProblem":
@@ -115,30 +106,11 @@ class GroupingProblem(Problem[Grouping]):
         """The counts of the merged table."""
         return merge_table(self.counts, *self.numbered(solution))
 
-    def score(self, solution: Grouping) -> float:
-        return self.measure.of(self._checked_shares(solution))
-
-    def allows(self, solution: Grouping) -> bool:
-        """Whether a solution satisfies every constraint."""
-        try:
-            self._checked_shares(solution)
-        except InvalidSolutionError:
-            return False
-        return True
-
-    def _checked_shares(self, solution: Grouping) -> Floats:
+    def _merged_shares(self, solution: Grouping) -> Floats:
         rows, cols = self.numbered(solution)
         self.rows.check(rows, self.measure.ranked)
         self.cols.check(cols, self.measure.ranked)
-        shares = merge_table(self.shares, rows, cols)
-        # Twice the solvers' slack, so that rounding cannot make the two disagree.
-        if self.min_share:
-            least = min(shares.sum(0).min(), shares.sum(1).min())
-            if least < self.min_share * (1 - 2 * SLACK):
-                raise InvalidSolutionError(f"a group holds less than {self.min_share} of the cases")
-        if self.min_cell and shares.min() < self._least_cell() * (1 - SLACK):
-            raise InvalidSolutionError(f"a cell holds less than {self.min_cell:g}")
-        return shares
+        return merge_table(self.shares, rows, cols)
 
     def describe(self, solution: Grouping) -> Json:
         rows, cols = self.numbered(solution)
@@ -158,12 +130,6 @@ class GroupingProblem(Problem[Grouping]):
             if key in described and described[key] != expected.get(key):
                 raise InvalidSolutionError(f"{key!r} does not match the table")
         return solution
-
-    def plain_bound(self) -> float:
-        return 1.0
-
-    def _least_cell(self) -> float:
-        return self.min_cell / float(self.counts.max()) * float(self.shares.max()) * (1 - SLACK)
 
     def _sign(self, rows: Ints, cols: Ints) -> int:
         return -1 if self.measure.signed(merge_table(self.shares, rows, cols)) < -SLACK else 1

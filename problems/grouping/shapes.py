@@ -13,6 +13,9 @@ from gapless.problems.grouping.measures import (
     standardized_residuals,
 )
 
+# The singular values of a larger table take long, and nothing can stop their computation.
+SLOW_SPECTRUM_CELLS = 500_000
+
 
 def allowed_shapes(core: Core) -> Bools:
     """The shapes that the user's limits on the number of groups allow."""
@@ -63,6 +66,11 @@ def shape_divisors(core: Core) -> Floats:
     return 1 - 1 / least if core.measure == TAU_C else np.zeros_like(least)
 
 
+def unit_ceilings(core: Core) -> Floats:
+    """1 for each candidate shape, which no merit exceeds, and minus infinity for the others."""
+    return np.where(candidate_shapes(core), 1.0, -np.inf)
+
+
 def spectral_ceilings(core: Core) -> Floats:
     """A bound on the merit of each candidate shape, and minus infinity for the others.
 
@@ -74,7 +82,7 @@ def spectral_ceilings(core: Core) -> Floats:
     """
     shapes = candidate_shapes(core)
     if core.measure > THEIL_U or not shapes.any():
-        return np.where(shapes, 1.0, -np.inf)
+        return unit_ceilings(core)
     residuals = standardized_residuals(core.p if len(core.p) < core.p.shape[1] else core.p.T)
     squares = np.linalg.eigvalsh(residuals @ residuals.T)[::-1].clip(0) * (1 + 1e-12)
     if core.measure == THEIL_U:
