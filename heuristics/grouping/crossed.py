@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.heuristics.grouping.crossed_walk import walk
 from gapless.heuristics.grouping.greedy import greedy as two_way_greedy
 from gapless.problems.budget import Budget
 from gapless.problems.compiled import inlined, kernel, should_stop
@@ -14,6 +15,7 @@ from gapless.problems.grouping.terms import beats, block_gain, divisor, group_sp
 
 # Keys only find the rows that a merge would join, so a collision could not falsify a result.
 _KEY_SEED = 0
+_LARGE_CELLS = 20_000
 
 
 class Lines(NamedTuple):
@@ -41,6 +43,9 @@ def greedy(problem: CrossedProblem, budget: Budget) -> CrossedGrouping | None:
     cells = [axis.atom_of[each] for axis, each in zip(problem.axes, problem.cells, strict=False)]
     table = merge_table(problem.shares, np.arange(len(cells[0])), problem.axes[-1].atom_of)
     feasible = None
+    # Merging a large table takes long, and a stop may come before the rules hold.
+    if problem.size > _LARGE_CELLS and not problem.allows(problem.from_atoms(groups)):
+        feasible = _best_alone(problem, budget)
     while True:
         row_of, examples = combinations(cells)
         cells = [each[examples] for each in cells]
@@ -51,7 +56,7 @@ def greedy(problem: CrossedProblem, budget: Budget) -> CrossedGrouping | None:
             feasible, now = solution, merit_of(problem.measure.code, problem.measure.of(table))
         found, side, kept, gone = _best_merge(problem, groups, cells, table, budget)
         if found < 0 or budget.expired() or beats(now, found):
-            return feasible or _best_alone(problem, budget)
+            return feasible or _best_alone(problem, budget) or walk(problem, budget)
         numbers = np.arange(groups[side].max() + 1)
         renumbered = np.where(numbers == gone, kept, numbers - (numbers > gone))
         groups[side] = renumbered[groups[side]]

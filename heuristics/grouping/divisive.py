@@ -13,7 +13,9 @@ from gapless.problems.grouping.measures import Measure
 from gapless.problems.grouping.problem import GroupingProblem
 
 _BATCH_CELLS = 1 << 20
-_REPAIR_NODES = 400_000
+# A larger group's principal axis is approximated, as its singular values would take seconds.
+_MOST_DECOMPOSED = 200
+_POWER_STEPS = 30
 
 
 def divisive(problem: GroupingProblem, budget: Budget) -> Grouping | None:
@@ -35,7 +37,10 @@ def divisive(problem: GroupingProblem, budget: Budget) -> Grouping | None:
         if feasible:
             value = problem.score(core.solution(*groups))
         splits = [
-            (*_best_split(sides[side], problem.measure, groups[side], groups[1 - side]), side)
+            (
+                *_best_split(sides[side], problem.measure, groups[side], groups[1 - side], budget),
+                side,
+            )
             for side in _sides_to_split(sides, groups)
         ]
         best = max(splits, key=lambda split: round(split[0], 12), default=None)
@@ -61,7 +66,9 @@ def _clashes(core: Core, rows: Ints) -> set[int]:
     return set(first[first == second].tolist())
 
 
-def _best_split(core: Core, measure: Measure, rows: Ints, cols: Ints) -> tuple[float, Ints]:
+def _best_split(
+    core: Core, measure: Measure, rows: Ints, cols: Ints, budget: Budget
+) -> tuple[float, Ints]:
     """The best value that splitting one row group reaches, or -1, and the groups after it."""
     # Columns that have yet to get their groups count as unmerged.
     unsplit = cols.max() + 1 < core.cols.fewest
@@ -77,6 +84,8 @@ def _best_split(core: Core, measure: Measure, rows: Ints, cols: Ints) -> tuple[f
             if values.max() > best + 1e-12:
                 best, best_rows = float(values.max()), rows + (rows > group)
                 best_rows[order[batch[values.argmax()] :]] += 1
+            if budget.stopped:
+                return best, best_rows
     return best, best_rows
 
 
@@ -94,7 +103,7 @@ def _in_line(core: Core, cells: Floats, members: Ints) -> tuple[Ints, Ints]:
         mass = core.rows.mass[members, None]
         center = cells[members].sum(0) / mass.sum()
         points = (cells[members] / mass - center) / np.sqrt(cells.sum(0))
-        axis = np.linalg.svd(points * np.sqrt(mass), full_matrices=False)[2][0]
+        axis = _principal_axis(points * np.sqrt(mass))
         order, cuts = members[np.argsort(points @ axis, kind="stable")], np.arange(1, len(members))
     place = dict(zip(order.tolist(), range(len(order)), strict=True))
     for first, second in core.rows.apart.tolist():
@@ -102,6 +111,15 @@ def _in_line(core: Core, cells: Floats, members: Ints) -> tuple[Ints, Ints]:
             low, high = sorted((place[first], place[second]))
             return order, cuts[(cuts > low) & (cuts <= high)]
     return order, cuts
+
+
+def _principal_axis(points: Floats) -> Floats:
+    if min(points.shape) <= _MOST_DECOMPOSED:
+        return np.asarray(np.linalg.svd(points, full_matrices=False)[2][0])
+    axis = points[np.linalg.norm(points, axis=1).argmax()]
+    for _ in range(_POWER_STEPS):
+        axis = points @ (axis / (np.linalg.norm(axis) or 1)) @ points
+    return np.asarray(axis)
 
 
 def _split_tables(
@@ -120,9 +138,11 @@ def _split_tables(
 def _repaired(problem: GroupingProblem, solution: Grouping, budget: Budget) -> Grouping | None:
     if problem.allows(solution):
         return solution
+    if budget.stopped:
+        return feasible_grouping(problem.core)
     search = LocalSearch(problem, budget.seed)
     search.climb_from(solution)
-    if search.best is None and (feasible := feasible_grouping(problem.core, _REPAIR_NODES)):
+    if search.best is None and (feasible := feasible_grouping(problem.core)):
         search.climb_from(feasible)
         return search.best or feasible
     return search.best

@@ -10,8 +10,7 @@ from gapless.problems.grouping.core import Grouping, merge_table
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.terms import beats
 
-# How long the search for a way to satisfy the constraints may be: at first, and for each merge.
-_FIRST_NODES = 400_000
+# How long the search for a way to satisfy the constraints may be, for each merge.
 _MERGE_NODES = 20_000
 
 
@@ -22,7 +21,7 @@ def greedy(problem: GroupingProblem, budget: Budget) -> Grouping | None:
     """
     if problem.core.contradictory:
         return None
-    table = _ShrinkingTable(problem)
+    table = _ShrinkingTable(problem, budget.flag)
     if problem.core.constrained and table.goal is None:
         return None
     if problem.measure.ranked:
@@ -37,11 +36,11 @@ def greedy(problem: GroupingProblem, budget: Budget) -> Grouping | None:
 class _ShrinkingTable:
     """`goal` is a feasible grouping that further merges can still reach."""
 
-    def __init__(self, problem: GroupingProblem) -> None:
+    def __init__(self, problem: GroupingProblem, flag: Ints) -> None:
         self.problem = problem
         self.core = core = problem.core
-        self.sides = lines_of(core), lines_of(core.transposed())
-        self.goal = feasible_grouping(core, _FIRST_NODES) if core.constrained else None
+        self.sides = lines_of(core, flag), lines_of(core.transposed(), flag)
+        self.goal = feasible_grouping(core) if core.constrained else None
         self._row = np.empty(core.p.shape[1])
 
     def price_merges(self, budget: Budget) -> bool:

@@ -12,7 +12,7 @@ from gapless.problems.budget import Budget
 from gapless.problems.data import Ints
 from gapless.problems.grouping.core import Axis, Grouping
 from gapless.problems.grouping.problem import GroupingProblem
-from gapless.problems.grouping.shapes import spectral_ceilings
+from gapless.problems.grouping.shapes import SLOW_SPECTRUM_CELLS, spectral_ceilings, unit_ceilings
 from gapless.problems.grouping.terms import merit_of
 from gapless.problems.problem import TOLERANCE
 
@@ -45,7 +45,8 @@ class LocalSearch:
         self._value = -1.0
         self._cores = problem.core, problem.core.transposed()
         self._boards = [board_for(core) for core in self._cores]
-        self._ceilings = spectral_ceilings(problem.core)
+        ceilings = unit_ceilings if problem.size > SLOW_SPECTRUM_CELLS else spectral_ceilings
+        self._ceilings = ceilings(problem.core)
         self._open_shapes = _MOST_CLIMBS
         self._random = np.random.default_rng(seed)
         # The best end of a climb, feasible or not, and its violation and negated merit.

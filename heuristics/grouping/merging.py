@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.problems.compiled import lean_kernel
+from gapless.problems.compiled import lean_kernel, should_stop
 from gapless.problems.data import Bools, Floats, Ints
 from gapless.problems.grouping.core import Core
 from gapless.problems.grouping.measures import CRAMER, GAMMA, THEIL_U
@@ -16,7 +16,8 @@ class Lines(NamedTuple):
 
     `loss[a, b - scale]` is the gain lost by merging `a` with a later atom `b` outside the scale,
     or infinite if that is ruled out, and `least_loss[a]` is at most the least of these.
-    `blocked[a]` rules out merging `a` with its next neighbor in the scale.
+    `blocked[a]` rules out merging `a` with its next neighbor in the scale. Once `flag` says to
+    stop, the losses mean nothing.
     """
 
     p: Floats
@@ -28,9 +29,10 @@ class Lines(NamedTuple):
     scale: int
     fewest: int
     flipped: bool
+    flag: Ints
 
 
-def lines_of(core: Core) -> Lines:
+def lines_of(core: Core, flag: Ints) -> Lines:
     """The unmerged rows of `core`. Their losses are filled in by `add_losses`."""
     atoms, axis = len(core.p), core.rows
     return Lines(
@@ -43,7 +45,13 @@ def lines_of(core: Core) -> Lines:
         axis.scale,
         axis.fewest,
         core.flipped,
+        flag,
     )
+
+
+@lean_kernel
+def _phi2_loss(p: float, q: float, p_mass: float, q_mass: float, across: float) -> float:
+    return (p * q_mass - q * p_mass) ** 2 / (p_mass * q_mass * (p_mass + q_mass) * across)
 
 
 @lean_kernel
@@ -51,6 +59,8 @@ def _cell_loss(
     measure: int, flipped: bool, p: float, q: float, p_mass: float, q_mass: float, across: float
 ) -> float:
     """The gain lost by merging two cells of a line of the other side, whose mass is `across`."""
+    if measure <= CRAMER:
+        return _phi2_loss(p, q, p_mass, q_mass, across)
     return (
         block_gain(measure, flipped, p, p_mass, across)
         + block_gain(measure, flipped, q, q_mass, across)
@@ -65,12 +75,22 @@ def add_losses(measure: int, lines: Lines, other: Lines, line: int, sign: float)
     across = other.mass[line]
     for a in range(len(mass)):
         lines.least_loss[a] = -np.inf
-        if mass[a] > 0:
-            for b in range(max(a + 1, scale), scale + loss.shape[1]):
-                if mass[b] > 0:
-                    loss[a, b - scale] += sign * _cell_loss(
-                        measure, lines.flipped, cells[a], cells[b], mass[a], mass[b], across
-                    )
+        if a % 256 == 255 and should_stop(lines.flag):
+            return
+        if mass[a] == 0:
+            continue
+        first, cell, share = max(a + 1, scale), cells[a], mass[a]
+        losses, later, masses = loss[a, first - scale :], cells[first:], mass[first:]
+        if measure <= CRAMER:
+            # Without a branch this loop runs on vectors. Nothing reads the loss of a gone group.
+            for b in range(len(losses)):
+                losses[b] += sign * _phi2_loss(cell, later[b], share, masses[b], across)
+            continue
+        for b in range(len(losses)):
+            if masses[b] > 0:
+                losses[b] += sign * _cell_loss(
+                    measure, lines.flipped, cell, later[b], share, masses[b], across
+                )
 
 
 @lean_kernel

@@ -14,7 +14,7 @@ from gapless.problems.grouping.measures import GAMMA
 _CELLS_PER_COLUMN_TRIAL = 200
 
 
-def feasible_grouping(core: Core, nodes: int) -> Grouping | None:
+def feasible_grouping(core: Core, nodes: int = 400_000) -> Grouping | None:
     """Groups that satisfy every constraint, if about this many nodes of search find any."""
     if core.contradictory:
         return None

@@ -1,7 +1,11 @@
+import numpy as np
+import pandas as pd
 import pytest
 from brute_force.crossed import Case
 
+from gapless.commands.group import Group
 from gapless.heuristics.grouping.crossed import greedy
+from gapless.heuristics.grouping.crossed_walk import walk
 from gapless.problems.budget import Budget
 
 
@@ -12,8 +16,26 @@ def test_greedy_follows_its_definition(seed):
     assert problem.score(greedy(problem, Budget())) == pytest.approx(case.greedy())
 
 
-def test_greedy_honors_constraints_and_nearly_always_meets_them():
-    cases = [case for case in map(Case, range(60)) if case.optimum() is not None]
-    found = [(case.problem(), greedy(case.problem(), Budget())) for case in cases]
-    assert sum(solution is not None for _, solution in found) >= 0.9 * len(cases)
-    assert all(problem.allows(solution) for problem, solution in found if solution)
+def test_greedy_meets_the_constraints_when_they_can_be_met():
+    for case in map(Case, range(60)):
+        if case.optimum() is not None:
+            problem = case.problem()
+            assert problem.allows(greedy(problem, Budget()))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_walk_finds_only_what_is_feasible(seed):
+    case = Case(seed)
+    problem = case.problem()
+    contradictory = any(axis.fewest > axis.most for axis in problem.axes)
+    if contradictory or (found := walk(problem, Budget())) is None:
+        assert case.optimum() is None
+    else:
+        assert problem.score(found) <= case.optimum() + 1e-9
+
+
+def test_a_stop_long_before_the_shape_is_reached_leaves_a_solution():
+    codes = np.random.default_rng(0).integers([100, 100, 3], size=(30_000, 3))
+    command = Group.from_options({"rows": "a,b", "cols": "y", "shape": "4x2"})
+    problem = command.pose(pd.DataFrame(codes, columns=["a", "b", "y"]))
+    assert problem.allows(greedy(problem, Budget(max_polls=1000)))

@@ -83,3 +83,11 @@ def test_local_repeats_for_a_seed():
     problem = GroupingProblem(noise(rows=12, cols=10))
     first, second = (problem.describe(local(problem, Budget(seed=5))) for _ in range(2))
     assert first == second
+
+
+@pytest.mark.parametrize("heuristic", [greedy, divisive, local])
+@pytest.mark.parametrize("polls", [0, 3, 700])
+def test_a_stop_on_a_large_table_leaves_a_feasible_grouping(heuristic, polls):
+    table = noise(rows=270, cols=210)
+    problem = GroupingProblem(table, rows=Rules(fewest=3, most=3), min_share=0.1)
+    assert problem.allows(heuristic(problem, Budget(max_polls=polls)))
