@@ -11,6 +11,7 @@ from gapless.exact.grouping.clusters import (
     next_clustering,
     start_clustering,
 )
+from gapless.exact.grouping.prices import may_exceed
 from gapless.exact.grouping.scores import Shapes
 from gapless.exact.grouping.segments import Line, cut_effort, cut_line, groups_of, line_for
 from gapless.exact.grouping.steps import Step, Steps
@@ -20,6 +21,10 @@ from gapless.problems.data import Floats, Ints
 from gapless.problems.grouping.core import Core
 from gapless.problems.grouping.measures import CRAMER
 from gapless.problems.grouping.terms import block_gain, divisor, side_spread
+
+# With fewer rows, clustering them takes less time than the bounds of `may_exceed`.
+TALL = 60
+_MOST_BOUNDED_GROUPS = 40
 
 
 def rows_form_line(core: Core, shapes: Shapes) -> bool:
@@ -39,8 +44,7 @@ def completed(
         if len(batch) and by_line:
             yield from _by_cutting(core, shapes, batch, target, line)
         elif len(batch):
-            kept = _within_spectrum(core, shapes, batch, target.merit)
-            yield from _by_clustering(core, shapes, kept, target, line)
+            yield from _by_bounding(core, shapes, batch, target, line)
 
 
 def _by_cutting(core: Core, shapes: Shapes, batch: Ints, target: Target, line: Line) -> Steps:
@@ -70,17 +74,43 @@ def _by_clustering(core: Core, shapes: Shapes, batch: Ints, target: Target, line
         batch = batch[done:]
 
 
-def _within_spectrum(core: Core, shapes: Shapes, batch: Ints, merit: float) -> Ints:
-    """Drop the partitions whose top k - 1 squared singular values fall short."""
-    if core.measure > CRAMER or shapes.most >= shapes.width:
-        return batch
-    members = batch[:, None, :] == np.arange(shapes.width)[:, None]
+def _by_bounding(core: Core, shapes: Shapes, batch: Ints, target: Target, line: Line) -> Steps:
+    """Cluster the rows only for the partitions that bounds on phi2 leave open."""
+    tall = len(core.p) >= TALL and shapes.width > 2 and shapes.most <= _MOST_BOUNDED_GROUPS
+    if core.measure > CRAMER or not (tall or shapes.most < shapes.width):
+        yield from _by_clustering(core, shapes, batch, target, line)
+        return
+    size = max(1, 20 * steps.QUANTUM // (shapes.width * core.p.size))
+    for start in range(0, len(batch), size):
+        part = batch[start : start + size]
+        points = _standardized(core, part, shapes.width)
+        # At most the top k - 1 squared singular values survive in k rows.
+        squares = np.linalg.eigvalsh(points.swapaxes(1, 2) @ points)[:, 1 - shapes.most :]
+        kept = squares.sum(1) * (1 + 1e-12) > _need(target, shapes.fewest, shapes.width)
+        yield Step(points.size)
+        if not tall:
+            yield from _by_clustering(core, shapes, part[kept], target, line)
+            continue
+        for index in np.flatnonzero(kept):
+            for k in range(shapes.fewest, shapes.most + 1):
+                need = _need(target, k, shapes.width)
+                if (yield from may_exceed(points[index], core.rows.mass, k, need)):
+                    yield from _by_clustering(core, shapes, part[index : index + 1], target, line)
+                    break
+
+
+def _standardized(core: Core, batch: Ints, width: int) -> Floats:
+    """The standardized residuals of the unmerged rows, for each partition of the columns."""
+    members = batch[:, None, :] == np.arange(width)[:, None]
     residuals = core.p - np.outer(core.rows.mass, core.cols.mass)
-    points = members @ residuals.T / np.sqrt((members @ core.cols.mass)[..., None] * core.rows.mass)
-    squares = np.linalg.eigvalsh(points @ points.swapaxes(1, 2))[:, 1 - shapes.most :]
-    needed = merit * divisor(core.measure, False, shapes.fewest, shapes.width, 0.0, 0.0, 0.0)
-    kept: Ints = batch[squares.sum(1) * (1 + 1e-12) > needed]
-    return kept
+    scales = np.sqrt((members @ core.cols.mass)[..., None] * core.rows.mass)
+    points: Floats = (members @ residuals.T / scales).swapaxes(1, 2)
+    return points
+
+
+def _need(target: Target, rows: int, cols: int) -> float:
+    """The phi2 that a table of this shape must exceed."""
+    return target.merit * divisor(target.problem.measure.code, False, rows, cols, 0.0, 0.0, 0.0)
 
 
 @lean_kernel

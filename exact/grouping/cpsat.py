@@ -10,7 +10,7 @@ from gapless.exact.cpsat import run_cpsat
 from gapless.exact.grouping.blocks import Blocks, forms_of, refute_by_blocks
 from gapless.exact.grouping.families import Family, family_size
 from gapless.exact.grouping.steps import Step, Steps
-from gapless.exact.grouping.target import MARGIN, Target, follow
+from gapless.exact.grouping.target import MARGIN, Target, follow, offer_a_start
 from gapless.problems.budget import Budget
 from gapless.problems.data import Bools, Floats, Ints
 from gapless.problems.errors import InputError, SolverError
@@ -38,6 +38,7 @@ def cpsat(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -
                 ceilings[rows, cols] = target.merit
 
     follow(refute(), ceilings, target, budget, "CP-SAT")
+    offer_a_start(problem, best, budget)
 
 
 def export(problem: GroupingProblem, value: float | None) -> cp_model.CpModel:
@@ -52,7 +53,10 @@ def export(problem: GroupingProblem, value: float | None) -> cp_model.CpModel:
         raise InputError(f"{cause} takes several CP-SAT models, so there is none to export")
     blocks, merit = Blocks(core), merit_of(core.measure, max((value or 0) - MARGIN, 0))
     excess = blocks.excess(merit, forms_of(blocks)[0])
-    return _Model.of(blocks, excess, merit * shape_divisors(core), allowed_shapes(core), 0).model
+    built = _Model.of(blocks)
+    for _ in built.constrain(excess, merit * shape_divisors(core), allowed_shapes(core), 0):
+        pass
+    return built.model
 
 
 def _check_size(core: Core) -> None:
@@ -66,7 +70,8 @@ def _check_size(core: Core) -> None:
 def _decide(budget: Budget, blocks: Blocks, excess: Floats, needs: Floats, shapes: Bools) -> Steps:
     if not shapes.any():
         return
-    built = _Model.of(blocks, excess, needs, shapes, 1)
+    built = _Model.of(blocks)
+    yield from built.constrain(excess, needs, shapes, 1)
     yield Step(1e7)
     run = run_cpsat(
         built.model,
@@ -114,19 +119,25 @@ class _Model:
     model: cp_model.CpModel
     rows: _Side
     cols: _Side
+    allowed: Bools
 
     @classmethod
-    def of(
-        cls, blocks: Blocks, excess: Floats, needs: Floats, shapes: Bools, least: int
-    ) -> "_Model":
-        """Maximize the excess beyond the shape's need, which must come to `least` or more."""
+    def of(cls, blocks: Blocks) -> "_Model":
         model = cp_model.CpModel()
         rows = _Side.of(model, blocks.rows, blocks.allowed.max(0), "rows")
         cols = _Side.of(model, blocks.cols, blocks.allowed.max(1), "cols")
-        usable = np.ix_(cols.sets, rows.sets)
-        allowed = blocks.allowed[usable]
+        return cls(model, rows, cols, blocks.allowed[np.ix_(cols.sets, rows.sets)])
+
+    def constrain(self, excess: Floats, needs: Floats, shapes: Bools, least: int) -> Steps:
+        """Maximize the excess beyond the shape's need, which must come to `least` or more.
+
+        A large model takes seconds to build, so it is built in steps.
+        """
+        model, rows, cols, allowed = self.model, self.rows, self.cols, self.allowed
         block = np.full(allowed.shape, None)
-        block[allowed] = [model.new_bool_var("") for _ in range(np.count_nonzero(allowed))]
+        for line, exists in zip(block, allowed, strict=True):
+            line[exists] = [model.new_bool_var("") for _ in range(np.count_nonzero(exists))]
+            yield Step(0)
         counts = np.argwhere(shapes)
         is_shape = [model.new_bool_var(f"{height}x{width}") for height, width in counts]
         model.add_exactly_one(is_shape)
@@ -141,13 +152,15 @@ class _Model:
                     model.add_exactly_one([~chosen, *line[holders & exists]])
                 if len(counts) == 1:
                     model.add(cp_model.LinearExpr.sum(list(line[exists])) == across[0] * chosen)
+                yield Step(0)
         # Rounding up loses no solution. The sum of all weights must fit in 63 bits.
-        terms = np.concatenate([excess[usable][allowed], -needs[shapes]])
+        terms = np.concatenate([excess[np.ix_(cols.sets, rows.sets)][allowed], -needs[shapes]])
         scale = 2.0**60 / max(np.abs(terms).sum(), 2.0**12 * np.abs(terms).max(), 1e-200)
         surplus = _dot([*block[allowed], *is_shape], np.ceil(terms * scale).astype(np.int64))
+        yield Step(0)
         model.add(surplus >= least)
+        yield Step(0)
         model.maximize(surplus)
-        return cls(model, rows, cols)
 
 
 def _dot(booleans: list[cp_model.IntVar], weights: Ints) -> cp_model.LinearExpr:

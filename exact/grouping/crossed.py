@@ -32,6 +32,7 @@ _MANY_CELLS = 20_000
 # A two-way search takes about as long as the kernel does for this many partitions of the target.
 _TWO_WAY_COST = 100
 _MOST_CROSSINGS = 10**6
+_MOST_PAIR_VISITS = 10**8
 
 
 def search(problem: CrossedProblem, best: Best, budget: Budget) -> None:
@@ -96,18 +97,30 @@ def _merit(best: Best) -> float:
 
 
 def _goals(problem: CrossedProblem, singles: bool) -> Iterator[Goal]:
-    """Ranges of shapes. Only Tschuprow's t keeps falling with the rows, so only it needs several.
-
-    Any table of two rows is also the split of one predictor alone.
-    """
+    """Ranges of shapes. Only Tschuprow's t needs several, as it keeps falling with the rows."""
     target = problem.axes[-1]
-    fewest = max(problem.shape.fewest, 3 if singles else 2)
+    fewest = max(problem.shape.fewest, _fewest_crossed_rows(problem) if singles else 2)
     while fewest <= problem.most_rows:
         most = problem.most_rows
         if problem.measure.code == TSCHUPROW:
             most = min(most, fewest + fewest // 2)
         yield from (Goal(fewest, most, n, singles) for n in range(target.fewest, target.most + 1))
         fewest = most + 1
+
+
+def _fewest_crossed_rows(problem: CrossedProblem) -> int:
+    """Any table with fewer rows is also the split of one predictor alone.
+
+    Two split predictors make four rows, unless some pair of their values has no cases.
+    """
+    if len(problem.sides) ** 2 * len(problem.counts) > _MOST_PAIR_VISITS:
+        return 3
+    for first, second in combinations(problem.cells, 2):
+        width = second.max() + 1
+        pairs = (first.max() + 1) * width
+        if pairs > len(first) or np.count_nonzero(np.bincount(first * width + second)) < pairs:
+            return 3
+    return 4
 
 
 def _try_all_targets(layout: Layout, goal: Goal, best: Best, budget: Budget) -> None:

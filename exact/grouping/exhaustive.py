@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from gapless.exact.grouping.target import offer_a_start
 from gapless.problems.budget import Budget
 from gapless.problems.data import Floats, Ints
 from gapless.problems.grouping.core import Axis, Core, Grouping
@@ -22,6 +23,7 @@ Values: TypeAlias = Callable[[Floats], Floats]
 
 
 def exhaustive(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
+    offer_a_start(problem, best, budget)
     core, measure = problem.core, problem.measure
     additive = measure.code <= CRAMER and not core.min_cell
     for rows, row_members in _batches(core.transposed(), measure.ranked, 4096 if additive else 256):
@@ -58,7 +60,12 @@ def _by_tables(core: Core, measure: Measure, row_members: Floats) -> Values:
 def _by_groups(core: Core, measure: Measure, row_members: Floats) -> Values:
     """Phi2 adds up over row groups, and a batch of partitions has few distinct ones."""
     count, height, atoms = row_members.shape
-    groups, index = np.unique(row_members.reshape(-1, atoms), axis=0, return_inverse=True)
+    members = row_members.reshape(-1, atoms)
+    bits = np.packbits(members > 0, axis=1)
+    _, distinct, index = np.unique(
+        bits.view(f"V{bits.shape[1]}").ravel(), return_index=True, return_inverse=True
+    )
+    groups = members[distinct]
     mass = groups @ core.rows.mass
     residuals = (groups @ core.p - np.outer(mass, core.cols.mass)) / np.sqrt(mass)[:, None]
     divisors = shape_divisors(core)[height]
@@ -103,17 +110,20 @@ def partitions(axis: Axis, count: int, ranked: bool) -> Iterator[tuple[int, ...]
 
 def partitions_of(atoms: int, scale: int, count: int, openers: int) -> Iterator[tuple[int, ...]]:
     """The first `scale` atoms are in order, and only the first `openers` may start a group."""
-    stack: list[tuple[tuple[int, ...], int]] = [((0,), 1)]
+    groups = [0] * atoms
+    # Each entry holds an atom, its group, and the number of groups so far.
+    stack = [(0, 0, 1)]
     while stack:
-        groups, used = stack.pop()
-        atom = len(groups)
+        atom, group, used = stack.pop()
+        groups[atom] = group
+        atom += 1
         if count - used > max(0, openers - atom):
             continue
         if atom == atoms:
-            yield groups
+            yield tuple(groups)
             continue
         if used < count:
-            stack.append(((*groups, used), used + 1))
+            stack.append((atom, used, used + 1))
         first = used - 1 if atom < scale else 0
         if count - used < max(1, openers - atom):
-            stack.extend(((*groups, group), used) for group in range(first, used))
+            stack.extend((atom, group, used) for group in range(first, used))

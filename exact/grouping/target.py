@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from gapless.exact.grouping.steps import Steps
+from gapless.heuristics.grouping.reach import feasible_grouping
 from gapless.problems.budget import Budget
 from gapless.problems.data import Floats
 from gapless.problems.grouping.core import Grouping
@@ -12,6 +13,7 @@ from gapless.problems.incumbent import Incumbent
 
 # Searches look for values higher by this much, so that ties and rounding cannot hold them up.
 MARGIN = 1e-10
+_SLOW_START_CELLS = 10_000
 
 
 @dataclass
@@ -31,6 +33,13 @@ class Target:
     @property
     def merit(self) -> float:
         return merit_of(self.problem.measure.code, self.value)
+
+
+def offer_a_start(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
+    """Any feasible grouping, if a stop came before the first solution or may well do so."""
+    needed = best.value is None and (budget.stopped or problem.size > _SLOW_START_CELLS)
+    if needed and (start := feasible_grouping(problem.core)):
+        best.offer(start)
 
 
 def follow(search: Steps, ceilings: Floats, target: Target, budget: Budget, proof: str) -> None:

@@ -12,12 +12,15 @@ from brute_force.grouping import (
     table_of,
 )
 
-from gapless.exact.grouping import by_shape, scores, search, steps
+from gapless.exact.grouping import by_shape, completing, scores, search, steps
 from gapless.exact.grouping.cpsat import export
+from gapless.exact.grouping.exhaustive import partitions_of
+from gapless.exact.grouping.prices import may_exceed
 from gapless.exact.grouping.sphere import decoder_for, factorize, next_subset
 from gapless.instances.generators.grouping import noise
 from gapless.problems.budget import Budget
 from gapless.problems.errors import InputError
+from gapless.problems.grouping.measures import standardized_residuals
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.shapes import spectral_ceilings
 from gapless.problems.grouping.side import Rules
@@ -94,13 +97,53 @@ def test_tall_tables_under_a_least_share(measure, listing):
         assert_proves(run(problem), run(problem, "exhaustive").value)
 
 
+@pytest.mark.parametrize("measure", ["tschuprow", "cramer"])
+def test_the_bounds_for_tall_tables_keep_the_optimum(measure, listing, monkeypatch):
+    monkeypatch.setattr(completing, "TALL", 0)
+    for seed in SEEDS:
+        problem, best = solved(seed, measure)
+        assert_proves(run(problem), best)
+
+
+def is_open(p, groups, need):
+    bounding = may_exceed(standardized_residuals(p), p.sum(1), groups, need)
+    while True:
+        try:
+            next(bounding)
+        except StopIteration as end:
+            return end.value
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_row_groups_exceed_the_bounds_for_tall_tables(seed):
+    p = random_counts(np.random.default_rng(seed), 8, 3 + seed % 3) + 1e-3
+    p /= p.sum()
+    for k in (2, 3, 4):
+        members = np.array(list(partitions_of(8, 0, k, 8)))[:, None] == np.arange(k)[:, None]
+        most = (standardized_residuals(members @ p) ** 2).sum((1, 2)).max()
+        assert is_open(p, k, most * (1 - 1e-9))
+
+
+def test_a_tall_table_with_structure_is_proven():
+    random = np.random.default_rng(0)
+    odds = np.exp(random.normal(0, 0.7, (300, 4)))
+    counts = random.multinomial(80, odds / odds.sum(1, keepdims=True)).astype(float)
+    assert run(GroupingProblem(table_of(counts)), max_polls=5000).status == "optimal"
+
+
+@pytest.mark.parametrize(("exact", "size"), [("search", 120), ("exhaustive", 120), ("cpsat", 6)])
+def test_a_solver_stopped_at_once_has_a_solution(exact, size):
+    problem = GroupingProblem(noise(rows=size, cols=size), rows=Rules(fewest=3, most=3))
+    assert problem.allows(run(problem, exact, max_polls=0).best)
+
+
 @pytest.mark.parametrize("measure", MEASURES)
 @pytest.mark.parametrize("exact", ["search", "exhaustive", "cpsat"])
 def test_a_stopped_solver_brackets_the_optimum(measure, exact, monkeypatch):
     monkeypatch.setattr(steps, "QUANTUM", 300)
     for seed in SEEDS[: 2 if exact == "cpsat" else 6]:
         problem, best = solved(seed, measure)
-        for polls in (0, 2, 4) if exact == "cpsat" else (0, 2, 5, 11):
+        for polls in (0, 40, 120) if exact == "cpsat" else (0, 2, 5, 11):
             result = run(problem, exact, max_polls=polls)
             if best is None:
                 assert result.value is None

@@ -1,0 +1,78 @@
+"""A bound on the phi2 of k row groups over fixed column groups, for many rows.
+
+The phi2 that is lost is the k-means cost: the sum of each row's share times its squared distance
+from its group's center. Give each row any price. A center saves what the rows' prices exceed their
+squared distances from it by, so the cost is at least all prices less the k greatest savings.
+Moving each center to the nearest point of a grid adds at most that distance squared to the cost.
+"""
+
+from collections.abc import Generator
+
+import numpy as np
+
+from gapless.exact.grouping.steps import Step
+from gapless.problems.data import Floats
+
+# The grids to try, cheapest first: how many principal axes each covers, and its points on each.
+_GRIDS = (2, 14), (3, 10), (2, 48), (3, 20)
+_MOST_DISTANCES = 10_000_000
+_STEPS = 120
+# How much of the last direction a step keeps, and by how much it aims past the cost to prove.
+_MOMENTUM = 0.8
+_OVERREACH = 1.03
+_PACE = 0.1
+
+
+def may_exceed(
+    residuals: Floats, mass: Floats, groups: int, need: float
+) -> Generator[Step, None, bool]:
+    """Whether so many groups of the rows with these standardized residuals may exceed `need`.
+
+    Beyond a grid's axes, k groups keep at most the next k - 1 squared singular values.
+    """
+    axes, values, _ = np.linalg.svd(residuals, full_matrices=False)
+    places, squares = axes * values / np.sqrt(mass)[:, None], values**2 * (1 + 1e-9)
+    if squares[: groups - 1].sum() <= need:
+        return False
+    for covered, side in _GRIDS:
+        left = need - squares[covered:][: groups - 1].sum()
+        if left > 0 and covered < len(values) and side**covered * len(mass) <= _MOST_DISTANCES:
+            distances, rounding = _distances(places[:, :covered], side)
+            owed = squares[:covered].sum() - left + rounding
+            if (yield from _costs_at_least(owed, distances, mass, groups)):
+                return False
+    return True
+
+
+def _costs_at_least(
+    owed: float, distances: Floats, mass: Floats, groups: int
+) -> Generator[Step, None, bool]:
+    """Whether prices, moved along subgradients, show that any centers on the grid cost so much."""
+    prices, direction = distances.min(0) + owed, np.zeros(len(mass))
+    savings = np.empty_like(distances)
+    for step in range(_STEPS):
+        np.maximum(np.subtract(prices, distances, out=savings), 0, out=savings)
+        saved = savings @ mass
+        centers = saved.argpartition(-groups)[-groups:]
+        cost = prices @ mass - saved[centers].sum()
+        yield Step(3 * distances.size + 50_000)
+        if cost >= owed:
+            return True
+        # Centers that cost less than is owed show that no prices will do.
+        if distances[centers].min(0) @ mass < owed:
+            return False
+        uncovered = 1 - np.count_nonzero(savings[centers], axis=0)
+        direction = _MOMENTUM * direction + (1 - _MOMENTUM) * uncovered
+        pace = (_OVERREACH * owed - cost) / max(direction**2 @ mass, 1e-3)
+        prices = prices + _PACE * (1 - step / _STEPS) * pace * direction
+    return False
+
+
+def _distances(places: Floats, side: int) -> tuple[Floats, float]:
+    """Squared distances from a grid around the rows to each; and the most from it to a center."""
+    widths = np.ptp(places, axis=0) / side
+    distances = np.zeros((1, len(places)))
+    for along, width in zip(places.T, widths, strict=True):
+        ticks = along.min() + (np.arange(side) + 0.5) * width
+        distances = (distances[:, None] + (ticks[:, None] - along) ** 2).reshape(-1, len(places))
+    return distances, float(widths @ widths / 4)
