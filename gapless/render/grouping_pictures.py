@@ -1,6 +1,5 @@
 """Pictures of a grouping: residual heat maps before and after, and the frontier."""
 
-import textwrap
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,7 +9,7 @@ from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
 
 from gapless.problems.data import Floats, Label
-from gapless.problems.errors import InputError, listed
+from gapless.problems.errors import InputError
 from gapless.problems.grouping.measures import proportions, standardized_residuals
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.result import Result
@@ -19,17 +18,21 @@ from gapless.render.shown import ShownResult
 
 _MOST_TICKS = 60
 _MOST_NUMBERS = 100
+_MOST_NUMBERED_COLUMNS = 12
+_LABEL_WIDTH = 26
+# The lines of text that fit along the merged table's rows, and along its columns.
+_LABEL_LINES = 20, 12
 
 
 def draw_grouping(result: ShownResult) -> Figure:
     if result.best is None:
         raise InputError("there is no solution to draw")
-    height = float(np.clip(2.5 + 0.14 * len(result.instance.rows), 4.5, 11))
+    height = float(np.clip(3.5 + 0.14 * len(result.instance.rows), 5, 12))
     if not result.parts:
-        figure = Figure(figsize=(12, height))
+        figure = Figure(figsize=(13, height))
         _draw_tables(figure, result)
         return figure
-    figure = Figure(figsize=(12, height + 4))
+    figure = Figure(figsize=(13, height + 4))
     places = figure.add_gridspec(2, height_ratios=[4, height])
     above, below = figure.add_subfigure(places[0]), figure.add_subfigure(places[1])
     draw_frontier(above.add_subplot(), result)
@@ -62,34 +65,59 @@ def _draw_tables(figure: Figure | SubFigure, result: ShownResult) -> None:
     groups = problem.describe(result.best)
     before, after = figure.subplots(1, 2, width_ratios=[3, 2])
     in_order = problem.counts[np.ix_(rows.argsort(kind="stable"), cols.argsort(kind="stable"))]
-    labels = ([[label] for group in groups[side] for label in group] for side in ("rows", "cols"))
+    sides = groups["rows"], groups["cols"]
+    labels = ([_shortened(label) for group in side for label in group] for side in sides)
     figure.colorbar(_heat_map(before, in_order, *labels), ax=before, shrink=0.7)
     for numbers, draw in ((rows, before.axhline), (cols, before.axvline)):
         for edge in np.bincount(numbers).cumsum()[:-1]:
             draw(edge - 0.5, color="black", linewidth=2)
-    image = _heat_map(after, problem.merged(result.best), groups["rows"], groups["cols"])
+    image = _heat_map(
+        after, problem.merged(result.best), *map(_group_names, "RC", sides, _LABEL_LINES)
+    )
     figure.colorbar(image, ax=after, shrink=0.7, label="Pearson residual")
     before.set_title(f"Before: {problem.objective} = {problem.measure.of(problem.counts):.4f}")
     after.set_title(f"After: {problem.objective} = {result.value:.4f}")
     before.set(ylabel=printable(problem.table.rows.name), xlabel=printable(problem.table.cols.name))
 
 
-def _heat_map(
-    axes: Axes, counts: Floats, rows: Sequence[list[Label]], cols: Sequence[list[Label]]
-) -> AxesImage:
+def _shortened(label: Label) -> str:
+    """Long labels often differ only at their ends, so the middle goes."""
+    text = printable(str(label))
+    return text if len(text) <= _LABEL_WIDTH else f"{text[: _LABEL_WIDTH - 9]}\u2026{text[-8:]}"
+
+
+def _group_names(prefix: str, groups: list[list[Label]], all_lines: int) -> list[str]:
+    """Each group's name in the printed result, with as many of its labels as there is room for."""
+    room, names = max(1, min(4, all_lines // len(groups))), []
+    for number, labels in enumerate(groups, start=1):
+        lines = [f"{prefix}{number}: {_shortened(labels[0])}"]
+        for shown, text in enumerate(map(_shortened, labels[1:]), start=1):
+            if len(lines[-1]) + len(text) < _LABEL_WIDTH:
+                lines[-1] += f", {text}"
+            elif len(lines) < room:
+                lines[-1] += ","
+                lines.append(text)
+            else:
+                lines[-1] += f" +{len(labels) - shown:,}"
+                break
+        names.append("\n".join(lines))
+    return names
+
+
+def _heat_map(axes: Axes, counts: Floats, rows: Sequence[str], cols: Sequence[str]) -> AxesImage:
     """Color shows the residual, and the number the count."""
     residuals = standardized_residuals(proportions(counts)) * np.sqrt(counts.sum())
     limit = max(np.abs(residuals).max(), 1e-6)
     image = axes.imshow(residuals, "RdBu", vmin=-limit, vmax=limit, aspect="auto")
-    for axis, groups in ((axes.yaxis, rows), (axes.xaxis, cols)):
-        ticks = range(0, len(groups), -(-len(groups) // _MOST_TICKS))
-        lines = max(1, min(4, 16 // len(groups)))
-        names = [printable(listed(groups[tick])) for tick in ticks]
-        axis.set_ticks(ticks, [textwrap.fill(name, 24, max_lines=lines) for name in names])
-    axes.tick_params("x", labelrotation=90 if len(cols) > 2 else 0)
+    for axis, names in ((axes.yaxis, rows), (axes.xaxis, cols)):
+        step = -(-len(names) // _MOST_TICKS)
+        axis.set_ticks(range(0, len(names), step), names[::step], size=9 if len(names) < 36 else 7)
+    widest = max(len(line) for name in cols for line in name.split("\n"))
+    axes.tick_params("x", labelrotation=90 if widest * len(cols) > 40 else 0)
     axes.spines[:].set_visible(True)
-    if counts.size <= _MOST_NUMBERS:
+    if counts.size <= _MOST_NUMBERS and len(cols) <= _MOST_NUMBERED_COLUMNS:
         for (row, col), count in np.ndenumerate(counts):
             color = "white" if abs(residuals[row, col]) > 0.6 * limit else "black"
-            axes.text(col, row, f"{count:.6g}", ha="center", va="center", color=color, size=8)
+            text = f"{count:,.0f}" if 1e3 <= count < 1e9 else f"{count:.4g}"
+            axes.text(col, row, text, ha="center", va="center", color=color, size=8)
     return image

@@ -206,3 +206,12 @@ def test_the_plot_shows_both_tables_and_the_frontier(tmp_path):
     path = tmp_path / "groups.svg"
     gapless.group("hair_eye", frontier=True, max_shape="3x2", plot=path)
     assert all(title in path.read_text() for title in ("Before", "After", "each shape"))
+
+
+def test_the_plot_keeps_long_labels_apart_and_names_the_groups(tmp_path):
+    labels = [f"Wholesale_and_retail_trade_and_repair_{number}" for number in range(31)]
+    table = pd.DataFrame(1 + 9 * np.eye(31), labels, labels)
+    gapless.group(table, exact="none", shape="3x3", plot=tmp_path / "groups.svg")
+    drawn = (tmp_path / "groups.svg").read_text()
+    assert all(f"air_{number} " in drawn for number in range(31))
+    assert "R3: Wholesale" in drawn
