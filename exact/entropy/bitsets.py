@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from gapless.problems.compiled import inlined, lean_kernel, popcount
 from gapless.problems.data import Bools, Codes, Floats, Ints, Words
 from gapless.problems.entropy.attributes import Attributes
-from gapless.problems.entropy.partition import term
+from gapless.problems.entropy.partition import split_gain, term
+from gapless.problems.entropy.patterns import TIE
 from gapless.problems.entropy.segments import starts_of
 
 _MOST_CELLS = 512
@@ -58,6 +59,9 @@ class Bitsets(NamedTuple):
     slot: Ints
     drawn: Bools
     both: Words
+    # Past the last level, a few cells still give a bound: their rows and their weights.
+    large: Words
+    large_mass: Ints
 
 
 def _aligned(rows: int, words: int, dtype: type) -> NDArray[Any]:
@@ -113,6 +117,8 @@ def new_bitsets(data: Attributes, columns: Columns) -> Bitsets:
         slot=np.zeros((_MOST_LEVELS, cells), dtype=np.int64),
         drawn=np.ones(_MOST_LEVELS, dtype=bool),
         both=_aligned(1, len(columns.shift), np.uint64)[0],
+        large=_aligned(_MOST_LEVELS, len(columns.shift), np.uint64),
+        large_mass=np.zeros(_MOST_LEVELS, dtype=np.int64),
     )
     if columns.most_cells:
         bitsets.cell_count[0] = 1
@@ -167,6 +173,48 @@ def _weigh_overlap(first: Words, second: Words, shift: Ints) -> int:
     for word in range(len(shift)):
         weight += popcount(first[word] & second[word]) << shift[word]
     return weight
+
+
+@lean_kernel
+def draw_large_cells(bitsets: Bitsets, path: Ints, length: int) -> int:
+    """Draw the cells in which at most one of `path[:length]` has its rarer value, and count them.
+
+    In sparse data they hold most rows.
+    """
+    large, twice, shift = bitsets.large, bitsets.both, bitsets.shift
+    once, cells = large[0], min(length + 1, len(large))
+    for word in range(len(shift)):
+        once[word] = twice[word] = 0
+    for position in range(length):
+        column = bitsets.bits[path[position]]
+        for word in range(len(shift)):
+            twice[word] |= once[word] & column[word]
+            once[word] |= column[word]
+    bitsets.large_mass[0] = bitsets.mass[0, 0] - _weigh_overlap(once, once, shift)
+    for word in range(len(shift)):
+        once[word] = ~once[word]
+    for cell in range(1, cells):
+        rows, column = large[cell], bitsets.bits[path[cell - 1]]
+        for word in range(len(shift)):
+            rows[word] = column[word] & ~twice[word]
+        bitsets.large_mass[cell] = _weigh_overlap(rows, rows, shift)
+    return cells
+
+
+@lean_kernel
+def must_exceed(
+    bitsets: Bitsets, cells: int, attribute: int, spare: float, terms: Floats, total: int
+) -> bool:
+    """Whether the large cells alone show that H(attribute | the set) is above `spare`.
+
+    That entropy is a sum over all the set's cells, and no cell's part of it is negative.
+    """
+    for cell in range(cells):
+        ones = _weigh_overlap(bitsets.large[cell], bitsets.bits[attribute], bitsets.shift)
+        spare -= split_gain(terms, total, bitsets.large_mass[cell], ones)
+        if spare < -TIE:
+            return True
+    return False
 
 
 @lean_kernel

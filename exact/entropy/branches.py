@@ -24,10 +24,10 @@ from gapless.problems.data import Bools, Codes, Floats, Ints
 from gapless.problems.entropy.attributes import Attributes
 from gapless.problems.entropy.partition import Partition, joint_entropies, new_partition
 from gapless.problems.entropy.patterns import TIE
+from gapless.problems.entropy.problem import check_tree_attributes
 from gapless.problems.entropy.segments import blocks_of
 from gapless.problems.errors import InputError
 
-MAX_TREE_ATTRIBUTES = 10_000
 MAX_MODELLED_LINKS = 250_000
 _BLOCK = 1 << 17
 
@@ -64,11 +64,7 @@ def modelled_links(data: Attributes, limit: float, budget: Budget) -> dict[tuple
 def low_links(data: Attributes, limit: float, budget: Budget) -> Iterator[Stars]:
     """Each pair that is low as a tree, with the excess H(child | parent). A stop ends them."""
     count, partition = len(data), new_partition(data)
-    if count > MAX_TREE_ATTRIBUTES:
-        raise InputError(
-            f"{count:,} attributes could be in a tree, where the limit is "
-            f"{MAX_TREE_ATTRIBUTES:,}; try --min-frequency"
-        )
+    check_tree_attributes(count)
     for block in blocks_of(np.full(count, count), _BLOCK):
         if budget.stopped:
             return

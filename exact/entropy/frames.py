@@ -4,7 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.exact.entropy.bitsets import Bitsets, entropy_with, split_cells
+from gapless.exact.entropy.bitsets import (
+    Bitsets,
+    draw_large_cells,
+    entropy_with,
+    must_exceed,
+    split_cells,
+)
 from gapless.problems.compiled import inlined, lean_kernel
 from gapless.problems.data import Floats, Ints
 from gapless.problems.entropy.attributes import Attributes
@@ -92,8 +98,10 @@ def open_frame(
     never rises as the set grows, and an attribute without gain changes no other's.
     """
     candidates, gains, child = frames.candidates, frames.gains, depth + 1
-    entropy, prepared, by_bits = frames.entropy[child], False, False
-    count = first = 0
+    entropy, prepared, by_bits, stacked = frames.entropy[child], False, False, False
+    terms, total, has_bits = partition.terms, partition.total, bitsets.cell_count[0] > 0
+    spare = limit - entropy
+    count = first = large = 0
     for position in range(start, frames.width[depth]):
         if position == chosen:
             first = count
@@ -102,12 +110,16 @@ def open_frame(
         if gained > 0 and gains[depth, chosen] > 0:
             if not prepared:
                 prepared, by_bits = True, split_cells(bitsets, depth, frames.path[depth])
-                if not by_bits:
-                    seek(partition, frames.path, child)
             if by_bits:
-                joint = entropy_with(bitsets, child, attribute, partition.terms, partition.total)
-                gained = joint - entropy
+                gained = entropy_with(bitsets, child, attribute, terms, total) - entropy
             else:
+                if has_bits and gained > spare:
+                    large = large or draw_large_cells(bitsets, frames.path, child)
+                    if must_exceed(bitsets, large, attribute, spare, terms, total):
+                        continue
+                if not stacked:
+                    stacked = True
+                    seek(partition, frames.path, child)
                 gained = gain(partition, attribute)
         candidates[child, count], gains[child, count] = attribute, gained if gained > TIE else 0.0
         count += entropy + gained <= limit

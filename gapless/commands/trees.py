@@ -34,6 +34,9 @@ class Trees(ListingCommand):
     )
 
     def pose(self, source: Any) -> "LowTrees":
-        from gapless.problems.entropy.problem import LowTrees
+        from gapless.problems.entropy.problem import LowTrees, check_tree_attributes
 
-        return LowTrees(**self.question(source), kind="d-tree" if self.kind == "d" else "u-tree")
+        problem = LowTrees(**self.question(source), kind="d-tree" if self.kind == "d" else "u-tree")
+        if self.exact != "none":
+            check_tree_attributes(problem.low_attributes)
+        return problem

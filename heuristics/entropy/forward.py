@@ -33,7 +33,10 @@ def greedy(problem: Growable, budget: Budget) -> Pattern | None:
 
 def beam(problem: Growable, budget: Budget) -> Pattern | None:
     """The greedy with many patterns kept at each size. It never does worse than the greedy."""
-    found = [*grow(problem, budget, width=1), *grow(problem, budget, BEAM_WIDTH)[:1]]
+    found = grow(problem, budget, width=1)
+    if budget.stopped:
+        return next(iter(found), None)
+    found += grow(problem, budget, BEAM_WIDTH)[:1]
     choose = min if problem.sense == "min" else max
     return choose(found, key=problem.score, default=None)
 
@@ -45,8 +48,10 @@ def grow(problem: Growable, budget: Budget, width: int) -> list[Pattern]:
     else:
         projection, length, limit, sign = problem.relevant, problem.most, problem.limit, 1
     growth = _Growth(projection, problem.kind, sign)
-    kept = [Scored(Pattern(()), 0.0)]
-    for size in range(1, length + 1):
+    # The greedy would take the constant attributes first, one by one, and there can be thousands.
+    start = growth.constants(length) if width == 1 and sign > 0 else Pattern(())
+    kept = [Scored(start, 0.0)]
+    for size in range(len(start.nodes) + 1, length + 1):
         # One attribute says little about what can grow from it, so a beam tries many starts.
         breadth = max(width, _STARTS) if size == 1 and width > 1 else width
         grown = growth.best_extensions(kept, breadth, limit, budget)
@@ -66,6 +71,12 @@ class _Growth:
         self.partition = new_partition(projection.data)
         self.everyone = np.arange(len(projection.data))
         self._leaf_costs: dict[tuple[int, ...], Floats] = {}
+
+    def constants(self, most: int) -> Pattern:
+        """The attributes without entropy, by index. In a tree all hang on the first."""
+        order = np.argsort(self.original)
+        nodes = order[self.entropies[order] == 0][:most].tolist()
+        return self._with(self._with(Pattern(()), -1, *nodes[:1]), 0, *nodes[1:])
 
     def best_extensions(
         self, kept: list[Scored], width: int, limit: float, budget: Budget
@@ -113,6 +124,9 @@ class _Growth:
         else:
             children = pattern.children()
             for position in np.argsort(self.original[list(nodes)]).tolist():
+                # A leaf costs the same on every constant, so a constant root stands for them all.
+                if position and self.entropies[nodes[position]] == self.entropies[nodes[0]] == 0:
+                    continue
                 siblings = children[position] if self.kind == "u-tree" else []
                 family = (*(nodes[sibling] for sibling in siblings), nodes[position])
                 yield position, score + self._leaf_cost(family)

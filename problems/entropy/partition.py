@@ -135,9 +135,9 @@ def _collect(partition: Partition, item: int, logged: int) -> int:
     return logged
 
 
-@inlined
-def _split_gain(partition: Partition, mass: int, part: int) -> float:
-    terms, total = partition.terms, partition.total
+@lean_kernel
+def split_gain(terms: Floats, total: int, mass: int, part: int) -> float:
+    """The entropy that is added when `part` of a cell's `mass` leaves it."""
     return term(terms, total, part) + term(terms, total, mass - part) - term(terms, total, mass)
 
 
@@ -150,7 +150,7 @@ def gain(partition: Partition, attribute: int) -> float:
         start, logged = logged, _collect(partition, item, logged)
         for entry in range(start, logged):
             cell = touched[entry]
-            gained += _split_gain(partition, mass[cell], moving[cell])
+            gained += split_gain(partition.terms, partition.total, mass[cell], moving[cell])
             partition.taken[entry] = moving[cell]
             mass[cell] -= moving[cell]
             moving[cell] = 0
@@ -169,7 +169,7 @@ def push(partition: Partition, attribute: int) -> None:
             cell = partition.touched[entry]
             partition.destination[cell] = cell
             if moving[cell] < mass[cell]:
-                entropy += _split_gain(partition, mass[cell], moving[cell])
+                entropy += split_gain(partition.terms, partition.total, mass[cell], moving[cell])
                 partition.destination[cell], partition.origin[cells] = cells, cell
                 mass[cells] = moving[cell]
                 mass[cell] -= moving[cell]

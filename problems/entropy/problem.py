@@ -13,12 +13,22 @@ from gapless.problems.data import Ints
 from gapless.problems.entropy import patterns
 from gapless.problems.entropy.attributes import Attributes
 from gapless.problems.entropy.patterns import Kind, Pattern
-from gapless.problems.errors import InvalidSolutionError, counted
+from gapless.problems.errors import InputError, InvalidSolutionError, counted
 from gapless.problems.problem import TOLERANCE, Json, Problem, Sense
 
 Border: TypeAlias = Literal["maximal", "minimal-high"]
 
+MAX_TREE_ATTRIBUTES = 10_000
 _KIND_NAMES = {"set": "set", "d-tree": "D-tree", "u-tree": "U-tree"}
+
+
+def check_tree_attributes(count: int) -> None:
+    """The exact solvers for trees score every pair of attributes."""
+    if count > MAX_TREE_ATTRIBUTES:
+        raise InputError(
+            f"{count:,} attributes could be in a tree, where the limit is "
+            f"{MAX_TREE_ATTRIBUTES:,}; try --min-frequency"
+        )
 
 
 class Projection(NamedTuple):
@@ -109,10 +119,13 @@ class Enumeration(EntropyProblem):
         return self.threshold + TOLERANCE
 
     @property
+    def low_attributes(self) -> int:
+        return int((self.data.entropies <= self.limit).sum())
+
+    @property
     def most(self) -> int:
         """The most attributes that a pattern can have."""
-        low = int((self.data.entropies <= self.limit).sum())
-        return min(low, self.max_size or low)
+        return min(self.low_attributes, self.max_size or self.low_attributes)
 
     @cached_property
     def relevant(self) -> Projection:

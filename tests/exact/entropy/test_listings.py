@@ -10,6 +10,7 @@ import gapless
 from gapless.commands.sets import Sets
 from gapless.commands.trees import Trees
 from gapless.exact.entropy import (
+    bitsets,
     branch_table,
     branches,
     collector,
@@ -134,6 +135,25 @@ def test_search_changes_from_bitsets_to_the_partition_on_the_way_down():
     assert 4 <= pack_columns(result.instance.relevant.data).most_cells < 64
     low = Truth(rows, weights).low("set", 6.5)
     assert_lists(result, "set", low, largest_of(low))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_large_cells_of_sparse_data_rule_out_only_high_sets(seed, monkeypatch):
+    monkeypatch.setattr(bitsets, "_MOST_CELLS", 4)
+    random = np.random.default_rng(seed)
+    rows = (random.random((400, 8)) < random.uniform(0.03, 0.12, 8)).astype(int)
+    weights = random.integers(1, 4, 400) if seed % 2 else None
+    monkeypatch.setattr(bitsets, "_ROW_COST", 1000)
+    truth, options = Truth(rows, weights), {"weight": weights, "heuristic": "none"}
+    fives = sorted(truth.scores("set", 5).values())
+    low = truth.low("set", fives[20])
+    result = gapless.sets(rows, threshold=fives[20], **options)
+    assert pack_columns(result.instance.relevant.data).most_cells == 4
+    assert_lists(result, "set", low, largest_of(low))
+    maximal = gapless.sets(rows, threshold=fives[20], maximal=True, **options)
+    assert_lists(maximal, "set", truth.maximal(fives[20], None), largest_of(low))
+    lowest = gapless.lowest(rows, size=5, top=21, **options)
+    assert [part.value for part in lowest.parts] == pytest.approx(fives[:21], abs=1e-9)
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -11,6 +11,9 @@ import scipy.sparse
 
 import gapless
 from gapless import InputError
+from gapless.commands.lowest import Lowest
+from gapless.heuristics.entropy.forward import greedy
+from gapless.problems.budget import Budget
 
 XOR = [[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]]
 FORTY_ITEMS = " ".join(map(str, range(1, 41)))
@@ -98,6 +101,22 @@ def test_min_frequency_leaves_out_the_nearly_constant_and_the_note_suggests_it()
     result = gapless.sets(rows, threshold=1, min_frequency=0.02)
     assert [each["attributes"] for each in result.patterns] == [["11"]]
     assert result.notes[0].startswith("left out 11 attributes")
+
+
+def test_too_many_attributes_for_trees_are_refused_before_the_heuristic_runs():
+    def never(problem, budget):
+        raise AssertionError
+
+    with pytest.raises(InputError, match="10,001 attributes"):
+        gapless.trees(np.ones((1, 10_001)), kind="d", threshold=0, heuristic=never)
+
+
+@pytest.mark.parametrize("kind", ["set", "d-tree", "u-tree"])
+def test_the_greedy_takes_constant_attributes_in_one_step(kind):
+    rows = np.column_stack([[0, 1], np.ones((2, 300))])
+    problem = Lowest(kind=kind, size=300).pose(rows)
+    found = greedy(problem, Budget(max_polls=0))
+    assert (found.nodes, problem.score(found)) == (tuple(range(1, 301)), 0)
 
 
 def test_nothing_qualifies(cli):
