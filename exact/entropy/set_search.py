@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -52,20 +52,28 @@ class Walk(NamedTuple):
 
 
 def search_sets(problem: Enumeration, collector: Collector, budget: Budget) -> str | None:
-    finished = collector.share(partial(_work, collector, pack_columns(problem.relevant.data)))
+    walks: list[Walk] = []
+    try:
+        finished = collector.share(
+            partial(_work, collector, pack_columns(problem.relevant.data), walks)
+        )
+    finally:
+        if problem.border != "minimal-high" and walks:
+            collector.tally(_counts(walks))
     return "exhaustive search" if finished else None
 
 
 search = lister(search_sets)
 
 
-def _work(collector: Collector, columns: Columns, worker: int) -> bool:
+def _work(collector: Collector, columns: Columns, walks: list[Walk], worker: int) -> bool:
     problem, budget = collector.problem, collector.budget
     data = problem.relevant.data
     frames, partition = new_frames(data, problem.most), new_partition(data)
     bitsets = new_bitsets(data, columns)
     share = new_share(worker, collector.workers, len(data), problem.most)
     walk, outlet = _new_walk(problem, frames), collector.outlet(problem.most)
+    walks.append(walk)
     outcome = PAUSED
     while outcome == PAUSED and not budget.stopped:
         floor = math.inf if walk.mode == HIGH else collector.floor(worker)
@@ -75,8 +83,6 @@ def _work(collector: Collector, columns: Columns, worker: int) -> bool:
             collector.add(minimal_of(batch, problem, partition, budget), worker)
         else:
             collector.show(batch, worker)
-    if walk.mode != HIGH:
-        collector.tally(_counts(walk), worker)
     collector.note_low(Pattern(tuple(walk.largest[: walk.largest_size[0]].tolist())), worker)
     if outcome == TOO_DEEP:
         budget.stop("memory")
@@ -100,13 +106,20 @@ def _new_walk(problem: Enumeration, frames: Frames) -> Walk:
     )
 
 
-def _counts(walk: Walk) -> Counter[int]:
-    """The sets by size, in Python's integers, as blocks can hold more than 2^63."""
-    counts = Counter(dict(enumerate(walk.visited.tolist())))
-    for size, tail in np.argwhere(walk.blocks[: walk.largest_size[0]]).tolist():
-        ways = int(walk.blocks[size, tail])
-        for added in range(1, min(tail, walk.most - size) + 1):
-            ways = ways * (tail - added + 1) // added
+def _counts(walks: list[Walk]) -> Counter[int]:
+    """The sets by size, in Python's integers, as blocks can hold more than 2^63.
+
+    Constant attributes leave long runs of tails with equally many blocks. The sum of C(t, k) over
+    t < n is C(n, k + 1), so only the ends of the runs need binomials.
+    """
+    counts = Counter(dict(enumerate(np.sum([walk.visited for walk in walks], axis=0).tolist())))
+    sizes = max(np.flatnonzero(walk.visited).max(initial=0) for walk in walks) + 1
+    blocks = reduce(np.add, (walk.blocks[:sizes] for walk in walks))
+    drops = -np.diff(blocks, prepend=0, append=0)
+    for size, end in np.argwhere(drops).tolist():
+        ways = int(drops[size, end]) * end
+        for added in range(1, min(end - 1, walks[0].most - size) + 1):
+            ways = ways * (end - added) // (added + 1)
             counts[size + added] += ways
     return counts
 

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from gapless.problems.entropy.problem import Enumeration
     from gapless.render.shown import ShownResult
 
+# Python refuses to write or read integers of over 4,300 digits.
+_MOST_DIGITS = 4000
+
 
 def _name_or_weights(value: Any) -> str | tuple[float, ...]:
     if isinstance(value, str) or not isinstance(value, Iterable):
@@ -83,6 +86,10 @@ class ListingCommand(EntropyCommand):
 
             with pattern_file(Path(self.out), problem) as write:
                 result = self.stream(problem, budget, write)
+        if (result.count or 0) > 10**_MOST_DIGITS:
+            raise InputError(
+                f"over 10^{_MOST_DIGITS} sets qualify; try --min-frequency, --max-size or --maximal"
+            )
         result.notes += swamping_note(problem, result.count or 0)
         return result
 

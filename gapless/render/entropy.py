@@ -3,6 +3,7 @@
 import textwrap
 from collections import Counter
 from collections.abc import Iterable
+from decimal import Decimal
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,7 @@ _MOST_COMBINATIONS = 5
 _MOST_SPELLED_OUT = 10
 _MOST_NODES = 60
 _MOST_LINES = 4
+_LONG_COUNT = 10**30
 # Characters in a line, and in a table's last column.
 _LINE, _CELL = 100, 68
 
@@ -89,17 +91,25 @@ def graph(result: "ShownResult") -> Any:
 
 def _listing(result: "ShownResult", problem: Enumeration) -> list[Block]:
     state = "complete" if result.complete else "stopped early, complete: false"
-    shown: list[Block] = [f"{counted(result.count or 0, problem.listed)} ({state})"]
+    total = _shortened(result.count or 0)
+    found = (
+        counted(total, problem.listed) if isinstance(total, int) else f"{total} {problem.listed}s"
+    )
+    shown: list[Block] = [f"{found} ({state})"]
     counts = [[int(size), count] for size, count in result.details.get("counts", {}).items()]
     if len(counts) > _MOST_ROWS:
         rest = counts[_MOST_ROWS - 1 :]
         counts[_MOST_ROWS - 1 :] = [[f"{rest[0][0]}-{rest[-1][0]}", sum(row[1] for row in rest)]]
     if counts:
-        shown.append(Grid("", ["size", "count"], counts))
+        shown.append(Grid("", ["size", "count"], [[size, _shortened(n)] for size, n in counts]))
     elif result.status == "infeasible":
         shown.append(f"The lowest attribute alone has {problem.data.entropies.min():.6g} bits.")
     best = result.details.get("best", [])
     return shown + _table(problem, "Most bits saved against independence", best)
+
+
+def _shortened(count: int) -> int | str:
+    return count if count < _LONG_COUNT else f"{Decimal(count):.6g}"
 
 
 def _table(problem: EntropyProblem, title: str, patterns: list[Json]) -> list[Block]:

@@ -104,6 +104,8 @@ class Attributes:
 
     @cached_property
     def item_weights(self) -> Ints:
+        if (self.weights == 1).all():
+            return np.diff(self.first_row)
         return segment_sums(self.weights[self.rows], self.first_row)
 
     @cached_property

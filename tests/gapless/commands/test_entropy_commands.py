@@ -119,6 +119,18 @@ def test_the_greedy_takes_constant_attributes_in_one_step(kind):
     assert (found.nodes, problem.score(found)) == (tuple(range(1, 301)), 0)
 
 
+@pytest.mark.parametrize("workers", [1, 2])
+def test_thousands_of_constant_attributes_are_counted(workers):
+    result = gapless.sets(np.ones((1, 2000)), threshold=0, count=True, workers=workers)
+    assert (result.count, result.details["counts"]["2"]) == (2**2000 - 1, 1999 * 1000)
+    assert "1.14813e+602 low sets" in str(result)
+
+
+def test_a_count_too_long_to_write_is_refused():
+    with pytest.raises(InputError, match="--min-frequency"):
+        gapless.sets(np.ones((1, 14_000)), threshold=0, count=True, workers=1)
+
+
 def test_nothing_qualifies(cli):
     result = cli("sets", "vote", "--threshold", 0.1)
     assert result.status == 0
