@@ -178,6 +178,16 @@ def totals(measure: int, rows: Lines, cols: Lines, above: Floats) -> tuple[float
 
 
 @lean_kernel
+def _next_below(losses: Floats, mass: Floats, start: int, least: float) -> int:
+    """The next group whose loss is below `least`, or the end."""
+    later, masses = losses[start:], mass[start:]
+    for step in range(len(later)):
+        if (later[step] < least) & (masses[step] > 0):
+            return start + step
+    return len(mass)
+
+
+@lean_kernel
 def best_merge(
     measure: int, lines: Lines, other: Lines, gain: float, untied: float
 ) -> tuple[float, int, int]:
@@ -206,6 +216,11 @@ def best_merge(
             if b < scale:
                 lost, tied = _pair_loss(measure, flipped, lines.p, mass, other.mass, a, b)
             else:
+                if by_loss:
+                    b = _next_below(lines.loss[a], mass[scale:], b - scale, lines.least_loss[a])
+                    b += scale
+                    if b == end:
+                        break
                 lost, tied = lines.loss[a, b - scale] if mass[b] > 0 else np.inf, 0.0
                 lines.least_loss[a] = min(lines.least_loss[a], lost)
             if lost < np.inf:
