@@ -11,12 +11,16 @@ from numba.core import event
 from numba.extending import intrinsic
 
 from gapless.problems.data import Ints
+from gapless.problems.source import source_hash
 from gapless.problems.stopwatch import COMPILING, LOADING, Stopwatch
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _compiled(function: Function, **options: bool) -> Function:
+    # numba files its cache under this name, and watches only the kernel's own file. After an
+    # update it would run the old code of a callee from another file.
+    function.__qualname__ += "_" + source_hash("problems", "heuristics", "exact")
     jit = partial(numba.njit, nogil=True, error_model="numpy", **options)
     try:
         return cast(Function, jit(cache=True)(function))

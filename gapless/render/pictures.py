@@ -7,6 +7,7 @@ from pathlib import Path
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from matplotlib.text import Text
 
 from gapless.problems.files import written_whole
@@ -15,13 +16,17 @@ from gapless.render.blocks import Tree, printable
 HEURISTIC_COLOR = "#d9822b"
 EXACT_COLOR = "#1f5fa8"
 _LABEL_WIDTH = 22
+# For the scripts that matplotlib's own font lacks: the usual ones on Linux, macOS and Windows.
+_CJK_FONTS = ("Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic")
 
 
 @contextmanager
 def picture_style() -> Iterator[None]:
     """Draw and save inside this, so that a label with dollar signs stays text."""
+    installed = {font.name for font in fontManager.ttflist}
     with matplotlib.rc_context(
         {
+            "font.family": ["sans-serif", *(name for name in _CJK_FONTS if name in installed)],
             "text.parse_math": False,
             "text.usetex": False,
             "font.size": 9,

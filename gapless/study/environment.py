@@ -1,7 +1,5 @@
 """What a run's figures depend on, besides its instance and options."""
 
-import hashlib
-import importlib
 import platform
 import re
 from functools import cache
@@ -11,20 +9,15 @@ from pathlib import Path
 import gapless
 from gapless.problems.budget import available_cores
 from gapless.problems.problem import Json
+from gapless.problems.source import source_hash
 
 _LIBRARIES = ("numba", "numpy", "ortools", "python-sat")
 _DECIDING_PACKAGES = ("commands", "exact", "heuristics", "instances", "problems", "solving")
 
 
-@cache
 def code_version() -> str:
     """The release, and a hash of the code that decides results, so that local edits count."""
-    digest = hashlib.sha256()
-    for package in _DECIDING_PACKAGES:
-        home = Path(importlib.import_module(f"gapless.{package}").__path__[0])
-        for file in sorted(home.rglob("*.py")):
-            digest.update(file.read_bytes())
-    return f"{gapless.__version__}+{digest.hexdigest()[:12]}"
+    return f"{gapless.__version__}+{source_hash(*_DECIDING_PACKAGES)}"
 
 
 @cache
