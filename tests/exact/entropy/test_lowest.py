@@ -1,6 +1,6 @@
 """The lowest and highest patterns, and the bounds behind them, against brute force."""
 
-from itertools import combinations
+from itertools import combinations, permutations, product
 
 import numpy as np
 import pytest
@@ -10,6 +10,7 @@ import gapless
 from gapless.commands.lowest import Lowest
 from gapless.exact.entropy.floors import conditional_floors, information_caps
 from gapless.exact.entropy.lowest_cpsat import exported_model
+from gapless.exact.entropy.tree_pruning import edge_ranks, is_outranked, new_pruning
 from gapless.problems.budget import Budget
 from gapless.solving.solve import solve
 
@@ -83,3 +84,20 @@ def test_the_exported_model_has_the_optimum_by_itself():
 def test_places_that_constant_attributes_fill_need_no_search():
     result = gapless.lowest([[1] * 40], kind="u-tree", size=12, top=3)
     assert (result.status, [part.value for part in result.parts]) == ("optimal", [0, 0, 0])
+
+
+@pytest.mark.parametrize("top", [1, 2, 3, 5])
+def test_the_swap_rule_drops_only_trees_with_enough_better_ones(top):
+    weights = np.random.default_rng(top).random((5, 5))
+    weights += weights.T
+    pruning = new_pruning(weights, np.ones(5), np.arange(5), edge_ranks(weights), weights, top)
+    dropped = {}
+    for order, places in product(permutations(range(5)), product(*map(range, range(1, 5)))):
+        nodes, parents = np.array(order), np.array([-1, *places])
+        edges = frozenset(frozenset(nodes[[child, parents[child]]]) for child in range(1, 5))
+        verdicts = [is_outranked(pruning, nodes, parents, size) for size in range(2, 6)]
+        dropped[edges] = dropped.get(edges, False) or any(verdicts)
+    ranked = sorted(dropped, key=lambda edges: -sum(weights[tuple(edge)] for edge in edges))
+    assert len(ranked) == 5**3
+    assert not any(dropped[tree] for tree in ranked[:top])
+    assert dropped[ranked[-1]]

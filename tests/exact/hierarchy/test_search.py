@@ -7,9 +7,11 @@ from brute_force.hierarchy import fewest_cells, fewest_cells_complete, random_ta
 from gapless.exact.hierarchy import auto, projection
 from gapless.exact.hierarchy.columns import distinct_columns
 from gapless.exact.hierarchy.leaves import Leaves
+from gapless.exact.hierarchy.search import search
 from gapless.instances.generators.hierarchy import planted_hierarchy
 from gapless.problems.budget import Budget
 from gapless.problems.hierarchy.problem import Decomposition
+from gapless.problems.incumbent import Incumbent
 from gapless.solving.solve import solve
 
 
@@ -123,3 +125,15 @@ def test_walks_improve_on_hint_where_the_search_has_not_finished(monkeypatch):
     problem = Decomposition(planted_hierarchy(8, 3, share=0.02))
     result = solved(problem, "hint", "auto", max_polls=8000)
     assert result.exact.bound < result.value < result.heuristic.value
+
+
+def test_a_start_one_cell_above_the_optimum_cuts_off_nothing_better(monkeypatch):
+    # With the weakest cardinalities, the optimum is reached only by widening concepts.
+    monkeypatch.setattr(projection, "colored_tables", lambda *_: None)
+    monkeypatch.setattr(projection, "least_colors", lambda *_: 1)
+    for table in map(random_labels, range(15)):
+        problem, optimum = Decomposition(records(*table)), fewest_cells(*table)
+        best = Incumbent(problem)
+        best.value = optimum + 1
+        search(problem, best, Budget(workers=1))
+        assert (best.value, best.bound) == (optimum, optimum)
