@@ -29,6 +29,7 @@ from gapless.instances.text import (
 )
 from gapless.problems.data import Baskets, Graph, Records, Table
 from gapless.problems.errors import InputError
+from gapless.problems.files import user_path
 
 Loaded: TypeAlias = Frame | Table | Records | Graph | Baskets
 
@@ -56,7 +57,7 @@ def load(source: Any, reading: Reading | None = None) -> Loaded:
 def _load_named(name: str, reading: Reading) -> Loaded:
     if name == "-":
         return _parse(read_bytes(None), None, reading)
-    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's own raises for an unknown user)
+    path = user_path(name)
     if not os.path.isfile(path):  # noqa: PTH113 (Path's own raises for a name that is too long)
         if builtin := builtin_path(name):
             return _parse(read_bytes(builtin), builtin, Reading(encoding="utf-8", header=True))

@@ -62,15 +62,10 @@ event.register("numba:compile", _Timer(COMPILING))
 event.register("numba:compiler_lock", _Timer(LOADING))
 
 
-def _first_cell(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return context.make_array(signature.args[0])(context, builder, arguments[0]).data
-
-
 if TYPE_CHECKING:
 
     def popcount(word: int | np.integer[Any]) -> int: ...
     def lowest_bit(word: int | np.integer[Any]) -> int: ...
-    def take_ticket(counter: Ints) -> int: ...
     def _read_afresh(cell: Ints) -> int: ...
 
 else:
@@ -94,23 +89,12 @@ else:
         return numba.int64(numba.uint64), generate
 
     @intrinsic
-    def take_ticket(_, counter):
-        """Add one to `counter[0]` and return what it was, so that threads can share out tasks."""
-
-        def generate(context, builder, signature, arguments):
-            cell = _first_cell(context, builder, signature, arguments)
-            return builder.atomic_rmw("add", cell, cell.type.pointee(1), "monotonic")
-
-        return numba.int64(counter), generate
-
-    @intrinsic
     def _read_afresh(_, cell):
         """An atomic load, which the compiler may not hoist out of a loop as it does plain ones."""
 
         def generate(context, builder, signature, arguments):
-            return builder.load_atomic(
-                _first_cell(context, builder, signature, arguments), "monotonic", 8
-            )
+            array = context.make_array(signature.args[0])(context, builder, arguments[0])
+            return builder.load_atomic(array.data, "monotonic", 8)
 
         return numba.int64(cell), generate
 

@@ -1,9 +1,14 @@
-"""Output files are written whole or not at all."""
+"""Users' paths, and output files that are written whole or not at all."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+
+def user_path(typed: str | Path) -> Path:
+    """A path with `~` expanded. Path's own method raises for an unknown user."""
+    return Path(os.path.expanduser(typed))  # noqa: PTH111
 
 
 @contextmanager

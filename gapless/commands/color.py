@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from gapless.commands.base import Command
-from gapless.commands.options import Names, Number, names, option, picture_file, text
+from gapless.commands.options import Names, Number, names, option, output_folder, picture_file, text
 from gapless.problems.errors import InputError, listed
 
 if TYPE_CHECKING:
@@ -14,13 +14,6 @@ if TYPE_CHECKING:
     from gapless.problems.coloring.step import Step
     from gapless.problems.data import Graph
     from gapless.render.shown import ShownResult
-
-
-def _output_folder(value: Any) -> Path:
-    path = Path(value).expanduser()
-    if not next(each for each in (path, *path.absolute().parents) if each.exists()).is_dir():
-        raise ValueError("must be a folder")
-    return path
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +35,7 @@ class Color(Command):
         None, Number(1, whole=True), "Find the fewest errors with at most K colors instead.", "K"
     )
     proof: str | Path | None = option(
-        None, _output_folder, "Write a CNF and a DRUP proof of the bound.", "DIR", output=True
+        None, output_folder, "Write a CNF and a DRUP proof of the bound.", "DIR", output=True
     )
     plot: str | Path | None = option(
         None, picture_file, "Draw the colored matrix or graph.", output=True

@@ -6,12 +6,13 @@ output and that output's JSON form, and raises `ValueError` with what it expecte
 
 import csv
 import math
-import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import MISSING, dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
+
+from gapless.problems.files import user_path
 
 Kind: TypeAlias = Callable[[Any], Any]
 Names: TypeAlias = str | Iterable[Any]
@@ -140,12 +141,19 @@ class OutputFile:
         self.suffixes = suffixes
 
     def __call__(self, value: Any) -> Path:
-        path = Path(os.path.expanduser(value))  # noqa: PTH111 (Path's raises for an unknown user)
+        path = user_path(value)
         if path.is_dir() or not path.parent.is_dir():
             raise ValueError("must be a file in a folder that exists")
         if self.suffixes and path.suffix.lower() not in self.suffixes:
             raise ValueError(f"must end in {' or '.join(self.suffixes)}")
         return path
+
+
+def output_folder(value: Any) -> Path:
+    path = user_path(value)
+    if not next(each for each in (path, *path.absolute().parents) if each.exists()).is_dir():
+        raise ValueError("must be a folder")
+    return path
 
 
 picture_file = OutputFile(".png", ".svg", ".pdf")

@@ -13,7 +13,6 @@ from matplotlib.text import Text
 from gapless.problems.files import written_whole
 from gapless.render.blocks import Tree, printable
 
-HEURISTIC_COLOR = "#d9822b"
 EXACT_COLOR = "#1f5fa8"
 _LABEL_WIDTH = 22
 # For the scripts that matplotlib's own font lacks: the usual ones on Linux, macOS and Windows.
