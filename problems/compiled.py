@@ -1,7 +1,7 @@
 """How kernels are compiled, and the machine instructions that numba does not expose."""
 
 from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numba
@@ -11,21 +11,18 @@ from numba.core import event
 from numba.extending import intrinsic
 
 from gapless.problems.data import Ints
-from gapless.problems.source import source_hash
+from gapless.problems.kernel_cache import KernelCache, mark_with_dependencies
 from gapless.problems.stopwatch import COMPILING, LOADING, Stopwatch
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _compiled(function: Function, **options: bool) -> Function:
-    # numba files its cache under this name, and watches only the kernel's own file. After an
-    # update it would run the old code of a callee from another file.
-    function.__qualname__ += "_" + source_hash("problems", "heuristics", "exact")
-    jit = partial(numba.njit, nogil=True, error_model="numpy", **options)
-    try:
-        return cast(Function, jit(cache=True)(function))
-    except RuntimeError:  # No folder is writable, as in some containers.
-        return cast(Function, jit()(function))
+    mark_with_dependencies(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    with suppress(RuntimeError):  # No folder is writable, as in some containers.
+        compiled._cache = KernelCache(function)
+    return cast(Function, compiled)
 
 
 def kernel(function: Function) -> Function:
@@ -44,6 +41,7 @@ def lean_kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """A small piece of a kernel's inner loop, which is compiled into its callers."""
+    mark_with_dependencies(function)
     return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
 
 
