@@ -6,7 +6,9 @@ from typing import Any, Literal, Self, TypeAlias
 
 from gapless.problems.problem import TOLERANCE, Json, Sense
 
-FORMAT = 1
+FORMAT = 2
+# Every release opens all that earlier ones stored.
+KNOWN_FORMATS = (1, 2)
 
 Status: TypeAlias = Literal["optimal", "feasible", "infeasible", "unknown"]
 StopReason: TypeAlias = Literal["time", "memory", "interrupt"]

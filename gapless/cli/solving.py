@@ -10,6 +10,7 @@ import click
 
 from gapless.commands.base import Command, spelled
 from gapless.commands.options import flag
+from gapless.commands.reading_options import LAYOUT_OPTIONS
 
 json_option = click.Option(["--json", "as_json"], is_flag=True, help="Print the result as JSON.")
 
@@ -40,7 +41,7 @@ def solving_command(command: type[Command]) -> click.Command:
 
 def reading_options() -> list[click.Parameter]:
     """The options that say how a file is laid out, for commands that solve nothing."""
-    chosen = (Command.__dataclass_fields__[n] for n in ("format", "header", "sheet", "encoding"))
+    chosen = (Command.__dataclass_fields__[n] for n in LAYOUT_OPTIONS)
     return [_option(field, field.metadata["option"].help) for field in chosen]
 
 

@@ -9,38 +9,26 @@ from pathlib import Path
 from string import Template
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from gapless.commands.options import (
-    Choice,
-    Names,
-    Number,
-    OutputFile,
-    byte_size,
-    flag,
-    name_or_function,
-    names,
-    option,
-    orders,
-    text,
-)
+from gapless.commands.options import Number, OutputFile, byte_size, name_or_function, option
+from gapless.commands.reading_options import ReadingOptions
 from gapless.problems.errors import InputError, listed
 from gapless.problems.problem import Json, Problem
 from gapless.problems.result import Result
 
 if TYPE_CHECKING:
-    from gapless.instances.reading import Reading
     from gapless.problems.budget import Budget
     from gapless.render.shown import ShownResult
 
-FORMATS = ("csv", "tsv", "xlsx", "arff", "parquet", "dat", "col")
-
 
 @dataclass(frozen=True, kw_only=True)
-class Command(ABC):
-    """Subclasses add their options and `pose`; some extend `solve` and `write`."""
+class Command(ReadingOptions, ABC):
+    """Subclasses add their options, `read` and `state`; some extend `solve` and `write`."""
 
     # The problem's name and variants, under which its solvers are listed.
     problem: ClassVar[str]
     variants: ClassVar[tuple[str, ...]]
+    # Options that a result of format 1 lacks, with the values that pose its problem again.
+    format_1_options: ClassVar[Json] = {}
 
     heuristic: str | Callable[..., Any] | None = option(
         None, name_or_function, "$heuristics, none, or your own as FILE.py:FUNCTION.", "NAME"
@@ -57,20 +45,6 @@ class Command(ABC):
         OutputFile(),
         "Write the CP-SAT model (.pbtxt, .pb) or the CNF (.cnf).",
         output=True,
-    )
-
-    format: str | None = option(None, Choice(*FORMATS), "Override what the file suggests.", "TYPE")
-    header: bool | None = option(None, flag, "Whether the file has labels.")
-    sheet: str | None = option(None, text, "The sheet of a workbook.", "NAME")
-    encoding: str | None = option(None, text, "Override the detected text encoding.", "NAME")
-    decimal: str | None = option(None, Choice("point", "comma"), "The decimal mark of counts.")
-    spelling: str | None = option(
-        None, Choice("merge", "keep"), "For values that differ only in letter case."
-    )
-    columns: Names | None = option(None, names, "Use only these attributes.", "A,B")
-    ignore: Names = option((), names, "Leave out these attributes.", "A,B")
-    order: Mapping[str, Names] | Names | None = option(
-        None, orders, "The order of a variable's values.", "NAME=lo,med,hi", repeatable=True
     )
 
     def __post_init__(self) -> None:
@@ -113,14 +87,27 @@ class Command(ABC):
             )
             for side in ("heuristics", "exact")
         }
+
+        def shared_by(field: Field[Any]) -> int:
+            return sum(
+                field.name in base.__dataclass_fields__ for base in (Command, ReadingOptions)
+            )
+
         return [
             (field, Template(field.metadata["option"].help).safe_substitute(**solvers))
-            for field in sorted(fields(cls), key=lambda f: f.name in Command.__dataclass_fields__)
+            for field in sorted(fields(cls), key=shared_by)
         ]
 
     @abstractmethod
-    def pose(self, source: Any) -> Problem[Any]:
-        """Read the input and state the problem. It solves nothing and writes nothing."""
+    def read(self, source: Any) -> Any:
+        """The input as the data that the problem is about: a table, records or a graph."""
+
+    @abstractmethod
+    def state(self, data: Any) -> Problem[Any]:
+        """The problem that the options ask about the data. It solves nothing."""
+
+    def pose(self, source: Any) -> Any:
+        return self.state(self.read(source))
 
     def pose_parts(self, problem: Any, result: Result) -> Sequence[Problem[Any]]:
         """The problem of each of a result's parts, for `verify`."""
@@ -151,6 +138,7 @@ class Command(ABC):
     ) -> "ShownResult":
         """Read and solve, with one time limit for both."""
         from gapless import __version__
+        from gapless.instances.summary import what_was_read
         from gapless.solving.export import model_builder
 
         if isinstance(source, str | Path):
@@ -158,7 +146,8 @@ class Command(ABC):
         budget = self.budget()
         budget.keep_patterns = keep_patterns
         with progress(budget):
-            problem = self.pose(source)
+            data = self.read(source)
+            problem = self.state(data)
             if self.export is not None:
                 model_builder(problem, Path(self.export))  # Refuses before the run, not after.
             with budget:
@@ -168,6 +157,7 @@ class Command(ABC):
             "gapless": __version__,
             "command": self.name(),
             "input": str(source) if isinstance(source, str | Path) else type(source).__name__,
+            "read": what_was_read(data),
             "size": problem.size,
             "workers": budget.workers,
         }
@@ -185,11 +175,6 @@ class Command(ABC):
 
         memory = None if self.memory_limit is None else byte_size(self.memory_limit)
         return Budget(self.time_limit, memory_limit=memory, workers=self.workers, seed=self.seed)
-
-    def reading(self) -> "Reading":
-        from gapless.instances.reading import Reading
-
-        return Reading(**{field.name: getattr(self, field.name) for field in fields(Reading)})
 
     def stored_options(self) -> Json:
         """The options as JSON, from which the same problem can be posed again."""

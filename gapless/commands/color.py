@@ -11,8 +11,7 @@ from gapless.problems.errors import InputError, listed
 if TYPE_CHECKING:
     from gapless.problems.budget import Budget
     from gapless.problems.coloring.problem import ColoringProblem
-    from gapless.problems.coloring.step import Step
-    from gapless.problems.data import Graph
+    from gapless.problems.data import Graph, Records
     from gapless.render.shown import ShownResult
 
 
@@ -41,12 +40,29 @@ class Color(Command):
         None, picture_file, "Draw the colored matrix or graph.", output=True
     )
 
-    def pose(self, source: Any) -> "ColoringProblem":
+    def read(self, source: Any) -> "Graph | Records":
+        from gapless.instances.load import load
+        from gapless.problems.data import Graph
+
+        loaded = load(source, self.reading())
+        if isinstance(loaded, Graph):
+            if self.bound or self.target or self.columns or self.ignore:
+                raise InputError("--bound, --target, --columns and --ignore are not for graphs")
+            return loaded
+        from gapless.instances.records import as_records
+
+        return as_records(loaded, self.reading(), target=self.target)
+
+    def state(self, data: "Graph | Records") -> "ColoringProblem":
         from gapless.problems.coloring.problem import FewestColors, FewestErrors
+        from gapless.problems.coloring.step import Step
+        from gapless.problems.data import Graph
 
         if self.proof and (self.colors or str(self.exact).lower() == "none"):
             raise InputError("--proof goes with neither --colors nor --exact none")
-        subject = self._subject(source)
+        if not isinstance(data, Graph) and not self.bound:
+            raise InputError(f"color needs --bound, with some of {listed(data.names)}")
+        subject = data if isinstance(data, Graph) else Step(data, names(self.bound or ()))
         return FewestErrors(subject, self.colors) if self.colors else FewestColors(subject)
 
     def solve(self, problem: Any, budget: "Budget") -> "ShownResult":
@@ -64,20 +80,3 @@ class Color(Command):
             result.notes.append(writer.note())
             result.details["proof_bound"] = writer.proven
         return result
-
-    def _subject(self, source: Any) -> "Graph | Step":
-        from gapless.instances.load import load
-        from gapless.problems.coloring.step import Step
-        from gapless.problems.data import Graph
-
-        loaded = load(source, self.reading())
-        if isinstance(loaded, Graph):
-            if self.bound or self.target or self.columns or self.ignore:
-                raise InputError("--bound, --target, --columns and --ignore are not for graphs")
-            return loaded
-        from gapless.instances.records import as_records
-
-        records = as_records(loaded, self.reading(), target=self.target)
-        if not self.bound:
-            raise InputError(f"color needs --bound, with some of {listed(records.names)}")
-        return Step(records, names(self.bound))

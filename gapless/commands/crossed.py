@@ -5,10 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from gapless.commands.base import spelled
-from gapless.commands.options import names
-from gapless.instances.load import load
-from gapless.instances.records import as_records
-from gapless.problems.data import Column
+from gapless.problems.data import Column, Records
 from gapless.problems.errors import InputError
 from gapless.problems.grouping.crossed import CrossedProblem
 
@@ -18,15 +15,7 @@ if TYPE_CHECKING:
 _LISTS = ("together", "apart", "floating")
 
 
-def pose_crossed(command: "Group", source: Any) -> CrossedProblem:
-    reading = command.reading()
-    records = as_records(
-        load(source, reading),
-        reading,
-        target=command.cols,
-        weight=command.weight,
-        columns=names(command.rows or ()),
-    )
+def crossed_problem(command: "Group", records: Records) -> CrossedProblem:
     target = records.target
     assert target is not None
     variables = [*records.attributes, target]

@@ -22,6 +22,7 @@ from gapless.problems.errors import InputError
 if TYPE_CHECKING:
     from gapless.heuristics.hierarchy.partitions import Settings
     from gapless.problems.budget import Budget
+    from gapless.problems.data import Records
     from gapless.problems.hierarchy.model import Hierarchy
     from gapless.problems.hierarchy.problem import Decomposition
     from gapless.render.shown import ShownResult
@@ -92,21 +93,24 @@ class Decompose(Command):
     dot: str | Path | None = option(None, OutputFile(), "Save it as Graphviz DOT.", output=True)
     plot: str | Path | None = option(None, picture_file, "Draw it: PNG, SVG or PDF.", output=True)
 
-    def pose(self, source: Any) -> "Decomposition":
+    def read(self, source: Any) -> "Records":
         from gapless.instances.load import load
         from gapless.instances.records import as_records
-        from gapless.problems.hierarchy.problem import Decomposition
 
-        if self.m is not None and self.noise is False:
-            raise InputError("--m is for noisy data, and cannot go with --no-noise")
         reading = self.reading()
-        records = as_records(
+        return as_records(
             load(source, reading),
             reading,
             target=self.target,
             weight=self.weight,
             drop_identifiers=True,
         )
+
+    def state(self, records: "Records") -> "Decomposition":
+        from gapless.problems.hierarchy.problem import Decomposition
+
+        if self.m is not None and self.noise is False:
+            raise InputError("--m is for noisy data, and cannot go with --no-noise")
         noisy = self.m is not None or self.noise
         fixed = concepts(self.concept or {})
         return Decomposition(records, fixed=fixed, noisy=noisy, overlap=self.overlap)

@@ -11,6 +11,7 @@ from gapless.commands.options import REQUIRED, Number, OutputFile, flag, option,
 from gapless.problems.errors import InputError
 
 if TYPE_CHECKING:
+    from gapless.commands.entropy_input import AttributeData
     from gapless.problems.budget import Budget
     from gapless.problems.entropy.listing import Batch
     from gapless.problems.entropy.problem import Enumeration
@@ -41,12 +42,10 @@ class EntropyCommand(Command):
     )
     plot: str | Path | None = option(None, picture_file, "Draw the result.", output=True)
 
-    def attributes(self, source: Any) -> dict[str, Any]:
-        """The `data` and `notes` of a problem."""
+    def read(self, source: Any) -> "AttributeData":
         from gapless.commands.entropy_input import read_attributes
 
-        data, notes = read_attributes(source, self.reading(), self.weight, self.min_frequency)
-        return {"data": data, "notes": notes}
+        return read_attributes(source, self.reading(), self.weight, self.min_frequency)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,10 +65,10 @@ class ListingCommand(EntropyCommand):
         if self.count and self.out:
             raise InputError("--count lists nothing, so it cannot go with --out")
 
-    def question(self, source: Any) -> dict[str, Any]:
+    def question(self, data: "AttributeData") -> dict[str, Any]:
         """The fields of an `Enumeration`."""
         limits = {"threshold": self.threshold, "max_size": self.max_size, "count_only": self.count}
-        return self.attributes(source) | limits
+        return {"data": data.attributes, "notes": data.notes} | limits
 
     def solve(self, problem: "Enumeration", budget: "Budget") -> "ShownResult":
         from gapless.commands.entropy_input import swamping_note

@@ -1,7 +1,7 @@
 """Any input as attributes for the low-entropy commands, and what the user should know of it."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,9 +19,14 @@ _RARE = 0.01
 _LONG_LIST = 1000
 
 
+class AttributeData(NamedTuple):
+    attributes: Attributes
+    notes: list[str]
+
+
 def read_attributes(
     source: Any, reading: Reading, weight: str | Iterable[float] | None, min_frequency: float
-) -> tuple[Attributes, list[str]]:
+) -> AttributeData:
     column = weight if isinstance(weight, str) else None
     given = None if weight is None or isinstance(weight, str) else _checked(weight)
     plain = column is None and reading == Reading()
@@ -29,7 +34,7 @@ def read_attributes(
     data = (plain and _zero_one(source, given)) or _loaded(source, reading, column, given, notes)
     if not len(data):
         raise InputError("the input has no attributes")
-    return (_frequent(data, min_frequency, notes) if min_frequency else data), notes
+    return AttributeData(_frequent(data, min_frequency, notes) if min_frequency else data, notes)
 
 
 def _loaded(

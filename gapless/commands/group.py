@@ -20,7 +20,7 @@ from gapless.problems.problem import Problem
 
 if TYPE_CHECKING:
     from gapless.problems.budget import Budget
-    from gapless.problems.data import Table, Variable
+    from gapless.problems.data import Records, Table, Variable
     from gapless.problems.grouping.side import Rules
     from gapless.problems.result import Result
     from gapless.render.shown import ShownResult
@@ -75,16 +75,35 @@ class Group(Command):
         None, picture_file, "Draw the table before and after, or the frontier.", output=True
     )
 
-    def pose(self, source: Any) -> Problem[Any]:
+    def read(self, source: Any) -> "Table | Records":
+        from gapless.instances.load import load
+        from gapless.instances.records import as_records
+        from gapless.instances.tables import as_table
+
+        reading = self.reading()
+        if self.rows is None:
+            if self.cols is not None or self.weight is not None:
+                raise InputError("records need --rows, the column that predicts --cols")
+            return as_table(load(source, reading), reading)
+        return as_records(
+            load(source, reading),
+            reading,
+            target=self.cols,
+            weight=self.weight,
+            columns=names(self.rows),
+        )
+
+    def state(self, data: "Table | Records") -> Problem[Any]:
+        from gapless.problems.data import Table
         from gapless.problems.grouping.problem import GroupingProblem
 
-        if len(names(self.rows or ())) > 1:
-            from gapless.commands.crossed import pose_crossed
+        if not isinstance(data, Table) and len(data.attributes) > 1:
+            from gapless.commands.crossed import crossed_problem
 
             if self.permutations:
                 raise InputError("--permutations takes one predictor in --rows")
-            return pose_crossed(self, source)
-        table = self._table(source)
+            return crossed_problem(self, data)
+        table = data if isinstance(data, Table) else _cross_tabulated(data)
         if self.permutations:
             from gapless.solving.permutations import check_countable
 
@@ -177,27 +196,14 @@ class Group(Command):
             raise InputError(f"{spelled(name)} needs two categories or more, as in A,B")
         return lists
 
-    def _table(self, source: Any) -> "Table":
-        from gapless.instances.load import load
-        from gapless.instances.records import as_records, cross
-        from gapless.instances.tables import as_table
 
-        reading = self.reading()
-        if self.rows is None:
-            if self.cols is not None or self.weight is not None:
-                raise InputError("records need --rows, the column that predicts --cols")
-            return as_table(load(source, reading), reading)
-        records = as_records(
-            load(source, reading),
-            reading,
-            target=self.cols,
-            weight=self.weight,
-            columns=names(self.rows),
-        )
-        assert records.target is not None
-        table = cross(records.attributes[0], records.target, records.weights)
-        table.notes.extend(note for note in records.notes if note not in table.notes)
-        return table
+def _cross_tabulated(records: "Records") -> "Table":
+    from gapless.instances.records import cross
+
+    assert records.target is not None
+    table = cross(records.attributes[0], records.target, records.weights)
+    table.notes.extend(note for note in records.notes if note not in table.notes)
+    return table
 
 
 def _holds(variable: "Variable", labels: Iterable[str]) -> bool:

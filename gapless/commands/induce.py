@@ -67,19 +67,17 @@ class Induce(Command):
     dot: str | Path | None = option(None, OutputFile(), "Write the tree as DOT.", output=True)
     plot: str | Path | None = option(None, picture_file, "Draw the tree.", output=True)
 
-    def pose(self, source: Any) -> "InductionProblem":
+    def read(self, source: Any) -> "Records":
         from gapless.instances.load import load
         from gapless.instances.records import as_records
 
         reading = self.reading()
         loaded = load(source, reading)
-        return self.pose_records(
-            as_records(
-                loaded, reading, target=self.target, weight=self.weight, drop_identifiers=True
-            )
+        return as_records(
+            loaded, reading, target=self.target, weight=self.weight, drop_identifiers=True
         )
 
-    def pose_records(self, records: "Records") -> "InductionProblem":
+    def state(self, records: "Records") -> "InductionProblem":
         from gapless.problems.data import find
         from gapless.problems.grouping.induction import InductionProblem
 

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, cast
 
 from gapless.commands.entropy_base import EntropyCommand
 from gapless.commands.options import REQUIRED, Choice, Number, OutputFile, flag, option
 from gapless.problems.errors import InputError, counted
 
 if TYPE_CHECKING:
+    from gapless.commands.entropy_input import AttributeData
     from gapless.problems.budget import Budget
     from gapless.problems.entropy.patterns import Kind, Pattern
     from gapless.problems.entropy.problem import LowestPatterns
@@ -49,11 +50,12 @@ class Lowest(EntropyCommand):
         if self.exact == "cpsat" and self.kind != "d-tree":
             raise InputError("--exact cpsat is for --kind d-tree")
 
-    def pose(self, source: Any) -> "LowestPatterns":
+    def state(self, data: "AttributeData") -> "LowestPatterns":
         from gapless.problems.entropy.problem import LowestPatterns
 
         problem = LowestPatterns(
-            **self.attributes(source),
+            data=data.attributes,
+            notes=data.notes,
             kind=cast("Kind", self.kind),
             sense="max" if self.highest else "min",
             length=self.size,

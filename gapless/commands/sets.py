@@ -1,13 +1,14 @@
 """`gapless sets`."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from gapless.commands.entropy_base import ListingCommand
 from gapless.commands.options import flag, option
 from gapless.problems.errors import InputError
 
 if TYPE_CHECKING:
+    from gapless.commands.entropy_input import AttributeData
     from gapless.problems.entropy.problem import LowSets
 
 
@@ -31,10 +32,10 @@ class Sets(ListingCommand):
         if self.maximal and self.minimal_high:
             raise InputError("choose one of --maximal and --minimal-high")
 
-    def pose(self, source: Any) -> "LowSets":
+    def state(self, data: "AttributeData") -> "LowSets":
         from gapless.problems.entropy.problem import Border, LowSets
 
         border: Border | None = "maximal" if self.maximal else None
         return LowSets(
-            **self.question(source), border="minimal-high" if self.minimal_high else border
+            **self.question(data), border="minimal-high" if self.minimal_high else border
         )

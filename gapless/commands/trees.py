@@ -8,6 +8,7 @@ from gapless.commands.entropy_base import ListingCommand
 from gapless.commands.options import REQUIRED, Choice, OutputFile, option, text
 
 if TYPE_CHECKING:
+    from gapless.commands.entropy_input import AttributeData
     from gapless.problems.entropy.problem import LowTrees
 
 
@@ -33,10 +34,10 @@ class Trees(ListingCommand):
         None, OutputFile(), "Write the largest tree as DOT.", output=True
     )
 
-    def pose(self, source: Any) -> "LowTrees":
+    def state(self, data: "AttributeData") -> "LowTrees":
         from gapless.problems.entropy.problem import LowTrees, check_tree_attributes
 
-        problem = LowTrees(**self.question(source), kind="d-tree" if self.kind == "d" else "u-tree")
+        problem = LowTrees(**self.question(data), kind="d-tree" if self.kind == "d" else "u-tree")
         if self.exact != "none":
             check_tree_attributes(problem.low_attributes)
         return problem

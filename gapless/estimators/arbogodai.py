@@ -69,7 +69,7 @@ class ArbogodaiClassifier(ClassifierMixin, CategoricalEstimator):  # type: ignor
         records = self._training_records(X, y, sample_weight)
         nominal = nominal_names(X, records, self.nominal)
         command = Induce.from_options(self.get_params(deep=False) | {"nominal": nominal})
-        problem = command.pose_records(records)
+        problem = command.state(records)
         with command.budget() as budget:
             result = command.solve(problem, budget)
         warn_if_stopped(result.stopped)

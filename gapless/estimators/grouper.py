@@ -92,7 +92,7 @@ class CategoryGrouper(OneToOneFeatureMixin, TransformerMixin, CategoricalEstimat
         if command.ordinal not in ("rows", "both"):
             codes = [each.name for each in records.attributes if _holds_codes(each, command.bins)]
             command = replace(command, nominal={*command.nominal, *codes})
-        problem = command.pose_records(records)
+        problem = command.state(records)
         root = problem.root_problem
         self.predictors_ = problem.question.predictors
         self.results_, self.branchings_ = {}, {}

@@ -29,6 +29,8 @@ class ShownResult(Result):
 
     def blocks(self) -> list[Block]:
         notes = [f"note: {note}" for note in self.notes]
+        if read := self.provenance.get("read"):
+            notes.insert(0, f"read: {read}")
         return [*summary(self), *self._view().blocks(self), *([""] if notes else []), *notes]
 
     def __repr__(self) -> str:

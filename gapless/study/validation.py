@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from gapless.problems.errors import InputError
-from gapless.problems.result import FORMAT
+from gapless.problems.result import FORMAT, KNOWN_FORMATS
 
 _adapter = cache(TypeAdapter)
 
@@ -31,8 +31,10 @@ def stored_object(text: str | bytes, where: str) -> dict[str, Any]:
         raise InputError(f"{where} is not valid JSON: {error}") from None
     if not isinstance(content, dict) or "format" not in content:
         raise InputError(f"{where} was not written by Gapless: it has no format number")
-    if content["format"] != FORMAT:
-        raise InputError(f"{where} has format {content['format']!r}; this release reads {FORMAT}")
+    if content["format"] not in KNOWN_FORMATS:
+        raise InputError(
+            f"{where} has format {content['format']!r}; this release reads up to {FORMAT}"
+        )
     return content
 
 

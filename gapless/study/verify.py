@@ -63,7 +63,10 @@ def verify(result: Result | str | Path, data: Any) -> Verdict:
     name = result.provenance.get("command")
     if name not in NAMES:
         raise InputError("the result does not name the command that made it")
-    command = command_class(name).from_options(result.options)
+    kind = command_class(name)
+    command = kind.from_options(
+        (kind.format_1_options if result.format == 1 else {}) | result.options
+    )
     problem = command.pose(data)
     verdict = Verdict()
     _attempt(verdict, "the result", lambda: _check(verdict, result, problem))
