@@ -5,12 +5,15 @@ own counters, not from the clock, so that a run repeats.
 """
 
 import math
+import os
+import tempfile
 import time
 from collections.abc import Iterator, Sequence
 
 from pysat.solvers import Solver
 
 from gapless.problems.budget import Budget
+from gapless.problems.files import naming
 
 FIRST_SLICE_CONFLICTS = 50
 # About 0.2 s. Each slice starts CaDiCaL's schedule of search anew, so short ones search worse.
@@ -25,6 +28,20 @@ def new_solver(with_proof: bool = False, clauses: int = 0) -> Solver:
     # large formula cannot be cut into slices.
     solver.configure({"lucky": 0, "inprocessing": int(clauses < LARGE_FORMULA)})
     return solver
+
+
+def whole_proof(solver: Solver) -> list[str]:
+    """The DRUP proof so far. CaDiCaL logs it to a temporary file, and ignores a full disk."""
+    log = solver.solver.prfile.fileno()
+    try:
+        steps: list[str] = solver.get_proof()
+    finally:
+        # If the log cannot grow by a block now, its end may be missing.
+        with naming(f"a temporary file in {tempfile.gettempdir()}"):
+            end = os.fstat(log)
+            os.pwrite(log, b"\0", end.st_size + end.st_blksize)
+            os.ftruncate(log, end.st_size)
+    return steps
 
 
 def run_sat(

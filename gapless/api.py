@@ -12,6 +12,7 @@ from gapless.commands.induce import Induce
 from gapless.commands.lowest import Lowest
 from gapless.commands.sets import Sets
 from gapless.commands.trees import Trees
+from gapless.problems.signals import signals_caught
 from gapless.render.shown import ShownResult
 
 Options = ParamSpec("Options")
@@ -24,8 +25,9 @@ def _as_function(
 
     def function(data: Any, **given: Any) -> ShownResult:
         chosen = command.from_options(given)
-        result = chosen.run(data)
-        chosen.write(result)
+        with signals_caught():
+            result = chosen.run(data)
+            chosen.deliver(result)
         return result
 
     data = inspect.Parameter("data", inspect.Parameter.POSITIONAL_OR_KEYWORD)

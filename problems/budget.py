@@ -1,8 +1,7 @@
-"""The one mechanism that stops solvers: time limit, memory limit and Ctrl-C."""
+"""The one mechanism that stops solvers: time limit, memory limit and signals."""
 
 import math
 import os
-import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,7 +10,9 @@ from typing import Self, TypeVar
 
 import numpy as np
 
+from gapless.problems.cgroups import core_cap, memory_cap
 from gapless.problems.result import StopReason
+from gapless.problems.signals import signals_caught
 from gapless.problems.stopwatch import TICK_SECONDS, solver_clock
 
 Outcome = TypeVar("Outcome")
@@ -20,14 +21,15 @@ DEFAULT_MEMORY_SHARE = 0.8
 
 
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return math.ceil(min(cores or 1, core_cap()))
 
 
 @cache
 def default_memory_limit() -> int:
     import psutil
 
-    return int(DEFAULT_MEMORY_SHARE * psutil.virtual_memory().total)
+    return int(DEFAULT_MEMORY_SHARE * min(psutil.virtual_memory().total, memory_cap()))
 
 
 class Budget:
@@ -59,6 +61,8 @@ class Budget:
         self._started = solver_clock()
         self._reason: StopReason | None = None
         self._on_stop: list[Callable[[], object]] = []
+        self._parts: list[Budget] = []
+        self._is_watched = False
         self._cleanup = ExitStack()
 
     @property
@@ -84,8 +88,11 @@ class Budget:
         return self.stopped is not None
 
     def stop(self, reason: StopReason) -> None:
-        self._reason = self._reason or reason
+        if reason == "interrupt" or self._reason is None:
+            self._reason = reason
         self.flag[0] = 1
+        for part in list(self._parts):
+            part.stop(reason)
 
     def free_memory(self) -> int:
         """The bytes that a solver may still allocate. Ask before building a large table."""
@@ -112,15 +119,16 @@ class Budget:
             workers=workers or self.workers,
             seed=self.seed,
         )
-
-        def pass_on_stop() -> None:
+        part.keep_patterns = self.keep_patterns
+        part.flag[0] = self.flag[0]
+        self._parts.append(part)
+        try:
             if reason := self.stopped:
                 part.stop(reason)
-
-        part.flag[0] = self.flag[0]
-        pass_on_stop()
-        with self.on_stop(pass_on_stop), part._watched():
-            yield part
+            with part._watched(own_thread=not self._is_watched):
+                yield part
+        finally:
+            self._parts.remove(part)
 
     def in_parallel(self, work: Callable[[int], Outcome]) -> list[Outcome]:
         """Run `work(worker)` on every worker at once. It pays for kernels, which free the GIL."""
@@ -133,14 +141,8 @@ class Budget:
             return [work(0), *(other.result() for other in others)]
 
     def __enter__(self) -> Self:
+        self._cleanup.enter_context(signals_caught(lambda: self.stop("interrupt")))
         self._cleanup.enter_context(self._watched())
-        # A program's own handler stays in charge, and only the main thread may set one.
-        if (
-            threading.current_thread() is threading.main_thread()
-            and signal.getsignal(signal.SIGINT) is signal.default_int_handler
-        ):
-            signal.signal(signal.SIGINT, self._interrupt)
-            self._cleanup.callback(signal.signal, signal.SIGINT, signal.default_int_handler)
         return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
@@ -148,32 +150,34 @@ class Budget:
             self.stop("interrupt")
         self._cleanup.close()
 
-    def _interrupt(self, *_: object) -> None:
-        if self._reason == "interrupt":
-            raise KeyboardInterrupt
-        self._reason = None
-        self.stop("interrupt")
-
     @contextmanager
-    def _watched(self) -> Iterator[None]:
+    def _watched(self, own_thread: bool = True) -> Iterator[None]:
+        """One thread watches a budget and all its parts."""
         done = threading.Event()
 
         def watch() -> None:
             while not done.wait(TICK_SECONDS):
-                if self.elapsed >= self.time_limit:
-                    self.stop("time")
-                elif self.free_memory() < 0:
-                    self.stop("memory")
-                self._announce_stop()
+                self._tick(out_of_memory=self.free_memory() < 0)
 
-        if self.elapsed >= self.time_limit:
-            self.stop("time")
-        threading.Thread(target=watch, daemon=True).start()
+        self._tick()
+        self._is_watched = True
+        if own_thread:
+            threading.Thread(target=watch, daemon=True).start()
         try:
             yield
         finally:
+            self._is_watched = False
             done.set()
             self._announce_stop()
+
+    def _tick(self, out_of_memory: bool = False) -> None:
+        if self.elapsed >= self.time_limit:
+            self.stop("time")
+        elif out_of_memory:
+            self.stop("memory")
+        self._announce_stop()
+        for part in list(self._parts):
+            part._tick()
 
     def _announce_stop(self) -> None:
         if self.stopped:

@@ -1,7 +1,9 @@
 """The errors that Gapless raises on purpose."""
 
+import errno
 from collections.abc import Iterable
 from itertools import islice
+from typing import Any
 
 
 class InputError(ValueError):
@@ -18,6 +20,17 @@ class SolverError(RuntimeError):
 
 class WrongAnswerError(SolverError):
     """A heuristic returned something that is no solution."""
+
+
+class OutputError(OSError):
+    """A file could not be written. `result` holds the run's result, if there was one."""
+
+    result: Any = None
+
+    def __str__(self) -> str:
+        full = self.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        remedy = "make room, or choose another place" if full else "choose another place"
+        return f"cannot write {self.filename}: {self.strerror}; {remedy}"
 
 
 def listed(items: Iterable[object], most: int = 12) -> str:

@@ -1,10 +1,17 @@
 import json
+import math
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from gapless.cli.main import run
+
+
+@pytest.fixture(autouse=True)
+def _no_earlier_ctrl_c(monkeypatch):
+    """One test's Ctrl-C must not make the next one's count as the second."""
+    monkeypatch.setattr("gapless.problems.signals._catcher.last_ctrl_c", -math.inf)
 
 
 @pytest.fixture

@@ -10,12 +10,12 @@ import numpy as np
 from gapless.exact.coloring.bracket import Bracket
 from gapless.exact.coloring.cnf import Formula
 from gapless.exact.coloring.subgraphs import largest_clique
-from gapless.exact.sat import new_solver, run_sat
+from gapless.exact.sat import new_solver, run_sat, whole_proof
 from gapless.problems.budget import Budget
 from gapless.problems.coloring.problem import FewestColors
 from gapless.problems.data import Ints
-from gapless.problems.errors import InputError, SolverError, counted
-from gapless.problems.files import written_whole
+from gapless.problems.errors import InputError, OutputError, SolverError, counted
+from gapless.problems.files import naming, written_whole
 from gapless.problems.result import ExactRun
 
 FORMULA_FILE, PROOF_FILE = "lower_bound.cnf", "lower_bound.drup"
@@ -29,6 +29,7 @@ class ProofWriter:
         self.problem, self.witness, self.folder = problem, exact.witness or {}, folder
         self.wanted = int(exact.bound or 0)
         self.proven: int | None = None
+        self.error: OutputError | None = None
         self._obstacle = "the run was stopped first" if self.wanted else "there is nothing to prove"
 
     def run(self, budget: Budget) -> None:
@@ -40,6 +41,8 @@ class ProofWriter:
                 self.proven = k + 1
         except InputError as too_large:
             self._obstacle = str(too_large)
+        except OutputError as error:
+            self.error, self._obstacle = error, f"{error.filename} could not be written"
 
     def note(self) -> str:
         if self.proven is None:
@@ -72,13 +75,15 @@ class ProofWriter:
                 raise SolverError(f"{formula.k} colors are enough, against the bound {self.wanted}")
             if satisfiable is None:
                 return False
-            steps = solver.get_proof()
-        self.folder.mkdir(parents=True, exist_ok=True)
+            steps = whole_proof(solver)
+        with naming(self.folder):
+            self.folder.mkdir(parents=True, exist_ok=True)
         with (
             written_whole(self.folder / FORMULA_FILE) as formula_file,
             written_whole(self.folder / PROOF_FILE) as proof_file,
         ):
-            _write_lines(formula_file, self._dimacs(formula, clauses))
+            with naming(self.folder / FORMULA_FILE):
+                _write_lines(formula_file, self._dimacs(formula, clauses))
             # The empty clause, which the solver leaves out when loading the formula refutes it.
             _write_lines(proof_file, steps if steps[-1:] == ["0"] else [*steps, "0"])
         return True

@@ -6,12 +6,16 @@ import os
 import pkgutil
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 import click
 
 from gapless import __version__
+from gapless.cli.output import divert_output
 from gapless.commands import NAMES, command_class
 from gapless.problems.errors import InputError, SolverError
+from gapless.problems.files import discard_drafts
+from gapless.problems.signals import treat_termination_as_ctrl_c
 from gapless.solving.supervise import solver_left_running
 
 _OTHER_COMMANDS = {
@@ -56,7 +60,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except (SolverError, OSError) as error:
         return _complain(error, 1)
     except MemoryError:
-        return _complain("out of memory", 1)
+        return _complain("out of memory; a lower --memory-limit stops a run in time", 1)
     except click.Abort:
         return _complain("interrupted before there was a result", 130)
 
@@ -67,11 +71,15 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # Starting numba makes many objects and little garbage, so frequent collections only cost time.
     gc.set_threshold(200_000)
+    treat_termination_as_ctrl_c()
     status = run()
+    with suppress(OSError):  # It has been reported.
+        sys.stdout.flush()
+    divert_output()
     gc.freeze()  # Spares the last collection, too.
     if solver_left_running():
         # Python's orderly shutdown would wait for that solver's threads, or crash under them.
-        sys.stdout.flush()
+        discard_drafts()
         os._exit(status)
     sys.exit(status)
 

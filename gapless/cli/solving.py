@@ -8,9 +8,11 @@ from typing import Any
 
 import click
 
+from gapless.cli.output import output_diverted, print_result
 from gapless.commands.base import Command, spelled
 from gapless.commands.options import flag
 from gapless.commands.reading_options import LAYOUT_OPTIONS
+from gapless.problems.signals import signals_caught
 
 json_option = click.Option(["--json", "as_json"], is_flag=True, help="Print the result as JSON.")
 
@@ -20,14 +22,16 @@ def solving_command(command: type[Command]) -> click.Command:
         from gapless.cli.progress import solver_progress
 
         chosen = command.from_options({k: v for k, v in typed.items() if v not in (None, ())})
+        stdout = sys.stdout
         # What a plug-in prints is no part of the result.
-        with redirect_stdout(sys.stderr):
-            result = chosen.run(source, solver_progress, keep_patterns=False)
-        # Printing comes first, so that a file that cannot be written does not cost the result.
-        try:
-            click.echo(result.to_json() if as_json else str(result))
-        finally:
-            chosen.write(result)
+        with signals_caught(), redirect_stdout(sys.stderr):
+            with output_diverted():
+                result = chosen.run(source, solver_progress, keep_patterns=False)
+            # Printing comes first, so that a file that cannot be written does not cost the result.
+            try:
+                print_result(result.to_json() if as_json else str(result), stdout)
+            finally:
+                chosen.deliver(result)
 
     options = [_option(field, text) for field, text in command.explained_options()]
     return click.Command(

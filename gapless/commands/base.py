@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from gapless.commands.options import Number, OutputFile, byte_size, name_or_function, option
 from gapless.commands.reading_options import ReadingOptions
-from gapless.problems.errors import InputError, listed
-from gapless.problems.problem import Json, Problem
-from gapless.problems.result import Result
+from gapless.problems.errors import InputError, OutputError, listed
+from gapless.problems.problem import Json, Problem, Sense
+from gapless.problems.result import ExactRun, HeuristicRun, Result
 
 if TYPE_CHECKING:
     from gapless.problems.budget import Budget
@@ -36,7 +36,7 @@ class Command(ReadingOptions, ABC):
     exact: str | Callable[..., Any] = option("auto", name_or_function, "$exact or none.", "NAME")
     time_limit: float = option(60, Number(), "Limit for the whole command.", "SECONDS")
     memory_limit: int | str | None = option(
-        None, byte_size, "Such as 2GB. Default: 80% of the machine's.", "SIZE"
+        None, byte_size, "Such as 2GB. Default: 80% of what is available.", "SIZE"
     )
     workers: int | None = option(None, Number(1, 1024, whole=True), "Threads. Default: all cores.")
     seed: int = option(0, Number(0, 2**31 - 1, whole=True), "Seed of all random choices.")
@@ -71,6 +71,10 @@ class Command(ReadingOptions, ABC):
             if field.default is MISSING and options.get(name) is None:
                 raise InputError(f"{cls.name()} needs {spelled(name)}")
         return cls(**options)
+
+    @property
+    def sense(self) -> Sense:
+        return "min"
 
     @classmethod
     def name(cls) -> str:
@@ -138,30 +142,68 @@ class Command(ReadingOptions, ABC):
     ) -> "ShownResult":
         """Read and solve, with one time limit for both."""
         from gapless import __version__
-        from gapless.instances.summary import what_was_read
-        from gapless.solving.export import model_builder
+        from gapless.solving.supervise import supervised_reading
 
         if isinstance(source, str | Path):
             self._refuse_to_overwrite(source)
-        budget = self.budget()
-        budget.keep_patterns = keep_patterns
-        with progress(budget):
-            data = self.read(source)
-            problem = self.state(data)
-            if self.export is not None:
-                model_builder(problem, Path(self.export))  # Refuses before the run, not after.
-            with budget:
-                result = self.solve(problem, budget)
-        result.options = self.stored_options()
-        result.provenance = {
+        provenance: Json = {
             "gapless": __version__,
             "command": self.name(),
             "input": str(source) if isinstance(source, str | Path) else type(source).__name__,
-            "read": what_was_read(data),
-            "size": problem.size,
-            "workers": budget.workers,
         }
+        with self.budget() as budget, progress(budget):
+            budget.keep_patterns = keep_patterns
+            if posed := supervised_reading(lambda: self._posed(source), budget):
+                problem, what_was_read = posed
+                provenance |= {"read": what_was_read, "size": problem.size}
+                result = self.solve(problem, budget)
+            else:
+                result = self._unread(budget)
+        result.options = self.stored_options()
+        result.provenance = provenance | {"workers": budget.workers}
         return result
+
+    def deliver(self, result: "ShownResult") -> None:
+        """Write the files. If one cannot be written, the error carries the result."""
+        try:
+            if result.instance is not None:
+                self.write(result)
+            if result.output_error:
+                raise result.output_error
+        except OutputError as error:
+            error.result = result
+            raise
+
+    def _posed(self, source: Any) -> tuple[Problem[Any], str]:
+        from gapless.instances.summary import what_was_read
+        from gapless.solving.export import model_builder
+
+        data = self.read(source)
+        problem = self.state(data)
+        if self.export is not None:
+            model_builder(problem, Path(self.export))  # Refuses before the run, not after.
+        return problem, what_was_read(data)
+
+    def _unread(self, budget: "Budget") -> "ShownResult":
+        """The result of a run that was stopped before it had read its input."""
+        from gapless.render.shown import ShownResult
+        from gapless.solving.registry import solver_name
+
+        if budget.stopped == "interrupt":
+            raise KeyboardInterrupt
+        nothing: Json = {"value": None, "seconds": 0.0, "solution": None}
+        quick, exact = solver_name(self.heuristic or "default"), solver_name(self.exact)
+        return ShownResult(
+            problem=self.problem,
+            title="An input that was not read to its end",
+            sense=self.sense,
+            status="unknown",
+            stopped=budget.stopped,
+            heuristic=None if quick == "none" else HeuristicRun(solver=quick, **nothing),
+            exact=None if exact == "none" else ExactRun(solver=exact, bound=None, **nothing),
+            gap=None,
+            notes=[f"reading needs a higher --{budget.stopped}-limit; no file was written"],
+        )
 
     def _refuse_to_overwrite(self, source: str | Path) -> None:
         for field in fields(self):

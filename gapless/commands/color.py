@@ -79,4 +79,5 @@ class Color(Command):
             supervised(lambda: writer.run(budget), budget)
             result.notes.append(writer.note())
             result.details["proof_bound"] = writer.proven
+            result.output_error = writer.error
         return result

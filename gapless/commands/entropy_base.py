@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from gapless.commands.base import Command
 from gapless.commands.options import REQUIRED, Number, OutputFile, flag, option, picture_file, text
 from gapless.problems.errors import InputError
+from gapless.problems.problem import Sense
 
 if TYPE_CHECKING:
     from gapless.commands.entropy_input import AttributeData
@@ -65,6 +66,10 @@ class ListingCommand(EntropyCommand):
         if self.count and self.out:
             raise InputError("--count lists nothing, so it cannot go with --out")
 
+    @property
+    def sense(self) -> Sense:
+        return "max"
+
     def question(self, data: "AttributeData") -> dict[str, Any]:
         """The fields of an `Enumeration`."""
         limits = {"threshold": self.threshold, "max_size": self.max_size, "count_only": self.count}
@@ -81,10 +86,11 @@ class ListingCommand(EntropyCommand):
                     "or out=, or allow more with memory_limit="
                 )
         else:
-            from gapless.render.entropy_file import pattern_file
+            from gapless.render.entropy_file import PatternFile
 
-            with pattern_file(Path(self.out), problem) as write:
-                result = self.stream(problem, budget, write)
+            with PatternFile(Path(self.out), problem) as file:
+                result = self.stream(problem, budget, file.write)
+            result.output_error = file.error
         if (result.count or 0) > 10**_MOST_DIGITS:
             raise InputError(
                 f"over 10^{_MOST_DIGITS} sets qualify; try --min-frequency, --max-size or --maximal"

@@ -6,10 +6,10 @@ lays out the tokens of many lines at once, and a kernel copies their bytes.
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ from gapless.problems.data import Floats, Ints
 from gapless.problems.entropy.listing import Batch
 from gapless.problems.entropy.problem import Enumeration
 from gapless.problems.entropy.segments import starts_of
+from gapless.problems.errors import OutputError
 from gapless.problems.files import written_whole
 from gapless.render.blocks import printable
 from gapless.render.documents import csv_cell
@@ -32,13 +33,33 @@ Piece: TypeAlias = str | Ints
 Bytes: TypeAlias = NDArray[np.uint8]
 
 
-@contextmanager
-def pattern_file(path: Path, problem: Enumeration) -> Iterator[Callable[[Batch], object]]:
-    """Yield a function that appends a batch. The file appears when the block ends."""
-    lines = (_CsvLines if path.suffix.lower() == ".csv" else _JsonLines)(problem)
-    with written_whole(path) as draft, draft.open("wb") as file:
-        file.write(lines.header().encode())
-        yield lambda batch: file.writelines(chunk.data for chunk in lines.render(batch))
+class PatternFile:
+    """Appears when its `with` block ends. A fault in writing sets `error`, and ends no run."""
+
+    def __init__(self, path: Path, problem: Enumeration) -> None:
+        self.error: OutputError | None = None
+        self._lines = (_CsvLines if path.suffix.lower() == ".csv" else _JsonLines)(problem)
+        with ExitStack() as cleanup:
+            draft = cleanup.enter_context(written_whole(path))
+            self._file = cleanup.enter_context(draft.open("wb"))
+            self._file.write(self._lines.header().encode())
+            self._cleanup = cleanup.pop_all()
+
+    def write(self, batch: Batch) -> None:
+        if self.error is None:
+            try:
+                self._file.writelines(chunk.data for chunk in self._lines.render(batch))
+            except OSError as error:
+                self.__exit__(type(error), error, None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *fault: Any) -> None:
+        try:
+            self._cleanup.__exit__(*fault)
+        except OutputError as error:
+            self.error = error
 
 
 class _Lines(ABC):

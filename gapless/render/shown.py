@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gapless.problems.errors import InputError
+from gapless.problems.errors import InputError, OutputError
 from gapless.problems.result import Result
 from gapless.render.blocks import Block, Tree
 from gapless.render.summary import summary
@@ -26,12 +26,15 @@ class ShownResult(Result):
     instance: Any = None
     best: Any = None
     patterns: Any = None
+    # Why a file that is written during the run is missing.
+    output_error: OutputError | None = None
 
     def blocks(self) -> list[Block]:
         notes = [f"note: {note}" for note in self.notes]
         if read := self.provenance.get("read"):
             notes.insert(0, f"read: {read}")
-        return [*summary(self), *self._view().blocks(self), *([""] if notes else []), *notes]
+        solution = [] if self.instance is None else self._view().blocks(self)
+        return [*summary(self), *solution, *([""] if notes else []), *notes]
 
     def __repr__(self) -> str:
         from gapless.render.terminal import to_text

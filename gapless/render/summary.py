@@ -3,7 +3,7 @@
 from gapless.problems.result import Gap, Result
 from gapless.render.blocks import Block, Grid
 
-_STOPS = {"time": "the time limit", "memory": "the memory limit", "interrupt": "Ctrl-C"}
+_STOPS = {"time": "the time limit", "memory": "the memory limit", "interrupt": "Ctrl-C or a signal"}
 
 
 def summary(result: Result) -> list[Block]:

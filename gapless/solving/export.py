@@ -33,4 +33,4 @@ def export_model(problem: Problem[Any], value: float | None, path: Path) -> None
         if path.suffix.lower() in SUFFIXES["sat"]:
             model.to_file(str(draft))
         elif not model.export_to_file(str(draft)):
-            raise OSError(f"cannot write {path}")
+            raise OSError("CP-SAT could not write it, as when the disk is full")

@@ -1,6 +1,8 @@
 """One run: heuristic, exact solver, check, result."""
 
+import math
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import Any
 
 from gapless.problems.budget import Budget
@@ -11,7 +13,10 @@ from gapless.problems.result import ExactRun, Gap, HeuristicRun, Status
 from gapless.problems.stopwatch import solver_clock
 from gapless.render.shown import ShownResult
 from gapless.solving.registry import Solver, SolverChoice, find_solver
-from gapless.solving.supervise import supervised
+from gapless.solving.supervise import GRACE_SECONDS, Supervised, supervised
+
+# The heuristic is told to stop after this share of the time, if an exact solver is waiting.
+HEURISTIC_SHARE = 0.5
 
 
 def solve(
@@ -24,13 +29,29 @@ def solve(
     heuristic_solver = find_solver("heuristics", problem, heuristic)
     exact_solver = find_solver("exact", problem, exact)
     best = Incumbent(problem)
-    quick = _run_heuristic(heuristic_solver, best, budget) if heuristic_solver else None
+    quick, late, cut_short = None, None, False
+    if heuristic_solver:
+        budget.activity = lambda: heuristic_solver.name
+        shared = exact_solver and math.isfinite(budget.time_limit)
+        seconds = HEURISTIC_SHARE * budget.remaining
+        with budget.part(seconds) if shared else nullcontext(budget) as share:
+            work = Supervised(lambda: heuristic_solver.function(problem, share), budget)
+            work.wait(share)
+        cut_short = bool(share.stopped) and not budget.stopped
+        late = work if work.running and cut_short else None
+        quick = _heuristic_run(heuristic_solver, work, best)
     stopped = budget.stopped
     seconds = _run_exact(exact_solver, best, budget) if exact_solver else 0.0
+    if heuristic_solver and late:
+        # One that heeds no stop has run on beside the exact solver, and may use the rest.
+        late.wait(budget, grace=0 if budget.stopped else GRACE_SECONDS)
+        quick = _heuristic_run(heuristic_solver, late, best)
     result = conclude(best, quick, exact_solver.name if exact_solver else None, seconds)
     if exact_solver:
         stopped = None if best.closed else budget.stopped
     result.stopped = stopped
+    if quick and cut_short and not late:
+        result.notes.append(f"{quick.solver} was stopped, to leave the exact solver half the time")
     return result
 
 
@@ -75,23 +96,20 @@ def conclude(
         )
 
 
-def _run_heuristic(solver: Solver, best: Incumbent[Any], budget: Budget) -> HeuristicRun:
-    problem = best.problem
-    budget.activity = lambda: solver.name
-    started = solver_clock()
-    solution = supervised(lambda: solver.function(problem, budget), budget)
-    run = HeuristicRun(
-        solver=solver.name, value=None, seconds=solver_clock() - started, solution=None
-    )
-    if solution is not None:
+def _heuristic_run(solver: Solver, work: Supervised[Any], best: Incumbent[Any]) -> HeuristicRun:
+    """Check and score what a heuristic has returned, and offer it to the incumbent."""
+    problem, found = best.problem, work.outcome
+    run = HeuristicRun(solver=solver.name, value=None, seconds=work.seconds, solution=None)
+    if found is not None:
         try:
-            best.offer(problem.parse(solution) if isinstance(solution, Mapping) else solution)
+            solution = problem.parse(found) if isinstance(found, Mapping) else found
+            run.value = best.value if best.offer(solution) else problem.score(solution)
         except (ValueError, TypeError, LookupError, AttributeError) as error:
             cause = error if isinstance(error, InvalidSolutionError) else repr(error)
             raise WrongAnswerError(
                 f"{solver.name} returned an invalid solution: {cause}"
             ) from error
-        run.value, run.solution = best.value, problem.describe(best.solution)
+        run.solution = problem.describe(solution)
     return run
 
 

@@ -1,10 +1,11 @@
-"""Runs a solver beside the main thread, which stays free to see Ctrl-C and to give up on it."""
+"""Runs work beside the main thread, which stays free to see Ctrl-C and to give up on it."""
 
 import threading
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
+from gapless.problems.polling import Stopped, stoppable
 from gapless.problems.stopwatch import TICK_SECONDS, solver_clock
 
 if TYPE_CHECKING:
@@ -15,34 +16,77 @@ Outcome = TypeVar("Outcome")
 # How long a stopped solver has to hand in its best solution and bound.
 GRACE_SECONDS = 0.6
 THREAD_NAME = "gapless-solver"
+# However short the limit, a small input is read, with the libraries that this imports. That takes
+# less CPU time than this, and on a busy machine up to three times as long.
+_SMALL_INPUT_SECONDS = 1.0
+_BUSY_SLOWDOWN = 3
+
+
+class Supervised(Generic[Outcome]):
+    """Starts `work`. Its `outcome` is None until it returns, and if it runs out of memory."""
+
+    def __init__(self, work: Callable[[], Outcome], budget: "Budget") -> None:
+        self.outcome: Outcome | None = None
+        self._error: BaseException | None = None
+        self._started = solver_clock()
+        self._ended: float | None = None
+        self._thread = threading.Thread(
+            target=self._run, args=(work, budget), name=THREAD_NAME, daemon=True
+        )
+        self._thread.start()
+
+    @property
+    def running(self) -> bool:
+        return self._thread.is_alive()
+
+    @property
+    def seconds(self) -> float:
+        return (self._ended or solver_clock()) - self._started
+
+    def wait(self, budget: "Budget", grace: float = GRACE_SECONDS) -> Outcome | None:
+        """Wait until the work ends, or has ignored the budget's stop for `grace` seconds."""
+        while self.running and not budget.stopped:
+            self._thread.join(TICK_SECONDS)
+        # Compilation does not use up the grace, unless the user is waiting after Ctrl-C.
+        stopped_at, stopped_at_wall = solver_clock(), time.perf_counter()
+        while self.running and solver_clock() - stopped_at < grace:
+            waited = time.perf_counter() - stopped_at_wall
+            if budget.stopped == "interrupt" and waited > GRACE_SECONDS:
+                break
+            self._thread.join(TICK_SECONDS)
+        if self._error:
+            raise self._error
+        return self.outcome
+
+    def _run(self, work: Callable[[], Outcome], budget: "Budget") -> None:
+        try:
+            self.outcome = work()
+        except MemoryError:
+            budget.stop("memory")
+        except Stopped:
+            pass
+        except BaseException as error:
+            self._error = error
+        self._ended = solver_clock()
 
 
 def supervised(work: Callable[[], Outcome], budget: "Budget") -> Outcome | None:
     """Return what `work` returns, or None if it runs out of memory or ignores a stop."""
-    outcomes: list[Outcome] = []
-    errors: list[BaseException] = []
+    return Supervised(work, budget).wait(budget)
 
-    def run() -> None:
-        try:
-            outcomes.append(work())
-        except MemoryError:
-            budget.stop("memory")
-        except BaseException as error:
-            errors.append(error)
 
-    thread = threading.Thread(target=run, name=THREAD_NAME, daemon=True)
-    thread.start()
-    while thread.is_alive() and not budget.stopped:
-        thread.join(TICK_SECONDS)
-    # Compilation does not use up the grace, unless the user is waiting after Ctrl-C.
-    stopped_at, stopped_at_wall = solver_clock(), time.perf_counter()
-    while thread.is_alive() and solver_clock() - stopped_at < GRACE_SECONDS:
-        if budget.stopped == "interrupt" and time.perf_counter() - stopped_at_wall > GRACE_SECONDS:
-            break
-        thread.join(TICK_SECONDS)
-    if errors:
-        raise errors[0]
-    return outcomes[0] if outcomes else None
+def supervised_reading(read: Callable[[], Outcome], budget: "Budget") -> Outcome | None:
+    """Return what `read` returns, or None if the budget stops it. It may `poll`."""
+
+    def must_stop() -> bool:
+        return bool(budget.stopped) and time.thread_time() > _SMALL_INPUT_SECONDS
+
+    def work() -> Outcome:
+        with stoppable(must_stop):
+            return read()
+
+    grace = max(GRACE_SECONDS, _BUSY_SLOWDOWN * _SMALL_INPUT_SECONDS - budget.time_limit)
+    return Supervised(work, budget).wait(budget, grace)
 
 
 def solver_left_running() -> bool:
