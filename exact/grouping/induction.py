@@ -1,7 +1,6 @@
 """The best split of a tree's node: a two-way solver, run on the predictors that can still win."""
 
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
 from typing import Any
 
 from gapless.problems.budget import Budget
@@ -18,9 +17,9 @@ def quick_split(
     heuristic: Callable[..., Any], problem: SplitProblem, budget: Budget
 ) -> Split | None:
     best = Incumbent(problem)
-    for index, ceiling in problem.ceilings.items():
-        if best.value is not None and (ceiling <= best.value + _ROUNDING or budget.expired()):
-            break
+    for index, upper_bound in problem.upper_bounds.items():
+        if best.value is not None and (upper_bound <= best.value + _ROUNDING or budget.expired()):
+            continue
         two_way = problem.two_way(index)
         if (found := heuristic(two_way, budget)) is not None:
             best.offer(Split(index, two_way.parse(found) if isinstance(found, Mapping) else found))
@@ -30,24 +29,34 @@ def quick_split(
 def optimal_split(
     exact: Callable[..., Any], problem: SplitProblem, best: Incumbent[Split], budget: Budget
 ) -> None:
-    unsettled = []
-    for index, ceiling in problem.ceilings.items():
-        if best.value is not None and ceiling <= best.value + _ROUNDING:
-            break
+    """Each predictor is judged by its own bound, so the order of the search proves nothing."""
+    unsettled = dict(problem.upper_bounds)
+
+    def prove_what_is_known() -> None:
+        best.prove(max(*unsettled.values(), best.value or 0), "the predictors' bounds")
+
+    for index, upper_bound in problem.upper_bounds.items():
+        if best.value is not None and upper_bound <= best.value + _ROUNDING:
+            del unsettled[index]
+            continue
         if budget.expired():
-            unsettled.append(ceiling)
-            break
+            continue
         two_way = Incumbent(problem.two_way(index))
         # The solver need only decide whether this predictor beats the others.
         two_way.value = best.value
-        hard = problem.tallies[index].counts.size > _EASY_CELLS
-        with budget.part(budget.remaining * _TIME_SHARE) if hard else nullcontext(budget) as share:
-            exact(two_way.problem, two_way, share)
+        if problem.tallies[index].counts.size > _EASY_CELLS:
+            prove_what_is_known()  # A solver that overruns its stop is left behind.
+            with budget.part(budget.remaining * _TIME_SHARE) as share:
+                exact(two_way.problem, two_way, share)
+        else:
+            exact(two_way.problem, two_way, budget)
         if two_way.solution is not None:
             best.offer(Split(index, two_way.solution))
-        if not two_way.closed:
-            unsettled.append(ceiling if two_way.bound is None else min(ceiling, two_way.bound))
+        if two_way.closed:
+            del unsettled[index]
+        elif two_way.bound is not None:
+            unsettled[index] = min(upper_bound, two_way.bound)
     if unsettled:
-        best.prove(max(*unsettled, best.value or 0), "the predictors' bounds")
+        prove_what_is_known()
     else:
         best.prove_exhausted("a search of every predictor that could win")

@@ -65,8 +65,8 @@ class SplitProblem(Problem[Split]):
         return sum(tally.counts.size for tally in self.tallies.values())
 
     @cached_property
-    def ceilings(self) -> dict[int, float]:
-        """A bound on each predictor's best value, the highest first.
+    def upper_bounds(self) -> dict[int, float]:
+        """A bound on each predictor's best value, roughly the highest first.
 
         Merging never raises phi2, which bounds the squares of t and v, and also tau.
         """
