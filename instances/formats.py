@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gapless.instances.frames import Frame, as_label, build_column, column_of, intern
+from gapless.instances.frames import Frame, build_column, column_of, intern
+from gapless.instances.labels import as_label
 from gapless.instances.limits import MAX_CELLS, check_size
 from gapless.instances.objects import frame_of_dataframe
 from gapless.instances.reading import Reading
@@ -76,7 +77,7 @@ def read_parquet(data: bytes) -> Frame:
     try:
         file = pyarrow.parquet.ParquetFile(io.BytesIO(data))
         check_size(file.metadata.num_rows * file.metadata.num_columns, MAX_CELLS, "cells")
-        return frame_of_dataframe(file.read().to_pandas())
+        return frame_of_dataframe(file.read().to_pandas(integer_object_nulls=True))
     except (pyarrow.ArrowException, OSError) as error:
         raise InputError(f"cannot read the Parquet file: {error}") from None
 
@@ -85,4 +86,4 @@ def _typed(cell: Any) -> str:
     """A cell as it was typed: these formats hand whole numbers back as floats."""
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
-    return "" if cell is None else str(cell)
+    return str(as_label(cell))

@@ -1,7 +1,5 @@
 """Named columns of labels: what every tabular input becomes before it is a table or records."""
 
-import math
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gapless.instances.labels import as_label, exact_values, widened
 from gapless.instances.numbers import all_numbers
 from gapless.problems.data import BLANKS, MISSING, Blank, Codes, Column, Ints, Label, Variable, find
 from gapless.problems.errors import InputError, listed
@@ -32,19 +31,6 @@ class Frame:
     notes: list[str] = field(default_factory=list)
 
 
-def as_label(value: Any) -> Label:
-    """A cell as a label that JSON can hold. Every kind of missing value becomes blank."""
-    if isinstance(value, np.generic) and value.dtype.kind not in "mM":
-        value = value.item()
-    if isinstance(value, str):
-        return unicodedata.normalize("NFC", value).strip().strip("\0\ufeff")
-    if isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
-        return value
-    if isinstance(value, tuple):
-        return " / ".join(filter(None, (str(as_label(part)) for part in value)))
-    return "" if value is None or str(value) in ("nan", "<NA>", "NaT") else str(value)
-
-
 def intern(cells: Iterable[Any]) -> tuple[Codes, list[Label]]:
     """Number cells by their label, in order of appearance. Each spelling is cleaned only once."""
     spellings: defaultdict[Any, int] = defaultdict(count().__next__)
@@ -55,23 +41,53 @@ def intern(cells: Iterable[Any]) -> tuple[Codes, list[Label]]:
 
 
 def column_of(name: str, values: Any) -> Column:
-    """A column from a list, an array, or a pandas Series or Index."""
-    if getattr(getattr(values, "dtype", None), "ordered", False):
+    """A column from a list, an array, or a series of pandas, polars or Arrow."""
+    if hasattr(values, "to_physical"):
+        return _polars_column(name, values)
+    if hasattr(getattr(values, "dtype", None), "pyarrow_dtype"):
+        values = values.array.__arrow_array__()
+    if hasattr(values, "null_count"):
+        values = values.to_pandas(integer_object_nulls=True)
+    kind = getattr(values, "dtype", None)
+    if getattr(kind, "ordered", False):
         categorical = values.array if hasattr(values, "array") else values
-        merged, labels = intern([*categorical.categories, None])
+        merged, labels = intern([*exact_values(categorical.categories), None])
         return build_column(name, merged[categorical.codes], labels, ordered=True)
-    if getattr(values, "dtype", None) is not None and getattr(values.dtype, "kind", "O") in "biuf":
+    if getattr(kind, "kind", "O") in "biuf" and not np.ma.is_masked(values):
         array = np.asarray(values)
         if array.dtype.kind in "biuf" and np.isfinite(array).all():
             distinct, codes = _distinct_numbers(array)
+            distinct = widened(distinct)
             return Column(
                 name, tuple(distinct.tolist()), False, distinct.astype(float), codes=codes
             )
     if hasattr(values, "factorize"):
         codes, distinct = values.factorize(use_na_sentinel=False)
-        merged, labels = intern(distinct)
+        merged, labels = intern(exact_values(distinct))
         return build_column(name, merged[codes], labels)
-    return build_column(name, *intern(values.tolist() if hasattr(values, "tolist") else values))
+    return build_column(name, *intern(exact_values(values)))
+
+
+def _polars_column(name: str, series: Any) -> Column:
+    """Its `to_pandas` would need pyarrow, and turn integers beside a null into floats."""
+    import polars as pl
+
+    kind = series.dtype
+    if kind.is_nested() or kind in (pl.Object, pl.Null):
+        return column_of(name, series.to_list())
+    if kind.is_float() or (kind in (pl.Int8, pl.Int32, pl.Int64) and not series.has_nulls()):
+        return column_of(name, series.to_numpy())
+    if ordered := kind == pl.Enum:
+        distinct = kind.categories.clone().extend_constant(None, 1)
+        codes = series.to_physical().cast(pl.Int32).fill_null(len(distinct) - 1)
+    else:
+        series = series.cast(pl.String) if kind == pl.Categorical else series
+        distinct = series.unique(maintain_order=True)
+        codes = series.replace_strict(distinct, np.arange(len(distinct)), return_dtype=pl.Int32)
+    # Python's datetime has no nanoseconds, and NumPy's no time zone.
+    zoneless = kind == pl.Datetime and kind.time_zone is None
+    merged, labels = intern(distinct.to_numpy() if zoneless else distinct.to_list())
+    return build_column(name, merged[codes.to_numpy()], labels, ordered)
 
 
 def build_column(name: str, codes: Codes, labels: Sequence[Label], ordered: bool = False) -> Column:

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from gapless.instances.frames import Frame, as_label, column_of
+from gapless.instances.frames import Frame, column_of
 from gapless.instances.graphs import simple_graph
+from gapless.instances.labels import as_label
 from gapless.instances.limits import MAX_CELLS, check_size
 from gapless.problems.data import Baskets, Graph
 from gapless.problems.errors import InputError
@@ -14,12 +15,16 @@ from gapless.problems.errors import InputError
 
 def read_object(source: Any) -> Frame | Graph | Baskets:
     """Containers are told by what they can do, so that their libraries need no importing."""
-    if hasattr(source, "edges") and hasattr(source, "nodes"):
+    if hasattr(type(source), "is_multigraph"):
         return _graph(source)
     if hasattr(source, "tocsr"):
         return _sparse(source)
-    if hasattr(source, "to_pandas"):
-        source = source.to_pandas()
+    if hasattr(source, "get_columns"):
+        _check_shape(source.shape)
+        columns = [column_of(str(as_label(c.name)), c) for c in source.get_columns()]
+        return Frame(columns, column_of("", source.columns), np.arange(len(source)))
+    if hasattr(source, "column_names"):
+        source = source.to_pandas(integer_object_nulls=True)
     if isinstance(source, Mapping) or getattr(getattr(source, "dtype", None), "names", None):
         import pandas as pd
 
