@@ -10,7 +10,7 @@ import numpy as np
 from gapless.problems.compiled import lean_kernel
 from gapless.problems.data import Floats, Ints
 from gapless.problems.grouping.core import Core
-from gapless.problems.grouping.terms import block_gain
+from gapless.problems.grouping.terms import CANCELLATION, block_gain
 
 
 class Clustering(NamedTuple):
@@ -90,7 +90,7 @@ def start_clustering(core: Core, search: Clustering, cells: Floats, col_mass: Fl
     for depth in range(atoms if width == 2 else 0):
         gains[depth] = points[depth, 0] / points[depth, 2]
         _insert(search.by_rate, gains, depth)
-    search.kept[0], search.group[0], search.depth[0] = total, -1, 0
+    search.kept[0], search.group[0], search.depth[0] = total * (1 + CANCELLATION), -1, 0
     return atoms * atoms // 2
 
 

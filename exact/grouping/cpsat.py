@@ -1,5 +1,6 @@
 """Grouping in CP-SAT: a Boolean for each possible row group, column group and block."""
 
+import math
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,24 +11,33 @@ from gapless.exact.cpsat import run_cpsat
 from gapless.exact.grouping.blocks import Blocks, forms_of, refute_by_blocks
 from gapless.exact.grouping.families import Family, family_size
 from gapless.exact.grouping.steps import Step, Steps
-from gapless.exact.grouping.target import MARGIN, Target, follow, offer_a_start
+from gapless.exact.grouping.target import MARGIN, Target, first_ceilings, follow, offer_a_start
 from gapless.problems.budget import Budget
 from gapless.problems.data import Bools, Floats, Ints
 from gapless.problems.errors import InputError, SolverError
 from gapless.problems.grouping.core import Core, Grouping
 from gapless.problems.grouping.problem import GroupingProblem
-from gapless.problems.grouping.shapes import allowed_shapes, shape_divisors, spectral_ceilings
+from gapless.problems.grouping.shapes import allowed_shapes, shape_divisors
 from gapless.problems.grouping.terms import merit_of
 from gapless.problems.incumbent import Incumbent
 
 MOST_BLOCKS = 300_000
+_SETTINGS = {
+    "num_workers": 1,
+    "interleave_search": False,
+    "linearization_level": 2,
+    "cp_model_presolve": False,
+    "cp_model_probing_level": 0,
+    "symmetry_level": 0,
+}
 
 
 def cpsat(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
     """One solve for each shape that the singular values leave open."""
     core, target = problem.core, Target(problem, best)
-    _check_size(core)
-    ceilings = spectral_ceilings(core)
+    if not core.contradictory:
+        _check_size(core)
+    ceilings = first_ceilings(target, budget)
 
     def refute() -> Steps:
         for rows, cols in sorted(np.argwhere(ceilings > -1).tolist(), key=np.prod):
@@ -73,21 +83,16 @@ def _decide(budget: Budget, blocks: Blocks, excess: Floats, needs: Floats, shape
     built = _Model.of(blocks)
     yield from built.constrain(excess, needs, shapes, 1)
     yield Step(1e7)
-    run = run_cpsat(
-        built.model,
-        budget,
-        num_workers=1,
-        interleave_search=False,
-        linearization_level=2,
-        cp_model_presolve=False,
-        cp_model_probing_level=0,
-        symmetry_level=0,
-    )
-    found = None
-    if run.found:
-        rows, cols = (side.groups(run.solver) for side in (built.rows, built.cols))
-        found = blocks.core.solution(rows, cols)
-    yield Step(1e7, found)
+    while (run := run_cpsat(built.model, budget, **_SETTINGS)).found:
+        rows, cols = (side.taken(run.solver) for side in (built.rows, built.cols))
+        terms = excess[np.ix_(built.cols.sets[cols], built.rows.sets[rows])]
+        if math.fsum(terms.flat) > needs[len(rows), len(cols)]:
+            yield Step(1e7, blocks.core.solution(built.rows.groups(rows), built.cols.groups(cols)))
+            return
+        # Rounding up let it through, as it does any grouping whose terms are all tiny.
+        built.model.add_bool_or(built.rows.other_than(rows) + built.cols.other_than(cols))
+        yield Step(1e7)
+    yield Step(1e7)
     if not run.finished:
         raise SolverError("CP-SAT ended without an answer")
 
@@ -109,9 +114,16 @@ class _Side:
             model.add_exactly_one(chosen[index] for index in np.flatnonzero(holders))
         return cls(sets, members, chosen)
 
-    def groups(self, solver: cp_model.CpSolver) -> Ints:
-        groups: Ints = self.members[[solver.boolean_value(each) for each in self.chosen]].argmax(0)
+    def taken(self, solver: cp_model.CpSolver) -> Ints:
+        """The places in `sets` of a solution's groups."""
+        return np.flatnonzero([solver.boolean_value(each) for each in self.chosen])
+
+    def groups(self, taken: Ints) -> Ints:
+        groups: Ints = self.members[taken].argmax(0)
         return groups
+
+    def other_than(self, taken: Ints) -> list[cp_model.LiteralT]:
+        return [~self.chosen[place] for place in taken]
 
 
 @dataclass

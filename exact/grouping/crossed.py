@@ -36,8 +36,7 @@ _MOST_PAIR_VISITS = 10**8
 
 
 def search(problem: CrossedProblem, best: Best, budget: Budget) -> None:
-    fewest = problem.shape.fewest
-    if fewest > problem.most_rows or any(axis.fewest > axis.most for axis in problem.axes):
+    if problem.contradictory:
         return best.prove_exhausted("the constraints")
     layout = Layout(problem, range(len(problem.sides)))
     spectrum = Spectrum(problem.measure.code, layout.space.p)
@@ -47,8 +46,11 @@ def search(problem: CrossedProblem, best: Best, budget: Budget) -> None:
     singles = layout.space.last_needed < 0
     if singles and not best.closed:
         _split_one_predictor(problem, best, budget)
-    if best.closed or budget.expired():
+    if best.closed:
         return None
+    if budget.expired():
+        highest = max(map(spectrum.ceiling, _goals(problem, singles=False)))
+        return best.prove(value_of(spectrum.measure, highest), "the spectral bound")
 
     goals = sorted(_goals(problem, singles), key=spectrum.ceiling, reverse=True)
     goals = [goal for goal in goals if beats(spectrum.ceiling(goal), _merit(best))]

@@ -9,7 +9,7 @@ also crosses all later predictors, unmerged.
 from gapless.exact.grouping.crossed_layout import Goal, Path, Space, Tables
 from gapless.problems.compiled import lean_kernel, should_stop
 from gapless.problems.data import Floats, Ints
-from gapless.problems.grouping.terms import beats, block_gain, divisor, group_spread
+from gapless.problems.grouping.terms import CANCELLATION, beats, block_gain, divisor, group_spread
 
 
 @lean_kernel
@@ -30,7 +30,7 @@ def search_targets(
             elif _next_partition(space, goal, j, tables, path, flag):
                 fresh = False
                 if _rows_are_large_enough(space, goal, j, tables, path):
-                    if _keep_if_best(space, goal, j, path):
+                    if _keep_if_best(space, goal, j, tables, path):
                         winner = target
                     if _later_may_win(space, goal, j, space.start[j + 1] + j, path):
                         j, parent, fresh = j + 1, j, True
@@ -141,7 +141,7 @@ def _open(space: Space, goal: Goal, j: int, parent: int, tables: Tables, path: P
 def _sum_entries(
     space: Space, goal: Goal, j: int, source: int, table: int, tables: Tables, path: Path
 ) -> float:
-    """Sum the source's entries into a table, and return its gain.
+    """Sum the source's entries into a table, and return its gain, with room for rounding.
 
     `order` lists them context by context, by rising atom, except that rows may be interleaved.
     """
@@ -171,7 +171,7 @@ def _sum_entries(
     tables.size[table], gain = size, 0.0
     for entry in range(size):
         gain += _weigh(space.measure, goal.cols, path.col_mass, tables.own, table, entry)
-    return gain
+    return gain * (1 + CANCELLATION)
 
 
 @lean_kernel
@@ -249,13 +249,20 @@ def _place(
 
 
 @lean_kernel
+def _find_whole_rows(j: int, tables: Tables, path: Path) -> int:
+    """Set `path.latest` to the entry that pools all of each row, and return their table."""
+    table = 2 * j + 2
+    for entry in range(tables.size[table]):
+        path.latest[tables.merged_row[table, entry]] = entry
+    return table
+
+
+@lean_kernel
 def _rows_are_large_enough(space: Space, goal: Goal, j: int, tables: Tables, path: Path) -> bool:
     """Later splits only shrink rows and cells, so a table that fails here is a dead end."""
     if space.min_share == 0 and space.min_cell == 0:
         return True
-    table = 2 * j + 2
-    for entry in range(tables.size[table]):
-        path.latest[tables.merged_row[table, entry]] = entry
+    table = _find_whole_rows(j, tables, path)
     for row in range(path.rows[space.start[j + 1] + j]):
         shares = tables.pooled[table, path.latest[row]]
         if shares[goal.cols] < space.min_share:
@@ -267,11 +274,17 @@ def _rows_are_large_enough(space: Space, goal: Goal, j: int, tables: Tables, pat
 
 
 @lean_kernel
-def _keep_if_best(space: Space, goal: Goal, j: int, path: Path) -> bool:
+def _keep_if_best(space: Space, goal: Goal, j: int, tables: Tables, path: Path) -> bool:
     end = space.start[j + 1] + j
     gain, rows = path.gain[1, end], path.rows[end]
     if j < space.last_needed or rows < goal.fewest_rows:
         return False
+    if not _may_win(space, goal, gain, rows, path):
+        return False
+    # The running gain is only a bound. A small one is lost in the subtractions that led to it.
+    table, gain = _find_whole_rows(j, tables, path), 0.0
+    for row in range(rows):
+        gain += tables.pooled[table, path.latest[row], goal.cols + 1]
     if not _may_win(space, goal, gain, rows, path):
         return False
     path.best_merit[0] = _merit(space, goal, gain, rows, path)

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from gapless.exact.grouping.target import offer_a_start
+from gapless.exact.grouping.target import Target, first_ceilings, offer_a_start
 from gapless.problems.budget import Budget
 from gapless.problems.data import Floats, Ints
 from gapless.problems.grouping.core import Axis, Core, Grouping
@@ -25,6 +25,15 @@ Values: TypeAlias = Callable[[Floats], Floats]
 def exhaustive(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
     offer_a_start(problem, best, budget)
     core, measure = problem.core, problem.measure
+    if core.contradictory:
+        best.prove_exhausted("the constraints")
+        return
+    _score_all(core, measure, best, budget)
+    if budget.stopped:
+        first_ceilings(Target(problem, best), budget)
+
+
+def _score_all(core: Core, measure: Measure, best: Incumbent[Grouping], budget: Budget) -> None:
     additive = measure.code <= CRAMER and not core.min_cell
     for rows, row_members in _batches(core.transposed(), measure.ranked, 4096 if additive else 256):
         if budget.expired():

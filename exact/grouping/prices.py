@@ -38,7 +38,8 @@ def may_exceed(
         left = need - squares[covered:][: groups - 1].sum()
         if left > 0 and covered < len(values) and side**covered * len(mass) <= _MOST_DISTANCES:
             distances, rounding = _distances(places[:, :covered], side)
-            owed = squares[:covered].sum() - left + rounding
+            # A tiny, distant row widens the grid, until its allowance swamps the other terms.
+            owed = squares[:covered].sum() - left + rounding * (1 + 1e-9)
             if (yield from _costs_at_least(owed, distances, mass, groups)):
                 return False
     return True

@@ -10,14 +10,14 @@ from gapless.exact.grouping.by_shape import refute_by_shape
 from gapless.exact.grouping.families import family_size
 from gapless.exact.grouping.grid import decide_grid
 from gapless.exact.grouping.steps import Runner, Step, Steps, forever, race
-from gapless.exact.grouping.target import Target, follow, offer_a_start
+from gapless.exact.grouping.target import Target, first_ceilings, follow, offer_a_start
 from gapless.heuristics.grouping.local import LocalSearch
 from gapless.problems.budget import Budget
 from gapless.problems.data import Floats
 from gapless.problems.grouping.core import Grouping
 from gapless.problems.grouping.measures import CRAMER
 from gapless.problems.grouping.problem import GroupingProblem
-from gapless.problems.grouping.shapes import SLOW_SPECTRUM_CELLS, allowed_shapes, spectral_ceilings
+from gapless.problems.grouping.shapes import allowed_shapes, spectral_ceilings
 from gapless.problems.grouping.terms import value_of
 from gapless.problems.incumbent import Incumbent
 
@@ -31,9 +31,8 @@ _SIDE_SHARE = 0.15
 
 def search(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
     offer_a_start(problem, best, budget)
-    if budget.stopped and problem.size > SLOW_SPECTRUM_CELLS:
-        return
-    ceilings, target = spectral_ceilings(problem.core), Target(problem, best)
+    target = Target(problem, best)
+    ceilings = first_ceilings(target, budget)
     tightening = Runner(_tighten(problem, ceilings, best, budget), 200 * steps.QUANTUM, _SIDE_SHARE)
     runners = [*_runners(ceilings, target, budget), tightening]
     follow(race(runners), ceilings, target, budget, "branch and bound")
@@ -49,7 +48,7 @@ def exceeds(problem: GroupingProblem, value: float, budget: Budget, seconds: flo
         return False
     deadline = budget.elapsed + seconds
     for step in race(_runners(ceilings, target, budget)):
-        if step.found and problem.score(step.found) > value:
+        if any(problem.score(solution) > value for solution in step.solutions):
             return True
         if budget.expired() or budget.elapsed > deadline:
             return None

@@ -57,10 +57,13 @@ def cut_effort(core: Core, width: int, most: int) -> int:
 
 @lean_kernel
 def _sort_by_rate(line: Line, mass: Floats) -> None:
-    """A Shell sort, since NumPy's sorts take seconds to compile."""
-    order, rates = line.order, line.rates
+    """A Shell sort, since NumPy's sorts take seconds to compile.
+
+    Two columns are sorted by their odds, which stay apart where rates would round to 1.
+    """
+    order, rates, cells = line.order, line.rates, line.cells
     for i in range(len(order)):
-        order[i], rates[i] = i, line.cells[i, 0] / mass[i]
+        order[i], rates[i] = i, cells[i, 0] / (cells[i, 1] if cells.shape[1] == 2 else mass[i])
     gap = len(order)
     while gap > 1:
         gap = gap // 3 + 1 if gap > 8 else 1

@@ -16,10 +16,18 @@ QUANTUM = 10_000_000
 
 
 class Step(NamedTuple):
-    """Work done, and a solution that must be offered before the search goes on."""
+    """Work done, and a solution that must be offered before the search goes on.
+
+    Workers may find several in one step, and all must be offered even if a stop has come.
+    """
 
     effort: float
     found: Grouping | None = None
+    also_found: tuple[Grouping, ...] = ()
+
+    @property
+    def solutions(self) -> tuple[Grouping, ...]:
+        return (self.found, *self.also_found) if self.found else ()
 
 
 Steps: TypeAlias = Iterator[Step]
@@ -65,8 +73,9 @@ def in_parts(part_of: Callable[[int, int], Steps], budget: Budget) -> Steps:
         return
     parts = [part_of(worker, budget.workers) for worker in range(budget.workers)]
     while any(rounds := budget.in_parallel(lambda worker: _round(parts[worker]))):
-        yield Step(max(sum(step.effort for step in steps) for steps in rounds))
-        yield from (Step(0, step.found) for steps in rounds for step in steps if step.found)
+        effort = max(sum(step.effort for step in steps) for steps in rounds)
+        found = [step.found for steps in rounds for step in steps if step.found]
+        yield Step(effort, found[0], tuple(found[1:])) if found else Step(effort)
 
 
 def _round(steps: Steps) -> list[Step]:

@@ -8,6 +8,7 @@ from gapless.problems.budget import Budget
 from gapless.problems.data import Floats
 from gapless.problems.grouping.core import Grouping
 from gapless.problems.grouping.problem import GroupingProblem
+from gapless.problems.grouping.shapes import SLOW_SPECTRUM_CELLS, spectral_ceilings
 from gapless.problems.grouping.terms import merit_of, value_of
 from gapless.problems.incumbent import Incumbent
 
@@ -42,29 +43,44 @@ def offer_a_start(problem: GroupingProblem, best: Incumbent[Grouping], budget: B
         best.offer(start)
 
 
+def report(ceilings: Floats, target: Target, proof: str) -> None:
+    """Prove the highest of the ceilings."""
+    best, highest = target.best, float(ceilings.max())
+    if highest < 0:
+        best.prove_exhausted(proof)
+    else:
+        bound = value_of(target.problem.measure.code, highest)
+        best.prove(max(bound, best.value or 0), proof)
+
+
+def first_ceilings(target: Target, budget: Budget) -> Floats:
+    """Prove and return the bounds that take no search, even after a stop."""
+
+    def proven(proof: str, rough: bool) -> Floats:
+        ceilings = spectral_ceilings(target.problem.core, rough=rough)
+        report(ceilings, target, proof if ceilings.max() >= 0 else "the constraints")
+        return ceilings
+
+    if target.problem.size > SLOW_SPECTRUM_CELLS:
+        ceilings = proven("the phi2 of the whole table", rough=True)
+        if budget.stopped:
+            return ceilings
+    return proven("the singular values", rough=False)
+
+
 def follow(search: Steps, ceilings: Floats, target: Target, budget: Budget, proof: str) -> None:
     """Run a search that lowers the ceilings, and report its solutions and bounds as they come."""
     best = target.best
-
-    def report(proof: str) -> None:
-        highest = float(ceilings.max())
-        if highest < 0:
-            best.prove_exhausted(proof)
-        else:
-            bound = value_of(target.problem.measure.code, highest)
-            best.prove(max(bound, best.value or 0), proof)
-
-    report("the singular values" if ceilings.max() >= 0 else "the constraints")
     if best.closed or budget.expired():
         return
     unreported = 0.0
     for step in search:
-        if step.found:
-            best.offer(step.found)
+        for solution in step.solutions:
+            best.offer(solution)
         # A kernel that was stopped leaves no valid answer, so the search may not go on from it.
         if best.closed or budget.expired():
             break
         if (unreported := unreported + step.effort) > 1e6 + 10 * ceilings.size:
-            report(proof)
+            report(ceilings, target, proof)
             unreported = 0.0
-    report(proof)
+    report(ceilings, target, proof)

@@ -8,8 +8,10 @@ from gapless.problems.budget import Budget
 from gapless.problems.errors import InputError
 from gapless.problems.grouping.crossed import CrossedProblem
 from gapless.problems.grouping.problem import GroupingProblem
+from gapless.problems.incumbent import Incumbent
 from gapless.problems.problem import Problem
 from gapless.render.shown import ShownResult
+from gapless.solving.solve import conclude
 
 DEFAULT_GROUPS = 5
 MOST_SHAPES = 2_500
@@ -55,12 +57,26 @@ def solve_shapes(
             with budget.part(seconds) as part:
                 result = solve(problem.with_shape(*shapes[index]), part)
             result.details["shape"] = list(shapes[index])
-            if index not in results or _progress(result) >= _progress(results[index]):
-                results[index] = result
+            if index in results and result.stopped:
+                _keep_better(result, results[index])
+            results[index] = result
         waiting = [index for index in waiting if results[index].stopped]
     return list(results.values())
 
 
-def _progress(result: ShownResult) -> tuple[bool, float, float]:
-    bound = result.exact.bound if result.exact else None
-    return not result.stopped, result.value or 0, -(bound or 0)
+def _keep_better(result: ShownResult, earlier: ShownResult) -> None:
+    """Give a stopped run whichever solution and bound are better in an earlier try."""
+    best, tries = Incumbent(result.instance), (earlier, result)
+    for each in tries:
+        if each.best is not None:
+            best.offer(each.best)
+        if each.exact and each.exact.bound is not None:
+            best.prove(each.exact.bound, each.exact.proof or "")
+    found = [each.heuristic for each in tries if each.heuristic and each.heuristic.solution]
+    quick = max(found, key=lambda run: run.value or 0, default=result.heuristic)
+    exact = result.exact
+    joint = conclude(best, quick, exact.solver if exact else None, exact.seconds if exact else 0)
+    for name in ("status", "heuristic", "exact", "gap", "best"):
+        setattr(result, name, getattr(joint, name))
+    if exact and best.closed:
+        result.stopped = None

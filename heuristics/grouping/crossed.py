@@ -11,7 +11,15 @@ from gapless.problems.compiled import inlined, kernel, should_stop
 from gapless.problems.data import Bools, Floats, Ints
 from gapless.problems.grouping.core import Axis, merge_table
 from gapless.problems.grouping.crossed import CrossedGrouping, CrossedProblem, combinations
-from gapless.problems.grouping.terms import beats, block_gain, divisor, group_spread, merit_of
+from gapless.problems.grouping.terms import (
+    TINY_DIVISOR,
+    beats,
+    block_gain,
+    divisor,
+    group_spread,
+    merit_of,
+    side_spread,
+)
 
 # Keys only find the rows that a merge would join, so a collision could not falsify a result.
 _KEY_SEED = 0
@@ -37,7 +45,7 @@ def greedy(problem: CrossedProblem, budget: Budget) -> CrossedGrouping | None:
 
     Ties go to the first predictor, then to the lowest indices. A broken rule forces merges.
     """
-    if any(axis.fewest > axis.most for axis in problem.axes):
+    if problem.contradictory:
         return None
     groups = [np.arange(len(axis.mass)) for axis in problem.axes]
     cells = [axis.atom_of[each] for axis, each in zip(problem.axes, problem.cells, strict=False)]
@@ -136,6 +144,19 @@ def _gain(measure: int, lines: Lines, first: int, second: int) -> float:
 
 
 @kernel
+def _with_columns_joined(
+    measure: int, lines: Lines, own: Floats, low: int, high: int
+) -> tuple[float, float]:
+    """The gain and the spread after a merge of columns, with nothing subtracted."""
+    gain, mass = _gain(measure, lines, low, high), lines.mass.copy()
+    for column in range(len(own)):
+        if column != low and column != high:
+            gain += own[column]
+    mass[low], mass[high] = mass[low] + mass[high], 0.0
+    return gain, side_spread(measure, mass, len(mass))
+
+
+@kernel
 def _best_pair(
     measure: int, lines: Lines, allowed: Bools, fewest_rows: int, lost: Floats, flag: Ints
 ) -> tuple[float, int, int]:
@@ -157,20 +178,21 @@ def _best_pair(
         if should_stop(flag):
             return -1.0, 0, 0
     best, other = (-1.0, 0, 0), len(lines.across)
-    spread = 0.0
-    for share in lines.mass if lines.flipped else lines.across:
-        spread += _spread(measure, share)
+    col_mass = lines.mass if lines.flipped else lines.across
+    spread = side_spread(measure, col_mass, len(col_mass))
     for low in range(len(allowed)):
         for high in range(low + 1, len(allowed)):
             left = size - int(lost[1, low, high])
             if not allowed[low, high] or (left < fewest_rows and not lines.flipped):
                 continue
-            after = spread
+            gain, after = max(total - lost[0, low, high], 0.0), spread
             if lines.flipped:
                 after += _spread(measure, lines.mass[low] + lines.mass[high])
                 after -= _spread(measure, lines.mass[low]) + _spread(measure, lines.mass[high])
+                if after < TINY_DIVISOR:
+                    gain, after = _with_columns_joined(measure, lines, own, low, high)
             below = divisor(measure, lines.flipped, left, other, after, after, 0.0)
-            found = max(total - lost[0, low, high], 0.0) / below if below > 0 else 0.0
+            found = gain / below if below > 0 else 0.0
             if beats(found, best[0]):
                 best = (found, low, high)
     return best

@@ -8,10 +8,12 @@ from gapless.problems.compiled import inlined, lean_kernel
 from gapless.problems.data import Floats, Ints
 from gapless.problems.grouping.core import Core
 from gapless.problems.grouping.measures import CRAMER, GAMMA, THEIL_U, TSCHUPROW
-from gapless.problems.grouping.terms import beats, block_gain, group_spread, merit
+from gapless.problems.grouping.terms import TINY_DIVISOR, beats, block_gain, merit, side_spread
 
 # A line holds its mass, its number of atoms, how many of those are in the scale, and its cells.
 _MASS, _ATOMS, _IN_SCALE, _CELLS = range(4)
+# A difference below this part of what was subtracted has lost three digits or more.
+_CANCELLED = 1e-3
 
 
 class Board(NamedTuple):
@@ -20,11 +22,13 @@ class Board(NamedTuple):
     Groups live in slots. On a scale every other slot starts empty, so that a group can split.
     `sizes` holds the slots in use, the number of column groups, and the effort spent. The
     rules are repeated here, because handing a whole `Core` to the inner loop is slow.
+    `has_tiny_atom` says that what a subtraction rounds away may matter.
     """
 
     atoms: Floats
     slots: Floats
     col_mass: Floats
+    col_spread: Floats
     above: Floats
     numbers: Ints
     sizes: Ints
@@ -35,6 +39,7 @@ class Board(NamedTuple):
     min_cell: float
     fewest: int
     most: int
+    has_tiny_atom: bool
 
 
 def board_for(core: Core) -> Board:
@@ -43,11 +48,13 @@ def board_for(core: Core) -> Board:
         np.empty((rows, _CELLS + cols)),
         np.empty((2 * rows + 1, _CELLS + cols)),
         np.empty(cols),
+        np.empty(1),
         np.empty(cols),
         np.empty(2 * max(rows, cols) + 1, dtype=np.int64),
         np.zeros(3, dtype=np.int64),
         *(core.rows.apart, core.measure, core.flipped, core.min_share, core.min_cell),
         *(core.rows.fewest, core.rows.most),
+        bool(min(core.rows.mass.min(), core.cols.mass.min()) < TINY_DIVISOR),
     )
 
 
@@ -97,6 +104,7 @@ def _lay_out(core: Core, board: Board, rows: Ints, cols: Ints) -> int:
         board.col_mass[col] = 0.0
     for j in range(len(cols)):
         board.col_mass[cols[j]] += core.cols.mass[j]
+    board.col_spread[0] = side_spread(core.measure, board.col_mass, width)
     for slot in range(board.sizes[0]):
         for at in range(_CELLS + width):
             slots[slot, at] = 0.0
@@ -112,12 +120,27 @@ def _lay_out(core: Core, board: Board, rows: Ints, cols: Ints) -> int:
     return height
 
 
+@lean_kernel
+def _resum_cancelled(board: Board, rows: Ints, gone: int, slot: int) -> None:
+    """Add up anew those sums of a slot that came mostly from the atom that has gone."""
+    for at in range(_CELLS + board.sizes[1]):
+        if board.slots[slot, at] < _CANCELLED * board.atoms[gone, at]:
+            board.slots[slot, at] = 0.0
+            for atom in range(len(rows)):
+                if rows[atom] == slot:
+                    board.slots[slot, at] += board.atoms[atom, at]
+            board.sizes[2] += len(rows)
+
+
 @inlined
 def _move(board: Board, rows: Ints, atom: int, slot: int) -> None:
+    source = rows[atom]
     for at in range(_CELLS + board.sizes[1]):
-        board.slots[rows[atom], at] -= board.atoms[atom, at]
+        board.slots[source, at] -= board.atoms[atom, at]
         board.slots[slot, at] += board.atoms[atom, at]
     rows[atom] = slot
+    if board.has_tiny_atom:
+        _resum_cancelled(board, rows, atom, source)
 
 
 @lean_kernel
@@ -125,18 +148,14 @@ def _assess(board: Board, rows: Ints) -> tuple[float, float]:
     """How far the rows' groups and the cells are from feasible, and the table's merit."""
     slots, above, measure, width = board.slots, board.above, board.measure, board.sizes[1]
     height = 0
-    violation = gain = untied = row_spread = col_spread = total_above = 0.0
+    violation = gain = untied = 0.0
     for col in range(width):
         above[col] = 0.0
-        if measure > CRAMER:
-            col_spread += group_spread(measure, board.col_mass[col], 1 - board.col_mass[col])
     for slot in range(board.sizes[0]):
         if slots[slot, _ATOMS] == 0:
             continue
         height += 1
-        mass, left = slots[slot, _MASS], 0.0
-        if measure > CRAMER:
-            row_spread += group_spread(measure, mass, 1 - mass)
+        mass, left_above, left_here = slots[slot, _MASS], 0.0, 0.0
         violation += max(board.min_share - mass, 0.0)
         violation += measure >= GAMMA and slots[slot, _IN_SCALE] == 0
         for col in range(width):
@@ -145,16 +164,19 @@ def _assess(board: Board, rows: Ints) -> tuple[float, float]:
             if measure <= THEIL_U:
                 gain += block_gain(measure, board.flipped, cell, mass, board.col_mass[col])
             else:
-                right = total_above - left - above[col]
-                gain += 2 * cell * (left - right)
-                untied += 2 * cell * (left + right)
-                left += above[col]
+                concordant, discordant = 2 * left_above * cell, 2 * left_here * above[col]
+                gain += concordant - discordant
+                untied += concordant + discordant
+                left_above += above[col]
+                left_here += cell
                 above[col] += cell
-        total_above += mass
     for pair in range(len(board.apart)):
         violation += rows[board.apart[pair, 0]] == rows[board.apart[pair, 1]]
     violation += 100 * max(board.fewest - height, height - board.most, 0)
     board.sizes[2] += 3 * height * width + len(board.apart) + 30
+    row_spread, col_spread = 0.0, board.col_spread[0]
+    if measure > CRAMER:
+        row_spread = side_spread(measure, slots[:, _MASS], board.sizes[0])
     reached = merit(measure, board.flipped, gain, untied, height, width, row_spread, col_spread)
     return violation, reached
 

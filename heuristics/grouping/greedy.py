@@ -41,7 +41,6 @@ class _ShrinkingTable:
         self.core = core = problem.core
         self.sides = lines_of(core, flag), lines_of(core.transposed(), flag)
         self.goal = feasible_grouping(core) if core.constrained else None
-        self._row = np.empty(core.p.shape[1])
 
     def price_merges(self, budget: Budget) -> bool:
         for lines, other in (self.sides, self.sides[::-1]):
@@ -54,7 +53,7 @@ class _ShrinkingTable:
     def merge_best(self) -> bool:
         """Make the best merge or rule it out, and return whether to go on."""
         measure, (rows, cols) = self.core.measure, self.sides
-        now, gain, untied = totals(measure, rows, cols, self._row)
+        now, gain, untied = totals(measure, rows, cols)
         merges = [
             best_merge(measure, rows, cols, gain, untied),
             best_merge(measure, cols, rows, gain, untied),

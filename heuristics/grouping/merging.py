@@ -7,8 +7,16 @@ import numpy as np
 from gapless.problems.compiled import lean_kernel, should_stop
 from gapless.problems.data import Bools, Floats, Ints
 from gapless.problems.grouping.core import Core
-from gapless.problems.grouping.measures import CRAMER, GAMMA, THEIL_U
-from gapless.problems.grouping.terms import beats, block_gain, divisor, group_spread, merit
+from gapless.problems.grouping.measures import CRAMER, GAMMA, TAU_B, THEIL_U
+from gapless.problems.grouping.terms import (
+    TINY_DIVISOR,
+    beats,
+    block_gain,
+    divisor,
+    group_spread,
+    merit,
+    side_spread,
+)
 
 
 class Lines(NamedTuple):
@@ -17,7 +25,7 @@ class Lines(NamedTuple):
     `loss[a, b - scale]` is the gain lost by merging `a` with a later atom `b` outside the scale,
     or infinite if that is ruled out, and `least_loss[a]` is at most the least of these.
     `blocked[a]` rules out merging `a` with its next neighbor in the scale. Once `flag` says to
-    stop, the losses mean nothing.
+    stop, the losses mean nothing. `scratch` is room for two lines.
     """
 
     p: Floats
@@ -30,6 +38,7 @@ class Lines(NamedTuple):
     fewest: int
     flipped: bool
     flag: Ints
+    scratch: Floats
 
 
 def lines_of(core: Core, flag: Ints) -> Lines:
@@ -46,6 +55,7 @@ def lines_of(core: Core, flag: Ints) -> Lines:
         axis.fewest,
         core.flipped,
         flag,
+        np.empty((2, core.p.shape[1])),
     )
 
 
@@ -138,12 +148,10 @@ def merge(measure: int, lines: Lines, other: Lines, a: int, b: int) -> None:
 @lean_kernel
 def _margin(measure: int, mass: Floats) -> tuple[int, float]:
     """A side's number of groups, and its spread."""
-    groups, spread = 0, 0.0
+    groups = 0
     for share in mass:
-        if share > 0:
-            groups += 1
-            spread += _spread(measure, share)
-    return groups, spread
+        groups += share > 0
+    return groups, side_spread(measure, mass, len(mass))
 
 
 @lean_kernel
@@ -152,29 +160,45 @@ def _spread(measure: int, share: float) -> float:
 
 
 @lean_kernel
-def totals(measure: int, rows: Lines, cols: Lines, above: Floats) -> tuple[float, float, float]:
-    """The table's merit, gain and untied pairs. `above` is room for one row."""
+def totals(measure: int, rows: Lines, cols: Lines) -> tuple[float, float, float]:
+    """The table's merit, gain and untied pairs."""
     gain = untied = 0.0
+    above = rows.scratch[0]
     for j in range(len(above)):
         above[j] = 0.0
-    total_above = 0.0
     for i in range(len(rows.mass)):
-        left = 0.0
+        left_above = left_here = 0.0
         for j in range(len(above) if rows.mass[i] > 0 else 0):
             cell = rows.p[i, j]
             if measure >= GAMMA:
-                right = total_above - left - above[j]
-                gain += 2 * cell * (left - right)
-                untied += 2 * cell * (left + right)
-                left += above[j]
+                concordant, discordant = 2 * left_above * cell, 2 * left_here * above[j]
+                gain += concordant - discordant
+                untied += concordant + discordant
+                left_above += above[j]
+                left_here += cell
                 above[j] += cell
             elif cols.mass[j] > 0:
                 gain += block_gain(measure, rows.flipped, cell, rows.mass[i], cols.mass[j])
-        total_above += rows.mass[i]
     height, row_spread = _margin(measure, rows.mass)
     width, col_spread = _margin(measure, cols.mass)
     now = merit(measure, rows.flipped, gain, untied, height, width, row_spread, col_spread)
     return now, gain, untied
+
+
+@lean_kernel
+def _merit_if_merged(measure: int, lines: Lines, other: Lines, a: int, b: int) -> float:
+    """From the merged table itself, which takes longer than subtracting the merge's loss."""
+    p, mass, saved = lines.p, lines.mass, lines.scratch[1]
+    mass_a, mass_b = mass[a], mass[b]
+    for j in range(len(saved)):
+        saved[j] = p[a, j]
+        p[a, j] += p[b, j]
+    mass[a], mass[b] = mass_a + mass_b, 0.0
+    reached, _, _ = totals(measure, lines, other)
+    mass[a], mass[b] = mass_a, mass_b
+    for j in range(len(saved)):
+        p[a, j] = saved[j]
+    return reached
 
 
 @lean_kernel
@@ -224,14 +248,18 @@ def best_merge(
                 lost, tied = lines.loss[a, b - scale] if mass[b] > 0 else np.inf, 0.0
                 lines.least_loss[a] = min(lines.least_loss[a], lost)
             if lost < np.inf:
-                below = common
+                below, imprecise = common, False
                 if not by_loss:
                     after = spread + _spread(measure, mass[a] + mass[b])
                     after -= _spread(measure, mass[a]) + _spread(measure, mass[b])
                     below = divisor(
                         measure, flipped, groups - 1, across, after, other_spread, untied - tied
                     )
+                    # The root in tau-b's divisor hides how small a spread is.
+                    imprecise = below < TINY_DIVISOR or (measure == TAU_B and after < TINY_DIVISOR)
                 reached = abs(gain - lost) / below if below > 0 else 0.0
+                if imprecise and not should_stop(lines.flag):
+                    reached = _merit_if_merged(measure, lines, other, a, b)
                 if beats(reached, best):
                     best, best_a, best_b = reached, a, b
             b = max(b + 1, scale)

@@ -45,10 +45,11 @@ def _partitions(
     axis = axis._replace(apart=place[axis.apart])
     rest = np.vstack([loads[::-1].cumsum(0)[::-1], np.zeros_like(least)])
     filled = np.zeros((axis.most, len(least)))
+    saved = np.empty_like(loads)
     path = np.zeros((4, atoms + 1), dtype=np.int64)
     state = np.array([0, nodes + atoms * axis.fewest])
     openers = axis.scale if ranked else atoms
-    while _advance(axis, openers, loads, rest, least, filled, path, state):
+    while _advance(axis, openers, loads, rest, least, filled, saved, path, state):
         yield path[0, place]
 
 
@@ -60,10 +61,14 @@ def _advance(
     rest: Floats,
     least: Floats,
     filled: Floats,
+    saved: Floats,
     path: Ints,
     state: Ints,
 ) -> bool:
-    """Move to the next feasible partition. `state` holds the depth and the nodes left."""
+    """Move to the next feasible partition. `state` holds the depth and the nodes left.
+
+    `saved` holds each atom's group as it was before, since subtracting would lose tiny loads.
+    """
     group, tried, favorite, opened = path[0], path[1], path[2], path[3]
     atom = state[0]
     while atom >= 0 and state[1] > 0:
@@ -73,7 +78,7 @@ def _advance(
         last = used if used < axis.most and atom < openers else used - 1
         if tried[atom]:
             for load in range(len(least)):
-                filled[group[atom], load] -= loads[atom, load]
+                filled[group[atom], load] = saved[atom, load]
         else:
             favorite[atom] = _neediest(
                 filled, least, first, used, last == used and used < axis.fewest, atom < axis.scale
@@ -88,6 +93,7 @@ def _advance(
         used = opened[atom + 1] = max(used, chosen + 1)
         viable = used + max(openers - atom - 1, 0) >= axis.fewest
         for load in range(len(least)):
+            saved[atom, load] = filled[chosen, load]
             filled[chosen, load] += loads[atom, load]
             lacking = max(axis.fewest - used, 0) * least[load]
             for other in range(used if least[load] else 0):

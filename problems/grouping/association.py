@@ -2,10 +2,13 @@
 
 from abc import abstractmethod
 
+import numpy as np
+
 from gapless.problems.data import Floats
 from gapless.problems.errors import InvalidSolutionError
 from gapless.problems.grouping.core import SLACK
 from gapless.problems.grouping.measures import Measure
+from gapless.problems.precision import check_range
 from gapless.problems.problem import Problem, Solution
 
 
@@ -55,6 +58,12 @@ class AssociationProblem(Problem[Solution]):
     @abstractmethod
     def _merged_shares(self, solution: Solution) -> Floats:
         """The merged table, once the groups are checked against the rules of their sides."""
+
+    def _check_margins(self, row: str, column: str) -> None:
+        """Refuse a table past the range of exact results. Single cells may be however small."""
+        for axis, noun in ((1, row), (0, column)):
+            # Every margin has cases, even one whose share underflows.
+            check_range(np.maximum(self.shares.sum(axis), np.finfo(float).tiny), noun)
 
     def _checked_shares(self, solution: Solution) -> Floats:
         shares = self._merged_shares(solution)

@@ -12,7 +12,8 @@ import numpy as np
 from gapless.problems.data import Column, Floats, Ints, Records, Table, Variable
 from gapless.problems.errors import InputError, InvalidSolutionError, listed
 from gapless.problems.grouping.association import AssociationProblem
-from gapless.problems.grouping.core import Axis, Grouping, axis_of, merge_table
+from gapless.problems.grouping.core import Axis, Core, Grouping, axis_of, merge_table
+from gapless.problems.grouping.margins import lacks_cases, most_groups
 from gapless.problems.grouping.measures import MEASURES, proportions
 from gapless.problems.grouping.problem import NOMINAL, GroupingProblem
 from gapless.problems.grouping.side import Rules, Side
@@ -89,6 +90,7 @@ class CrossedProblem(AssociationProblem[CrossedGrouping]):
         self.counts: Floats = np.zeros((len(examples), len(self.cols)))
         np.add.at(self.counts, (cell_of, classes), weights[weights > 0])
         self.shares = proportions(self.counts)
+        self._check_margins("combination of the predictors", "value of the target")
 
     @property
     def title(self) -> str:
@@ -105,6 +107,30 @@ class CrossedProblem(AssociationProblem[CrossedGrouping]):
     def most_rows(self) -> int:
         by_share = math.floor(1 / self.least_share) if self.min_share else math.inf
         return int(min(len(self.counts), self.shape.most or math.inf, by_share))
+
+    @property
+    def contradictory(self) -> bool:
+        """Whether the rules and the margins show at once that nothing is feasible."""
+        *predictors, target = self.axes
+        least_row = max(self.least_share, target.fewest * self.least_cell)
+        groups = [most_groups(axis, axis.mass, least_row) for axis in predictors]
+        if any(most < axis.fewest for most, axis in zip(groups, predictors, strict=True)):
+            return True
+        most = min(self.most_rows, math.prod(groups))
+        if not least_row:
+            return most < self.shape.fewest or target.most < target.fewest
+        # The merged table's rows are groups of combinations, though not just any.
+        mass, no_pairs = self.shares.sum(1), np.empty((0, 2), dtype=np.int64)
+        each = np.arange(len(mass))
+        relaxed = Core(
+            merge_table(self.shares, each, target.atom_of),
+            Axis(each, mass, 0, self.shape.fewest, most, no_pairs),
+            target,
+            self.measure.code,
+            self.least_share,
+            self.least_cell,
+        )
+        return lacks_cases(relaxed)
 
     def with_shape(self, rows: int, cols: int) -> "CrossedProblem":
         """The same question, for a merged table of exactly this shape."""

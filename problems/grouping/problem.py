@@ -9,13 +9,12 @@ from gapless.problems.data import Floats, Ints, Table
 from gapless.problems.errors import InputError, InvalidSolutionError, listed
 from gapless.problems.grouping.association import AssociationProblem
 from gapless.problems.grouping.core import SLACK, Core, Grouping, axis_of, merge_table
+from gapless.problems.grouping.margins import lacks_cases
 from gapless.problems.grouping.measures import MEASURES, proportions
 from gapless.problems.grouping.side import Rules, Side
 from gapless.problems.problem import Json
 
 MOST_CELLS = 4_000_000
-# Products of four shares must not underflow.
-LEAST_MARGIN = 1e-70
 NOMINAL = Rules()
 
 
@@ -53,8 +52,7 @@ class GroupingProblem(AssociationProblem[Grouping]):
         self.cols = Side("column", table.cols, table.counts.max(0, initial=0) > 0, cols)
         self.counts: Floats = table.counts[self.rows.kept][:, self.cols.kept].astype(float, "C")
         self.shares = proportions(self.counts)
-        if min(self.shares.sum(0).min(), self.shares.sum(1).min()) < LEAST_MARGIN:
-            raise InputError(f"a row or column holds less than {LEAST_MARGIN} of the total")
+        self._check_margins("row", "column")
         if self.measure.ranked and not (rows.ordinal and cols.ordinal):
             raise InputError(f"{measure} needs an order on both sides: add --ordinal both")
         self.notes = list(table.notes)
@@ -77,7 +75,7 @@ class GroupingProblem(AssociationProblem[Grouping]):
         rows, cols = axis_of(self.rows, self.shares.sum(1)), axis_of(self.cols, self.shares.sum(0))
         if self.measure.ranked:
             rows, cols = (axis._replace(most=min(axis.most, axis.scale)) for axis in (rows, cols))
-        return Core(
+        core = Core(
             merge_table(self.shares, rows.atom_of, cols.atom_of),
             rows,
             cols,
@@ -85,6 +83,7 @@ class GroupingProblem(AssociationProblem[Grouping]):
             self.least_share,
             self.least_cell,
         )
+        return core._replace(rows=rows._replace(most=0)) if lacks_cases(core) else core
 
     def with_table(self, table: Table) -> "GroupingProblem":
         """The same question, asked of other counts."""

@@ -4,6 +4,7 @@ import numpy as np
 
 from gapless.problems.data import Bools, Floats
 from gapless.problems.grouping.core import Axis, Core
+from gapless.problems.grouping.margins import largest_shape
 from gapless.problems.grouping.measures import (
     CRAMER,
     GK_TAU,
@@ -15,6 +16,8 @@ from gapless.problems.grouping.measures import (
 
 # The singular values of a larger table take long, and nothing can stop their computation.
 SLOW_SPECTRUM_CELLS = 500_000
+# What rounding the shares may move a singular value by, however small it is.
+_SINGULAR_ERROR = 1e-14
 
 
 def allowed_shapes(core: Core) -> Bools:
@@ -29,7 +32,8 @@ def candidate_shapes(core: Core) -> Bools:
     shapes = allowed_shapes(core)
     rows, cols = np.arange(len(shapes))[:, None], np.arange(shapes.shape[1])
     if core.min_share or core.min_cell:
-        shapes &= np.maximum(rows, cols) * core.min_share <= 1
+        most_rows, most_cols = largest_shape(core)
+        shapes &= (rows <= most_rows) & (cols <= most_cols)
         shapes &= rows * cols * core.min_cell <= 1
     # Splitting a group never lowers the gain, so it is free wherever the divisor stays the same.
     elif core.measure == CRAMER:
@@ -71,7 +75,7 @@ def unit_ceilings(core: Core) -> Floats:
     return np.where(candidate_shapes(core), 1.0, -np.inf)
 
 
-def spectral_ceilings(core: Core) -> Floats:
+def spectral_ceilings(core: Core, *, rough: bool = False) -> Floats:
     """A bound on the merit of each candidate shape, and minus infinity for the others.
 
     Merging projects the standardized residuals, so a k x l table keeps at most their top
@@ -79,12 +83,19 @@ def spectral_ceilings(core: Core) -> Floats:
     two columns, so it is at most the first, s. A column group of share C has chi-squared
     divergence at most s (1 - C) / C from the rows' margin, and so information at most
     C log(1 + s (1 - C) / C). Against its entropy, -C log C, that is highest for the least C.
+
+    A `rough` bound takes one pass over the table, as it puts all of phi2 on the first value.
     """
     shapes = candidate_shapes(core)
     if core.measure > THEIL_U or not shapes.any():
         return unit_ceilings(core)
     residuals = standardized_residuals(core.p if len(core.p) < core.p.shape[1] else core.p.T)
-    squares = np.linalg.eigvalsh(residuals @ residuals.T)[::-1].clip(0) * (1 + 1e-12)
+    if rough:
+        squares = np.zeros(len(residuals))
+        squares[0] = np.square(residuals).sum()
+    else:
+        squares = np.linalg.eigvalsh(residuals @ residuals.T)[::-1].clip(0)
+    squares = (np.sqrt(squares) + _SINGULAR_ERROR) ** 2 * (1 + 1e-12)
     if core.measure == THEIL_U:
         least = max(core.cols.mass.min(), core.min_share)
         return np.where(shapes, np.log1p(squares[0] * (1 / least - 1)) / -np.log(least), -np.inf)

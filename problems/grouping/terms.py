@@ -10,12 +10,18 @@ from gapless.problems.data import Floats
 from gapless.problems.grouping.measures import (
     CRAMER,
     GAMMA,
-    GK_TAU,
     TAU_B,
     TAU_C,
     THEIL_U,
     TSCHUPROW,
 )
+
+# A gain that is kept up by subtracting losses may be off by this part of what it started from.
+CANCELLATION = 1e-14
+# Below this, a divisor that came from a difference has fewer than nine true digits.
+TINY_DIVISOR = 1e-7
+# The same thousands of shares, summed in another order, may differ by this part.
+_SUMMING_ERROR = 1e-12
 
 
 @kernel
@@ -26,13 +32,16 @@ def block_gain(measure: int, flipped: bool, p: float, row: float, col: float) ->
     """
     expected = row * col
     excess = p - expected
+    if measure <= CRAMER:
+        return excess * excess / expected
+    # In a block of nearly all cases, mere rounding could outweigh the spread of a rare column.
+    if abs(excess) < _SUMMING_ERROR * expected:
+        return 0.0
     if measure == THEIL_U:
         if p > expected / 2:
             return p * math.log1p(excess / expected) - excess
         return (p * math.log(p / expected) if p > 0 else 0.0) - excess
-    if measure == GK_TAU:
-        return excess * excess / (col if flipped else row)
-    return excess * excess / expected
+    return excess * excess / (col if flipped else row)
 
 
 @kernel

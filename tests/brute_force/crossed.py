@@ -1,10 +1,11 @@
 """Grouping of several predictors, straight from the definitions, and random instances of it."""
 
-import math
 from collections import Counter
 from itertools import combinations, product
 
 import numpy as np
+from brute_force.exact import exactly, wide_weights
+from brute_force.grouping import measure
 
 from gapless.instances.frames import column_of
 from gapless.problems.data import Records
@@ -13,18 +14,7 @@ from gapless.problems.grouping.side import Rules
 
 
 def measure_of(name, table):
-    p = table / table.sum()
-    rows, cols = p.sum(1), p.sum(0)
-    expected = np.outer(rows, cols)
-    phi2 = ((p - expected) ** 2 / expected).sum()
-    k, m = p.shape
-    if name == "tschuprow":
-        return math.sqrt(phi2 / math.sqrt((k - 1) * (m - 1)))
-    if name == "cramer":
-        return math.sqrt(phi2 / (min(k, m) - 1))
-    if name == "gk-tau":
-        return ((p**2 / rows[:, None]).sum() - cols @ cols) / (1 - cols @ cols)
-    return (p[p > 0] @ np.log(p[p > 0] / expected[p > 0])) / -(cols @ np.log(cols))
+    return float(measure(name, table.tolist()))
 
 
 def groupings(values, rules):
@@ -60,8 +50,24 @@ class Case:
         self.values = [list(range(size)) for size in sizes]
         self.rules = [Rules()] * len(sizes)
         self.shape, self.min_share, self.min_cell = Rules(), 0.0, 0.0
+        self.exact = False
         if constrained:
             self._constrain(rng, sizes)
+
+    def widened(self, seed, ratio):
+        """With weights whose total is up to `ratio` times the least, judged in exact arithmetic."""
+        rng = np.random.default_rng(seed)
+        large = np.floor(ratio ** rng.choice([0.4, 0.6, 1]) / self.weights.sum() / 2) + 1
+        parity = self.rows[:, [0, 1, -1]].sum(1) % 2 == 0
+        self.weights = [
+            self.weights * np.where(self.rows[:, -1] == seed % 2, large, 1),
+            self.weights * wide_weights(rng, len(self.rows), large),
+            self.weights + large,
+            self.weights + large * parity,
+        ][rng.integers(4)]
+        self.min_share *= 1.01
+        self.exact = True
+        return self
 
     def _constrain(self, rng, sizes):
         def pairs(size):
@@ -83,8 +89,8 @@ class Case:
             for index, size in enumerate(sizes)
         ]
         self.shape = Rules(**limits(7))
-        self.min_share = rng.choice([0, 0, 0, 0.05, 0.15])
-        self.min_cell = rng.choice([0, 0, 0, 1, 4])
+        self.min_share = float(rng.choice([0, 0, 0, 0.05, 0.15]))
+        self.min_cell = float(rng.choice([0, 0, 0, 1, 4]))
 
     def problem(self):
         *predictors, target = (column_of(f"v{j}", each) for j, each in enumerate(self.rows.T))
@@ -102,11 +108,12 @@ class Case:
     def value(self, groups):
         """The measure for a mapping per variable, or None if the table breaks a rule."""
         cells = Counter()
-        for row, weight in zip(self.rows.tolist(), self.weights, strict=True):
+        weights = exactly(self.weights) if self.exact else self.weights
+        for row, weight in zip(self.rows.tolist(), weights, strict=True):
             *combination, col = (group[value] for group, value in zip(groups, row, strict=True))
             cells[tuple(combination), col] += weight
         rows, cols = map(set, zip(*cells, strict=True))
-        table = np.array([[cells[row, col] for col in cols] for row in rows], dtype=float)
+        table = np.array([[cells[row, col] for col in cols] for row in rows])
         for size, rules in zip(table.shape, (self.shape, self.rules[-1]), strict=True):
             if not rules.fewest <= size <= (rules.most or size):
                 return None

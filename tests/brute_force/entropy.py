@@ -1,19 +1,21 @@
 """Low-entropy patterns straight from their definitions, and random data to try them on."""
 
-import math
 from collections import Counter
 from functools import cache
 from itertools import combinations, product
 
 import numpy as np
+from brute_force.exact import exactly, log
 
 
 class Truth:
     """Patterns are keyed as `key` keys a described one, for columns named by their index."""
 
-    def __init__(self, rows, weights=None):
+    def __init__(self, rows, weights=None, *, exact=False):
         self.rows = np.asarray(rows).tolist()
         self.weights = [1] * len(self.rows) if weights is None else list(weights)
+        if exact:
+            self.weights = exactly(self.weights).tolist()
         self.width = len(self.rows[0])
         self.entropy = cache(self._entropy)
 
@@ -22,7 +24,8 @@ class Truth:
         for row, weight in zip(self.rows, self.weights, strict=True):
             counts[tuple(row[column] for column in columns)] += weight
         total = sum(counts.values())
-        return -sum(n / total * math.log2(n / total) for n in counts.values() if n)
+        nats = -sum(n / total * log(n / total) for n in counts.values() if n)
+        return float(nats / log(2 * total / total))
 
     def given(self, node, others):
         return self.entropy(frozenset([node, *others])) - self.entropy(frozenset(others))

@@ -1,9 +1,9 @@
 """Two-way grouping from the definitions, and random problems to try it on."""
 
 import itertools
-import math
 
 import numpy as np
+from brute_force.exact import exactly, log, sqrt, wide_weights
 
 from gapless.problems.data import Table, Variable
 from gapless.problems.grouping.problem import GroupingProblem
@@ -21,7 +21,9 @@ def table_of(counts):
 
 
 def measure(name, table):
+    """In the arithmetic of the table's numbers: floats, or decimals."""
     total = sum(map(sum, table))
+    one = total / total
     rows = [sum(row) / total for row in table]
     cols = [sum(col) / total for col in zip(*table, strict=True)]
     cells = [(i, j, n / total) for i, row in enumerate(table) for j, n in enumerate(row)]
@@ -29,19 +31,19 @@ def measure(name, table):
     least = min(len(rows), len(cols))
     if name in ("tschuprow", "cramer"):
         phi2 = sum((p - rows[i] * cols[j]) ** 2 / (rows[i] * cols[j]) for i, j, p in cells)
-        freedom = math.sqrt((len(rows) - 1) * (len(cols) - 1))
-        return math.sqrt(phi2 / (least - 1 if name == "cramer" else freedom))
+        freedom = sqrt(one * (len(rows) - 1) * (len(cols) - 1))
+        return sqrt(phi2 / (least - 1 if name == "cramer" else freedom))
     if name == "gk-tau":
         return (sum(p**2 / rows[i] for i, _, p in cells) - (1 - col_gini)) / col_gini
     if name == "theil-u":
-        information = sum(p * math.log(p / (rows[i] * cols[j])) for i, j, p in cells if p)
-        return information / -sum(share * math.log(share) for share in cols)
+        information = sum(p * log(p / (rows[i] * cols[j])) for i, j, p in cells if p)
+        return information / -sum(share * log(share) for share in cols)
     concordant = 2 * sum(p * q for i, j, p in cells for a, b, q in cells if a > i and b > j)
     discordant = 2 * sum(p * q for i, j, p in cells for a, b, q in cells if a > i and b < j)
     divisors = {
         "gamma": concordant + discordant,
-        "tau-b": math.sqrt(row_gini * col_gini),
-        "tau-c": (least - 1) / least,
+        "tau-b": sqrt(row_gini * col_gini),
+        "tau-c": one * (least - 1) / least,
         "somers-d": row_gini,
     }
     return abs(concordant - discordant) / divisors[name]
@@ -78,14 +80,17 @@ def side_partitions(margin, rules, min_share, ranked):
             and (not rules.unmerged or len(groups) == len(items))
             and all(len(set(met(labels))) <= 1 for labels in rules.together)
             and all(len(set(met(labels))) == len(met(labels)) for labels in rules.apart)
-            and all(margin[group].sum() >= min_share * margin.sum() - 1e-9 for group in groups)
+            and all(
+                margin[group].sum() / margin.sum() >= min_share * (1 - 1e-12) for group in groups
+            )
         ):
             yield groups
 
 
-def groupings(problem):
+def groupings(problem, *, exact=False):
     """Every feasible pair of partitions, with its value."""
     counts, name = problem.table.counts, problem.measure.name
+    counts = exactly(counts) if exact else counts
     row_choices, col_choices = (
         list(side_partitions(margin, rules, problem.min_share, name in RANKED_MEASURES))
         for margin, rules in zip((counts.sum(1), counts.sum(0)), problem.rules, strict=True)
@@ -94,12 +99,12 @@ def groupings(problem):
         lines = [counts[group].sum(0).tolist() for group in rows]
         for cols in col_choices:
             merged = [[sum(line[j] for j in group) for group in cols] for line in lines]
-            if min(map(min, merged)) >= problem.min_cell:
-                yield rows, cols, measure(name, merged)
+            if min(map(min, merged)) >= problem.min_cell * (1 - 1e-12):
+                yield rows, cols, float(measure(name, merged))
 
 
-def optimum(problem):
-    return max((value for _, _, value in groupings(problem)), default=None)
+def optimum(problem, *, exact=False):
+    return max((value for _, _, value in groupings(problem, exact=exact)), default=None)
 
 
 def random_counts(random, rows, cols):
@@ -119,6 +124,49 @@ def random_counts(random, rows, cols):
                 counts = counts // 6 + 20 * (np.arange(rows)[:, None] % 4 == np.arange(cols) % 4)
         if min(np.count_nonzero(counts.sum(0)), np.count_nonzero(counts.sum(1))) >= 2:
             return counts
+
+
+def wide_counts(random, rows, cols, ratio):
+    """Counts whose total is up to `ratio` times the least, as integers, fractions or shares."""
+    counts = random_counts(random, rows, cols).astype(float)
+    large = np.floor(ratio ** random.choice([0.4, 0.6, 0.8, 1, 1]) / counts.sum() / 100) + 1
+    some_rows, some_cols = random.random((rows, 1)) < 0.6, random.random(cols) < 0.5
+    match random.integers(7):
+        case 0:  # One class holds nearly all cases.
+            counts[:, 0] = (counts[:, 0] + some_rows[:, 0]) * large
+        case 1:
+            counts[0] *= large
+        case 2:
+            counts *= np.where(some_rows & some_cols, large, 1)
+        case 3:
+            counts *= wide_weights(random, (rows, cols), large)
+        case 4:  # Near ties: a few cases away from independence.
+            counts += np.outer(*(random.integers(1, 3, n) for n in (rows, cols))) * large
+        case 5:  # Near ties: a few cases away from equally good splits.
+            counts += (np.arange(rows)[:, None] % 3 == np.arange(cols) % 3) * large
+        case 6:
+            counts *= np.outer(*(wide_weights(random, n, large**0.5) for n in (rows, cols)))
+    counts = counts[random.permutation(rows)][:, random.permutation(cols)]
+    return counts / random.choice([1, 1, 7, counts.sum()])
+
+
+def wide_problem(seed, name, ratio, sizes=(5, 4)):
+    """Half of the problems have no constraints but the order and a largest shape."""
+    random = np.random.default_rng([seed, MEASURES.index(name)])
+    sizes = [size - int(random.integers(3 if size > 3 else 1)) for size in sizes]
+    counts = wide_counts(random, *sizes, ratio)
+    ordinal = [name in RANKED_MEASURES or bool(random.random() < 0.3) for _ in sizes]
+    if seed % 2:
+        rules = [Rules(ordinal=each, most=random.choice([None, 2, 3])) for each in ordinal]
+        return GroupingProblem(table_of(counts), name, *rules)
+    least = counts[counts > 0].min()
+    return GroupingProblem(
+        table_of(counts),
+        name,
+        *(random_rules(random, *side) for side in zip(sizes, ordinal, strict=True)),
+        min_share=random.choice([0, 0, 0, 0.11, 7.77 * least / counts.sum()]),
+        min_cell=random.choice([0, 0, 0, least, 3.33 * least]),
+    )
 
 
 def random_rules(random, size, ordinal):

@@ -1,0 +1,192 @@
+"""Grouping over the whole range of counts, against exact arithmetic."""
+
+import functools
+import itertools
+
+import numpy as np
+import pytest
+from brute_force.crossed import Case
+from brute_force.exact import exactly
+from brute_force.grouping import (
+    BLOCK_MEASURES,
+    MEASURES,
+    measure,
+    optimum,
+    table_of,
+    wide_counts,
+    wide_problem,
+)
+
+import gapless
+from gapless.exact.grouping import by_shape, completing, scores, search, steps
+from gapless.problems.budget import Budget
+from gapless.problems.errors import InputError
+from gapless.problems.grouping.problem import GroupingProblem
+from gapless.problems.grouping.side import Rules
+from gapless.problems.precision import MOST_RATIO
+from gapless.solving.solve import solve
+
+
+@functools.cache
+def solved(seed, name):
+    problem = wide_problem(seed, name, MOST_RATIO, (4, 4) if seed % 4 else (5, 3))
+    return problem, optimum(problem, exact=True)
+
+
+@functools.cache
+def crossed(seed):
+    case = Case(seed, constrained=seed % 2).widened(seed, MOST_RATIO)
+    return case.problem(), case.optimum()
+
+
+def run(problem, exact="search", heuristic="none", **limits):
+    with Budget(**{"workers": 1, **limits}) as budget:
+        return solve(problem, budget, heuristic, exact)
+
+
+def assert_proves(result, best):
+    assert result.status == ("infeasible" if best is None else "optimal")
+    assert result.value == pytest.approx(best, abs=1e-9)
+
+
+def assert_brackets(result, best):
+    if best is None:
+        assert result.value is None
+    else:
+        assert (result.value or 0) - 1e-9 <= best <= result.exact.bound + 1e-9
+    assert (result.status in ("optimal", "infeasible")) == (result.stopped is None)
+
+
+@pytest.fixture
+def in_tiny_steps(monkeypatch):
+    """Makes small tables take the paths of large ones, with no help from the local search."""
+    monkeypatch.setattr(search, "_improve", lambda *_: iter(()))
+    monkeypatch.setattr(steps, "QUANTUM", 300)
+    monkeypatch.setattr(scores, "_FEW_ROWS", 0)
+    monkeypatch.setattr(by_shape, "_FEW_PARTITIONS", 0.5)
+
+
+@pytest.mark.parametrize("name", MEASURES)
+@pytest.mark.parametrize(("exact", "count"), [("search", 24), ("exhaustive", 12), ("cpsat", 6)])
+def test_solvers_match_exact_arithmetic(name, exact, count):
+    for seed in range(count):
+        problem, best = solved(seed, name)
+        assert_proves(run(problem, exact), best)
+
+
+@pytest.mark.parametrize("name", BLOCK_MEASURES)
+@pytest.mark.parametrize("path", ["tabled", "peeled", "tall"])
+@pytest.mark.usefixtures("in_tiny_steps")
+def test_every_path_matches_exact_arithmetic(name, path, monkeypatch):
+    monkeypatch.setattr(search, "MOST_GRID_BLOCKS", 0)
+    if path == "peeled":
+        monkeypatch.setattr(by_shape, "FEW_COLUMNS", 0)
+    if path == "tall":
+        monkeypatch.setattr(completing, "TALL", 0)
+    for seed in range(24):
+        problem, best = solved(seed, name)
+        assert_proves(run(problem), best)
+
+
+@pytest.mark.parametrize("name", MEASURES)
+@pytest.mark.parametrize("heuristic", ["greedy", "divisive", "local"])
+def test_a_heuristics_value_is_that_of_its_groups(name, heuristic):
+    for seed in range(12):
+        problem, _ = solved(seed, name)
+        if (result := run(problem, "none", heuristic)).best is not None:
+            merged = exactly(problem.merged(result.best)).tolist()
+            assert result.value == pytest.approx(float(measure(name, merged)), abs=1e-12)
+
+
+@pytest.mark.parametrize("name", ["gk-tau", "theil-u", "gamma", "tau-b", "somers-d"])
+def test_the_greedy_stops_only_where_no_merge_helps(name):
+    ordinal = Rules(ordinal=True)
+    for seed in range(20):
+        counts = wide_counts(np.random.default_rng(seed), 4, 4, MOST_RATIO)
+        problem = GroupingProblem(table_of(counts), name, ordinal, ordinal)
+        result = run(problem, "none", "greedy")
+        groups = problem.numbered(result.best)
+        for side, each in enumerate(groups):
+            for cut in range(each.max() if each.max() > 1 else 0):
+                merged = groups._replace(**{groups._fields[side]: each - (each > cut)})
+                assert problem.score(merged) <= result.value + 1e-8
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_crossed_predictors_match_exact_arithmetic(seed):
+    problem, best = crossed(seed)
+    for heuristic in ("none", "greedy"):
+        assert_proves(run(problem, heuristic=heuristic), best)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("name", MEASURES)
+@pytest.mark.usefixtures("in_tiny_steps")
+def test_a_stopped_search_brackets_the_optimum(name, workers):
+    for seed, polls in itertools.product(range(8), (0, 2, 5, 11, 30)):
+        problem, best = solved(seed, name)
+        assert_brackets(run(problem, workers=workers, max_polls=polls), best)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.usefixtures("in_tiny_steps")
+def test_a_stopped_crossed_search_brackets_the_optimum(workers):
+    for seed, polls in itertools.product(range(8), (0, 3, 12, 50, 200)):
+        problem, best = crossed(seed)
+        assert_brackets(run(problem, workers=workers, max_polls=polls), best)
+
+
+@pytest.mark.parametrize("name", BLOCK_MEASURES)
+def test_the_order_of_rows_and_columns_changes_no_optimum(name):
+    for seed in range(12):
+        random = np.random.default_rng(seed)
+        counts = wide_counts(random, 12, 2 + seed % 3, MOST_RATIO)
+        tables = counts, counts[random.permutation(12), ::-1]
+        first, second = (run(GroupingProblem(table_of(t), name, Rules(most=3))) for t in tables)
+        assert_proves(second, first.value)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_rows_whose_rates_all_round_to_one(step):
+    counts = np.array([[6e15, 3], [1e15, 2], [9e15, 1], [8e15, 2], [3e15, 0]])[:, ::step]
+    result = gapless.group(counts, measure="theil-u", max_shape="3x2")
+    assert (result.status, result.value) == ("optimal", pytest.approx(0.0118502, abs=5e-8))
+
+
+@pytest.mark.parametrize("name", ["gk-tau", "theil-u"])
+def test_rows_that_a_running_sum_loses_do_not_swamp_a_rare_column(name):
+    counts = np.zeros((5000, 2))
+    counts[:, 0] = 5000
+    counts[0], counts[1] = (4.9e19, 0), (0, 1)
+    counts[2, 1] = 1
+    result = run(GroupingProblem(table_of(counts), name, Rules(ordinal=True, most=3)))
+    cells = exactly(counts)
+    best = [cells[0], cells[1], cells[2:].sum(0)], [cells[0], cells[1:3].sum(0), cells[3:].sum(0)]
+    assert_proves(result, max(float(measure(name, table)) for table in best))
+
+
+@pytest.mark.parametrize(
+    ("counts", "what"),
+    [
+        ([[5, 3, 2], [5e40, 2, 2], [4e40, 3, 1], [8e40, 7, 4], [3, 0, 4]], "row"),
+        ([[1, 1e21], [2, 1e21]], "column"),
+        ([[1e-300, 1e-300], [1e300, 1e300]], "row"),
+    ],
+)
+def test_a_table_past_the_range_is_refused(counts, what):
+    with pytest.raises(InputError, match=f"^a {what} holds less than 1e-20 of the total"):
+        gapless.group(counts, measure="theil-u", ordinal="rows", max_shape="2x2")
+
+
+def test_crossed_predictors_past_the_range_are_refused():
+    case = Case(0, constrained=False)
+    case.weights[0] = 1e30
+    with pytest.raises(InputError, match="holds less than 1e-20 of the total"):
+        case.problem()
+
+
+def test_single_cells_and_the_scale_have_no_limit():
+    counts = np.array([[3, 1e-200, 1], [1, 5, 2], [1e-90, 2, 7]])
+    for scale in (1e-100, 1, 1e307):
+        problem = GroupingProblem(table_of(counts * scale), "theil-u")
+        assert_proves(run(problem), optimum(problem, exact=True))
