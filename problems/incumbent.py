@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic
 
@@ -18,22 +19,39 @@ class Listing:
     patterns: Any = field(default=None, repr=False)
 
 
+@dataclass(frozen=True)
+class Ranking(Generic[Solution]):
+    """The best few solutions known, the best first, and the value of the last.
+
+    No other solution beats both the last one and `unseen`, which `proof` proves.
+    """
+
+    solutions: Sequence[Solution]
+    last_value: float | None
+    unseen: float
+    proof: str
+
+
 class Incumbent(Generic[Solution]):
     """Exact solvers report here as they go, so a run that is stopped has lost nothing.
 
     `proof` says what proves the bound, `witness` lets `verify` check it, and `details` go into
-    the result as they are.
+    the result as they are. `ranks` overrides how many solutions the problem wants.
     """
 
-    def __init__(self, problem: Problem[Solution]) -> None:
+    def __init__(self, problem: Problem[Solution], ranks: int | None = None) -> None:
         self.problem = problem
         self.solution: Solution | None = None
         self.value: float | None = None
         self.bound = problem.plain_bound()
-        self.proof: str | None = None if self.bound is None else "the objective's range"
+        self.proof: str | None = None
         self.witness: Json | None = None
+        if self.bound is not None:
+            self.proof, self.witness = problem.plain_proof()
         self.infeasible = False
         self.listing = Listing() if problem.enumerates else None
+        self.ranks = ranks or problem.ranks
+        self.ranking: Ranking[Solution] | None = None
         self.details: Json = {}
         self.lock = threading.RLock()
         self._sign = 1 if problem.sense == "max" else -1
@@ -45,6 +63,8 @@ class Incumbent(Generic[Solution]):
             return False
         if self.value is None or self.bound is None:
             return self.infeasible
+        if self.ranks > 1 and not self._ranking_is_final():
+            return False
         return not self._beats(self.bound, self.value, TOLERANCE)
 
     def offer(self, solution: Solution) -> bool:
@@ -75,6 +95,60 @@ class Incumbent(Generic[Solution]):
                 self.infeasible, self.bound, self.proof = True, None, proof
             else:
                 self.prove(self.value, proof)
+
+    def rank(self, solutions: Sequence[Solution], unseen: float, proof: str) -> None:
+        """Record up to `ranks` distinct solutions, the best first.
+
+        No solution that is left out may beat `unseen`, unless all ranks are filled and it does not
+        beat the last. With nothing left to search, `unseen` is the worst infinity.
+        """
+        if math.isnan(unseen):
+            raise SolverError(f"the bound from {proof} is not a number")
+        last_value = self.problem.score(solutions[-1]) if solutions else None
+        if solutions:
+            self.offer(solutions[0])
+        with self.lock:
+            self.ranking = Ranking(solutions, last_value, unseen, proof)
+            self._prove_beside(unseen, proof)
+
+    def by_rank(self) -> list["Incumbent[Solution]"]:
+        """An incumbent for each rank that has a solution, with a bound on that rank's value."""
+        with self.lock:
+            ranking, solution, value = self.ranking, self.solution, self.value
+            bound, proof = self.bound, self.proof or ""
+        if solution is None or value is None:
+            return []
+        solutions = list(ranking.solutions) if ranking else []
+        # The best solution may have been offered apart from the ranking.
+        if not solutions or self._beats(value, self.problem.score(solutions[0]), TOLERANCE):
+            solutions.insert(0, solution)
+        ranked = []
+        for each in solutions[: self.ranks]:
+            rank = Incumbent(self.problem, ranks=1)
+            rank.offer(each)
+            if bound is not None:
+                rank.prove(bound, proof)
+            if ranking:
+                # Better solutions than this one are either in the ranks before it, or unseen.
+                rank._prove_beside(ranking.unseen, ranking.proof)
+            ranked.append(rank)
+        return ranked
+
+    def _prove_beside(self, unseen: float, proof: str) -> None:
+        """Prove whichever is better: `unseen`, or the value at hand."""
+        value = -self._sign * math.inf if self.value is None else self.value
+        if self._beats(unseen, value, 0):
+            self.prove(unseen, proof)
+        else:
+            self.prove_exhausted(proof)
+
+    def _ranking_is_final(self) -> bool:
+        ranking = self.ranking
+        if ranking is None or ranking.last_value is None:
+            return False
+        if len(ranking.solutions) < self.ranks:
+            return ranking.unseen == -self._sign * math.inf
+        return not self._beats(ranking.unseen, ranking.last_value, TOLERANCE)
 
     def _beats(self, first: float, second: float, margin: float) -> bool:
         return self._sign * (first - second) > margin

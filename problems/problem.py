@@ -44,6 +44,11 @@ class Problem(ABC, Generic[Solution]):
         """Whether the problem has an optimum that a solver could prove."""
         return True
 
+    @property
+    def ranks(self) -> int:
+        """How many of the best solutions are wanted."""
+        return 1
+
     @abstractmethod
     def score(self, solution: Solution) -> float:
         """Check a solution and return its value, or raise `InvalidSolutionError`."""
@@ -59,6 +64,10 @@ class Problem(ABC, Generic[Solution]):
     def plain_bound(self) -> float | None:
         """A valid bound that takes no search."""
         return None
+
+    def plain_proof(self) -> tuple[str, Json | None]:
+        """What proves the plain bound, and its witness if it has one."""
+        return "the objective's range", None
 
     def witnessed_bound(self, witness: Mapping[str, Any]) -> float | None:
         """Check a witness, such as a clique, and return the bound that it proves.

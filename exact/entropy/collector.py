@@ -109,6 +109,13 @@ class Collector:
     def report(self, best: Incumbent[Pattern], proof: str | None) -> None:
         """Hand the outcome over. It is complete if there is a proof."""
         problem, names = self.problem, self.problem.data.names
+        known = [] if best.solution is None else [best.solution]
+        largest = max(self._largest, key=lambda pattern: len(pattern.nodes))
+        if len(largest.nodes) > (best.value or 0):
+            known.append(problem.relevant.restored(largest))
+            best.offer(known[-1])
+        if proof is None and problem.border is None:
+            self._add_known(known)
         counts = sum(self._counts, Counter[int]())
         kept = [batch for batches in self._kept for batch in batches]
         patterns = Patterns(kept, problem.kind, names) if self.keeps else None
@@ -120,12 +127,21 @@ class Collector:
                 described(pattern, problem.kind, names, score, -cost)
                 for cost, pattern, score in ranked
             ]
-        largest = max(self._largest, key=lambda pattern: len(pattern.nodes))
-        if len(largest.nodes) > (best.value or 0):
-            best.offer(problem.relevant.restored(largest))
         if proof is not None:
             best.prove_exhausted(proof)
             best.proof, best.listing.complete = proof, True
+
+    def _add_known(self, solutions: list[Pattern]) -> None:
+        """Complete a stopped listing with what the result shows, where that is surely missing."""
+        problem, counts = self.problem, sum(self._counts, Counter[int]())
+        ranked = {each.identity(problem.kind) for best in self._best for _, each, _ in best}
+        all_are_ranked = len(ranked) == counts.total()
+        for pattern in solutions:
+            unranked = pattern.identity(problem.kind) not in ranked
+            if unranked and (all_are_ranked or not counts[len(pattern.nodes)]):
+                self.add(batch_of([pattern], [problem.bits(pattern)], problem.data.entropies))
+        if problem.count_only:
+            self.tally({1: problem.low_attributes - sum(each[1] for each in self._counts)})
 
     def _keep(self, batch: Batch, worker: int) -> None:
         self._kept[worker].append(batch)
@@ -164,6 +180,8 @@ def lister(method: Method) -> Lister:
     def solver(
         problem: Enumeration, best: Incumbent[Pattern], budget: Budget, sink: Sink | None = None
     ) -> None:
+        # A method that is slow to heed a stop is left behind, and then this report stands.
+        Collector(problem, budget, None).report(best, None)
         collector, proof = Collector(problem, budget, sink), None
         try:
             if problem.border == "minimal-high":

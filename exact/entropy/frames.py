@@ -15,7 +15,6 @@ from gapless.problems.compiled import inlined, lean_kernel
 from gapless.problems.data import Floats, Ints
 from gapless.problems.entropy.attributes import Attributes
 from gapless.problems.entropy.partition import Partition, gain, seek
-from gapless.problems.entropy.patterns import TIE
 
 # The most entries in one table. A search that goes deeper than this allows is out of memory.
 _ROOM = 1 << 24
@@ -38,6 +37,7 @@ class Frames(NamedTuple):
     cursor: Ints
     candidates: Ints
     gains: Floats
+    negligible: float
 
 
 class Share(NamedTuple):
@@ -61,10 +61,11 @@ def new_frames(data: Attributes, most: int) -> Frames:
         cursor=np.zeros(levels, dtype=np.int64),
         candidates=np.empty((levels, len(data)), dtype=np.int64),
         gains=np.empty((levels, len(data))),
+        negligible=data.negligible,
     )
     frames.width[0] = len(data)
     frames.candidates[0] = np.arange(len(data))
-    frames.gains[0] = np.where(data.entropies > TIE, data.entropies, 0)
+    frames.gains[0] = np.where(data.entropies > data.negligible, data.entropies, 0)
     return frames
 
 
@@ -121,7 +122,8 @@ def open_frame(
                     stacked = True
                     seek(partition, frames.path, child)
                 gained = gain(partition, attribute)
-        candidates[child, count], gains[child, count] = attribute, gained if gained > TIE else 0.0
+        candidates[child, count] = attribute
+        gains[child, count] = gained if gained > frames.negligible else 0.0
         count += entropy + gained <= limit
     frames.width[child], frames.first[child], frames.cursor[child] = count, first, first
 

@@ -13,10 +13,8 @@ from gapless.problems.incumbent import Incumbent
 
 def search(problem: LowestPatterns, best: Incumbent[Pattern], budget: Budget) -> None:
     ranking = Ranking.started(problem, best, budget)
-    # A search that is given up on in mid-step must not take the start with it.
-    ranking.report(best, -math.inf, "the objective's range")
     rank = rank_sets if problem.kind == "set" else rank_trees
     # Constant attributes can fill every place at once, and would leave a search only ties.
-    settled = ranking.limit < problem.sign * problem.node_bound()
+    settled = ranking.limit < problem.sign * problem.plain_bound()
     unseen = math.inf if settled else rank(problem, ranking, budget)
     ranking.report(best, unseen, "branch and bound")

@@ -81,8 +81,9 @@ def cpsat(problem: LowestPatterns, best: Incumbent[Pattern], budget: Budget) -> 
             links = [link for link, each in built.links.items() if run.solver.value(each)]
             ranking.add_patterns([built.projection.restored(tree_of(root, links))])
             built.model.add_bool_or([~built.roots[root], *(~built.links[link] for link in links)])
+        if run.bound is not None:
+            unseen = max(unseen, run.bound / _UNITS_A_BIT)
         if not run.finished:
-            unseen = unseen if run.bound is None else run.bound / _UNITS_A_BIT
             break
         if not run.found:
             unseen = math.inf

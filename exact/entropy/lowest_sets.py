@@ -76,7 +76,9 @@ def rank_sets(problem: LowestPatterns, ranking: Ranking, budget: Budget) -> floa
             if done:
                 return math.inf
         in_turn = bounds.cost[0, : len(data) - length + 1][:: -problem.sign]
-        return float(in_turn[max(frames.cursor[0] - 1, 0) :].min())
+        # The branches have no bounds of their own before the first step.
+        any_set = bounds.rest[length] if problem.sense == "min" else -bounds.ceiling
+        return float(max(in_turn[max(frames.cursor[0] - 1, 0) :].min(), any_set))
 
     return ranking.in_parallel(budget, work)
 

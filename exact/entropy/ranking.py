@@ -11,7 +11,6 @@ from gapless.problems.entropy.listing import Batch
 from gapless.problems.entropy.patterns import TIE, Pattern
 from gapless.problems.entropy.problem import LowestPatterns, Projection
 from gapless.problems.incumbent import Incumbent
-from gapless.problems.problem import TOLERANCE
 
 _BEAM_FROM = 5
 _WIDEST_START = 100
@@ -28,11 +27,14 @@ class Ranking:
     @classmethod
     def started(cls, problem: LowestPatterns, best: Incumbent[Pattern], budget: Budget) -> Self:
         """A ranking of the incumbent, and of a beam's patterns where a low bar repays that."""
-        ranking = cls(problem)
-        patterns = [] if best.solution is None else [best.solution]
+        ranking, (plain, _) = cls(problem), problem.plain_proof()
+        # It reports after each part, as a solver that is slow to heed a stop is left behind.
+        ranking.add_patterns([] if best.solution is None else [best.solution])
+        ranking.report(best, -math.inf, plain)
         if problem.length >= _BEAM_FROM or problem.top > 1:
-            patterns += grow(problem, budget, min(problem.top + 3, _WIDEST_START))[: problem.top]
-        ranking.add_patterns(pattern for pattern in patterns if not budget.stopped)
+            grown = grow(problem, budget, min(problem.top + 3, _WIDEST_START))
+            ranking.add_patterns(grown[: problem.top])
+            ranking.report(best, -math.inf, plain)
         return ranking
 
     @property
@@ -78,19 +80,9 @@ class Ranking:
             self.add((cost, batch.pattern(index)) for index, cost in enumerate(costs))
 
     def report(self, best: Incumbent[Pattern], open_cost: float, proof: str) -> None:
-        """`open_cost` bounds the patterns that no search has seen, and is infinite if none is left.
-
-        The ranked patterns go into the details as `top`, from which the command makes parts.
-        """
-        ranked = list(self.entries.values())
-        if ranked:
-            best.offer(ranked[0][1])
-        if self.problem.top > 1:
-            best.details["top"] = [pattern for _, pattern in ranked]
-        if open_cost == math.inf:
-            best.prove_exhausted(proof)
-            return
-        open_cost = max(open_cost, self.problem.sign * self.problem.node_bound())
-        # With further ranks still open, the first must not make the whole run count as proven.
-        first = ranked[0][0] - 2 * TOLERANCE * (self.problem.top > 1) if ranked else math.inf
-        best.prove(self.problem.sign * min(open_cost, first), proof)
+        """`open_cost` bounds the patterns that no search has seen; infinity says there are none."""
+        problem = self.problem
+        open_cost = max(open_cost, problem.sign * problem.plain_bound())
+        best.rank(
+            [pattern for _, pattern in self.entries.values()], problem.sign * open_cost, proof
+        )

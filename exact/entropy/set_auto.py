@@ -27,6 +27,10 @@ def auto(problem: Enumeration, collector: Collector, budget: Budget) -> str | No
                 for found in rounds:
                     collect_border(found, problem, collector)
                 return PROOF if border.complete else None
+            # The search may be stopped before it comes to sets as long as these.
+            for found in rounds:
+                if found.low:
+                    collector.note_low(next(iter(found.sets)))
     return search_sets(problem, collector, budget)
 
 

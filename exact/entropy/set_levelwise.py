@@ -31,8 +31,8 @@ def levelwise(problem: Enumeration, collector: Collector, budget: Budget) -> str
     level = Level(singles, np.zeros_like(singles), data.entropies)
     if problem.border is None:
         collector.add_sets(level.sets, level.scores)
+    collector.note_low(Pattern((0,)))
     while len(level.sets):
-        collector.note_low(Pattern(tuple(level.sets[0].tolist())))
         keys = level.subsets[:, -1] * len(data) + level.sets[:, -1]
         # A set joins with each later one that differs only in its last attribute.
         group_ends = np.searchsorted(keys, (level.subsets[:, -1] + 1) * len(data))
@@ -46,6 +46,8 @@ def levelwise(problem: Enumeration, collector: Collector, budget: Budget) -> str
             low = scores <= problem.limit
             found.append(Level(sets[low], subsets[low], scores[low]))
             maximal[subsets[low]] = False
+            if low.any():
+                collector.note_low(Pattern(tuple(sets[low.argmax()].tolist())))
             if problem.border != "maximal":
                 wanted = low if problem.border is None else ~low
                 collector.add_sets(sets[wanted], scores[wanted])

@@ -17,7 +17,7 @@ from gapless.exact.entropy.collector import Collector, lister
 from gapless.exact.sat import new_solver, run_sat
 from gapless.problems.budget import Budget
 from gapless.problems.entropy.partition import extensions, joint_entropies, new_partition, stacked
-from gapless.problems.entropy.patterns import TIE, Pattern
+from gapless.problems.entropy.patterns import Pattern
 from gapless.problems.entropy.problem import Enumeration
 from gapless.problems.errors import InputError
 
@@ -57,6 +57,7 @@ class BorderSearch:
         self.limit, self.most, self.budget = problem.limit, problem.most, budget
         self.partition = new_partition(problem.relevant.data)
         self.everyone = np.arange(len(problem.relevant.data))
+        self.negligible = problem.relevant.data.negligible
         self.complete = False
         self._tried: set[tuple[int, ...]] = set()
         self._extended: set[tuple[int, ...]] = set()
@@ -96,7 +97,7 @@ class BorderSearch:
             if not len(others):
                 break
             # Attributes that the set determines can all join in one step.
-            free = np.flatnonzero(scores <= entropy + TIE)[: self.most - len(members)]
+            free = np.flatnonzero(scores <= entropy + self.negligible)[: self.most - len(members)]
             joining = free if len(free) else np.array([scores.argmin()])
             members, entropy = members + others[joining].tolist(), scores[joining[0]]
             others = np.delete(others, joining)

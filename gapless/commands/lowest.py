@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from gapless.problems.budget import Budget
     from gapless.problems.entropy.patterns import Kind, Pattern
     from gapless.problems.entropy.problem import LowestPatterns
+    from gapless.problems.incumbent import Incumbent
     from gapless.problems.result import Result
     from gapless.render.shown import ShownResult
 
@@ -68,29 +69,38 @@ class Lowest(EntropyCommand):
         return problem
 
     def solve(self, problem: "LowestPatterns", budget: "Budget") -> "ShownResult":
-        result = super().solve(problem, budget)
-        if self.top:
-            ranked = result.details.pop("top", None) or [result.best] * (result.best is not None)
-            result.parts = [_part(problem, result, rank, each) for rank, each in enumerate(ranked)]
+        from gapless.problems.incumbent import Incumbent
+        from gapless.solving.registry import Solver, find_solver
+        from gapless.solving.solve import solve
+
+        if not self.top:
+            return super().solve(problem, budget)
+        exact, best = find_solver("exact", problem, self.exact), Incumbent(problem)
+        assert exact is not None
+
+        def ranking(_: "LowestPatterns", incumbent: "Incumbent[Pattern]", share: "Budget") -> None:
+            nonlocal best
+            best = incumbent
+            exact.function(problem, incumbent, share)
+
+        result = solve(problem, budget, self.heuristic, Solver(exact.name, ranking))
+        # The exact solver does not run once a heuristic has met the bound for a single rank.
+        if result.best is not None:
+            best.offer(result.best)
+        result.parts = [_part(result, place, rank) for place, rank in enumerate(best.by_rank())]
         return result
 
     def pose_parts(self, problem: "LowestPatterns", result: "Result") -> list["LowestPatterns"]:
         return [problem] * len(result.parts)
 
 
-def _part(problem: "LowestPatterns", whole: "Result", rank: int, pattern: "Pattern") -> "Result":
-    """One rank. It is proven with the whole, and until then it has the first rank's bound."""
-    from gapless.problems.incumbent import Incumbent
+def _part(whole: "Result", place: int, rank: "Incumbent[Pattern]") -> "Result":
+    """One rank. The first ones may be proven while later ones are open."""
     from gapless.solving.solve import conclude
 
     assert whole.exact is not None
-    best, proof = Incumbent(problem), whole.exact.proof or ""
-    best.offer(pattern)
-    if whole.status == "optimal":
-        best.prove_exhausted(proof)
-    elif whole.exact.bound is not None:
-        best.prove(whole.exact.bound, proof)
-    quick = None if rank else whole.heuristic
-    part = conclude(best, quick, whole.exact.solver, whole.exact.seconds)
-    part.title, part.stopped, part.notes = f"Rank {rank + 1}", whole.stopped, []
+    quick = None if place else whole.heuristic
+    part = conclude(rank, quick, whole.exact.solver, whole.exact.seconds)
+    part.title, part.notes = f"Rank {place + 1}", []
+    part.stopped = None if rank.closed else whole.stopped
     return part

@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gapless.problems.data import Baskets, Codes, Floats, Ints, Label, Records
+from gapless.problems.entropy.patterns import TIE
 from gapless.problems.entropy.segments import gather_segments, segment_sums, starts_of
 from gapless.problems.errors import InputError
+from gapless.problems.problem import TOLERANCE
 
 # Real weights are scaled to whole numbers with this sum, so that counts add and subtract exactly.
 # The rounding moves an entropy by far less than the tolerance.
@@ -119,6 +121,16 @@ class Attributes:
         return entropy_terms(self.default_weights / self.total) + of_items  # type: ignore[no-any-return]
 
     @cached_property
+    def negligible(self) -> float:
+        """A gain in entropy of up to this many bits may count as none, for all attributes at once.
+
+        Either it is rounding, since splitting off a row gains more than the row's share, or all
+        such gains together stay far below the tolerance.
+        """
+        least_share = int(self.weights.min()) / self.total
+        return min(TIE, max(least_share, TOLERANCE / 100 / max(len(self), 1)))
+
+    @cached_property
     def frequencies(self) -> Floats:
         """Each attribute's share of the weight that lies outside its most common value."""
         largest = self.default_weights.copy()
@@ -187,7 +199,7 @@ def _whole(weights: Floats | None, length: int) -> Ints:
         raise InputError(f"there are {len(weights):,} weights for {length:,} rows")
     if not weights.any():
         raise InputError("every row has weight 0")
-    if weights.max() * length < _SCALED_TOTAL and (weights == np.floor(weights)).all():
+    if float(weights.max()) * length < _SCALED_TOTAL and (weights == np.floor(weights)).all():
         return weights.astype(np.int64)
     shares = weights / weights.max()
     return np.rint(shares * (_SCALED_TOTAL / shares.sum())).astype(np.int64)  # type: ignore[no-any-return]

@@ -17,6 +17,9 @@ from gapless.problems.entropy.attributes import Attributes, entropy_terms
 
 # Entropy terms are looked up for counts below this, and computed for larger ones.
 _TABLED_COUNTS = 1 << 16
+# Gains are summed in runs of this many. Millions of equal ones, each added to the whole sum, would
+# all be rounded the same way, and together by more than the tolerance.
+_RUN = 1 << 14
 
 
 class Partition(NamedTuple):
@@ -138,25 +141,29 @@ def _collect(partition: Partition, item: int, logged: int) -> int:
 @lean_kernel
 def split_gain(terms: Floats, total: int, mass: int, part: int) -> float:
     """The entropy that is added when `part` of a cell's `mass` leaves it."""
-    return term(terms, total, part) + term(terms, total, mass - part) - term(terms, total, mass)
+    # The two large terms go first, as their difference is exact when little leaves.
+    lost = term(terms, total, mass) - term(terms, total, mass - part)
+    return term(terms, total, part) - lost
 
 
 @lean_kernel
 def gain(partition: Partition, attribute: int) -> float:
     """H(attribute | the stack)."""
     mass, moving, touched = partition.mass, partition.moving, partition.touched
-    gained, logged = 0.0, 0
+    gained, run, logged = 0.0, 0.0, 0
     for item in range(partition.first_item[attribute], partition.first_item[attribute + 1]):
         start, logged = logged, _collect(partition, item, logged)
         for entry in range(start, logged):
             cell = touched[entry]
-            gained += split_gain(partition.terms, partition.total, mass[cell], moving[cell])
+            run += split_gain(partition.terms, partition.total, mass[cell], moving[cell])
+            if entry & (_RUN - 1) == _RUN - 1:
+                gained, run = gained + run, 0.0
             partition.taken[entry] = moving[cell]
             mass[cell] -= moving[cell]
             moving[cell] = 0
     for entry in range(logged):
         mass[touched[entry]] += partition.taken[entry]
-    return gained
+    return gained + run
 
 
 @lean_kernel
@@ -164,12 +171,15 @@ def push(partition: Partition, attribute: int) -> None:
     mass, moving, cell_of = partition.mass, partition.moving, partition.cell_of
     height = partition.height[0]
     cells, entropy = partition.cell_count[height], partition.entropy[height]
+    run = 0.0
     for item in range(partition.first_item[attribute], partition.first_item[attribute + 1]):
         for entry in range(_collect(partition, item, np.int64(0))):  # type: ignore[arg-type]
             cell = partition.touched[entry]
             partition.destination[cell] = cell
             if moving[cell] < mass[cell]:
-                entropy += split_gain(partition.terms, partition.total, mass[cell], moving[cell])
+                run += split_gain(partition.terms, partition.total, mass[cell], moving[cell])
+                if cells & (_RUN - 1) == 0:
+                    entropy, run = entropy + run, 0.0
                 partition.destination[cell], partition.origin[cells] = cells, cell
                 mass[cells] = moving[cell]
                 mass[cell] -= moving[cell]
@@ -179,7 +189,7 @@ def push(partition: Partition, attribute: int) -> None:
             row = np.uint32(partition.rows[np.uint64(place)])
             cell_of[row] = partition.destination[np.uint32(cell_of[row])]
     partition.stack[height] = attribute
-    partition.cell_count[height + 1], partition.entropy[height + 1] = cells, entropy
+    partition.cell_count[height + 1], partition.entropy[height + 1] = cells, entropy + run
     partition.height[0] = height + 1
 
 

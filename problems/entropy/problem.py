@@ -149,7 +149,7 @@ class Enumeration(EntropyProblem):
     def score(self, solution: Pattern) -> int:
         bits, size = self.bits(solution), len(solution.nodes)
         # A solver that sums in another order may land on the other side of the limit.
-        if bits > self.limit + size * patterns.TIE:
+        if bits > self.limit + min(size * patterns.TIE, TOLERANCE / 10):
             raise InvalidSolutionError(f"the pattern scores {bits} bits, above the threshold")
         if size > (self.max_size or size):
             raise InvalidSolutionError(f"the pattern has more than {self.max_size} attributes")
@@ -178,6 +178,10 @@ class LowestPatterns(EntropyProblem):
     top: int = 1
 
     @property
+    def ranks(self) -> int:
+        return self.top
+
+    @property
     def sign(self) -> int:
         """The factor that makes a better score a lower one."""
         return 1 if self.sense == "min" else -1
@@ -197,11 +201,7 @@ class LowestPatterns(EntropyProblem):
             raise InvalidSolutionError(f"the pattern must have {counted(self.length, 'attribute')}")
         return bits
 
-    def plain_bound(self) -> float | None:
-        """For several ranks there is none, since a first rank that met it would end the run."""
-        return self.node_bound() if self.top == 1 else None
-
-    def node_bound(self) -> float:
+    def plain_bound(self) -> float:
         """A pattern scores at least as much as any of its nodes, and at most as much as all."""
         ascending = np.sort(self.data.entropies)
         if self.sense == "min":
