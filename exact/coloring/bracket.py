@@ -102,3 +102,6 @@ def solve_with(
     )
     bracket.on_coloring(bracket.colors)
     run(until(bracket.closed, method(bracket, budget)), budget)
+    if not bracket.lower:
+        # A stop came before the method began, and a greedy clique takes next to no time.
+        bracket.show(Witness("clique", bracket.clique))

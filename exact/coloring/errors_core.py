@@ -46,6 +46,8 @@ class ErrorsCore:
         core = cls(problem)
         best.prove(round(core.matrix.errors()), "the examples that contradict each other")
         core.offer(np.arange(core.matrix.width, dtype=np.int32) % max(core.k, 1), best)
+        if core.k == 1:
+            best.prove_exhausted("the only coloring")
         size = core.matrix.height * core.k * core.matrix.classes
         if size > MAX_TABLE and not best.closed:
             raise InputError(f"the table G would hold {size:,} counts; the limit is {MAX_TABLE:,}")

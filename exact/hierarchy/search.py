@@ -16,7 +16,7 @@ from gapless.exact.hierarchy.projection import Projection
 from gapless.exact.hierarchy.shapes import Shapes
 from gapless.exact.hierarchy.tables import drafted, pass_cost
 from gapless.exact.hierarchy.trees import Tree, concept
-from gapless.exact.turns import Work, run
+from gapless.exact.turns import MILLISECOND, Work, run
 from gapless.heuristics.hierarchy.draft import MAX_CELLS, finish
 from gapless.problems.budget import Budget
 from gapless.problems.data import Bools, Codes
@@ -35,6 +35,9 @@ _METHODS = (
 )
 _CLASHES_COMPARED = 200
 _TASK_COST = 30_000
+# Telling whether an attribute is needed takes a pass over the examples. For a first bound, passes
+# of this cost in all are made even after a stop.
+_FREE_COST = 100 * MILLISECOND
 
 
 def search(problem: Decomposition, best: Incumbent[Hierarchy], budget: Budget) -> None:
@@ -52,6 +55,9 @@ class Search:
         self._order = count(0, -1)
         self._seen: set[Tree] = set()
         self._too_wide = False
+        self._needed: Attributes = ()
+        self._free_passes = _FREE_COST // pass_cost(problem.examples)
+        self._note_needed(self.leaves.varying[: self._free_passes])
 
     @property
     def ceiling(self) -> int:
@@ -73,14 +79,19 @@ class Search:
         if bound < self.ceiling:
             heapq.heappush(self._waiting, (bound, next(self._order), task))
 
+    def _note_needed(self, attributes: list[int]) -> None:
+        """Keep those that every hierarchy uses, and prove the cells that this takes."""
+        self._needed += tuple(filter(self.problem.examples.needs, attributes))
+        self.best.prove(min(self.leaves.floor(self._needed), self.ceiling), _METHODS[0])
+
     def _start(self, _: int) -> Work:
         examples = self.problem.examples
         varying = self.leaves.varying
-        needed: Attributes = ()
-        for index in varying:
-            if examples.needs(index):
-                needed += (index,)
+        for place, index in enumerate(varying):
+            if place >= self._free_passes:
+                self._note_needed([index])
             yield _TASK_COST
+        needed = self._needed
         # In a complete table the other attributes have no effect, and serve only as idle inputs.
         optional = np.zeros(self.problem.size, np.bool_)
         optional[[index for index in varying if index not in needed]] = not examples.complete

@@ -66,9 +66,6 @@ class ColoringProblem(Problem[Codes]):
         ends = edges.astype(np.int32).ravel()
         return PartitionMatrix(len(edges), self.size, 2, rows, ends, labels, np.ones(edges.size))
 
-    def plain_bound(self) -> int:
-        return 0
-
     def tidied(self, solution: Any) -> Numbered:
         """Check a solution's form, and number its colors in order of appearance."""
         colors = np.asarray(solution)
@@ -174,6 +171,26 @@ class FewestColors(ColoringProblem):
             raise InvalidSolutionError("two vertices or columns that conflict share a color")
         return count
 
+    def plain_bound(self) -> int:
+        return len(self._plain_clique)
+
+    def plain_proof(self) -> tuple[str, Json | None]:
+        if not self.size:
+            return super().plain_proof()
+        clique = Witness("clique", self._plain_clique)
+        return str(clique), clique.renamed(self.named).to_json()
+
+    @cached_property
+    def _plain_clique(self) -> Ints:
+        """The ends of an edge, or else a vertex."""
+        if isinstance(self.subject, Graph):
+            ends = self.subject.edges[:1].ravel()
+        else:
+            rows, labels = self.matrix.rows, self.matrix.labels
+            first = np.flatnonzero((rows[1:] == rows[:-1]) & (labels[1:] != labels[:-1]))[:1]
+            ends = np.sort(self.matrix.columns[np.concatenate([first, first + 1])])
+        return ends.astype(np.int64) if len(ends) else np.arange(min(self.size, 1))
+
     def witnessed_bound(self, witness: Mapping[str, Any]) -> int:
         found = Witness.from_json(witness).renamed(self.located)
         involved = found.involved()
@@ -211,3 +228,6 @@ class FewestErrors(ColoringProblem):
         if count > self.colors:
             raise InvalidSolutionError(f"{count} colors are more than the {self.colors} allowed")
         return self.errors(colors)
+
+    def plain_bound(self) -> int:
+        return 0

@@ -44,7 +44,7 @@ def worst_start(problem, lower=0):
 
 
 def solved(problem, exact="auto", **limits):
-    with Budget(workers=1, **limits) as budget:
+    with Budget(**{"workers": 1, **limits}) as budget:
         return solve(problem, budget, "none", exact)
 
 
@@ -59,15 +59,32 @@ def test_solvers_agree_with_brute_force(exact):
 
 
 @pytest.mark.parametrize("exact", SOLVERS)
-def test_a_stopped_solver_brackets_the_optimum(exact):
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_stopped_solver_brackets_the_optimum(exact, workers):
     stopped = 0
     for seed in range(16):
         problem, optimum = case(seed)
         for polls in (0, 2, 7, 25):
-            result = solved(problem, exact, max_polls=polls)
+            result = solved(problem, exact, max_polls=polls, workers=workers)
+            assert min(optimum, 2) <= result.exact.bound
             assert result.exact.bound <= optimum <= result.value
             stopped += result.status == "feasible"
-    assert stopped > 10
+    assert stopped > 5
+
+
+@pytest.mark.parametrize("exact", SOLVERS)
+def test_no_time_at_all_leaves_a_clique(exact):
+    problem = pose(nx.complete_graph(5))
+    result = solved(problem, exact, time_limit=0)
+    assert result.exact.bound == problem.witnessed_bound(result.exact.witness) == 5
+
+
+def test_a_conflict_needs_two_colors_whatever_the_solver_does():
+    for seed in range(16):
+        problem, optimum = case(seed)
+        exact = solved(problem, lambda *_: None).exact
+        assert exact.bound == min(optimum, 2)
+        assert not optimum or problem.witnessed_bound(exact.witness) == exact.bound
 
 
 @pytest.mark.parametrize("method", [by_cover, by_sat])

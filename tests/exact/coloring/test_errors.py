@@ -22,7 +22,7 @@ def case(seed):
 
 
 def solved(problem, exact, **limits):
-    with Budget(workers=1, **limits) as budget:
+    with Budget(**{"workers": 1, **limits}) as budget:
         return solve(problem, budget, "none", exact)
 
 
@@ -35,12 +35,18 @@ def test_solvers_agree_with_brute_force(exact):
 
 
 @pytest.mark.parametrize("exact", SOLVERS)
-def test_a_stopped_solver_brackets_the_optimum(exact):
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_stopped_solver_brackets_the_optimum(exact, workers):
     for seed in range(12):
         problem, optimum = case(seed)
         for polls in (0, 12, 25, 60):
-            result = solved(problem, exact, max_polls=polls)
+            result = solved(problem, exact, max_polls=polls, workers=workers)
             assert result.exact.bound <= optimum <= result.value
+
+
+def test_one_color_needs_no_time():
+    result = solved(pose(nx.petersen_graph(), colors=1), "auto", time_limit=0)
+    assert (result.status, result.value) == ("optimal", 15)
 
 
 @pytest.mark.parametrize("exact", SOLVERS)

@@ -1,7 +1,9 @@
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pytest
+from brute_force.exact import wide_weights
 from brute_force.hierarchy import fewest_cells, fewest_cells_complete, random_table, records
 
 from gapless.exact.hierarchy import auto, projection
@@ -15,8 +17,8 @@ from gapless.problems.incumbent import Incumbent
 from gapless.solving.solve import solve
 
 
-def solved(problem, heuristic="none", exact="search", max_polls=None):
-    with Budget(workers=1, max_polls=max_polls) as budget:
+def solved(problem, heuristic="none", exact="search", max_polls=None, workers=1):
+    with Budget(workers=workers, max_polls=max_polls) as budget:
         return solve(problem, budget, heuristic, exact)
 
 
@@ -75,10 +77,25 @@ def test_a_stop_leaves_the_optimum_between_value_and_bound(exact, count):
         optimum = fewest_cells(*table) if count else fewest_cells_complete(*table)
         problem, stops = Decomposition(records(*table)), 0
         for polls in (*range(30), *range(30, 300, 23)):
-            result = solved(problem, exact=exact, max_polls=polls)
+            result = solved(problem, exact=exact, max_polls=polls, workers=1 + polls % 2)
             assert result.exact.bound <= optimum <= (result.value or optimum)
             stops += result.status != "optimal"
         assert stops
+
+
+@pytest.mark.parametrize("exact", ["search", "auto"])
+def test_a_stop_at_once_leaves_the_cells_of_the_attributes_needed(exact):
+    rows = list(np.ndindex(3, 3, 3))
+    problem = Decomposition(records(rows, [sum(row) % 3 for row in rows]))
+    assert solved(problem, exact=exact, max_polls=0).exact.bound == 2 * (3 + 3 + 3) - 4
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_weights_of_any_size_change_no_optimum(seed):
+    random, sizes = np.random.default_rng(seed), [2, 3, 2, 2]
+    table = (*random_table(random, sizes, 14), sizes)
+    weighted = replace(records(*table), weights=wide_weights(random, len(table[0]), 1e19) / 7)
+    assert_proven(Decomposition(weighted), fewest_cells(*table))
 
 
 @pytest.mark.parametrize(("spare", "cells"), [([], 144), ([2], 48), ([1], 36), ([2, 2], 40)])
