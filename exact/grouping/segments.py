@@ -115,7 +115,7 @@ def cut_line(core: Core, line: Line) -> None:
                 if most == 2 and start > 0 and end < length:
                     continue
                 reach = mass
-                if not ordinal:
+                if not ordinal and mass < core.min_share:
                     reach += row_mass[order[max(start - 1, 0)]] * (start > 0)
                     reach += row_mass[order[min(end, length - 1)]] * (end < length)
                 if reach < core.min_share:

@@ -7,7 +7,7 @@ import numpy as np
 from gapless.problems.compiled import inlined, lean_kernel
 from gapless.problems.data import Floats, Ints
 from gapless.problems.grouping.core import Core
-from gapless.problems.grouping.measures import CRAMER, GAMMA, THEIL_U, TSCHUPROW
+from gapless.problems.grouping.measures import GAMMA, THEIL_U, TSCHUPROW
 from gapless.problems.grouping.terms import TINY_DIVISOR, beats, block_gain, merit, side_spread
 
 # A line holds its mass, its number of atoms, how many of those are in the scale, and its cells.
@@ -148,7 +148,7 @@ def _assess(board: Board, rows: Ints) -> tuple[float, float]:
     """How far the rows' groups and the cells are from feasible, and the table's merit."""
     slots, above, measure, width = board.slots, board.above, board.measure, board.sizes[1]
     height = 0
-    violation = gain = untied = 0.0
+    violation = gain = untied = row_spread = mass_above = 0.0
     for col in range(width):
         above[col] = 0.0
     for slot in range(board.sizes[0]):
@@ -156,6 +156,8 @@ def _assess(board: Board, rows: Ints) -> tuple[float, float]:
             continue
         height += 1
         mass, left_above, left_here = slots[slot, _MASS], 0.0, 0.0
+        row_spread += 2 * mass * mass_above
+        mass_above += mass
         violation += max(board.min_share - mass, 0.0)
         violation += measure >= GAMMA and slots[slot, _IN_SCALE] == 0
         for col in range(width):
@@ -174,8 +176,9 @@ def _assess(board: Board, rows: Ints) -> tuple[float, float]:
         violation += rows[board.apart[pair, 0]] == rows[board.apart[pair, 1]]
     violation += 100 * max(board.fewest - height, height - board.most, 0)
     board.sizes[2] += 3 * height * width + len(board.apart) + 30
-    row_spread, col_spread = 0.0, board.col_spread[0]
-    if measure > CRAMER:
+    col_spread = board.col_spread[0]
+    # The loop has summed the rows' Gini index, and only this case wants their entropy.
+    if measure == THEIL_U and board.flipped:
         row_spread = side_spread(measure, slots[:, _MASS], board.sizes[0])
     reached = merit(measure, board.flipped, gain, untied, height, width, row_spread, col_spread)
     return violation, reached

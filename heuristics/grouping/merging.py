@@ -7,7 +7,7 @@ import numpy as np
 from gapless.problems.compiled import lean_kernel, should_stop
 from gapless.problems.data import Bools, Floats, Ints
 from gapless.problems.grouping.core import Core
-from gapless.problems.grouping.measures import CRAMER, GAMMA, TAU_B, THEIL_U
+from gapless.problems.grouping.measures import CRAMER, GAMMA, GK_TAU, TAU_B, THEIL_U
 from gapless.problems.grouping.terms import (
     TINY_DIVISOR,
     beats,
@@ -71,6 +71,10 @@ def _cell_loss(
     """The gain lost by merging two cells of a line of the other side, whose mass is `across`."""
     if measure <= CRAMER:
         return _phi2_loss(p, q, p_mass, q_mass, across)
+    if measure == GK_TAU and flipped:
+        return -2 * (p - p_mass * across) * (q - q_mass * across) / across
+    if measure == GK_TAU:
+        return _phi2_loss(p, q, p_mass, q_mass, 1.0)
     return (
         block_gain(measure, flipped, p, p_mass, across)
         + block_gain(measure, flipped, q, q_mass, across)

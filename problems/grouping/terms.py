@@ -10,6 +10,7 @@ from gapless.problems.data import Floats
 from gapless.problems.grouping.measures import (
     CRAMER,
     GAMMA,
+    GK_TAU,
     TAU_B,
     TAU_C,
     THEIL_U,
@@ -32,16 +33,15 @@ def block_gain(measure: int, flipped: bool, p: float, row: float, col: float) ->
     """
     expected = row * col
     excess = p - expected
-    if measure <= CRAMER:
-        return excess * excess / expected
-    # In a block of nearly all cases, mere rounding could outweigh the spread of a rare column.
-    if abs(excess) < _SUMMING_ERROR * expected:
-        return 0.0
+    # In a column of nearly all cases, mere rounding could outweigh the spread of the others.
+    is_rounding = abs(excess) < _SUMMING_ERROR * expected
     if measure == THEIL_U:
         if p > expected / 2:
-            return p * math.log1p(excess / expected) - excess
+            return 0.0 if is_rounding else p * math.log1p(excess / expected) - excess
         return (p * math.log(p / expected) if p > 0 else 0.0) - excess
-    return excess * excess / (col if flipped else row)
+    if measure == GK_TAU:
+        return 0.0 if is_rounding else excess * excess / (col if flipped else row)
+    return excess * excess / expected
 
 
 @kernel
