@@ -154,6 +154,43 @@ def test_rows_whose_rates_all_round_to_one(step):
 
 
 @pytest.mark.parametrize("name", ["gk-tau", "theil-u"])
+@pytest.mark.usefixtures("in_tiny_steps")
+def test_a_rare_class_on_either_side(name):
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        common = random.integers(1, 10, 6) * 10.0 ** random.integers(12, 19)
+        counts = np.column_stack([common, random.integers(1, 5, 6)])[:, :: (-1) ** seed]
+        problem = GroupingProblem(table_of(counts), name, Rules(most=3))
+        assert_proves(run(problem), optimum(problem, exact=True))
+
+
+def nearly_independent(random):
+    """Two rows tell the columns apart. Once they merge, only a few cases in 10^9 do."""
+    return np.array([[3, 0], [0, 3], [1, 1], [2, 2], [1, 1]]) * 2e8 + random.integers(1, 9, (5, 2))
+
+
+@pytest.mark.parametrize("exact", ["search", "exhaustive", "cpsat"])
+@pytest.mark.usefixtures("in_tiny_steps")
+def test_a_tiny_optimum_that_is_left_of_a_large_gain(exact):
+    rows = Rules(most=2, apart=[[0, 2], [1, 2]])
+    for seed in range(12):
+        counts = nearly_independent(np.random.default_rng(seed))
+        problem = GroupingProblem(table_of(counts), "cramer", rows)
+        assert_proves(run(problem, exact), optimum(problem, exact=True))
+
+
+def test_a_tiny_optimum_of_crossed_predictors():
+    for seed in range(12):
+        case, random = Case(seed, constrained=False), np.random.default_rng(seed)
+        case.measure, case.shape, case.exact = "cramer", Rules(most=2), True
+        case.rows = np.array(list(np.ndindex(5, 2, 2)))
+        case.values = [list(range(size)) for size in (5, 2, 2)]
+        case.weights = np.stack([nearly_independent(random) for _ in range(2)], axis=1).ravel()
+        case.rules = [Rules(apart=[[0, 2], [1, 2]]), Rules(), Rules()]
+        assert_proves(run(case.problem()), case.optimum())
+
+
+@pytest.mark.parametrize("name", ["gk-tau", "theil-u"])
 def test_rows_that_a_running_sum_loses_do_not_swamp_a_rare_column(name):
     counts = np.zeros((5000, 2))
     counts[:, 0] = 5000
