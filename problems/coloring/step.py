@@ -41,7 +41,9 @@ class Step:
         free = [column for index, column in enumerate(records.attributes) if index not in chosen]
         self.target = records.target
         self.lines = records.lines
-        self.notes = records.notes
+        self.notes = list(records.notes)
+        if records.weights is not None and (records.weights != 1).any():
+            self.notes.append("the rows' weights are ignored: each row is one example")
         self.free = Side(free, len(records))
         self.bound = Side([records.attributes[index] for index in chosen], len(records))
         labels = Numbered(self.target.codes, len(self.target.values))

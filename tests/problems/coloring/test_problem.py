@@ -1,10 +1,12 @@
 import json
+from dataclasses import replace
 
 import networkx as nx
 import numpy as np
 import pytest
 from brute_force.coloring import chromatic_number, pose, small_graph, small_records
 
+from gapless.problems.coloring.step import Step
 from gapless.problems.errors import InvalidSolutionError
 
 WHEEL = nx.wheel_graph(6)
@@ -90,3 +92,11 @@ def test_no_accepted_witness_claims_too_much():
             accepted += 1
             assert bound <= optimum
     assert accepted > 10
+
+
+def test_weights_are_not_ignored_in_silence():
+    records = small_records(0)
+    weighted = replace(records, weights=np.full(len(records), 2.5))
+    bound = records.names[:1]
+    assert "weights are ignored" in Step(weighted, bound).notes[-1]
+    assert Step(records, bound).notes == records.notes
