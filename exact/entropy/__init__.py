@@ -13,7 +13,12 @@ SOLVERS = {
         "levelwise": "tree_levelwise:levelwise",
         "sat": "tree_sat:sat",
     },
-    "lowest": {"auto": "lowest:search", "search": "lowest:search", "cpsat": "lowest_cpsat:cpsat"},
+    "lowest": {
+        "auto": "lowest:search",
+        "search": "lowest:search",
+        "levelwise": "lowest_levelwise:levelwise",
+        "cpsat": "lowest_cpsat:cpsat",
+    },
 }
 
 MODELS = {"lowest": {"cpsat": "lowest_cpsat:exported_model"}}

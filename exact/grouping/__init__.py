@@ -7,7 +7,11 @@ SOLVERS: dict[str, dict[str, str]] = {
         "cpsat": "cpsat:cpsat",
         "exhaustive": "exhaustive:exhaustive",
     },
-    "crossed": {"auto": "crossed:search", "search": "crossed:search"},
+    "crossed": {
+        "auto": "crossed:search",
+        "search": "crossed:search",
+        "exhaustive": "crossed_exhaustive:exhaustive",
+    },
 }
 
 MODELS: dict[str, dict[str, str]] = {"table": {"cpsat": "cpsat:export"}}

@@ -1,3 +1,9 @@
 """Proofs of the smallest hierarchy."""
 
-SOLVERS = {"smallest": {"auto": "auto:auto", "search": "search:search"}}
+SOLVERS = {
+    "smallest": {
+        "auto": "auto:auto",
+        "search": "search:search",
+        "exhaustive": "exhaustive:exhaustive",
+    }
+}

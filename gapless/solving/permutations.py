@@ -45,13 +45,18 @@ def permutation_test(
         table = replace(problem.table, counts=_shuffled(counts, random).astype(float))
         seconds = _PATIENCE * budget.remaining / (draws - len(verdicts))
         verdicts.append(_reaches(problem.with_table(table), observed, budget, seconds, solve))
-    reaching, below = verdicts.count(True), verdicts.count(False)
+    reaching = verdicts.count(True)
+    undecided = draws - reaching - verdicts.count(False)
     return {
         "draws": draws,
         "reaching": reaching,
-        "undecided": draws - reaching - below,
-        "p": [(1 + reaching) / (1 + draws), (1 + draws - below) / (1 + draws)],
+        "undecided": undecided,
+        "p": p_interval(draws, reaching, undecided),
     }
+
+
+def p_interval(draws: int, reaching: int, undecided: int) -> list[float]:
+    return [(1 + reaching) / (1 + draws), (1 + reaching + undecided) / (1 + draws)]
 
 
 def _shuffled(counts: Ints, random: np.random.Generator) -> Ints:

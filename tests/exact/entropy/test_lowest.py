@@ -20,6 +20,10 @@ CASES = [
     ("d-tree", False, "search", 6),
     ("d-tree", False, "cpsat", 5),
     ("u-tree", False, "search", 6),
+    ("set", False, "levelwise", 7),
+    ("set", True, "levelwise", 7),
+    ("d-tree", False, "levelwise", 5),
+    ("u-tree", False, "levelwise", 5),
 ]
 
 

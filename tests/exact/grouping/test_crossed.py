@@ -6,9 +6,9 @@ from gapless.problems.budget import Budget
 from gapless.solving.solve import solve
 
 
-def solved(case, **limits):
+def solved(case, exact="search", **limits):
     with Budget(workers=1, **limits) as budget:
-        return solve(case.problem(), budget, heuristic="none")
+        return solve(case.problem(), budget, "none", exact)
 
 
 def assert_matches(result, optimum):
@@ -22,6 +22,12 @@ def assert_matches(result, optimum):
 def test_search_matches_brute_force(seed):
     case = Case(seed, constrained=seed >= 25)
     assert_matches(solved(case), case.optimum())
+
+
+@pytest.mark.parametrize("seed", range(15, 45))
+def test_exhaustion_matches_brute_force(seed):
+    case = Case(seed, constrained=seed >= 25)
+    assert_matches(solved(case, "exhaustive"), case.optimum())
 
 
 @pytest.mark.parametrize("seed", range(100, 120))

@@ -57,6 +57,15 @@ def test_partial_tables_match_brute_force(fixed):
         assert_proven(problem, fewest_cells(*table, fixed))
 
 
+def test_exhaustion_matches_brute_force():
+    for seed in range(60):
+        random = np.random.default_rng(seed)
+        sizes = random.choice([1, 2, 2, 3, 3, 6], random.integers(1, 5)).tolist()
+        table = random_labels(seed) if seed < 15 else (*random_table(random, sizes, 14), sizes)
+        result = solved(Decomposition(records(*table)), exact="exhaustive")
+        assert (result.value, result.status) == (fewest_cells(*table), "optimal")
+
+
 @pytest.mark.parametrize("greedy_first", [True, False])
 def test_sat_matches_brute_force(greedy_first, monkeypatch):
     if not greedy_first:
