@@ -12,9 +12,10 @@ from .estimators.grouper import CategoryGrouper as CategoryGrouper
 from .estimators.hierarchy import HierarchyClassifier as HierarchyClassifier
 from .instances.builtin import list_instances as list_instances
 from .instances.generators import generate as generate
+from .instances.models import ArbogodaiTree as ArbogodaiTree
+from .instances.models import Hierarchy as Hierarchy
 from .problems.errors import InputError as InputError
 from .problems.errors import SolverError as SolverError
-from .problems.hierarchy.model import Hierarchy as Hierarchy
 from .problems.result import Result as Result
 from .study.bench import bench as bench
 from .study.report import report as report

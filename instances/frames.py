@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from gapless.instances.labels import as_label, exact_values, widened
 from gapless.instances.numbers import all_numbers
-from gapless.problems.data import BLANKS, MISSING, Blank, Codes, Column, Ints, Label, Variable, find
+from gapless.problems.data import BLANKS, MISSING, Blank, Codes, Column, Ints, Label, find
 from gapless.problems.errors import InputError, listed
 
 
@@ -146,13 +146,6 @@ def with_order(column: Column, order: Sequence[str]) -> Column:
         numbers=None if column.numbers is None else column.numbers[rising],
         codes=np.argsort(rising).astype(np.int32)[column.codes],
     )
-
-
-def encode(variable: Variable, values: Any) -> Codes:
-    """New values as codes of a known variable, with -1 for those that it never had."""
-    column = column_of(variable.name, values)
-    codes = [variable.code_of(value) for value in column.values]
-    return np.array(codes, dtype=np.int32)[column.codes]
 
 
 def _distinct_numbers(array: NDArray[Any]) -> tuple[NDArray[Any], Codes]:

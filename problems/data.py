@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,10 +24,27 @@ MISSING = "missing"
 # How files mark a missing value, and how Python and pandas print one.
 BLANKS = ("", "?")
 _PRINTED_BLANKS = ("None", "nan", "<NA>", "NaT")
+# Words that stand for a missing value among numbers or dates. Among other text they are labels.
+NOT_AVAILABLE = frozenset(
+    {"NA", "N/A", "n/a", "#N/A", "NaN", "NULL", "null", ".", *_PRINTED_BLANKS}
+)
 
 
 class Blank(str):
     """The label of cells that were blank, unlike that of cells where a user typed the word."""
+
+
+class Encoding(NamedTuple):
+    """How new cells become a variable's values, beyond matching its labels.
+
+    `notation` says how its measurements are written: with a decimal 'point' or 'comma', or as a
+    'date'. With `cuts`, its values are the intervals between them. If it is `pooled`, its last
+    value stands for all that are not listed.
+    """
+
+    notation: str | None = None
+    cuts: tuple[float, ...] | None = None
+    pooled: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,20 +59,31 @@ class Variable:
     values: tuple[Label, ...]
     ordered: bool = False
     numbers: Floats | None = None
+    encoding: Encoding = field(default_factory=Encoding)
 
-    @property
+    @cached_property
     def missing(self) -> int | None:
         """The index of the missing category, if there is one."""
         return self.values.index(MISSING) if MISSING in self.values else None
 
+    def without_codes(self) -> "Variable":
+        """What a model keeps of a column, so that it does not carry its training rows."""
+        return Variable(self.name, self.values, self.ordered, self.numbers, self.encoding)
+
+    @cached_property
+    def codes_by_label(self) -> dict[Label, int]:
+        return {value: code for code, value in enumerate(self.values)}
+
     def code_of(self, label: object) -> int:
-        """A new label's code, or -1. A file's '1' also matches a DataFrame's 1 and 1.0."""
+        """A new label's code, or -1. A file's '1' also matches a DataFrame's 1 and 1.0.
+
+        A blank and a word such as NA stand in for each other, as libraries turn one into the other.
+        """
         text = str(label).strip()
-        for key in (label, text, _as_number(text)):
-            if key in self._codes:
-                return self._codes[key]
-        blank = text in BLANKS or (text in _PRINTED_BLANKS and not isinstance(label, str))
-        return self._codes.get(MISSING, -1) if blank else -1
+        keys: list[object] = [] if isinstance(label, Blank) else [label, text, _as_number(text)]
+        if isinstance(label, Blank) or text in BLANKS or text in NOT_AVAILABLE:
+            keys += ["?", MISSING, *sorted(NOT_AVAILABLE - {"."})]
+        return next((self._codes[key] for key in keys if key in self._codes), -1)
 
     @cached_property
     def _codes(self) -> dict[object, int]:

@@ -10,30 +10,32 @@ from gapless.commands.decompose import Decompose
 
 
 @click.command(params=reading_options())
+@click.option("--decimal", metavar="point|comma", help="The decimal mark. Default: as in training.")
 @click.argument("model")
 @click.argument("source", metavar="INPUT")
 def predict(model: str, source: str, **typed: Any) -> None:
-    """Print the class that a saved hierarchy gives each record, as CSV.
+    """Print the class that a saved model gives each record, as CSV.
 
-    MODEL comes from `decompose --save` or `decompose --json`.
+    MODEL comes from --save or --json, of `decompose` or `induce`.
     """
     from gapless.instances.load import load
+    from gapless.instances.models import load_model
     from gapless.instances.records import as_records
-    from gapless.instances.spelling import spelled_like
-    from gapless.problems.hierarchy.model import Hierarchy
+    from gapless.instances.summary import what_was_read
+    from gapless.problems.errors import counted
     from gapless.render.blocks import Grid, printable
     from gapless.render.documents import to_csv
 
-    hierarchy = Hierarchy.load(model)
+    loaded = load_model(model)
     reading = Decompose.from_options(typed | {"spelling": "keep"}).reading()
-    known = [hierarchy.attributes[index] for index in hierarchy.used]
-    names = [variable.name for variable in known]
+    names = [loaded.attributes[index].name for index in loaded.used]
     records = as_records(load(source, reading), reading, target=False, columns=names)
-    columns = zip(records.attributes, known, strict=True)
-    records = replace(
-        records, attributes=tuple(spelled_like(*pair, records.notes) for pair in columns)
-    )
-    rows = zip(records.lines.tolist(), hierarchy.predict(records).tolist(), strict=True)
-    click.echo(to_csv(Grid("", ["row", hierarchy.target.name], list(rows))), nl=False)
-    for note in records.notes:
-        click.echo(f"note: {printable(note)}", err=True)
+    # The file may spell a name in another letter case.
+    columns = zip(records.attributes, names, strict=True)
+    records = replace(records, attributes=tuple(replace(each, name=name) for each, name in columns))
+    classes = loaded.predict(records, decimal=reading.decimal, notes=records.notes)
+    rows = zip(records.lines.tolist(), classes.tolist(), strict=True)
+    click.echo(to_csv(Grid("", ["row", loaded.target.name], list(rows))), nl=False)
+    read = what_was_read(records) if names else counted(len(records), "record")
+    for line in (f"read: {read}", *(f"note: {note}" for note in records.notes)):
+        click.echo(printable(line), err=True)

@@ -1,9 +1,9 @@
 """`gapless decompose`: HINT's hierarchy of concepts beside the smallest one."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from gapless.commands.base import Command
 from gapless.commands.options import (
@@ -12,12 +12,13 @@ from gapless.commands.options import (
     Number,
     OutputFile,
     flag,
+    names,
     option,
     orders,
     picture_file,
     text,
 )
-from gapless.problems.errors import InputError
+from gapless.problems.errors import InputError, listed
 
 if TYPE_CHECKING:
     from gapless.heuristics.hierarchy.partitions import Settings
@@ -60,9 +61,12 @@ class Decompose(Command):
 
     problem = "hierarchy"
     variants = ("smallest",)
+    format_1_options: ClassVar = {"intervals": False}
 
     target: str | None = option(None, text, "The class. Default: the last column.", "Y")
     weight: str | None = option(None, text, "A column that counts each row's examples.", "W")
+    intervals: bool = option(True, flag, "Cut measurements and dates into intervals.")
+    nominal: Names = option((), names, "Attributes whose numbers are mere labels.", "A,B")
     concept: Mapping[str, Names] | Names | None = option(
         None, concepts, "Fix a concept's inputs, for both solvers.", "NAME=A,B", repeatable=True
     )
@@ -94,17 +98,19 @@ class Decompose(Command):
     plot: str | Path | None = option(None, picture_file, "Draw it: PNG, SVG or PDF.", output=True)
 
     def read(self, source: Any) -> "Records":
+        from gapless.instances.encoder import without_distinct_text
         from gapless.instances.load import load
         from gapless.instances.records import as_records
 
         reading = self.reading()
-        return as_records(
+        records = as_records(
             load(source, reading),
             reading,
             target=self.target,
             weight=self.weight,
             drop_identifiers=True,
         )
+        return records if self.intervals or self.columns else without_distinct_text(records)
 
     def state(self, records: "Records") -> "Decomposition":
         from gapless.problems.hierarchy.problem import Decomposition
@@ -113,10 +119,32 @@ class Decompose(Command):
             raise InputError("--m is for noisy data, and cannot go with --no-noise")
         noisy = self.m is not None or self.noise
         fixed = concepts(self.concept or {})
+        records = self._in_intervals(records) if self.intervals else records
         return Decomposition(records, fixed=fixed, noisy=noisy, overlap=self.overlap)
+
+    def _in_intervals(self, records: "Records") -> "Records":
+        """A few whole numbers stay labels, as they are the usual inputs of a table of examples."""
+        import numpy as np
+
+        from gapless.instances.encoder import as_measurements, holds_codes
+        from gapless.instances.encoder_coarsening import as_intervals
+        from gapless.problems.data import find
+
+        assert records.target is not None
+        nominal = {find(name, records.names, "attribute") for name in self.nominal}
+        weights = np.ones(len(records)) if records.weights is None else records.weights
+        notes, attributes = list(records.notes), list(records.attributes)
+        for index in sorted(set(range(len(attributes))) - nominal):
+            attributes[index] = column = as_measurements(attributes[index], notes, self.decimal)
+            if not holds_codes(column):
+                attributes[index] = as_intervals(column, records.target.codes, weights)
+        if cut := [column.name for column in attributes if column.encoding.cuts is not None]:
+            notes.append(f"cut into intervals (--nominal keeps one as labels): {listed(cut)}")
+        return replace(records, attributes=tuple(attributes), notes=notes)
 
     def solve(self, problem: "Decomposition", budget: "Budget") -> "ShownResult":
         from gapless.heuristics.hierarchy.hint import Hint
+        from gapless.instances.models import Hierarchy
         from gapless.problems.hierarchy.remarks import remarks
         from gapless.solving.registry import find_solver
         from gapless.solving.solve import solve
@@ -137,6 +165,7 @@ class Decompose(Command):
         if result.best is None and result.stopped and heuristic:
             result.notes.append("the tables were still too large to write down when the run ended")
         if result.best is not None:
+            result.best = Hierarchy.of(result.best)
             result.notes += remarks(result.best)
             if problem.relaxed:
                 details["errors"] = problem.errors(result.best)
@@ -186,7 +215,7 @@ class Decompose(Command):
         return Settings(self.bound_size, self.selection, colorer, m)
 
     def _known_structure(self, problem: "Decomposition") -> str | None:
-        from gapless.problems.hierarchy.model import Hierarchy
+        from gapless.instances.models import Hierarchy
         from gapless.problems.hierarchy.structure import checked
 
         if self.compare is None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from gapless.commands.base import Command
 from gapless.commands.group_options import SIDES, measure_name
@@ -31,8 +31,6 @@ if TYPE_CHECKING:
     from gapless.render.shown import ShownResult
     from gapless.solving.registry import Side, Solver
 
-_NOT_AVAILABLE = {"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "."}
-
 
 @dataclass(frozen=True, kw_only=True)
 class Induce(Command):
@@ -48,6 +46,7 @@ class Induce(Command):
 
     problem = "grouping"
     variants = ("table",)
+    format_1_options: ClassVar = {"charge": False, "text_scales": False}
 
     target: str | None = option(None, text, "The class. Default: the last column.", "NAME")
     weight: str | None = option(None, text, "The column of weights.", "NAME")
@@ -59,23 +58,32 @@ class Induce(Command):
         "Default: in numeric predictors and declared orders.",
     )
     nominal: Names = option((), names, "Predictors whose numbers are mere labels.", "A,B")
+    text_scales: bool = option(True, flag, "Dates are scales, and so are a few numbers beside NA.")
     bins: int = option(32, Number(2, 10_000, whole=True), "Bins of a numeric predictor at a node.")
     min_share: float = option(0, Number(0, 1), "Least share of a node's cases in every group.", "P")
     min_split: float = option(0, Number(), "Least cases in a node that is split.", "COUNT")
     max_depth: int = option(100, Number(0, 100, whole=True), "Most splits on the way to a leaf.")
     prune: bool = option(True, flag, "Keep only the splits that the data support.")
+    charge: bool = option(
+        True, flag, "Charge a grouping's cost when the split is chosen. The papers do not."
+    )
+    save: str | Path | None = option(
+        None, OutputFile(), "Save the tree as JSON, which predicts.", output=True
+    )
     dot: str | Path | None = option(None, OutputFile(), "Write the tree as DOT.", output=True)
     plot: str | Path | None = option(None, picture_file, "Draw the tree.", output=True)
 
     def read(self, source: Any) -> "Records":
+        from gapless.instances.encoder import without_distinct_text
         from gapless.instances.load import load
         from gapless.instances.records import as_records
 
         reading = self.reading()
         loaded = load(source, reading)
-        return as_records(
+        records = as_records(
             loaded, reading, target=self.target, weight=self.weight, drop_identifiers=True
         )
+        return records if self.text_scales or self.columns else without_distinct_text(records)
 
     def state(self, records: "Records") -> "InductionProblem":
         from gapless.problems.data import find
@@ -84,7 +92,7 @@ class Induce(Command):
         nominal = {find(name, records.names, "predictor") for name in self.nominal}
         notes = list(records.notes)
         attributes = tuple(
-            column if index in nominal else _as_measurements(column, self.bins, notes)
+            column if index in nominal else self._measured(column, notes)
             for index, column in enumerate(records.attributes)
         )
         return InductionProblem(
@@ -94,7 +102,18 @@ class Induce(Command):
             nominal=nominal,
             min_share=self.min_share,
             bins=self.bins,
+            charge=self.charge,
         )
+
+    def _measured(self, column: "Column", notes: list[str]) -> "Column":
+        from gapless.instances.encoder import as_measurements
+
+        if self.text_scales:
+            return as_measurements(column, notes, self.decimal, self.bins)
+        measured = as_measurements(column, [], most_codes=self.bins)
+        notation, many = measured.encoding.notation, len(column.values) > self.bins
+        is_numeric = notation in ("point", "comma") and (many or column.numbers is not None)
+        return measured if is_numeric else column
 
     def pose_parts(self, problem: "InductionProblem", result: "Result") -> list["SplitProblem"]:
         nodes = problem.parse(result.solution or {}).descend(problem.positions)
@@ -120,26 +139,13 @@ class Induce(Command):
         root = grow(problem, growth, choose, budget)
         return _tree_result(problem, root, runs, budget)
 
+    def write(self, result: "ShownResult") -> None:
+        from gapless.instances.models import ArbogodaiTree
 
-def _as_measurements(column: "Column", bins: int, notes: list[str]) -> "Column":
-    """Among many numbers, 'NA' is a missing one, and '2.50' the same as '2.5'."""
-    import numpy as np
-
-    from gapless.instances.frames import build_column
-
-    if len(column.values) <= bins or column.ordered:
-        return column
-    if column.numbers is None:
-        labels = ["" if value in _NOT_AVAILABLE else value for value in column.values]
-        cleaned = build_column(column.name, column.codes, labels)
-        if cleaned.numbers is None:
-            return column
-        notes.append(f"{column.name} holds numbers, so NA and its like count as missing")
-        column = cleaned
-    _, first, places = np.unique(np.asarray(column.numbers), return_index=True, return_inverse=True)
-    if len(first) == len(places):
-        return column
-    return build_column(column.name, first[places][column.codes].astype(np.int32), column.values)
+        if self.save:
+            question = result.instance.question
+            ArbogodaiTree(question.predictors, question.target, result.best).save(self.save)
+        super().write(result)
 
 
 def _for_nodes(side: "Side", choice: Any, adapter: Callable[..., Any]) -> "Solver | None":

@@ -1,17 +1,17 @@
 """Arbogodai trees as a scikit-learn classifier."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from pathlib import Path
+from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from gapless.commands.induce import Induce
 from gapless.estimators.inputs import CategoricalEstimator, warn_if_stopped
-from gapless.estimators.predictors import nominal_names, positions
-from gapless.problems.data import Floats
+from gapless.instances.models import ArbogodaiTree
+from gapless.problems.data import Floats, Records
 from gapless.render.dot import to_dot
 from gapless.render.induction import tree_block
 from gapless.render.terminal import to_text
@@ -26,8 +26,8 @@ class ArbogodaiClassifier(ClassifierMixin, CategoricalEstimator):  # type: ignor
 
     A value that a node never saw follows the node's largest child. Sample weights count as cases.
 
-    Fitting sets `tree_`, `n_leaves_`, `feature_importances_` and `status_`, which is "optimal" if
-    every split is proven to be the best.
+    Fitting sets `model_` (an `ArbogodaiTree`), its root `tree_`, `n_leaves_`,
+    `feature_importances_` and `status_`, which is "optimal" if every split is proven the best.
 
     >>> X, y = [["a"], ["b"], ["c"]] * 10, ["yes", "no", "yes"] * 10
     >>> gapless.ArbogodaiClassifier().fit(X, y).predict([["c"]]).tolist()
@@ -45,6 +45,7 @@ class ArbogodaiClassifier(ClassifierMixin, CategoricalEstimator):  # type: ignor
         min_split: float = 0,
         max_depth: int | None = None,
         prune: bool = True,
+        charge: bool = True,
         heuristic: Any = "greedy",
         exact: str = "auto",
         time_limit: float = 60,
@@ -59,46 +60,47 @@ class ArbogodaiClassifier(ClassifierMixin, CategoricalEstimator):  # type: ignor
         self.min_split = min_split
         self.max_depth = max_depth
         self.prune = prune
+        self.charge = charge
         self.heuristic = heuristic
         self.exact = exact
         self.time_limit = time_limit
         self.workers = workers
         self.seed = seed
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        records = self._training_records(X, y, sample_weight)
-        nominal = nominal_names(X, records, self.nominal)
+    def _fit(self, X: Any, records: Records) -> None:
+        nominal = self._nominal_names(X, records)
         command = Induce.from_options(self.get_params(deep=False) | {"nominal": nominal})
         problem = command.state(records)
         with command.budget() as budget:
             result = command.solve(problem, budget)
         warn_if_stopped(result.stopped)
         self.tree_, self.status_, self.n_leaves_ = result.best, result.status, result.best.leaves
-        self.question_ = problem.question
+        self.model_ = ArbogodaiTree(
+            problem.question.predictors, problem.question.target, result.best
+        )
         self.feature_importances_ = result.best.importances(self.n_features_in_)
-        return self
 
     def predict_proba(self, X: Any) -> Floats:
         """The shares of the classes in each row's leaf."""
         columns = self._columns(X)
-        shares = np.empty((len(columns[0]), len(self.classes_)))
-        placed = list(map(positions, self.question_.predictors, columns))
-        for node, rows in self.tree_.descend(placed):
-            if not node.children:
-                shares[rows] = node.counts / node.counts.sum()
-        return shares
+        return self.model_.leaf_shares(dict(enumerate(columns)), len(columns[0]), [])
 
     def predict(self, X: Any) -> NDArray[Any]:
         likeliest = self.predict_proba(X).argmax(axis=1)
         labels: NDArray[Any] = self.classes_[likeliest]
         return labels
 
+    def save(self, path: str | Path) -> None:
+        """Write the tree as JSON, which `ArbogodaiTree.load` and `gapless predict` read."""
+        check_is_fitted(self)
+        self.model_.save(path)
+
     def to_text(self) -> str:
         """The tree as `gapless induce` prints it."""
         check_is_fitted(self)
-        return to_text([tree_block(self.tree_, self.question_.target)])
+        return to_text([tree_block(self.tree_, self.model_.target)])
 
     def to_dot(self) -> str:
         """The tree as Graphviz DOT."""
         check_is_fitted(self)
-        return to_dot([tree_block(self.tree_, self.question_.target)])
+        return to_dot([tree_block(self.tree_, self.model_.target)])

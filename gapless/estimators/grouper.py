@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,9 @@ from sklearn.utils import Tags
 
 from gapless.commands.induce import Induce
 from gapless.estimators.inputs import CategoricalEstimator, warn_if_stopped
-from gapless.estimators.predictors import nominal_names, positions
-from gapless.instances.frames import encode
-from gapless.problems.data import Column, Ints, Label
+from gapless.instances.encoder import as_measurements, encode, holds_codes, place
+from gapless.instances.labels import as_label
+from gapless.problems.data import MISSING, Ints, Label, Records
 from gapless.problems.errors import InputError
 from gapless.problems.grouping.induced_tree import Branching
 from gapless.problems.grouping.induction_split import Split, SplitProblem
@@ -82,15 +82,13 @@ class CategoryGrouper(OneToOneFeatureMixin, TransformerMixin, CategoricalEstimat
         tags.transformer_tags.preserves_dtype = []
         return tags
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def _fit(self, X: Any, records: Records) -> None:
         self._check_own_options()
-        records = self._training_records(X, y, sample_weight)
         options = {k: v for k, v in self.get_params(deep=False).items() if k not in _OWN_OPTIONS}
-        command = Induce.from_options(
-            options | {"nominal": nominal_names(X, records, self.nominal)}
-        )
+        command = Induce.from_options(options | {"nominal": self._nominal_names(X, records)})
         if command.ordinal not in ("rows", "both"):
-            codes = [each.name for each in records.attributes if _holds_codes(each, command.bins)]
+            few = [each for each in records.attributes if len(each.values) <= command.bins]
+            codes = [c.name for c in few if holds_codes(as_measurements(c, []), command.bins)]
             command = replace(command, nominal={*command.nominal, *codes})
         problem = command.state(records)
         root = problem.root_problem
@@ -109,7 +107,6 @@ class CategoryGrouper(OneToOneFeatureMixin, TransformerMixin, CategoricalEstimat
         self.groups_: dict[str, list[list[Label]]] = {
             each.name: [list(each.values)] for each in records.attributes
         } | {name: branching.described["rows"] for name, branching in self.branchings_.items()}
-        return self
 
     def transform(self, X: Any) -> Any:
         columns = [self._grouped(index, values) for index, values in enumerate(self._columns(X))]
@@ -142,23 +139,17 @@ class CategoryGrouper(OneToOneFeatureMixin, TransformerMixin, CategoricalEstimat
 
     def _grouped(self, index: int, values: Any) -> Any:
         predictor = self.predictors_[index]
-        name, placed = predictor.variable.name, positions(predictor, values)
+        name, placed = predictor.variable.name, place(predictor, values, [])
         branching: Branching | None = self.branchings_.get(name)
         groups: Ints = branching.route(placed) if branching else np.zeros(len(placed), np.int64)
         unseen = np.isnan(placed)
         if unseen.any():
-            unseen &= encode(predictor.variable, values) < 0
+            unseen &= encode(predictor.variable, values, []) < 0
         if unseen.any() and self.unseen == "error":
-            raise InputError(f"{name!r} has the unseen value {np.asarray(values)[unseen][0]!r}")
+            value = as_label(np.asarray(values)[unseen][0])
+            raise InputError(f"{name!r} has the unseen value {MISSING if value == '' else value!r}")
         groups[unseen] = -1 if self.unseen == "separate" else branching.largest if branching else 0
         if self.output == "codes":
             return groups
         labels = branching.conditions if branching else ["all"]
         return np.array([*labels, "unseen"], dtype=object)[groups]
-
-
-def _holds_codes(column: Column, bins: int) -> bool:
-    """Whether a column has a few whole numbers, which may stand for anything."""
-    if column.numbers is None or column.ordered:
-        return False
-    return len(column.values) <= bins and not np.nan_to_num(column.numbers % 1).any()

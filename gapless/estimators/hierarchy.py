@@ -2,24 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
 from gapless.commands.decompose import Decompose
-from gapless.commands.options import Choice, Number
-from gapless.estimators.hierarchy_columns import coarsened
+from gapless.commands.options import Choice, Kind, Number, flag
 from gapless.estimators.hierarchy_explanation import Explanation, explained
 from gapless.estimators.inputs import CategoricalEstimator, warn_if_stopped
-from gapless.estimators.predictors import nominal_names
 from gapless.heuristics.hierarchy.fit_ensemble import Ensemble, fit_ensemble
+from gapless.instances.encoder import as_measurements, encode
+from gapless.instances.encoder_coarsening import as_intervals, with_rare_labels_pooled
+from gapless.instances.models import Hierarchy
 from gapless.problems.budget import Budget
 from gapless.problems.data import Codes, Floats, Records
 from gapless.problems.errors import InputError
-from gapless.problems.hierarchy.model import Hierarchy
 from gapless.problems.hierarchy.problem import Decomposition
+
+# One hierarchy stands for the vote if they differ on at most this share of new rows, which bounds
+# what it can cost in accuracy. So many probes measure that share to about a tenth of a point.
+_MOST_DISAGREEMENT, _PROBES = 0.005, 4096
 
 
 class HierarchyClassifier(ClassifierMixin, CategoricalEstimator):  # type: ignore[misc]
@@ -28,12 +32,13 @@ class HierarchyClassifier(ClassifierMixin, CategoricalEstimator):  # type: ignor
     X may hold text, numbers and missing values, without any encoding. A column of many numbers is
     cut into intervals, unless it is an unordered categorical or `nominal` lists its name or index.
 
-    The method 'joint' searches over trees, fits all the tables of each together, and lets the best
-    trees vote; `effort` scales its work. The method 'hint' is the heuristic of `gapless.decompose`.
-    A fit repeats for the same `seed`, unless `time_limit` (in seconds) ends it.
+    The method 'joint' searches over trees and fits all the tables of each together; `effort` scales
+    its work. The method 'hint' is the heuristic of `gapless.decompose`. A fit repeats for the same
+    `seed`, unless `time_limit` (in seconds) ends it.
 
-    After fitting, `hierarchy_` is the best hierarchy and `hierarchies_` lists all that vote.
-    `result_` prints and plots the best one, like a result of `gapless.decompose`.
+    The best hierarchy, `hierarchy_`, predicts, unless the vote of the best trees adds something to
+    it. `vote=True` or `False` settles that beforehand, and `vote_` tells which it is.
+    `result_` prints and plots the model, like a result of `gapless.decompose`.
 
     >>> X = [[a, b, c] for a in "xyz" for b in "xyz" for c in "ny"] * 3
     >>> model = HierarchyClassifier().fit(X, [a == b or c == "y" for a, b, c in X])
@@ -46,32 +51,33 @@ class HierarchyClassifier(ClassifierMixin, CategoricalEstimator):  # type: ignor
         method: str = "joint",
         *,
         effort: float = 1.0,
+        vote: bool | None = None,
         nominal: str | Sequence[str | int] = (),
         time_limit: float = 28.0,
         seed: int = 0,
     ) -> None:
         self.method = method
         self.effort = effort
+        self.vote = vote
         self.nominal = nominal
         self.time_limit = time_limit
         self.seed = seed
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """A row's weight counts as that many examples."""
+    def _fit(self, X: Any, records: Records) -> None:
         method = self._checked("method", Choice("joint", "hint"))
         effort = self._checked("effort", Number(0.001, 1000))
+        vote = None if self.vote is None else self._checked("vote", flag)
         command = Decompose(exact="none", time_limit=self.time_limit, seed=self.seed)
         budget = command.budget()
-        records = self._coarse_records(X, self._training_records(X, y, sample_weight))
+        records = _coarsened(records, self._nominal_names(X, records))
         problem = Decomposition(records, noisy=True if method == "joint" else None)
         with budget:
             if method == "joint":
-                self._fit_jointly(command, problem, effort, budget)
+                self._fit_jointly(command, problem, effort, vote, budget)
             else:
                 self._fit_by_hint(command, problem, budget)
         self.hierarchy_ = self.hierarchies_[0]
         warn_if_stopped(budget.stopped)
-        return self
 
     def predict_proba(self, X: Any) -> Floats:
         """The chance of each of `classes_`, for each row."""
@@ -91,11 +97,20 @@ class HierarchyClassifier(ClassifierMixin, CategoricalEstimator):  # type: ignor
         return explained(self.hierarchies_, codes, chosen, chances.max(axis=1).tolist())
 
     def _fit_jointly(
-        self, command: Decompose, problem: Decomposition, effort: float, budget: Budget
+        self,
+        command: Decompose,
+        problem: Decomposition,
+        effort: float,
+        vote: bool | None,
+        budget: Budget,
     ) -> None:
         ensemble = fit_ensemble(problem.examples, effort, budget)
-        self.voter_: Ensemble | _Confusion = ensemble
-        self.hierarchies_ = [ensemble.hierarchy(problem, model) for model in ensemble.models]
+        trees = [Hierarchy.of(ensemble.hierarchy(problem, model)) for model in ensemble.models]
+        self.vote_ = _vote_adds(ensemble, trees[0], problem) if vote is None else vote
+        self.hierarchies_ = trees if self.vote_ else trees[:1]
+        self.voter_: Ensemble | _Graded | _Confusion = (
+            ensemble if self.vote_ else _Graded(trees[0], ensemble)
+        )
 
         def joint(*_: object) -> Hierarchy:
             return self.hierarchies_[0]
@@ -104,36 +119,72 @@ class HierarchyClassifier(ClassifierMixin, CategoricalEstimator):  # type: ignor
         self.result_ = replace(command, heuristic=joint).solve(problem, Budget())
         assert self.result_.heuristic is not None
         self.result_.heuristic.seconds, self.result_.stopped = seconds, budget.stopped
+        if self.vote_:
+            self.result_.details["vote"] = [
+                {"weight": weight, "attributes": [problem.attributes[a].name for a in read]}
+                for weight, read in zip(ensemble.votes.tolist(), ensemble.read, strict=True)
+            ]
 
     def _fit_by_hint(self, command: Decompose, problem: Decomposition, budget: Budget) -> None:
         self.result_ = command.solve(problem, budget)
         if self.result_.best is None:
             warn_if_stopped(budget.stopped)
             raise InputError("HINT found no hierarchy within the limits; try method='joint'")
-        self.hierarchies_ = [self.result_.best]
+        self.hierarchies_, self.vote_ = [self.result_.best], False
         self.voter_ = _Confusion.of(self.result_.best, problem)
 
-    def _checked(self, name: str, kind: Choice | Number) -> Any:
+    def _checked(self, name: str, kind: Kind) -> Any:
         try:
             return kind(getattr(self, name))
         except ValueError as error:
             raise InputError(f"{name} {error}, got {getattr(self, name)!r}") from None
 
-    def _coarse_records(self, X: Any, records: Records) -> Records:
-        assert records.target is not None
-        nominal = nominal_names(X, records, self.nominal)
-        weights = np.ones(len(records)) if records.weights is None else records.weights
-        pairs = [
-            coarsened(column, records.target.codes, weights, column.name in nominal)
-            for column in records.attributes
-        ]
-        self.readers_ = [reader for reader, _ in pairs]
-        self.variables_ = [reader.variable for reader in self.readers_]
-        return replace(records, attributes=tuple(column for _, column in pairs))
-
     def _codes(self, X: Any) -> Codes:
-        columns = zip(self._columns(X), self.readers_, strict=True)
-        return np.stack([reader.codes(values) for values, reader in columns], axis=1)
+        columns = zip(self._columns(X), self.hierarchy_.attributes, strict=True)
+        return np.stack([encode(attribute, cells, []) for cells, attribute in columns], axis=1)
+
+
+def _coarsened(records: Records, nominal: list[str]) -> Records:
+    assert records.target is not None
+    weights = np.ones(len(records)) if records.weights is None else records.weights
+    notes, attributes = list(records.notes), []
+    for column in records.attributes:
+        measured = column
+        if column.name not in nominal:
+            measured = as_intervals(as_measurements(column, notes), records.target.codes, weights)
+        attributes.append(with_rare_labels_pooled(measured, weights))
+    return replace(records, attributes=tuple(attributes), notes=notes)
+
+
+def _vote_adds(ensemble: Ensemble, hierarchy: Hierarchy, problem: Decomposition) -> bool:
+    """Whether the vote errs less in training, or differs on new mixes of the training values."""
+    codes = problem.codes(hierarchy)
+    wrong = ensemble.probabilities(codes).argmax(axis=1) != problem.examples.labels.codes
+    if problem.examples.counts[wrong].sum() < problem.errors(hierarchy):
+        return True
+    rows = np.random.default_rng(0).integers(len(codes), size=(_PROBES, codes.shape[1]))
+    probes = np.take_along_axis(codes, rows, axis=0)
+    voted = ensemble.probabilities(probes).argmax(axis=1)
+    return bool((voted != hierarchy.classify(probes)).mean() > _MOST_DISAGREEMENT)
+
+
+@dataclass(frozen=True, eq=False)
+class _Graded:
+    """Probabilities that favor the hierarchy's class, and depend only on what it reads."""
+
+    hierarchy: Hierarchy
+    ensemble: Ensemble
+
+    def probabilities(self, codes: Codes) -> Floats:
+        read = np.isin(np.arange(codes.shape[1]), self.hierarchy.used)
+        # The ensemble takes -1 for a mix of all values.
+        chances = self.ensemble.probabilities(np.where(read, codes, -1))
+        given = np.eye(chances.shape[1], dtype=np.bool_)[self.hierarchy.classify(codes)]
+        # Where another class leads, the given one is raised to just above it.
+        rival = np.where(given, 0, chances).max(axis=1)
+        chances[given] = np.maximum(chances[given], rival * (1 + 1e-6))
+        chances /= chances.sum(axis=1, keepdims=True)
+        return chances
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,8 +1,10 @@
-"""Turns scikit-learn's X, y and sample_weight into records at fit, and into codes at predict."""
+"""Turns scikit-learn's X, y and sample_weight into records, and new rows into columns."""
 
+import copy
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from numbers import Integral
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,8 +15,9 @@ from sklearn.utils import Tags, check_array, check_consistent_length, column_or_
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from gapless.instances.frames import column_of, encode
-from gapless.problems.data import Codes, Column, Floats, Records, Variable
+from gapless.instances.encoder_sources import is_unordered_categorical, named_columns
+from gapless.instances.frames import column_of, rows_of
+from gapless.problems.data import Column, Floats, Records, find
 from gapless.problems.errors import InputError
 from gapless.problems.result import StopReason
 
@@ -22,8 +25,21 @@ from gapless.problems.result import StopReason
 class CategoricalEstimator(BaseEstimator):  # type: ignore[misc]
     """A supervised estimator on columns of labels or numbers, which may have missing values.
 
-    Fitting sets `classes_`, `variables_`, `n_features_in_` and, for frames, `feature_names_in_`.
+    Fitting sets `classes_`, `n_features_in_` and, for frames, `feature_names_in_`.
     """
+
+    nominal: str | Sequence[str | int]
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """A row's weight counts as that many cases. A fit that raises changes nothing."""
+        draft = copy.copy(self)
+        draft._fit(X, draft._training_records(X, y, sample_weight))
+        self.__dict__ = draft.__dict__
+        return self
+
+    def _fit(self, X: Any, records: Records) -> None:
+        """Set the fitted attributes anew. The objects that they hold now must stay as they are."""
+        raise NotImplementedError
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -36,14 +52,16 @@ class CategoricalEstimator(BaseEstimator):  # type: ignore[misc]
     def _training_records(self, X: Any, y: Any, sample_weight: Any = None) -> Records:
         """The rows of positive weight. The target's codes index `classes_`."""
         columns = self._checked_columns(X, y=y, reset=True)
-        if any(each.dtype.kind == "f" and np.isinf(each).any() for each in columns):
+        names = getattr(self, "feature_names_in_", [f"x{index}" for index in range(len(columns))])
+        attributes = tuple(map(column_of, names, columns))
+        if any(map(_holds_infinity, attributes, columns)):
             raise InputError("X contains infinity; use NaN for a missing value")
         labels = _checked_labels(y)
-        check_consistent_length(columns[0], labels)
+        check_consistent_length(attributes[0].codes, labels)
         weights, rows = _checked_weights(sample_weight, len(labels)), np.arange(len(labels))
         if weights is not None and not weights.all():
             rows = np.flatnonzero(weights)
-            columns = [values.take(rows) for values in columns]
+            attributes = tuple(rows_of(column, rows) for column in attributes)
             labels, weights = labels[rows], weights[rows]
 
         self.classes_, classes = np.unique(labels, return_inverse=True)
@@ -52,10 +70,6 @@ class CategoricalEstimator(BaseEstimator):  # type: ignore[misc]
             values=tuple(self.classes_.tolist()),
             codes=classes.astype(np.int32),
         )
-        names = getattr(self, "feature_names_in_", [f"x{index}" for index in range(len(columns))])
-        attributes = tuple(map(column_of, names, columns))
-        # Without their codes, so that a fitted model does not carry its training data.
-        self.variables_ = [Variable(a.name, a.values, a.ordered, a.numbers) for a in attributes]
         return Records(attributes, target, lines=rows + 1, weights=weights)
 
     def _columns(self, X: Any) -> list[Any]:
@@ -63,16 +77,25 @@ class CategoricalEstimator(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return self._checked_columns(X, reset=False)
 
-    def _codes(self, X: Any) -> Codes:
-        """New data as indices into the values of `variables_`, with -1 for an unseen value."""
-        columns = self._columns(X)
-        return np.stack(list(map(encode, self.variables_, columns)), axis=1)
+    def _nominal_names(self, X: Any, records: Records) -> list[str]:
+        """The columns that `nominal` lists by name or index, and the unordered categoricals."""
+        names, named = records.names, named_columns(X) or []
+        chosen = {i for i, (_, cells) in enumerate(named) if is_unordered_categorical(cells)}
+        for column in [self.nominal] if isinstance(self.nominal, str) else self.nominal:
+            if not isinstance(column, Integral):
+                chosen.add(find(column, names, "column"))
+            elif 0 <= int(column) < len(names):
+                chosen.add(int(column))
+            else:
+                raise InputError(f"nominal lists column {column}, but X has {len(names)} columns")
+        return [names[index] for index in sorted(chosen)]
 
     def _checked_columns(self, X: Any, **options: Any) -> list[Any]:
-        if isinstance(X, pd.DataFrame) and X.size:
-            # Column by column, as one array would lose the dtypes and the categories' order.
+        shape = X.shape if hasattr(X, "columns") else ()
+        if len(shape) == 2 and 0 not in shape and (named := named_columns(X)):
+            # Column by column, as one array would lose the types and the categories' order.
             validate_data(self, X, skip_check_array=True, **options)
-            return [values for _, values in X.items()]
+            return [cells for _, cells in named]
         # NumPy would turn a list's numbers and NaNs into text if any cell is text.
         dtype = object if isinstance(X, Sequence) else None
         array = check_array(X, dtype=dtype, ensure_all_finite=False, estimator=self, input_name="X")
@@ -86,7 +109,13 @@ def warn_if_stopped(reason: StopReason | None) -> None:
         raise KeyboardInterrupt
     if reason:
         message = f"the {reason} limit ended the fit early"
-        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        warnings.warn(message, ConvergenceWarning, stacklevel=4)
+
+
+def _holds_infinity(column: Column, cells: Any) -> bool:
+    """An infinite float is read as a word, so the column is then not all numbers."""
+    suspect = column.numbers is None and ("inf" in column.values or "-inf" in column.values)
+    return suspect and np.asarray(cells).dtype.kind == "f"
 
 
 def _checked_labels(y: Any) -> NDArray[Any]:

@@ -14,6 +14,8 @@ _LATEX = str.maketrans(
     # A row that opens with one of these would be read as part of the line break before it.
     | {"[": "{[}", "]": "{]}", "*": "{*}"}
 )
+# A spreadsheet runs nothing in a signed number, or in signs alone such as the grades + and +/-.
+_NO_FORMULA = re.compile(r"[+-][\d.,]*\d([eE][+-]?\d+)?%?|[+\-/=]+")
 
 
 def csv_cell(value: object) -> object:
@@ -23,8 +25,13 @@ def csv_cell(value: object) -> object:
 
 
 def to_csv(grid: Grid) -> str:
+    def cell(value: object) -> object:
+        if not isinstance(value, str) or _NO_FORMULA.fullmatch(value):
+            return value
+        return csv_cell(printable(value))
+
     out = io.StringIO()
-    rows = (map(csv_cell, row) for row in (grid.header, *grid.rows))
+    rows = (map(cell, row) for row in (grid.header, *grid.rows))
     csv.writer(out, lineterminator="\n").writerows(rows)
     return out.getvalue()
 

@@ -1,5 +1,6 @@
 """A hierarchy as a tree with cardinalities, and each concept's table."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice, product
 from typing import Any
@@ -25,8 +26,13 @@ def blocks(result: ShownResult) -> list[Block]:
     shown: list[Block] = [*_facts(result, hierarchy), _tree(hierarchy), "", hierarchy.formula()]
     if result.heuristic and result.heuristic.solution and result.heuristic.value != result.value:
         shown.append(f"the heuristic's: {result.heuristic.solution['formula']}")
-    if unused := sorted(set(range(len(hierarchy.attributes))) - set(hierarchy.used)):
-        shown.append(f"not needed: {listed(hierarchy.attributes[a].name for a in unused)}")
+    voters = result.details.get("vote", [])
+    needed = {hierarchy.attributes[index].name for index in hierarchy.used}
+    needed.update(name for voter in voters for name in voter["attributes"])
+    if unused := [each.name for each in hierarchy.attributes if each.name not in needed]:
+        shown.append(f"not needed: {listed(unused)}")
+    if voters:
+        shown = [*_vote(voters), *shown]
     return [*shown, *_tables(result.instance, hierarchy), *_candidates(result)]
 
 
@@ -34,6 +40,22 @@ def graph(result: ShownResult) -> Any:
     if result.best is None:
         raise InputError("this result has no hierarchy")
     return result.best.to_networkx()
+
+
+def _vote(voters: list[dict[str, Any]]) -> list[Block]:
+    """What a classifier predicts by, where that is more than the hierarchy that is printed."""
+    weights: Counter[str] = Counter()
+    for voter in voters:
+        weights[", ".join(voter["attributes"])] += voter["weight"]
+    rows = [[names, f"{weight:.1%}"] for names, weight in weights.most_common()]
+    trees = counted(len(voters), "tree")
+    return [
+        Grid(
+            f"Predictions are the vote of {trees} of chances", ["attributes read", "weight"], rows
+        ),
+        "",
+        "Below is the best tree, with each cell's likeliest value. The vote may differ from it.",
+    ]
 
 
 def _facts(result: ShownResult, hierarchy: Hierarchy) -> Iterator[str]:

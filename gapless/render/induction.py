@@ -4,6 +4,7 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from gapless.problems.data import Variable
+from gapless.problems.encoding import cut_text
 from gapless.problems.errors import InputError, counted, listed
 from gapless.problems.grouping.induced_tree import Node
 from gapless.problems.result import HeuristicRun
@@ -20,7 +21,7 @@ MOST_DRAWN_LEAVES = 60
 
 def blocks(result: ShownResult) -> list[Block]:
     if result.instance.variant == "split":
-        return [f"split: {_split_text(result.exact or result.heuristic)}"]
+        return [f"split: {_split_text(result.exact or result.heuristic, result)}"]
     root: Node = result.best
     leaves = "1 leaf" if root.leaves == 1 else f"{root.leaves:,} leaves"
     shown: list[Block] = [
@@ -34,7 +35,9 @@ def blocks(result: ShownResult) -> list[Block]:
                 name = side.solver if side is part.heuristic else _EXACT_NAMES[part.status]
                 gap = gap_text(part.gap) if side is part.heuristic else ""
                 first = side is (part.heuristic or part.exact)
-                rows.append([number if first else None, name, side.value, gap, _split_text(side)])
+                rows.append(
+                    [number if first else None, name, side.value, gap, _split_text(side, result)]
+                )
         header = ["node", "", result.objective, "gap", "predictor: groups against classes"]
         shown.append(Grid("Splits", header, rows))
     if len(result.parts) > MOST_NODES:
@@ -100,11 +103,13 @@ def tree_block(root: Node, target: Variable, depth: int | None = None) -> Tree:
     return block(root, None, "", 0)
 
 
-def _split_text(side: HeuristicRun | None) -> str:
+def _split_text(side: HeuristicRun | None, result: ShownResult) -> str:
     if side is None or side.solution is None:
         return "none found"
     split = side.solution
     rows, cols = (" | ".join(listed(group, 6) for group in split[key]) for key in ("rows", "cols"))
-    if "cuts" in split:
-        rows = f"cut at {listed(f'{cut:.7g}' for cut in split['cuts'])}" if split["cuts"] else rows
+    if split.get("cuts"):
+        variables = (predictor.variable for predictor in result.instance.question.predictors)
+        notation = next(v.encoding.notation for v in variables if v.name == split["predictor"])
+        rows = f"cut at {listed(cut_text(cut, notation) for cut in split['cuts'])}"
     return f"{split['predictor']}: {rows} against {cols}"

@@ -39,12 +39,13 @@ def grow(
     """Split by `choose(node, problem)`, level by level, so that a stop leaves a whole tree."""
     everything = np.arange(len(problem.classes))
     root = problem.node(everything)
-    # Weights count as cases, but shares that add up to 1 would never justify a split.
-    scale = max(1.0, 1 / problem.weights.mean())
+    scale = problem.question.case_weight
     queue = deque([(root, everything, 0, 0.0)])
     while queue and (queue[0][0] is root or not budget.expired()):
         node, cases, depth, unpaid = queue.popleft()
         at_node = problem.split_problem(cases)
+        if growth.prune and node is not root and at_node.hopeless:
+            continue
         if (split := choose(node, at_node)) is None:
             continue
         node.branching = at_node.branching(split)

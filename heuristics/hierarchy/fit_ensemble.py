@@ -41,6 +41,12 @@ class Ensemble:
     attributes: Sequence[int]
     shares: Sequence[Floats]
 
+    @property
+    def read(self) -> list[list[int]]:
+        """For each model, the problem's attributes that it reads."""
+        own = [sorted(model.tree.attributes - {len(self.attributes)}) for model in self.models]
+        return [[self.attributes[index] for index in indices] for indices in own]
+
     def probabilities(self, codes: Codes) -> Floats:
         """For rows of attribute codes. An unseen value, -1, is a mix of the seen ones."""
         first_rows = list(accumulate([*map(len, self.shares), 1], initial=0))

@@ -6,13 +6,19 @@ value for its index in the variable. On a scale, a missing value is NaN.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
-from gapless.problems.data import Floats, Ints
-from gapless.problems.grouping.core import Grouping
+from gapless.problems.data import MISSING, Floats, Ints, Variable
+from gapless.problems.encoding import checked_cuts, cut_text
+from gapless.problems.errors import InvalidSolutionError, listed
+from gapless.problems.grouping.induction_tables import Predictor
 from gapless.problems.grouping.measures import gini
 from gapless.problems.problem import Json
+
+# The same weights, summed in another order, must give the same largest child.
+_TIE = 1 - 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,11 +27,10 @@ class Branching:
 
     On a scale, `points` are the cuts between children; otherwise they are the known values.
     `child_of` has the child of each interval or value. `choices` is the logarithm of the number of
-    splits of this size that there were to choose from.
+    splits of this size that there were to choose from, which pruning charges.
     """
 
     predictor: int
-    grouping: Grouping
     on_scale: bool
     points: Floats
     child_of: Ints
@@ -33,8 +38,52 @@ class Branching:
     fallback: int
     class_groups: list[Ints]
     conditions: list[str]
-    choices: float
     described: Json
+    choices: float = 0.0
+
+    @staticmethod
+    def of(
+        index: int, predictor: Predictor, target: Variable, described: Json, sizes: Floats
+    ) -> "Branching":
+        """The split that is described, whether it was just found or read from a file.
+
+        `sizes` has the cases of each child. Values that have no place join the largest.
+        """
+        groups, variable = described["rows"], predictor.variable
+        largest = fallback = int((sizes >= sizes.max() * _TIE).argmax())
+        with_missing = [child for child, group in enumerate(groups) if MISSING in group]
+        if predictor.on_scale and with_missing:
+            fallback = with_missing[0]
+        if predictor.on_scale:
+            points = _cuts(predictor, described)
+            child_of = np.arange(len(points) + 1)
+            if len(groups) != len(child_of) + (groups[-1] == [MISSING]):
+                raise InvalidSolutionError("the cuts do not match the groups")
+            conditions = _ranges(predictor, points)
+            for child in with_missing:
+                if child < len(conditions):
+                    conditions[child] += " or missing" if predictor.numeric else ", missing"
+                else:
+                    conditions.append(MISSING)
+        else:
+            codes = [variable.codes_by_label[label] for group in groups for label in group]
+            children = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+            points, child_of = np.sort(codes).astype(float), children[np.argsort(codes)]
+            conditions = [listed(group, 8) for group in groups]
+        return Branching(
+            predictor=index,
+            on_scale=predictor.on_scale,
+            points=points,
+            child_of=child_of,
+            largest=largest,
+            fallback=fallback,
+            class_groups=[
+                np.array([target.codes_by_label[label] for label in group])
+                for group in described["cols"]
+            ],
+            conditions=conditions,
+            described=described,
+        )
 
     def route(self, positions: Floats) -> Ints:
         """The child of each position, which is `fallback` for a value that the node never saw."""
@@ -74,6 +123,12 @@ class Node:
                 stack.extend(zip(node.children[::-1], parts[::-1], strict=True))
 
     @property
+    def used(self) -> list[int]:
+        """The predictors that some split reads."""
+        splits = (node.branching for node in self.walk() if node.children)
+        return sorted({split.predictor for split in splits if split})
+
+    @property
     def leaves(self) -> int:
         return sum(not node.children for node in self.walk())
 
@@ -106,3 +161,28 @@ class Node:
         groups = parent.branching.class_groups if parent and parent.branching else []
         group = next((each for each in groups if ranked[0] in each), ranked[:1])
         return ranked[np.isin(ranked, group)]
+
+
+def _cuts(predictor: Predictor, described: Json) -> Floats:
+    """Those of numbers are described. Ordered labels are cut halfway between the groups."""
+    if predictor.numeric:
+        return np.array(checked_cuts(described["cuts"]))
+    codes = predictor.variable.codes_by_label
+    ranks = [[codes[label] for label in group if label != MISSING] for group in described["rows"]]
+    neighbors = pairwise(filter(None, ranks))
+    return np.array(checked_cuts([(max(below) + min(above)) / 2 for below, above in neighbors]))
+
+
+def _ranges(predictor: Predictor, cuts: Floats) -> list[str]:
+    """What lies between the cuts, with the ordered labels that this node never saw."""
+    variable = predictor.variable
+    if not predictor.numeric:
+        child = np.searchsorted(cuts, predictor.positions)
+        child[np.isnan(predictor.positions)] = -1
+        groups = (np.flatnonzero(child == number) for number in range(len(cuts) + 1))
+        return [listed((variable.values[code] for code in codes), 8) for codes in groups]
+    texts = [cut_text(cut, variable.encoding.notation) for cut in cuts]
+    if not texts:
+        return ["any date" if variable.encoding.notation == "date" else "any number"]
+    between = [f"> {low}, <= {high}" for low, high in pairwise(texts)]
+    return [f"<= {texts[0]}", *between, f"> {texts[-1]}"]

@@ -9,10 +9,12 @@ import numpy as np
 from gapless.problems.data import Column, Floats, Ints, Records, Variable
 from gapless.problems.errors import InputError, InvalidSolutionError, counted
 from gapless.problems.grouping.induced_tree import Node
-from gapless.problems.grouping.induction_split import Question, Split, SplitProblem
+from gapless.problems.grouping.induction_split import Question, SplitProblem
+from gapless.problems.grouping.induction_stored import describe_node, describe_tree
 from gapless.problems.grouping.induction_tables import Predictor, tally
 from gapless.problems.grouping.measures import MEASURES
 from gapless.problems.grouping.side import MOST_NOMINAL, Rules
+from gapless.problems.precision import check_range
 from gapless.problems.problem import Json, Problem
 
 MOST_CLASSES = 500
@@ -24,7 +26,8 @@ class InductionProblem(Problem[Node]):
     """A solution is the root of a tree. Its value is the measure of the root's split, or 0.
 
     Numbers and ordered variables are scales, unless `nominal` names them; `ordinal` says which
-    sides are scales whatever they hold.
+    sides are scales whatever they hold. `charge` lets only the predictors that are worth the cost
+    of their groupings contend for a node.
     """
 
     name = "grouping"
@@ -39,6 +42,7 @@ class InductionProblem(Problem[Node]):
         nominal: Collection[int] = (),
         min_share: float = 0.0,
         bins: int = 32,
+        charge: bool = True,
     ) -> None:
         target = records.target
         assert target is not None
@@ -54,6 +58,7 @@ class InductionProblem(Problem[Node]):
         self.bins = bins
         weights = np.ones(len(records)) if records.weights is None else records.weights
         self.weights: Floats = weights[weights > 0]
+        check_range(self.weights, "record")
         self.classes = target.codes[weights > 0]
         self.codes = [column.codes[weights > 0] for column in records.attributes]
         predictors = [
@@ -64,7 +69,11 @@ class InductionProblem(Problem[Node]):
         ordinal_target = ordinal in ("cols", "both") or (target.ordered and ordinal != "none")
         classes = Variable(target.name, target.values)
         cols = Rules(ordinal=ordinal_target, floating=())
-        self.question = Question(predictors, classes, measure, Rules(), cols, min_share)
+        # Weights count as cases, but shares that add up to 1 would never justify a split.
+        case_weight = max(1.0, 1 / float(self.weights.mean()))
+        self.question = Question(
+            predictors, classes, measure, Rules(), cols, min_share, charge, case_weight
+        )
         self._check_predictors()
 
     @property
@@ -113,28 +122,16 @@ class InductionProblem(Problem[Node]):
             if not np.array_equal(node.counts, self.node(cases).counts):
                 raise InvalidSolutionError("a node's counts are not those of its cases")
             if node is solution and node.branching:
-                split = Split(node.branching.predictor, node.branching.grouping)
-                value = self.split_problem(cases).score(split)
+                value = self.root_problem.score(self.root_problem.parse(node.branching.described))
         return value
 
-    def describe(self, solution: Node, parent: Node | None = None) -> Json:
-        labels = self.question.target.values
-        conclusion = [labels[code] for code in solution.conclusion(parent)]
-        described: Json = {
-            "counts": [
-                [labels[c], solution.counts[c].item()] for c in solution.counts.nonzero()[0]
-            ],
-            "class": conclusion[0],
-            "classes": conclusion,
-            **(solution.branching.described if solution.branching else {}),
-        }
-        if solution.children:
-            described["children"] = [self.describe(each, solution) for each in solution.children]
-        return described
+    def describe(self, solution: Node) -> Json:
+        return describe_tree(self.question.predictors, self.question.target, solution)
 
     def parse(self, described: Mapping[str, Any]) -> Node:
         root = self._parse(described, np.arange(len(self.classes)), MOST_DEPTH)
-        if self.describe(root) != described:
+        # A tree of format 1 has its nodes alone.
+        if described not in (self.describe(root), describe_node(root, self.question.target)):
             raise InvalidSolutionError("the tree's counts or conclusions do not match the records")
         return root
 
@@ -149,7 +146,7 @@ class InductionProblem(Problem[Node]):
             problem = self.split_problem(cases)
             split = problem.parse(described)
             problem.score(split)
-            node.branching = problem.branching(split)
+            node.branching = problem.branching(split, dict(described))
             parts = node.branching.divide(self.positions, cases)
             children = described.get("children", [])
             if not isinstance(children, list) or len(children) not in (0, len(parts)):
@@ -182,7 +179,7 @@ class InductionProblem(Problem[Node]):
 
 def predictor_of(column: Column, ordinal: str | None, nominal: bool) -> Predictor:
     """How a column is split. A declared order comes before that of its numbers."""
-    variable = Variable(column.name, column.values, column.ordered, column.numbers)
+    variable = column.without_codes()
     if nominal or ordinal == "none":
         return Predictor(variable, on_scale=False, numeric=False)
     numbers = None if column.ordered or isinstance(column.values[0], bool) else column.numbers

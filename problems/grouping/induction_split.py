@@ -4,15 +4,16 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gapless.problems.data import Floats, Ints, Table, Variable
-from gapless.problems.errors import InvalidSolutionError, listed
+from gapless.problems.data import Ints, Table, Variable
+from gapless.problems.encoding import cut_between
+from gapless.problems.errors import InvalidSolutionError
 from gapless.problems.grouping.core import Grouping
 from gapless.problems.grouping.induced_tree import Branching
+from gapless.problems.grouping.induction_charge import HOPELESS_NATS, Trial, contenders
 from gapless.problems.grouping.induction_tables import Predictor, Tally
 from gapless.problems.grouping.measures import CRAMER, GK_TAU, MEASURES
 from gapless.problems.grouping.problem import GroupingProblem
@@ -27,7 +28,7 @@ class Split(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Question:
-    """What is asked at every node."""
+    """What is asked at every node. A weight of 1 counts as `case_weight` cases."""
 
     predictors: Sequence[Predictor]
     target: Variable
@@ -35,10 +36,15 @@ class Question:
     rows: Rules
     cols: Rules
     min_share: float
+    charge: bool
+    case_weight: float
 
 
 class SplitProblem(Problem[Split]):
-    """`tallies` holds the table of each predictor that varies, over the `classes` that occur."""
+    """Find the grouping with the highest measure, among those of the `contenders`.
+
+    `tallies` holds the table of each predictor that varies, over the `classes` that occur.
+    """
 
     name = "grouping"
     variant = "split"
@@ -65,16 +71,36 @@ class SplitProblem(Problem[Split]):
         return sum(tally.counts.size for tally in self.tallies.values())
 
     @cached_property
+    def contenders(self) -> list[int]:
+        """The predictors that may split this node. They follow from its tables, with no search."""
+        if not self.question.charge:
+            return list(self.tallies)
+        return contenders(self._trials, self.question.min_share)
+
+    @property
+    def hopeless(self) -> bool:
+        """Whether all that varies here is noise with many values."""
+        return self.question.charge and all(
+            trial.cost > HOPELESS_NATS and trial.net_saving < -HOPELESS_NATS
+            for trial in self._trials.values()
+        )
+
+    @cached_property
+    def _trials(self) -> dict[int, Trial]:
+        predictors, case_weight = self.question.predictors, self.question.case_weight
+        return {i: Trial(predictors[i], tally, case_weight) for i, tally in self.tallies.items()}
+
+    @cached_property
     def upper_bounds(self) -> dict[int, float]:
-        """A bound on each predictor's best value, roughly the highest first.
+        """A bound on each contender's best value, roughly the highest first.
 
         Merging never raises phi2, which bounds the squares of t and v, and also tau.
         """
-        if not self.tallies:
+        tables = [self.tallies[index].counts for index in self.contenders]
+        if not tables:
             return {}
-        counts = np.concatenate([tally.counts for tally in self.tallies.values()])
-        starts = np.cumsum([0, *(len(tally.counts) for tally in self.tallies.values())])[:-1]
-        by_class = counts[: len(next(iter(self.tallies.values())).counts)].sum(0)
+        counts, by_class = np.concatenate(tables), tables[0].sum(0)
+        starts = np.cumsum([0, *map(len, tables)])[:-1]
         shares, cols = counts / by_class.sum(), by_class / by_class.sum()
         expected = shares.sum(1, keepdims=True) * cols
         phi2 = np.add.reduceat(((shares - expected) ** 2 / expected).sum(1), starts)
@@ -82,7 +108,7 @@ class SplitProblem(Problem[Split]):
         bounds = np.minimum(phi2 ** (0.5 if code <= CRAMER else 1.0 if code == GK_TAU else 0.0), 1)
         # Rounding keeps the order of tied predictors from depending on that of the records.
         order = np.argsort(-phi2.round(10), kind="stable")
-        return dict(zip(np.array(list(self.tallies))[order].tolist(), bounds[order], strict=True))
+        return dict(zip(np.array(self.contenders)[order].tolist(), bounds[order], strict=True))
 
     def two_way(self, index: int) -> GroupingProblem:
         """The grouping problem of one predictor against the classes."""
@@ -103,6 +129,8 @@ class SplitProblem(Problem[Split]):
     def score(self, solution: Split) -> float:
         if solution.predictor not in self.tallies:
             raise InvalidSolutionError("the predictor does not vary at this node")
+        if solution.predictor not in self.contenders:
+            raise InvalidSolutionError("the predictor's groupings cost more than they save")
         return self.two_way(solution.predictor).score(solution.grouping)
 
     def describe(self, solution: Split) -> Json:
@@ -110,15 +138,15 @@ class SplitProblem(Problem[Split]):
         two_way = self.two_way(solution.predictor)
         described = {"predictor": predictor.variable.name, **two_way.describe(solution.grouping)}
         if predictor.numeric:
-            groups = two_way.numbered(solution.grouping).rows
-            described["cuts"] = self._cuts(solution.predictor, groups).tolist()
+            notation = predictor.variable.encoding.notation
+            described["cuts"] = [cut_between(*gap, notation) for gap in self._gaps(solution)]
         return described
 
     def parse(self, described: Mapping[str, Any]) -> Split:
         for index in self.tallies:
             if self.question.predictors[index].variable.name == described.get("predictor"):
                 solution = Split(index, self.two_way(index).parse(described))
-                if "cuts" in described and described["cuts"] != self.describe(solution).get("cuts"):
+                if "cuts" in described and not self._are_cuts_of(solution, described["cuts"]):
                     raise InvalidSolutionError("the cuts do not match the groups")
                 return solution
         raise InvalidSolutionError(f"{described.get('predictor')!r} cannot split this node")
@@ -126,61 +154,49 @@ class SplitProblem(Problem[Split]):
     def plain_bound(self) -> float:
         return 1.0
 
-    def branching(self, solution: Split) -> Branching:
-        """A split as trees hold it. Values that the node never saw join its largest child."""
+    def branching(self, solution: Split, described: Json | None = None) -> Branching:
+        """A split as trees hold it. One that was parsed keeps the cuts that it came with."""
         index, two_way = solution.predictor, self.two_way(solution.predictor)
-        predictor, described = self.question.predictors[index], self.describe(solution)
-        rows, cols = grouping = two_way.numbered(solution.grouping)
-        largest = fallback = int(np.bincount(rows, two_way.counts.sum(1)).argmax())
-        points, child_of = self.tallies[index].first.astype(float), rows
-        conditions = [listed(labels, 8) for labels in described["rows"]]
-        children, values = len(conditions), len(rows)
-        choices = values * math.log(children) - math.lgamma(children + 1)
-        if predictor.on_scale:
-            points = self._cuts(index, rows)
-            child_of = np.arange(len(points) + 1)
-            choices = math.log(math.comb(self.tallies[index].values - 1, children - 1))
-            if predictor.numeric:
-                conditions[: len(child_of)] = _intervals(points)
-            for missing in rows[~two_way.rows.in_scale].tolist():
-                fallback, choices = missing, choices + math.log(children)
-                if predictor.numeric and missing < len(child_of):
-                    conditions[missing] += " or missing"
-        elif children == 2:
-            choices += math.log1p(-(0.5 ** (values - 1)))
-        return Branching(
-            predictor=index,
-            grouping=grouping,
-            on_scale=predictor.on_scale,
-            points=points,
-            child_of=child_of,
-            largest=largest,
-            fallback=fallback,
-            class_groups=[self.classes[cols == group] for group in range(cols.max() + 1)],
-            conditions=conditions,
-            choices=choices + math.log(len(self.tallies)),
-            described=described,
+        own = self.describe(solution)
+        if described and "cuts" in described:
+            own["cuts"] = described["cuts"]
+        sizes = np.bincount(two_way.numbered(solution.grouping).rows, two_way.counts.sum(1)).astype(
+            float
         )
+        predictor = self.question.predictors[index]
+        branching = Branching.of(index, predictor, self.question.target, own, sizes)
+        return replace(branching, choices=self._choices(index, len(sizes)))
+
+    def _choices(self, index: int, children: int) -> float:
+        """The logarithm of the number of splits with this many children, for any predictor."""
+        values = self.tallies[index].values
+        if self.question.predictors[index].on_scale:
+            choices = math.log(math.comb(values - 1, children - 1))
+            choices += len(self.two_way(index).rows.floating) * math.log(children)
+        else:
+            choices = values * math.log(children) - math.lgamma(children + 1)
+            if children == 2:
+                choices += math.log1p(-(0.5 ** (values - 1)))
+        return choices + math.log(len(self.tallies))
 
     def _floating(self, index: int) -> list[Any]:
         predictor = self.question.predictors[index]
         codes = self.tallies[index].first
         return [predictor.variable.values[c] for c in codes[np.isnan(predictor.positions[codes])]]
 
-    def _cuts(self, index: int, groups: Ints) -> Floats:
-        """Halfway between neighboring groups of a scale, unless that rounds up to the higher."""
-        tally, scale = self.tallies[index], self.two_way(index).rows.in_scale
-        positions = self.question.predictors[index].positions
-        steps = np.flatnonzero(np.diff(groups[scale]))
+    def _gaps(self, solution: Split) -> list[tuple[float, float]]:
+        """The numbers on either side of each cut."""
+        tally, two_way = self.tallies[solution.predictor], self.two_way(solution.predictor)
+        scale = two_way.rows.in_scale
+        positions = self.question.predictors[solution.predictor].positions
+        steps = np.flatnonzero(np.diff(two_way.numbered(solution.grouping).rows[scale]))
         below, above = positions[tally.last[scale][steps]], positions[tally.first[scale][steps + 1]]
-        middle = below / 2 + above / 2
-        cuts: Floats = np.where(middle < above, middle, below)
-        return cuts
+        return list(zip(below.tolist(), above.tolist(), strict=True))
 
-
-def _intervals(cuts: Floats) -> list[str]:
-    texts = [f"{cut:.7g}" for cut in cuts]
-    if not texts:
-        return ["any number"]
-    between = [f"> {low}, <= {high}" for low, high in pairwise(texts)]
-    return [f"<= {texts[0]}", *between, f"> {texts[-1]}"]
+    def _are_cuts_of(self, solution: Split, cuts: Any) -> bool:
+        """Cuts may be rounded for print, or lie exactly halfway, as those of format 1 do."""
+        if not self.question.predictors[solution.predictor].numeric:
+            return False
+        middles = ((low, low / 2 + high / 2, high) for low, high in self._gaps(solution))
+        halfway = [middle if middle < high else low for low, middle, high in middles]
+        return cuts in (self.describe(solution)["cuts"], halfway)

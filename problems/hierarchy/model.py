@@ -1,17 +1,12 @@
 """A hierarchy of concepts: tables that feed one another, from the attributes up to the class."""
 
-import json
-from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gapless.problems.data import Codes, Ints, Label, Variable
-from gapless.problems.errors import InputError, InvalidSolutionError
-from gapless.problems.files import write_text
 from gapless.problems.problem import Json
 
 
@@ -37,13 +32,14 @@ class Hierarchy:
     """Concepts, each after its inputs. The last is the root, whose values are the target's.
 
     `usual` holds each attribute's most frequent value, which stands in for any value that
-    training never had. Attributes that no concept uses are redundant.
+    training never had. Attributes that no concept uses are redundant. The subclass in
+    `instances/models.py`, which users get, also reads new rows and files.
 
     >>> bit = Variable("a", (0, 1))
     >>> negation = Hierarchy((bit,), Variable("y", ("no", "yes")), (
     ...     Concept((0,), 2, np.array([1, 0], np.int32)),))
-    >>> negation.predict({"a": [0, 1]}).tolist(), negation.cells
-    (['yes', 'no'], 2)
+    >>> negation.classify(np.array([[0], [1]])).tolist(), negation.cells
+    ([1, 0], 2)
     """
 
     attributes: tuple[Variable, ...]
@@ -102,12 +98,6 @@ class Hierarchy:
         """The class of each row of attribute codes, as an index into the target's values."""
         return self.evaluate(codes)[-1]
 
-    def predict(self, data: Any) -> NDArray[Any]:
-        """The classes of a DataFrame, a mapping from names to columns, or rows of labels."""
-        from gapless.problems.hierarchy.labels import as_array, coded
-
-        return as_array(self.target.values)[self.classify(coded(self, data))]
-
     def structure(self) -> str:
         """The tree alone, as in '(x1 (x2 x3))'."""
         from gapless.problems.hierarchy.structure import nested, to_text
@@ -148,26 +138,3 @@ class Hierarchy:
         from gapless.problems.hierarchy.stored import describe
 
         return describe(self)
-
-    @staticmethod
-    def from_dict(described: Mapping[str, Any]) -> "Hierarchy":
-        from gapless.problems.hierarchy.stored import parse
-
-        return parse(described)
-
-    def save(self, path: str | Path) -> None:
-        write_text(path, json.dumps(self.to_dict(), ensure_ascii=False) + "\n")
-
-    @staticmethod
-    def load(path: str | Path) -> "Hierarchy":
-        """Read a saved hierarchy, or the best one in the JSON result of `decompose`."""
-        try:
-            stored = json.loads(Path(path).read_bytes())
-            if "problem" in stored:
-                stored = (stored["exact"] or stored["heuristic"])["solution"]
-            return Hierarchy.from_dict(stored)
-        except OSError as error:
-            raise InputError(f"cannot read {path}: {error.strerror}") from None
-        except (ValueError, TypeError, KeyError, RecursionError) as error:
-            cause = f": {error}" if isinstance(error, InvalidSolutionError) else ""
-            raise InputError(f"{path} does not hold a hierarchy{cause}") from None

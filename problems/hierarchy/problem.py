@@ -8,7 +8,9 @@ import numpy as np
 
 from gapless.problems.coloring.matrix import Numbered
 from gapless.problems.data import Codes, Ints, Records, Variable
+from gapless.problems.encoding import MODEL_FORMAT
 from gapless.problems.errors import InputError, InvalidSolutionError, counted
+from gapless.problems.hierarchy import stored
 from gapless.problems.hierarchy.examples import Examples
 from gapless.problems.hierarchy.fixed import check_fixed, fixed_concepts
 from gapless.problems.hierarchy.model import Concept, Hierarchy
@@ -43,8 +45,8 @@ class Decomposition(Problem[Hierarchy]):
             raise InputError(f"{found} are more than {MAX_ATTRIBUTES:,}; choose with --columns")
         self.sense = "min"
         self.notes = list(records.notes)
-        self.attributes = tuple(map(_without_codes, records.attributes))
-        self.target = _without_codes(records.target)
+        self.attributes = tuple(column.without_codes() for column in records.attributes)
+        self.target = records.target.without_codes()
         self.fixed = fixed_concepts(fixed or {}, records)
         self.overlap = overlap
         columns = [Numbered(c.codes, len(c.values)) for c in (*records.attributes, records.target)]
@@ -122,7 +124,11 @@ class Decomposition(Problem[Hierarchy]):
         return {"errors": self.errors(solution) if self.noisy else 0} | solution.to_dict()
 
     def parse(self, described: Mapping[str, Any]) -> Hierarchy:
-        solution = Hierarchy.from_dict(described)
+        solution = stored.parse(described)
+        if described.get("format") == MODEL_FORMAT:
+            for attribute, place in zip(solution.attributes, self._places(solution), strict=True):
+                if attribute.encoding != self.attributes[place].encoding:
+                    raise InvalidSolutionError(f"{attribute.name!r} is not read as in the data")
         errors = self.errors(solution)
         claimed = described.get("errors", errors)
         if not isinstance(claimed, int | float) or not np.isclose(claimed, errors, rtol=1e-9):
@@ -158,10 +164,6 @@ class Decomposition(Problem[Hierarchy]):
                 raise InvalidSolutionError("a concept must lead to the root, by one path")
         if not self.overlap and max(uses.values(), default=0) > 1:
             raise InvalidSolutionError("an attribute is used twice")
-
-
-def _without_codes(column: Variable) -> Variable:
-    return Variable(column.name, column.values, column.ordered, column.numbers)
 
 
 def _recoding(own: Variable, other: Variable) -> Ints:

@@ -6,21 +6,23 @@ from typing import Any
 import numpy as np
 
 from gapless.problems.data import Variable
+from gapless.problems.encoding import (
+    MODEL_FORMAT,
+    check_format,
+    describe_variable,
+    malformed_as_invalid,
+    parse_variable,
+)
 from gapless.problems.errors import InvalidSolutionError
 from gapless.problems.hierarchy.functions import known_functions
 from gapless.problems.hierarchy.model import Concept, Hierarchy
 from gapless.problems.problem import Json
 
-FORMAT = 1
-
 
 def describe(hierarchy: Hierarchy) -> Json:
     """Tables are flat lists of labels, the last input varying fastest."""
     variables = hierarchy.variables
-    nodes: list[Json] = [
-        {"name": each.name, "values": list(each.values), "ordered": each.ordered}
-        for each in variables
-    ]
+    nodes = [describe_variable(variable) for variable in variables]
     for node, code in enumerate(hierarchy.usual):
         nodes[node]["usual"] = variables[node].values[code]
     for node, concept in enumerate(hierarchy.concepts, len(hierarchy.attributes)):
@@ -31,7 +33,7 @@ def describe(hierarchy: Hierarchy) -> Json:
             "table": [values[code] for code in concept.table.ravel().tolist()],
         }
     return {
-        "format": FORMAT,
+        "format": MODEL_FORMAT,
         **_summary(hierarchy),
         "attributes": nodes[: len(hierarchy.attributes)],
         "concepts": nodes[len(hierarchy.attributes) :],
@@ -39,17 +41,12 @@ def describe(hierarchy: Hierarchy) -> Json:
 
 
 def parse(described: Mapping[str, Any]) -> Hierarchy:
-    try:
-        if (version := described.get("format", FORMAT)) != FORMAT:
-            raise InvalidSolutionError(f"its format is {version!r}, and only {FORMAT} is known")
+    with malformed_as_invalid():
+        check_format(described)
         hierarchy = _parse(described["attributes"], described["concepts"])
         for key, actual in _summary(hierarchy).items():
             if described.get(key, actual) != actual:
                 raise InvalidSolutionError(f"its tables give {key} {actual}, not {described[key]}")
-    except InvalidSolutionError:
-        raise
-    except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
-        raise InvalidSolutionError(f"a part is missing or malformed: {error!r}") from None
     return hierarchy
 
 
@@ -62,7 +59,9 @@ def _summary(hierarchy: Hierarchy) -> Json:
 
 
 def _parse(attributes: list[Json], concepts: list[Json]) -> Hierarchy:
-    variables = [_variable(entry) for entry in (*attributes, *concepts)]
+    variables = [parse_variable(entry) for entry in (*attributes, *concepts)]
+    if not all(variable.values for variable in variables):
+        raise InvalidSolutionError("every node needs values")
     nodes = {variable.name: node for node, variable in enumerate(variables[:-1])}
     if not concepts or len(nodes) < len(variables) - 1:
         raise InvalidSolutionError("it needs a concept, and a name of its own for every node")
@@ -96,10 +95,3 @@ def _concept(
         raise InvalidSolutionError(f"the table of {output.name!r} is not {function}")
     values = output.values if function else ()
     return Concept(inputs, len(codes), table, output.name, function, values)
-
-
-def _variable(entry: Json) -> Variable:
-    values = tuple(entry["values"])
-    if not values or len(set(values)) < len(values):
-        raise InvalidSolutionError(f"{entry['name']!r} needs values, each listed once")
-    return Variable(str(entry["name"]), values, bool(entry.get("ordered")))

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gapless.instances.frames import column_of, encode
+from gapless.instances.encoder import encode
+from gapless.instances.frames import column_of
 from gapless.instances.load import load
 from gapless.instances.reading import Reading
 from gapless.instances.records import as_records, cross
@@ -113,7 +114,12 @@ def test_every_kind_of_missing_value_in_python():
 
 
 def test_encode_matches_numbers_to_their_text():
-    assert encode(column_of("a", ["2", "4", "?"]), [4.0, 7, None, "2"]).tolist() == [1, -1, 2, 0]
+    assert encode(column_of("a", ["2", "4", "?"]), [4.0, 7, None, "2"], []).tolist() == [
+        1,
+        -1,
+        2,
+        0,
+    ]
 
 
 def test_two_identifiers_are_not_crossed():

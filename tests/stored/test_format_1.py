@@ -1,4 +1,4 @@
-"""Files in format 1 must open in every later release. Never write the ones in `1/` again."""
+"""Files in format 1 must open in every later release. Never write the stored ones again."""
 
 import json
 from pathlib import Path
@@ -8,6 +8,7 @@ import pytest
 import gapless
 
 STORED = Path(__file__).parent / "1"
+MEASUREMENTS = Path(__file__).parent / "1-measurements"
 
 
 @pytest.mark.parametrize("problem", ["grouping", "coloring", "hierarchy", "entropy"])
@@ -25,3 +26,20 @@ def test_a_model_predicts():
 
 def test_a_study_reports():
     assert "11.94%" in str(gapless.report(STORED / "study"))
+
+
+@pytest.mark.parametrize("command", ["induce", "decompose"])
+def test_a_result_on_measurements_verifies(command):
+    """Its dates were labels, as were its few numbers beside NA, and nothing was cut beforehand."""
+    assert gapless.verify(MEASUREMENTS / f"{command}.json", MEASUREMENTS / "records.csv").ok
+
+
+@pytest.mark.parametrize("model", ["model.json", "decompose.json"])
+def test_a_model_of_measurements_predicts_as_it_did(cli, model):
+    run = cli("predict", MEASUREMENTS / model, MEASUREMENTS / "records.csv")
+    assert run.out == (MEASUREMENTS / "predicted.csv").read_text()
+
+
+def test_a_tree_of_format_1_says_why_it_cannot_predict():
+    with pytest.raises(gapless.InputError, match="run induce again"):
+        gapless.ArbogodaiTree.load(MEASUREMENTS / "induce.json")

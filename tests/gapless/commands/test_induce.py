@@ -121,3 +121,36 @@ def test_the_tree_converts_to_a_picture_dot_and_networkx(tmp_path):
     for name in ("tree.svg", "tree.dot"):
         assert "astigmatism" in (tmp_path / name).read_text()
     assert result.to_networkx().edges[0, 1]["condition"] == "reduced"
+
+
+def with_noise(rows=400):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"a": rng.choice([*"pq"], rows), "zip": rng.integers(200, size=rows)})
+    return frame.assign(y=(frame.a == "p") ^ (rng.random(rows) < 0.3))
+
+
+def test_the_value_is_that_of_group_with_or_without_the_charge():
+    frame = with_noise()
+    for charge, predictor in ((True, "a"), (False, "zip")):
+        result = gapless.induce(frame, nominal="zip", max_depth=1, charge=charge)
+        assert (result.status, result.solution["predictor"]) == ("optimal", predictor)
+        assert result.value == pytest.approx(gapless.group(frame, rows=predictor, cols="y").value)
+        assert gapless.verify(result, frame)
+
+
+def test_a_split_that_is_not_worth_its_cost_is_no_solution():
+    frame = with_noise()
+    plain = gapless.induce(frame, nominal="zip", max_depth=1, charge=False)
+    with pytest.raises(ValueError, match="cost more than they save"):
+        Induce(nominal="zip").pose(frame).parse(plain.solution)
+
+
+def test_a_predictor_that_cannot_meet_the_least_share_displaces_none():
+    frame = with_noise().assign(a=["p"] * 390 + ["q"] * 10, zip=np.arange(400) % 12)
+    result = gapless.induce(frame, nominal="zip", max_depth=1, min_share=0.2)
+    assert result.solution["predictor"] == "zip"
+
+
+def test_weights_past_the_range_of_exact_results_are_refused():
+    with pytest.raises(gapless.InputError, match="limit for exact results"):
+        gapless.induce(random_frame(0).assign(w=[1e40, *[1] * 59]), target="y", weight="w")

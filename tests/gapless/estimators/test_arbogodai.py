@@ -60,3 +60,33 @@ def test_the_time_limit_leaves_a_model_and_a_warning(mixed):
     with pytest.warns(ConvergenceWarning):
         model = ArbogodaiClassifier(time_limit=0).fit(*mixed)
     assert (model.status_, len(model.predict(mixed[0]))) == ("feasible", 400)
+
+
+@pytest.mark.parametrize(
+    ("rule", "values"),
+    [
+        (lambda X: (X < 2).sum(axis=1) >= 2, 2000),
+        (lambda X: (X < 2).sum(axis=1), 2000),
+        (lambda X: (X.a < 2) ^ (X.b < 2), 2000),
+        (lambda X: (X.a == 0) & (X.b == 0), 300),
+    ],
+)
+def test_a_noise_column_with_many_values_does_no_harm(rule, values):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers(4, size=(10_000, 3)), columns=[*"abc"])
+    y = rule(X).to_numpy()
+    y = np.where(rng.random(len(y)) < 0.2, rng.permutation(y), y)
+    noisy = X.assign(zip=[f"z{code}" for code in rng.integers(values, size=len(X))])
+    without, beside = (
+        ArbogodaiClassifier().fit(frame[:7000], y[:7000]).score(frame[7000:], y[7000:])
+        for frame in (X, noisy)
+    )
+    assert beside >= without - 0.01 > 0.8
+
+
+def test_many_values_that_tell_the_class_are_worth_their_cost():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(200, size=3000)
+    y = codes % 5
+    X = pd.DataFrame({"weak": (y == 0) & (codes < 100), "zip": [f"z{code}" for code in codes]})
+    assert ArbogodaiClassifier().fit(X[:1500], y[:1500]).score(X[1500:], y[1500:]) > 0.99

@@ -6,10 +6,9 @@ import pytest
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from gapless import HierarchyClassifier, InputError
+from gapless import Hierarchy, HierarchyClassifier, InputError
 from gapless.instances.builtin import builtin_path
 from gapless.instances.generators.hierarchy import planted_truth
-from gapless.problems.hierarchy.model import Hierarchy
 
 
 def quick(**parameters):

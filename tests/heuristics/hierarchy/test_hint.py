@@ -75,7 +75,7 @@ def test_minimal_error_recovers_a_planted_hierarchy_under_noise():
     problem = Decomposition(planted_hierarchy(8, 3, share=0.5, noise=0.05), noisy=True)
     hierarchy, clean = hint(problem, Budget(), Settings(m=0.25)), planted_hierarchy(8, 3)
     assert hierarchy.distance(planted_truth(8, 3)) == 0
-    assert (hierarchy.predict(clean) == clean.target.codes).all()
+    assert (hierarchy.classify(clean.codes()) == clean.target.codes).all()
 
 
 def test_cross_validation_lowers_m_where_the_usual_one_merges_too_much():

@@ -7,7 +7,9 @@ from gapless.problems.errors import InputError
 def test_a_share_of_the_rows_is_drawn_and_a_share_of_those_spoiled():
     records = planted_hierarchy(5, 4, share=0.5, noise=0.25, seed=3)
     assert len({tuple(row) for row in records.codes().tolist()}) == len(records) == 512
-    assert (planted_truth(5, 4, seed=3).predict(records) != records.target.codes).sum() == 128
+    assert (
+        planted_truth(5, 4, seed=3).classify(records.codes()) != records.target.codes
+    ).sum() == 128
 
 
 @pytest.mark.parametrize(

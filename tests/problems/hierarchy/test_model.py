@@ -18,7 +18,7 @@ def model():
 
 def test_a_saved_hierarchy_loads_back_and_predicts(tmp_path):
     truth, examples = planted_truth(5), planted_hierarchy(5)
-    truth.save(tmp_path / "model.json")
+    gapless.Hierarchy.of(truth).save(tmp_path / "model.json")
     loaded = gapless.Hierarchy.load(tmp_path / "model.json")
     assert loaded.to_dict() == truth.to_dict()
     assert (loaded.predict(examples) == examples.target.codes).all()
@@ -50,7 +50,7 @@ def test_data_that_does_not_fit_is_refused(model, data):
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda stored: stored.update(format=2),
+        lambda stored: stored.update(format=3),
         lambda stored: stored.update(cells=1),
         lambda stored: stored.update(concepts=[]),
         lambda stored: stored.pop("attributes"),
