@@ -21,9 +21,9 @@ from gapless.problems.data import Codes, Floats, Records
 from gapless.problems.errors import InputError
 from gapless.problems.hierarchy.problem import Decomposition
 
-# One hierarchy stands for the vote if they differ on at most this share of new rows, which bounds
-# what it can cost in accuracy. So many probes measure that share to about a tenth of a point.
-_MOST_DISAGREEMENT, _PROBES = 0.005, 4096
+# One hierarchy stands for the vote if they agree on this many new rows. They then differ on less
+# than a tenth of a percent of such rows, which bounds what it can cost in accuracy.
+_PROBES = 4096
 
 
 class HierarchyClassifier(ClassifierMixin, CategoricalEstimator):  # type: ignore[misc]
@@ -165,7 +165,7 @@ def _vote_adds(ensemble: Ensemble, hierarchy: Hierarchy, problem: Decomposition)
     rows = np.random.default_rng(0).integers(len(codes), size=(_PROBES, codes.shape[1]))
     probes = np.take_along_axis(codes, rows, axis=0)
     voted = ensemble.probabilities(probes).argmax(axis=1)
-    return bool((voted != hierarchy.classify(probes)).mean() > _MOST_DISAGREEMENT)
+    return bool((voted != hierarchy.classify(probes)).any())
 
 
 @dataclass(frozen=True, eq=False)

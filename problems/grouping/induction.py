@@ -110,7 +110,7 @@ class InductionProblem(Problem[Node]):
         present, classes = np.flatnonzero(occurs), (occurs.cumsum() - 1)[self.classes[cases]]
         weights, tallies = self.weights[cases], {}
         for index, predictor in enumerate(self.question.predictors if len(present) > 1 else ()):
-            codes = self.codes[index][cases]
+            codes = self.codes[index].take(cases)
             found = tally(predictor, codes, classes, weights, len(present), self.bins)
             if len(found.counts) > 1:
                 tallies[index] = found

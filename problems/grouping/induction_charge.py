@@ -66,6 +66,9 @@ def contenders(trials: Mapping[int, Trial], min_share: float) -> list[int]:
     rivals = [trial for trial in trials.values() if trial.cost + MARGIN_NATS < dearest]
     rivals = [trial for trial in rivals if trial.surely_splits(min_share)]
 
+    if not rivals:
+        return list(trials)
+
     def is_beaten(trial: Trial) -> bool:
         cheaper = (rival for rival in rivals if rival.cost + MARGIN_NATS < trial.cost)
         # A label for each case saves exactly its cost at best, and rounding must not help it.

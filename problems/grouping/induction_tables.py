@@ -1,10 +1,15 @@
 """A predictor's table against the classes, for the cases at one node."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gapless.problems.data import MISSING, Codes, Floats, Ints, Label, Variable
+
+# Up to this size, counting every value is quicker than first finding those that occur.
+_FEW_CELLS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,7 +20,7 @@ class Predictor:
     on_scale: bool
     numeric: bool
 
-    @property
+    @cached_property
     def positions(self) -> Floats:
         """Where each value stands, as trees take it."""
         if self.numeric and self.variable.numbers is not None:
@@ -26,8 +31,7 @@ class Predictor:
         return positions
 
 
-@dataclass(frozen=True, eq=False)
-class Tally:
+class Tally(NamedTuple):
     """Row r of `counts` sums, of the `values` at the node, those from `first[r]` to `last[r]`."""
 
     counts: Floats
@@ -46,23 +50,37 @@ def tally(
 ) -> Tally:
     """Count the cases by value and class. Numbers with more than `bins` values are binned."""
     values = predictor.variable.values
-    if len(values) > 16 * len(codes):
-        present, places = np.unique(codes, return_inverse=True)
-        kept, rows = present.astype(np.int64), places.astype(np.int32)
+    if len(values) * width <= _FEW_CELLS:
+        counts = _counted(codes, classes, weights, len(values), width)
+        (kept,) = counts.sum(0).nonzero()
+        if len(kept) < len(values):
+            counts = counts.take(kept, axis=1)
     else:
-        occurs = np.zeros(len(values), dtype=np.bool_)
-        occurs[codes] = True
-        kept = np.flatnonzero(occurs)
-        rows = codes if len(kept) == len(values) else (occurs.cumsum(dtype=np.int32) - 1)[codes]
-    # A class to a line, as NumPy is slow along a short last axis.
-    by_class = np.bincount(classes * len(kept) + rows, weights, width * len(kept))
-    counts = by_class.astype(float, copy=False).reshape(width, -1)
-    scale = len(kept) - (values[kept[-1]] == MISSING)
-    if not predictor.numeric or scale <= bins:
+        kept, rows = _occurring(codes, len(values))
+        counts = _counted(rows, classes, weights, len(kept), width)
+    if not predictor.numeric or (scale := len(kept) - (values[kept[-1]] == MISSING)) <= bins:
         return Tally(counts.T, kept, kept, len(kept))
     starts = np.concatenate([[0], _cuts(counts[:, :scale], bins), np.arange(scale, len(kept))])
     ends = np.append(starts[1:], len(kept)) - 1
     return Tally(np.add.reduceat(counts, starts, axis=1).T, kept[starts], kept[ends], len(kept))
+
+
+def _counted(rows: Codes, classes: Ints, weights: Floats, height: int, width: int) -> Floats:
+    """A class to a line, as NumPy is slow along a short last axis."""
+    by_class: Any = np.bincount(classes * height + rows, weights, width * height)
+    counts: Floats = by_class.reshape(width, height)
+    return counts
+
+
+def _occurring(codes: Codes, size: int) -> tuple[Ints, Codes]:
+    """The codes that occur, and each case's place among them."""
+    if size > 16 * len(codes):
+        present, places = np.unique(codes, return_inverse=True)
+        return present.astype(np.int64), places.astype(np.int32)
+    occurs = np.zeros(size, dtype=np.bool_)
+    occurs[codes] = True
+    kept = np.flatnonzero(occurs)
+    return kept, codes if len(kept) == size else (occurs.cumsum(dtype=np.int32) - 1)[codes]
 
 
 def _cuts(by_class: Floats, bins: int) -> Ints:
