@@ -8,7 +8,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -30,13 +30,15 @@ from gapless.problems.data import (
     Records,
     Variable,
 )
-from gapless.problems.encoding import EPOCH, NOTATIONS
+from gapless.problems.encoding import DECIMAL_MARKS, EPOCH, NOTATIONS, scale_noun
 from gapless.problems.errors import InputError, listed
 from gapless.problems.grouping.induction_tables import Predictor
 
 # Up to this many numbers may be codes, such as the sections 1.1 and 1.10. More are measurements.
 MOST_CODES = 32
-_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d.*)?")
+_DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ]\d.*)?)?")
+# A time of day, or a duration as Python and pandas print one.
+_TIME = re.compile(r"(?:(-?\d{1,8}) days?,? \+?)?(\d{1,6}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 _INFINITIES = {"inf": math.inf, "-inf": -math.inf}
 _NO_VALUE = {*BLANKS, MISSING, *NOT_AVAILABLE}
 
@@ -54,13 +56,13 @@ def as_measurements(
     known = np.count_nonzero(~np.isnan(distinct))
     if known < np.count_nonzero(~np.isnan(numbers)):
         # Floats cannot tell long identifiers apart.
-        are_identifiers = np.abs(distinct[:known]).max() >= 2**53 and notation != "date"
+        are_identifiers = np.abs(distinct[:known]).max() >= 2**53
         if len(numbers) <= most_codes or are_identifiers:
             return column
     absent = [column.values[code] for code in np.flatnonzero(np.isnan(numbers))]
     if words := NOT_AVAILABLE.intersection(absent):
-        kind = "dates" if notation == "date" else "numbers"
-        notes.append(f"{column.name} holds {kind}, so {listed(sorted(words))} counts as missing")
+        noun, shown = scale_noun(notation), listed(sorted(words))
+        notes.append(f"{column.name} holds {noun}s, so {shown} counts as missing")
     if np.array_equal(ranks, np.arange(len(ranks))) and absent in ([], [MISSING]):
         return replace(column, numbers=numbers, encoding=Encoding(notation))
     values = [column.values[code] for code in first[:known].tolist()]
@@ -71,7 +73,7 @@ def as_measurements(
 
 def holds_codes(column: Column, most_codes: int = MOST_CODES) -> bool:
     """Whether a column of measurements has only a few whole numbers, which may mean anything."""
-    if column.numbers is None or column.ordered or column.encoding.notation == "date":
+    if column.numbers is None or column.ordered or scale_noun(column.encoding.notation) != "number":
         return False
     return len(column.values) <= most_codes and not np.nan_to_num(column.numbers % 1).any()
 
@@ -117,15 +119,14 @@ def encode(variable: Variable, cells: Any, notes: list[str], decimal: str | None
 def measure(variable: Variable, cells: Any, notes: list[str], decimal: str | None = None) -> Floats:
     """New cells as numbers on the variable's scale, with NaN for those that are none."""
     notation = variable.encoding.notation or "point"
-    if notation != "date" and _is_numeric_array(cells):
+    if notation in DECIMAL_MARKS and _is_numeric_array(cells):
         return widened(np.asarray(cells)).astype(float)
     column = _as_column(variable, cells)
     numbers = _new_numbers(column.values, notation, decimal)
     absent = (column.values[code] for code in np.flatnonzero(np.isnan(numbers)))
     if unread := [label for label in absent if label not in _NO_VALUE]:
-        kind = "dates" if notation == "date" else "numbers"
-        notes.append(f"values of {variable.name!r} that are no {kind} count as missing: ")
-        notes[-1] += listed(unread)
+        subject = f"values of {variable.name!r} that are no {scale_noun(notation)}s"
+        notes.append(f"{subject} count as missing: {listed(unread)}")
     return numbers[column.codes]
 
 
@@ -142,7 +143,7 @@ def _scale_of(column: Column, decimal: str | None) -> tuple[str | None, Floats]:
         texts = (value for value in column.values if isinstance(value, str))
         if not any("," in text or text.count(".") > 1 for text in texts):
             return "point", column.numbers
-    return _read_all(column.values, (decimal, "date") if decimal else NOTATIONS)
+    return _read_all(column.values, (decimal, "date", "time") if decimal else NOTATIONS)
 
 
 def _read_all(labels: Sequence[Label], notations: Sequence[str]) -> tuple[str | None, Floats]:
@@ -157,17 +158,25 @@ def _read_all(labels: Sequence[Label], notations: Sequence[str]) -> tuple[str | 
 
 
 def _numbers(labels: Sequence[Label], notation: str) -> Floats:
-    if notation == "date":
-        return np.array([_seconds(label) for label in labels], dtype=np.float64)
-    return to_numbers(labels, notation)
+    if notation in DECIMAL_MARKS:
+        return to_numbers(labels, notation)
+    seconds = _seconds_of_date if notation == "date" else _seconds_of_time
+    return np.array([seconds(label) for label in labels], dtype=np.float64)
 
 
-def _seconds(label: Label) -> float:
-    """An ISO 8601 date on its scale, or NaN. A time without a zone is taken as UTC."""
+def _seconds_of_time(label: Label) -> float:
+    if not isinstance(label, str) or not (match := _TIME.fullmatch(label)):
+        return math.nan
+    days, hours, minutes, seconds = (float(part or 0) for part in match.groups())
+    return timedelta(days=days, hours=hours, minutes=minutes, seconds=seconds).total_seconds()
+
+
+def _seconds_of_date(label: Label) -> float:
+    """An ISO 8601 date or month on its scale, or NaN. A time without a zone is taken as UTC."""
     if not isinstance(label, str) or not _DATE.fullmatch(label):
         return math.nan
     try:
-        moment = datetime.fromisoformat(label)
+        moment = datetime.fromisoformat(label if label.count("-") > 1 else f"{label}-01")
     except ValueError:
         return math.nan
     return (moment - (EPOCH.replace(tzinfo=UTC) if moment.tzinfo else EPOCH)).total_seconds()
@@ -175,7 +184,7 @@ def _seconds(label: Label) -> float:
 
 def _new_numbers(labels: Sequence[Label], notation: str, decimal: str | None) -> Floats:
     """In the notation of training, unless the other decimal mark reads more of the labels."""
-    if notation == "date":
+    if notation not in DECIMAL_MARKS:
         return _numbers(labels, notation)
     numbers = _numbers(labels, decimal or notation)
     unread = np.flatnonzero(np.isnan(numbers)).tolist()
@@ -237,4 +246,7 @@ def _is_numeric_array(cells: Any) -> bool:
 
 
 def _as_column(variable: Variable, cells: Any) -> Column:
-    return cells if isinstance(cells, Column) else column_of(variable.name, cells)
+    try:
+        return cells if isinstance(cells, Column) else column_of(variable.name, cells)
+    except TypeError as error:
+        raise InputError(f"cells must be labels or numbers: {error}") from None

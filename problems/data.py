@@ -38,8 +38,8 @@ class Encoding(NamedTuple):
     """How new cells become a variable's values, beyond matching its labels.
 
     `notation` says how its measurements are written: with a decimal 'point' or 'comma', or as a
-    'date'. With `cuts`, its values are the intervals between them. If it is `pooled`, its last
-    value stands for all that are not listed.
+    'date' or 'time'. With `cuts`, its values are the intervals between them. If it is `pooled`, its
+    last value stands for all that are not listed.
     """
 
     notation: str | None = None

@@ -15,18 +15,24 @@ from gapless.problems.errors import InvalidSolutionError
 from gapless.problems.problem import Json
 
 MODEL_FORMAT = 2
-NOTATIONS = ("point", "comma", "date")
-# A date stands on its scale at the seconds since this moment, in UTC.
+DECIMAL_MARKS = ("point", "comma")
+NOTATIONS = (*DECIMAL_MARKS, "date", "time")
+# A date stands on its scale at the seconds since this moment, in UTC. A time of day or a duration
+# stands at its own seconds.
 EPOCH = datetime(1970, 1, 1)
 _DAY = 86_400
 # A cut is rounded for print, but by no more than this part of the gap that it lies in.
 _CUT_PRECISION = 0.001
 
 
+def scale_noun(notation: str | None) -> str:
+    return notation if notation in ("date", "time") else "number"
+
+
 def cut_between(below: float, above: float, notation: str | None) -> float:
     """A cut about halfway that can be printed in full. `below` <= cut < `above`."""
     middle = below / 2 + above / 2
-    if notation == "date":
+    if notation in ("date", "time"):
         units = (_DAY, 1) if below % _DAY == above % _DAY == 0 else (1,)
         rounded = [*(float(middle // unit * unit) for unit in units), round(middle, 6)]
         return next((cut for cut in rounded if below <= cut < above), below)
@@ -41,6 +47,8 @@ def cut_text(cut: float, notation: str | None) -> str:
     """Text that reads back as exactly this cut."""
     if notation == "date":
         return (EPOCH + timedelta(seconds=cut)).isoformat().removesuffix("T00:00:00")
+    if notation == "time":
+        return str(timedelta(seconds=cut))
     return repr(float(cut)).removesuffix(".0")
 
 

@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from gapless.problems.data import MISSING, Floats, Ints, Variable
-from gapless.problems.encoding import checked_cuts, cut_text
+from gapless.problems.encoding import checked_cuts, cut_text, scale_noun
 from gapless.problems.errors import InvalidSolutionError, listed
 from gapless.problems.grouping.induction_tables import Predictor
 from gapless.problems.grouping.measures import gini
@@ -183,6 +183,6 @@ def _ranges(predictor: Predictor, cuts: Floats) -> list[str]:
         return [listed((variable.values[code] for code in codes), 8) for codes in groups]
     texts = [cut_text(cut, variable.encoding.notation) for cut in cuts]
     if not texts:
-        return ["any date" if variable.encoding.notation == "date" else "any number"]
+        return [f"any {scale_noun(variable.encoding.notation)}"]
     between = [f"> {low}, <= {high}" for low, high in pairwise(texts)]
     return [f"<= {texts[0]}", *between, f"> {texts[-1]}"]

@@ -61,6 +61,8 @@ class Decomposition(Problem[Hierarchy]):
             conflict = "rows {} and {} have equal inputs and different classes".format(
                 *_conflicting_lines(records, columns)
             )
+            if any(attribute.encoding.cuts is not None for attribute in self.attributes):
+                conflict = f"with measurements cut into intervals, {conflict}"
             if noisy is not None:
                 raise InputError(f"{conflict}, so no hierarchy reproduces both")
             self.noisy = True

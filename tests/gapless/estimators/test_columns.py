@@ -4,7 +4,7 @@ import csv
 import io
 import pickle
 import warnings
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
 import numpy as np
 import pandas as pd
@@ -40,6 +40,9 @@ KINDS = {
     "dates with blanks": lambda n: None if n > 90 else date(2021, 3, 1) + timedelta(days=n),
     "times": lambda n: START + timedelta(hours=n * 7, microseconds=n),
     "times in a zone": lambda n: START.replace(tzinfo=UTC) + timedelta(minutes=n),
+    "times of day": lambda n: time(n // 6, n % 6 * 10),
+    "months": lambda n: f"{2000 + n // 12}-{n % 12 + 1:02}",
+    "durations": lambda n: str(timedelta(hours=5 * n - 30)),
     "declared order": lambda n: LEVELS[n // 25],
 }
 POLARS_TYPES = {"float32": pl.Float32, "few float32": pl.Float32, "declared order": pl.Enum(LEVELS)}
