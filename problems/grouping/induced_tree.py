@@ -13,6 +13,7 @@ import numpy as np
 from gapless.problems.data import MISSING, Floats, Ints, Variable
 from gapless.problems.encoding import checked_cuts, cut_text, scale_noun
 from gapless.problems.errors import InvalidSolutionError, listed
+from gapless.problems.grouping.core import Grouping
 from gapless.problems.grouping.induction_tables import Predictor
 from gapless.problems.grouping.measures import gini
 from gapless.problems.problem import Json
@@ -39,6 +40,8 @@ class Branching:
     class_groups: list[Ints]
     conditions: list[str]
     described: Json
+    # Known only beside the records, and so not in a tree that was loaded.
+    grouping: Grouping = field(default=Grouping(np.empty(0, np.int64), np.empty(0, np.int64)))
     choices: float = 0.0
 
     @staticmethod

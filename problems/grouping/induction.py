@@ -9,7 +9,7 @@ import numpy as np
 from gapless.problems.data import Column, Floats, Ints, Records, Variable
 from gapless.problems.errors import InputError, InvalidSolutionError, counted
 from gapless.problems.grouping.induced_tree import Node
-from gapless.problems.grouping.induction_split import Question, SplitProblem
+from gapless.problems.grouping.induction_split import Question, Split, SplitProblem
 from gapless.problems.grouping.induction_stored import describe_node, describe_tree
 from gapless.problems.grouping.induction_tables import Predictor, tally
 from gapless.problems.grouping.measures import MEASURES
@@ -122,7 +122,8 @@ class InductionProblem(Problem[Node]):
             if not np.array_equal(node.counts, self.node(cases).counts):
                 raise InvalidSolutionError("a node's counts are not those of its cases")
             if node is solution and node.branching:
-                value = self.root_problem.score(self.root_problem.parse(node.branching.described))
+                split = Split(node.branching.predictor, node.branching.grouping)
+                value = self.root_problem.score(split)
         return value
 
     def describe(self, solution: Node) -> Json:

@@ -160,12 +160,11 @@ class SplitProblem(Problem[Split]):
         own = self.describe(solution)
         if described and "cuts" in described:
             own["cuts"] = described["cuts"]
-        sizes = np.bincount(two_way.numbered(solution.grouping).rows, two_way.counts.sum(1)).astype(
-            float
-        )
+        grouping = two_way.numbered(solution.grouping)
+        sizes = np.bincount(grouping.rows, two_way.counts.sum(1)).astype(float)
         predictor = self.question.predictors[index]
         branching = Branching.of(index, predictor, self.question.target, own, sizes)
-        return replace(branching, choices=self._choices(index, len(sizes)))
+        return replace(branching, grouping=grouping, choices=self._choices(index, len(sizes)))
 
     def _choices(self, index: int, children: int) -> float:
         """The logarithm of the number of splits with this many children, for any predictor."""
