@@ -8,9 +8,9 @@ import numpy as np
 
 from gapless.exact.turns import Work, run, until
 from gapless.heuristics.coloring.clique import greedy_clique
+from gapless.problems.arrays import compacted
 from gapless.problems.budget import Budget
 from gapless.problems.coloring.graph import ConflictGraph
-from gapless.problems.coloring.matrix import compacted
 from gapless.problems.coloring.problem import FewestColors
 from gapless.problems.coloring.witness import Witness
 from gapless.problems.data import Codes, Ints

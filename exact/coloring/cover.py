@@ -12,8 +12,9 @@ from gapless.exact.coloring.bracket import Bracket
 from gapless.exact.coloring.cliques import CliqueSearch
 from gapless.exact.coloring.cover_bound import Sets, Weighing, reweigh
 from gapless.exact.turns import MILLISECOND, Work
+from gapless.problems.arrays import starts_of
 from gapless.problems.budget import Budget
-from gapless.problems.coloring.graph import starts_of, sublists
+from gapless.problems.coloring.graph import sublists
 from gapless.problems.data import Bools, Codes, Floats, Ints
 
 _MAX_ORDER = 3000

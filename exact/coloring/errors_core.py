@@ -2,14 +2,8 @@
 
 import numpy as np
 
-from gapless.problems.coloring.matrix import (
-    Numbered,
-    PartitionMatrix,
-    by_appearance,
-    combine,
-    compacted,
-    first_of_each,
-)
+from gapless.problems.arrays import Numbered, by_appearance, combine, compacted, first_of_each
+from gapless.problems.coloring.matrix import PartitionMatrix
 from gapless.problems.coloring.problem import FewestErrors
 from gapless.problems.data import Codes, Floats
 from gapless.problems.errors import InputError

@@ -9,8 +9,8 @@ from ortools.sat.python import cp_model
 from gapless.exact.coloring.errors_core import ErrorsCore
 from gapless.exact.cpsat import run_cpsat
 from gapless.exact.turns import Work, run
+from gapless.problems.arrays import by_appearance
 from gapless.problems.budget import Budget
-from gapless.problems.coloring.matrix import by_appearance
 from gapless.problems.coloring.problem import FewestErrors
 from gapless.problems.data import Codes
 from gapless.problems.errors import InputError

@@ -9,8 +9,9 @@ import numpy as np
 from gapless.exact.coloring.bracket import Bracket
 from gapless.exact.turns import Work, until
 from gapless.heuristics.coloring.hint import first_fit
+from gapless.problems.arrays import starts_of
 from gapless.problems.budget import Budget
-from gapless.problems.coloring.graph import MAX_DENSE_ORDER, ConflictGraph, packed, starts_of
+from gapless.problems.coloring.graph import MAX_DENSE_ORDER, ConflictGraph, packed
 from gapless.problems.compiled import kernel, lowest_bit, popcount, should_stop
 from gapless.problems.data import Codes, Ints, Words
 

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gapless.problems.arrays import starts_of
 from gapless.problems.compiled import inlined, lean_kernel, popcount
 from gapless.problems.data import Bools, Codes, Floats, Ints, Words
 from gapless.problems.entropy.attributes import Attributes
 from gapless.problems.entropy.partition import split_gain, term
 from gapless.problems.entropy.patterns import TIE
-from gapless.problems.entropy.segments import starts_of
 
 _MOST_CELLS = 512
 _MOST_LEVELS = 24

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gapless.exact.entropy.branches import Stars
+from gapless.problems.arrays import blocks_of, spans, starts_of
 from gapless.problems.budget import Budget
 from gapless.problems.data import Codes, Floats, Ints
-from gapless.problems.entropy.segments import blocks_of, spans, starts_of
 
 _BLOCK = 1 << 17
 _MOST_CHILDREN = np.iinfo(np.int32).max

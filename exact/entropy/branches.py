@@ -18,6 +18,7 @@ import numpy as np
 
 from gapless.exact.entropy.floors import information_caps
 from gapless.exact.entropy.linkage import spread
+from gapless.problems.arrays import blocks_of
 from gapless.problems.budget import Budget
 from gapless.problems.compiled import lean_kernel
 from gapless.problems.data import Bools, Codes, Floats, Ints
@@ -25,7 +26,6 @@ from gapless.problems.entropy.attributes import Attributes
 from gapless.problems.entropy.partition import Partition, joint_entropies, new_partition
 from gapless.problems.entropy.patterns import TIE
 from gapless.problems.entropy.problem import check_tree_attributes
-from gapless.problems.entropy.segments import blocks_of
 from gapless.problems.errors import InputError
 
 MAX_MODELLED_LINKS = 250_000

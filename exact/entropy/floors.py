@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from gapless.problems.arrays import segment_sums
 from gapless.problems.budget import Budget
 from gapless.problems.data import Floats
 from gapless.problems.entropy.attributes import Attributes, entropy_terms
-from gapless.problems.entropy.segments import segment_sums
 
 
 def information_caps(data: Attributes, attribute: int) -> Floats:

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gapless.exact.entropy.collector import Collector, lister
+from gapless.problems.arrays import blocks_of, spans
 from gapless.problems.budget import Budget
 from gapless.problems.data import Floats, Ints
 from gapless.problems.entropy.partition import joint_entropies, new_partition
 from gapless.problems.entropy.patterns import Pattern
 from gapless.problems.entropy.problem import Enumeration
-from gapless.problems.entropy.segments import blocks_of, spans
 
 _BLOCK = 1 << 16
 

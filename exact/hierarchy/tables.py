@@ -11,7 +11,7 @@ from gapless.exact.sat import sat_slices
 from gapless.heuristics.coloring.hint import hint_colors
 from gapless.heuristics.hierarchy.draft import Draft, Node, tabulate
 from gapless.heuristics.hierarchy.partitions import is_narrow
-from gapless.problems.coloring.matrix import Numbered, combine
+from gapless.problems.arrays import Numbered, combine
 from gapless.problems.data import Codes
 from gapless.problems.hierarchy.examples import Examples
 

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gapless.problems.coloring.matrix import Numbered, PartitionMatrix
+from gapless.problems.arrays import Numbered
+from gapless.problems.coloring.matrix import PartitionMatrix
 from gapless.problems.coloring.step import Step
 from gapless.problems.errors import InputError, counted
 from gapless.render.blocks import Block, Grid

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.problems.arrays import compacted, starts_of
 from gapless.problems.budget import Budget
-from gapless.problems.coloring.graph import starts_of
-from gapless.problems.coloring.matrix import PartitionMatrix, compacted
+from gapless.problems.coloring.matrix import PartitionMatrix
 from gapless.problems.coloring.problem import FewestErrors
 from gapless.problems.compiled import inlined, kernel, should_stop
 from gapless.problems.data import Codes, Floats, Ints

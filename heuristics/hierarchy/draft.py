@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from gapless.heuristics.coloring.hint import hint_colors
-from gapless.problems.coloring.matrix import Numbered
+from gapless.problems.arrays import Numbered
 from gapless.problems.data import Codes, Ints, Variable
 from gapless.problems.errors import InputError
 from gapless.problems.hierarchy.examples import Examples

@@ -16,8 +16,8 @@ from gapless.heuristics.hierarchy.draft import (
     tabulate,
 )
 from gapless.heuristics.hierarchy.partitions import Partition, Selector, Settings, is_narrow
+from gapless.problems.arrays import Numbered, combine
 from gapless.problems.budget import Budget
-from gapless.problems.coloring.matrix import Numbered, combine
 from gapless.problems.errors import InputError
 from gapless.problems.hierarchy.examples import Examples
 from gapless.problems.hierarchy.fixed import Fixed

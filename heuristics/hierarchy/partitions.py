@@ -11,8 +11,9 @@ from gapless.heuristics.coloring.clique import greedy_clique
 from gapless.heuristics.coloring.hint import hint_colors
 from gapless.heuristics.coloring.merging import expected_error, merge_columns
 from gapless.heuristics.hierarchy.draft import is_attribute
+from gapless.problems.arrays import Numbered
 from gapless.problems.budget import Budget
-from gapless.problems.coloring.matrix import Numbered, PartitionMatrix
+from gapless.problems.coloring.matrix import PartitionMatrix
 from gapless.problems.data import Codes
 from gapless.problems.hierarchy.examples import Examples
 

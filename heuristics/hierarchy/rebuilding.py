@@ -11,8 +11,8 @@ import numpy as np
 from gapless.heuristics.hierarchy.draft import Draft, Node
 from gapless.heuristics.hierarchy.hint import Hint
 from gapless.heuristics.hierarchy.partitions import Partition, Settings
+from gapless.problems.arrays import Numbered
 from gapless.problems.budget import Budget
-from gapless.problems.coloring.matrix import Numbered
 from gapless.problems.errors import InputError
 from gapless.problems.hierarchy.examples import Examples
 from gapless.problems.hierarchy.model import Hierarchy

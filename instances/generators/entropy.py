@@ -3,8 +3,8 @@
 import numpy as np
 
 from gapless.instances.limits import MAX_CELLS, check_size
+from gapless.problems.arrays import starts_of
 from gapless.problems.data import Baskets, Bools
-from gapless.problems.entropy.segments import starts_of
 from gapless.problems.errors import InputError
 
 # The noise attribute of rank r is held by this share of the rows, divided by r to this power.

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gapless.problems.arrays import starts_of
 from gapless.problems.compiled import kernel, lowest_bit
 from gapless.problems.data import Bools, Codes, Ints, Words
 
@@ -63,13 +64,6 @@ class ConflictGraph(NamedTuple):
         renamed = np.full(self.order, -1, np.int32)
         renamed[vertices] = np.arange(len(vertices))
         return ConflictGraph(*sublists(self.starts, self.neighbors, vertices, renamed))
-
-
-def starts_of(lengths: NDArray[Any]) -> Ints:
-    """Where each of some consecutive lists starts, and where the last one ends."""
-    starts = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=starts[1:])
-    return starts
 
 
 def sublists(starts: Ints, items: Codes, chosen: Ints, renamed: Codes) -> tuple[Ints, Codes]:

@@ -1,6 +1,5 @@
 """The partition matrix of a decomposition step, and the conflicts between its columns."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -8,62 +7,14 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from gapless.problems.coloring.graph import ConflictGraph, starts_of, unpacked
+from gapless.problems.arrays import Numbered, combine, starts_of
+from gapless.problems.coloring.graph import ConflictGraph, unpacked
 from gapless.problems.compiled import kernel
 from gapless.problems.data import Codes, Floats, Ints, Words
 from gapless.problems.errors import InputError
 
 MAX_DISTINCT_COLUMNS = 60_000
 MAX_CONFLICTS = 50_000_000
-
-
-class Numbered(NamedTuple):
-    """Codes in range(size)."""
-
-    codes: NDArray[Any]
-    size: int
-
-
-def combine(parts: Sequence[tuple[NDArray[Any], int]], length: int) -> Numbered:
-    """Number the value combinations that occur, in order, given (codes, size) of each attribute."""
-    keys, size = np.zeros(length, np.int64), 1
-    for codes, values in parts:
-        if size * int(values) >= 2**62:
-            keys, size = _renumbered(keys, size)
-            keys = keys.astype(np.int64)
-        keys *= values
-        keys += codes
-        size *= int(values)
-    return _renumbered(keys, size)
-
-
-def _renumbered(keys: Ints, size: int) -> Numbered:
-    if size > 8 * len(keys) + 4096:
-        distinct, codes = np.unique(keys, return_inverse=True)
-        return Numbered(codes.astype(np.int32), len(distinct))
-    numbers = np.zeros(size, np.int32)
-    numbers[keys] = 1
-    (occurring,) = numbers.nonzero()
-    numbers[occurring] = np.arange(len(occurring))
-    return Numbered(numbers[keys], len(occurring))
-
-
-def compacted(colors: NDArray[Any]) -> Numbered:
-    """Renumber colors from 0, keeping their order."""
-    return combine([(colors, int(colors.max(initial=0)) + 1)], len(colors))
-
-
-def by_appearance(colors: NDArray[Any]) -> Numbered:
-    """Renumber colors from 0 in the order in which they first occur."""
-    _, first, codes = np.unique(colors, return_index=True, return_inverse=True)
-    return Numbered(first.argsort().argsort().astype(np.int32)[codes], len(first))
-
-
-def first_of_each(numbered: Numbered) -> Ints:
-    """Where each code first occurs."""
-    first = np.full(numbered.size, len(numbered.codes))
-    np.minimum.at(first, numbered.codes, np.arange(len(numbered.codes)))
-    return first
 
 
 class ColumnEntries(NamedTuple):

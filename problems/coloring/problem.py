@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from gapless.problems.arrays import Numbered, by_appearance, first_of_each
 from gapless.problems.coloring.graph import ConflictGraph
-from gapless.problems.coloring.matrix import Numbered, PartitionMatrix, by_appearance, first_of_each
+from gapless.problems.coloring.matrix import PartitionMatrix
 from gapless.problems.coloring.step import Step
 from gapless.problems.coloring.witness import Witness
 from gapless.problems.data import Codes, Graph, Ints

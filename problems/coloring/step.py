@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gapless.problems.coloring.matrix import Numbered, PartitionMatrix, combine, first_of_each
+from gapless.problems.arrays import Numbered, combine, first_of_each
+from gapless.problems.coloring.matrix import PartitionMatrix
 from gapless.problems.data import Column, Ints, Label, Records, find
 from gapless.problems.errors import InputError
 

@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from gapless.problems.arrays import gather_segments, renumbered, segment_sums, starts_of
 from gapless.problems.data import Baskets, Codes, Floats, Ints, Label, Records
 from gapless.problems.entropy.patterns import TIE
-from gapless.problems.entropy.segments import gather_segments, segment_sums, starts_of
 from gapless.problems.errors import InputError
 from gapless.problems.problem import TOLERANCE
 
@@ -156,8 +156,8 @@ class Attributes:
             np.add.at(combined, self.holders(attribute), np.repeat(steps, np.diff(ends)))
             span *= len(self.values[attribute])
             if span > max(_MOST_CODES, len(combined)):
-                distinct, combined = np.unique(combined, return_inverse=True)
-                span = len(distinct)
+                codes, span = renumbered(combined, span)
+                combined = codes.astype(np.int64)
         return combined
 
     def entropy(self, attributes: Iterable[int]) -> float:
@@ -181,12 +181,12 @@ class Attributes:
         """The same attributes with other weights, less the rows that get none."""
         kept = weights > 0
         places = np.flatnonzero(kept[self.rows])
-        renumbered = np.cumsum(kept, dtype=np.int32) - 1
+        new_row = np.cumsum(kept, dtype=np.int32) - 1
         return replace(
             self,
             weights=weights[kept],
             first_row=np.searchsorted(places, self.first_row),
-            rows=renumbered[self.rows[places]],
+            rows=new_row[self.rows[places]],
         )
 
 

@@ -7,9 +7,9 @@ from typing import NamedTuple, overload
 
 import numpy as np
 
+from gapless.problems.arrays import gather_segments, starts_of
 from gapless.problems.data import Codes, Floats, Ints
 from gapless.problems.entropy.patterns import Kind, Pattern, described
-from gapless.problems.entropy.segments import gather_segments, starts_of
 from gapless.problems.errors import counted
 from gapless.problems.problem import Json
 

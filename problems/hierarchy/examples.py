@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gapless.problems.coloring.matrix import Numbered, PartitionMatrix, combine
+from gapless.problems.arrays import Numbered, combine
+from gapless.problems.coloring.matrix import PartitionMatrix
 from gapless.problems.data import Floats, Ints, Words
 from gapless.problems.hierarchy.repeats import repeated
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gapless.problems.coloring.matrix import Numbered
+from gapless.problems.arrays import Numbered
 from gapless.problems.data import Codes, Ints, Records, Variable
 from gapless.problems.encoding import MODEL_FORMAT
 from gapless.problems.errors import InputError, InvalidSolutionError, counted
