@@ -4,13 +4,12 @@ import copy
 import importlib
 import inspect
 import pkgutil
-import runpy
-import sys
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any, Literal, TypeAlias
 
 from gapless.problems.errors import InputError, SolverError, listed
@@ -82,18 +81,26 @@ def load_plugin(name: str) -> Callable[..., Any] | None:
     from importlib.metadata import entry_points
 
     if file := plugin_file(name):
-        wanted = name.rpartition(":")[2]
-        # Like a script, it can import the modules beside it.
-        if (folder := str(file.resolve().parent)) not in sys.path:
-            sys.path.append(folder)
-        try:
-            function = runpy.run_path(str(file), run_name=file.stem).get(wanted)
-        except (Exception, SystemExit) as error:
-            raise InputError(f"{file} cannot be loaded: {error!r}") from error
-        if not callable(function):
-            raise InputError(f"{file} has no function {wanted!r}")
-        return function  # type: ignore[no-any-return]
+        return plugin_function(plugin_module(file), name)
     return next((point.load() for point in entry_points(group=ENTRY_POINTS, name=name)), None)
+
+
+def plugin_module(file: Path) -> ModuleType:
+    from gapless.solving.plugin_modules import load_module
+
+    try:
+        return load_module(file)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{file} cannot be loaded: {error!r}") from error
+
+
+def plugin_function(module: ModuleType, name: str) -> Callable[..., Any]:
+    """The function that a name of the form `file.py:function` points to."""
+    file, _, wanted = name.rpartition(":")
+    function: Callable[..., Any] | None = vars(module).get(wanted)
+    if not callable(function):
+        raise InputError(f"{file} has no function {wanted!r}")
+    return function
 
 
 def _as_heuristic(function: Callable[..., Any]) -> Callable[..., Any]:
