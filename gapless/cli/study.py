@@ -6,6 +6,10 @@ from typing import Any
 
 import click
 
+from gapless.problems.errors import SolverError
+
+_RESUMES = "Finished runs are kept, and the same command resumes"
+
 
 @click.command()
 @click.argument("suite")
@@ -25,6 +29,7 @@ def bench(suite: str, out: str, **options: Any) -> int:
     and entropy-gaps.
     """
     from gapless.cli.progress import progress_bar
+    from gapless.render.blocks import printable
     from gapless.study.bench import bench
 
     try:
@@ -35,11 +40,14 @@ def bench(suite: str, out: str, **options: Any) -> int:
                 out,
                 on_progress=lambda done, total: bar.update(task, completed=done, total=total),
                 on_wait=lambda: click.echo("Waiting for another command on this folder.", err=True),
+                on_notice=lambda notice: click.echo(printable(notice), err=True),
                 **options,
             )
     except KeyboardInterrupt:
-        click.echo("Stopped. Finished runs are kept, and the same command resumes.", err=True)
+        click.echo(f"Stopped. {_RESUMES}.", err=True)
         return 130
+    except (OSError, SolverError) as error:
+        raise SolverError(f"{error}. {_RESUMES} once that is mended.") from None
     click.echo(f"Runs: {tally.ran:,} made, {tally.reused:,} reused, {tally.failed:,} failed.")
     click.echo(f"Next: gapless report {out}", err=True)
     return 0
@@ -59,6 +67,7 @@ def report(folder: str, form: str | None, out: str | Path | None) -> None:
 
     It prints tables, and writes them as CSV, Markdown, LaTeX and an HTML page with figures.
     """
+    from gapless.render.blocks import printable
     from gapless.study.report import Report
 
     findings = Report(folder)
@@ -69,8 +78,14 @@ def report(folder: str, form: str | None, out: str | Path | None) -> None:
     if form == "csv":  # The other formats have room for these.
         for conflict in findings.conflicts:
             click.echo(f"CONFLICT: {conflict!r}", err=True)
+        for damage in findings.evidence.damage:
+            click.echo(f"note: {printable(damage)}", err=True)
     if out is not None:
-        findings.save(out)
+        try:
+            findings.save(out)
+        except OSError as error:
+            remedy = "The runs are untouched: report again once that is mended, or with --out"
+            raise SolverError(f"{error}. {remedy}.") from None
         click.echo(f"Wrote {Path(out, 'report.html')} and the files beside it.", err=True)
 
 

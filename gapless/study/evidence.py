@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from gapless.problems.errors import InputError, counted
+from gapless.problems.errors import InputError, counted, listed
 from gapless.problems.problem import TOLERANCE
 from gapless.problems.result import Gap, Result
 from gapless.study.folder import PlannedRun, RunRecord, StudyFolder
@@ -76,23 +76,28 @@ class Evidence:
 
     experiments: dict[str, list[Trial]] = field(default_factory=lambda: defaultdict(list))
     conflicts: list[str] = field(default_factory=list)
+    damage: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
 def gather(path: str | Path) -> Evidence:
     folder = StudyFolder(path)
     records = folder.records()
+    plans = folder.plans()
     if not records:
-        raise InputError(f"{folder.runs_file} holds no runs; `gapless bench` makes them")
-    # Without its plans, as when `runs.jsonl` alone was passed on, every line counts.
-    plans = folder.plans() or {
-        "": [
+        cause = f"{folder.damage_to_lines()} and" if folder.damaged_lines else folder.runs_file
+        raise InputError(f"{cause} holds no runs; `gapless bench` makes them")
+    evidence = Evidence(damage=_damage(folder))
+    planned = {run.key: run for runs in plans.values() for run in runs}
+    if folder.damaged_plans or not plans:
+        # Without its plan, as when `runs.jsonl` alone was passed on, every line counts.
+        plans[listed(file.stem for file in folder.damaged_plans)] = [
             PlannedRun(r.key, r.experiment, r.family, r.instance, r.setting)
             for r in records.values()
+            if r.key not in planned
         ]
-    }
+    records = {k: r for k, r in records.items() if k not in planned or r.answers(planned[k])}
     current = {run.key: None for runs in plans.values() for run in runs}
-    evidence = Evidence()
     if missing := len(current.keys() - records.keys()):
         evidence.notes.append(f"{counted(missing, 'run')} still to do; `gapless bench` resumes")
     if stale := len(records.keys() - current.keys()):
@@ -112,6 +117,18 @@ def gather(path: str | Path) -> Evidence:
             trial = Trial(run, record, optima[record.question], run.key in contradicted)
             evidence.experiments[name].append(trial)
     return evidence
+
+
+def _damage(folder: StudyFolder) -> list[str]:
+    damage = [
+        f"{file} is damaged, so runs with earlier settings count too; `gapless bench` mends it"
+        for file in folder.damaged_plans
+    ]
+    if folder.damaged_lines:
+        damage.append(f"{folder.damage_to_lines()}; `gapless bench` makes the lost runs again")
+    if folder.set_aside_file.exists():
+        damage.append(f"damaged lines were moved to {folder.set_aside_file}, which can be deleted")
+    return damage
 
 
 def _optimum(records: list[RunRecord], contradicted: set[str], conflicts: list[str]) -> Optimum:

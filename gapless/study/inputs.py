@@ -10,6 +10,7 @@ from typing import Any
 from gapless.instances.builtin import builtin_path
 from gapless.instances.generators import generate
 from gapless.instances.text import read_bytes
+from gapless.problems.files import written_whole
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,17 @@ class PackedInput:
         if self.generated:
             return pickle.loads(self.generated)
         home = folder / self.hash
-        home.mkdir(exist_ok=True)
-        for name, content in self.files.items():
-            if not (home / name).exists():
-                (home / name).write_bytes(content)
+        write_files(home, self.files)
         return home / next(iter(self.files))
+
+
+def write_files(folder: Path, files: dict[str, bytes]) -> None:
+    """Write those that a worker's scratch folder does not hold yet."""
+    for name, content in files.items():
+        if not (path := folder / name).exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with written_whole(path) as draft:
+                draft.write_bytes(content)
 
 
 @dataclass(frozen=True)

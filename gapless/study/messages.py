@@ -1,5 +1,6 @@
 """What travels between a study and its workers."""
 
+import signal
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
@@ -12,10 +13,13 @@ Outcome: TypeAlias = Literal["finished", "refused", "invalid", "crashed", "hung"
 # Sent while kernels compile, which does not count against a run's limit.
 STILL_PREPARING = "compiling"
 
+# A worker that gets one of these ends by it, without a reply. Windows has no SIGHUP.
+STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+
 
 @dataclass(frozen=True)
 class Job:
-    """A run with all that it needs. `sharing` runs divide a machine's memory by default."""
+    """A run with all that it needs."""
 
     command: str
     instance: str
@@ -24,15 +28,19 @@ class Job:
     side: str
     solver: PackedSolver
     code_version: str
-    sharing: int
 
 
 @dataclass
 class Reply:
-    """`spent` asks for a fresh worker."""
+    """`spent` asks for a fresh worker. `data_files` has the hash of each that a plug-in read."""
 
     outcome: Outcome
     error: str | None
     result: Json | None = None
     spent: bool = False
     environment: Json = field(default_factory=dict)
+    data_files: dict[str, str] = field(default_factory=dict)
+
+
+class WorkerLostError(Exception):
+    """A cluster gave up on a run, because each worker that held it died."""

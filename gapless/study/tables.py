@@ -28,7 +28,7 @@ def warnings(evidence: Evidence) -> list[Block]:
     lines += list(failures)[:_MOST_FAILURES]
     if len(failures) > _MOST_FAILURES:
         lines.append(f"and {len(failures) - _MOST_FAILURES:,} more runs that failed")
-    return [*lines, *(f"note: {note}" for note in evidence.notes)]
+    return [*lines, *(f"note: {note}" for note in evidence.damage + evidence.notes)]
 
 
 def experiment_tables(name: str, trials: Sequence[Trial]) -> list[Block]:

@@ -3,51 +3,63 @@
 It reads pickled jobs from standard input, and answers each with a `Reply` on standard output.
 """
 
+import errno
 import json
 import os
 import pickle
 import shutil
+import signal
 import sys
 import threading
 import time
 import traceback
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from gapless.commands import command_class
 from gapless.problems import compiled  # noqa: F401 (importing numba must not cost a run its time)
 from gapless.problems.errors import InputError, SolverError, WrongAnswerError
 from gapless.problems.stopwatch import LOADING
 from gapless.solving.supervise import solver_left_running
+from gapless.study.data_files import DataFileWatch
 from gapless.study.environment import environment
-from gapless.study.messages import STILL_PREPARING, Job, Reply
-from gapless.study.plugins import unpack_solver
+from gapless.study.messages import STILL_PREPARING, STOP_SIGNALS, Job, Reply
+from gapless.study.plugins import place_solver, unpack_solver
+from gapless.study.process_tree import ProcessTree
 
 _PULSE_SECONDS = 0.5
 
 
-def carry_out(job: Job, scratch: Path) -> Reply:
-    try:
-        solvers = {"heuristic": "none", "exact": "none"}
-        solvers[job.side] = unpack_solver(job.solver, scratch)
-        command = command_class(job.command).from_options(job.options | solvers)
-        result = command.run(job.source.unpack(scratch), keep_patterns=False)
-        result.options[job.side] = job.solver.name
-        result.provenance["input"] = job.instance
-        if result.heuristic and job.side == "heuristic":
-            result.heuristic.solver = job.solver.name
-        # The check belongs here, where a fault costs only this run.
-        stored = json.loads(result.to_json())
-    except InputError as error:
-        return Reply("refused", str(error))
-    except WrongAnswerError as error:
-        return Reply("invalid", str(error))
-    except SolverError as error:
-        return Reply("crashed", str(error))
-    except MemoryError:
-        return Reply("memory", "ran out of memory")
-    except (Exception, SystemExit) as error:
-        return Reply("crashed", "".join(traceback.format_exception_only(error)).strip())
+def carry_out(job: Job, scratch: Path, watch: DataFileWatch) -> Reply:
+    """An OSError from here is a fault of the machine, such as a full disk, and not of the run."""
+    source = job.source.unpack(scratch)
+    folder = place_solver(job.solver, scratch)
+    with watch.during_run(job.solver) as data_files:
+        try:
+            reply = _solve(job, source, folder)
+        except (Exception, SystemExit) as error:
+            reply = _failure(error, job, folder)
+    reply.data_files = data_files
+    # A solver that is still running, or memory that was not handed back, would weigh on the next
+    # run.
+    stopped = reply.result and reply.result["stopped"]
+    reply.spent = solver_left_running() or "memory" in (reply.outcome, stopped)
+    return reply
+
+
+def _solve(job: Job, source: Any, folder: Path) -> Reply:
+    solvers = {"heuristic": "none", "exact": "none"}
+    solvers[job.side] = unpack_solver(job.solver, folder)
+    command = command_class(job.command).from_options(job.options | solvers)
+    result = command.run(source, keep_patterns=False)
+    result.options[job.side] = job.solver.name
+    result.provenance["input"] = job.instance
+    if result.heuristic and job.side == "heuristic":
+        result.heuristic.solver = job.solver.name
+    # The check belongs here, where a fault costs only this run.
+    stored = json.loads(result.to_json())
     if result.value is None and result.stopped == "memory":
         return Reply("memory", "ran out of memory", stored)
     if result.value is None and solver_left_running():
@@ -55,13 +67,43 @@ def carry_out(job: Job, scratch: Path) -> Reply:
     return Reply("finished", None, stored)
 
 
-def serve(scratch: Path) -> None:
+def _failure(error: BaseException, job: Job, folder: Path) -> Reply:
+    for cause in (cause for cause in _causes(error) if isinstance(cause, OSError)):
+        if cause.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise OSError(cause.errno, cause.strerror, cause.filename or job.solver.name)
+        if isinstance(cause, FileNotFoundError) and job.solver.folder not in (None, folder):
+            return Reply(
+                "crashed",
+                f"{error}. Only its Python files reached this worker, which has no up-to-date "
+                f"{job.solver.folder}; put that folder on a disk that the workers share",
+            )
+    if isinstance(error, InputError):
+        return Reply("refused", str(error))
+    if isinstance(error, WrongAnswerError):
+        return Reply("invalid", str(error))
+    if isinstance(error, SolverError):
+        return Reply("crashed", str(error))
+    if isinstance(error, MemoryError):
+        return Reply("memory", "ran out of memory")
+    return Reply("crashed", "".join(traceback.format_exception_only(error)).strip())
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__
+
+
+def serve() -> None:
+    scratch = Path(sys.argv[1])
+    worker, parent = os.getpid(), os.getppid()
     jobs, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    # What a plug-in reads or prints must stay out of the conversation.
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    # What a plug-in or its child process reads or prints must stay out of the conversation.
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
     os.dup2(2, 1)
     sending = threading.Lock()
-    parent = os.getppid()
+    heeded = [number for number in STOP_SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
 
     def send(message: object) -> None:
         with sending:
@@ -69,28 +111,45 @@ def serve(scratch: Path) -> None:
             replies.flush()
 
     def pulse() -> None:
-        while os.getppid() == parent:
-            if LOADING.running:
-                send(STILL_PREPARING)
-            time.sleep(_PULSE_SECONDS)
+        with suppress(OSError):
+            while os.getppid() == parent:
+                if LOADING.running:
+                    send(STILL_PREPARING)
+                time.sleep(_PULSE_SECONDS)
         leave()
 
     def leave() -> None:
+        """The study is gone, so nobody else will clean up."""
         shutil.rmtree(scratch, ignore_errors=True)
+        ProcessTree(worker).end_from_within()
         os._exit(0)
 
+    def end_by_signal(number: int, frame: object) -> None:
+        """A run that is cut short must not reply, as it would if its budget took the signal."""
+        if os.getpid() == worker:
+            shutil.rmtree(scratch, ignore_errors=True)
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    def detach_forked_child() -> None:
+        # While a child held the pipes, the study would not notice this process's death.
+        for pipe in (jobs, replies):
+            os.dup2(nowhere, pipe.fileno(), inheritable=False)
+        for number in heeded:
+            signal.signal(number, signal.SIG_DFL)
+
+    for number in heeded:
+        signal.signal(number, end_by_signal)
+    if sys.platform != "win32":
+        os.register_at_fork(after_in_child=detach_forked_child)
     threading.Thread(target=pulse, daemon=True).start()
+    watch = DataFileWatch(scratch)
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
         send(environment())
         while True:
-            reply = carry_out(pickle.load(jobs), scratch)
-            # A solver that is still running, or memory that was not handed back, would weigh on
-            # the next run.
-            stopped = reply.result and reply.result["stopped"]
-            reply.spent = solver_left_running() or "memory" in (reply.outcome, stopped)
-            send(reply)
+            job = pickle.load(jobs)
+            try:
+                send(carry_out(job, scratch, watch))
+            except OSError as error:
+                send(error)
     leave()
-
-
-if __name__ == "__main__":
-    serve(Path(sys.argv[1]))

@@ -96,7 +96,8 @@ def test_a_killed_study_resumes_to_the_same_results(suite, tmp_path):
     process.wait()
     with (broken / "runs.jsonl").open("a") as runs:
         runs.write('{"format": 1, "key": "half a li')
-    tally = gapless.bench(suite, broken, workers=1)
+    with pytest.warns(UserWarning, match="1 damaged line"):
+        tally = gapless.bench(suite, broken, workers=1)
     assert tally.ran > 0
     assert tally.reused > 0
     assert values(broken) == values(whole)

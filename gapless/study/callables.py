@@ -1,0 +1,77 @@
+"""Sends a Python callable to a worker with the user's own code, and on to its child processes.
+
+A function that arrives by value belongs to no module that can be imported, so `multiprocessing`
+could not pickle it. It goes to a child as a place in the same pickle instead. Like the functions
+of a module, those of one pickle then share their globals, which a pool's initializer relies on.
+"""
+
+import io
+import pickle
+import site
+import sys
+from contextlib import ExitStack
+from functools import cache
+from multiprocessing.reduction import ForkingPickler
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import cloudpickle
+
+INSTALLED = (sys.prefix, sys.base_prefix, site.getusersitepackages())
+
+# For each function and class that arrived by value, by its id: the pickle, and its place there.
+_places: dict[int, tuple[Path, int]] = {}
+
+
+class _ListingPickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.by_value: list[object] = []
+
+    def reducer_override(self, item: object) -> Any:
+        reduced = super().reducer_override(item)
+        if reduced is not NotImplemented and isinstance(item, FunctionType | type):
+            self.by_value.append(item)
+        return reduced
+
+
+def pickle_by_value(function: Any) -> bytes:
+    """Pickle the user's own code, not references to modules that a worker may lack."""
+    own = [
+        module
+        for name, module in list(sys.modules.items())
+        if name == getattr(module, "__name__", None)
+        and name.partition(".")[0] != "gapless"
+        and not (vars(module).get("__file__") or sys.prefix).startswith(INSTALLED)
+        and name not in cloudpickle.cloudpickle.list_registry_pickle_by_value()
+    ]
+    with ExitStack() as registered, io.BytesIO() as file:
+        for module in own:
+            cloudpickle.register_pickle_by_value(module)
+            registered.callback(cloudpickle.unregister_pickle_by_value, module)
+        pickler = _ListingPickler(file)
+        # The list fills while the function is pickled, and is pickled after it.
+        pickler.dump((function, pickler.by_value))
+        return file.getvalue()
+
+
+def load(file: Path) -> Any:
+    """The callable in a pickle. Call it only in a worker, as it changes `multiprocessing`."""
+    return _contents(file)[0]
+
+
+@cache
+def _contents(file: Path) -> tuple[Any, list[object]]:
+    function, definitions = pickle.loads(file.read_bytes())
+    _places.update({id(item): (file, place) for place, item in enumerate(definitions)})
+    ForkingPickler.reducer_override = _reduce_to_place  # type: ignore[method-assign, assignment]
+    return function, definitions
+
+
+def _reduce_to_place(pickler: ForkingPickler, item: object) -> Any:
+    return (_definition, _places[id(item)]) if id(item) in _places else NotImplemented
+
+
+def _definition(file: Path, place: int) -> object:
+    return _contents(file)[1][place]
