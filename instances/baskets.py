@@ -1,32 +1,63 @@
 """Baskets, and the `.dat` format: a line is a row, and lists the items that it holds."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 
-from gapless.instances.frames import Frame, column_of, intern
+from gapless.instances.frames import Body, Frame, frame_of_series, intern
 from gapless.instances.limits import MAX_CELLS, check_size
-from gapless.instances.text import find_separator, split_rows
+from gapless.instances.reading import Reading
+from gapless.instances.sheets import Sheet
 from gapless.problems.data import Baskets
 from gapless.problems.errors import InputError, counted
+from gapless.problems.polling import poll
 
 _COMMENT = re.compile(r"^[#%@].*\n?", re.MULTILINE)
 _ONLY_NUMBERS = re.compile(r"[\d\s,;|]*")
+_PIECE_ROWS = 2000
 
 
-def read_baskets(text: str, item_names: list[str] | None, notes: list[str]) -> Baskets:
+def read_baskets(
+    text: str, sheet: Sheet, reading: Reading, item_names: list[str] | None, notes: list[str]
+) -> Baskets:
+    """`sheet` has the text's rows, which serve unless the items are numbers or bare words."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n").split("\n", sheet.skip)[-1]
+    # Among words, a line that opens with # may be a basket of hashtags.
+    uncommented, comments = _COMMENT.subn("", text)
+    if not reading.separator and uncommented.strip() and _ONLY_NUMBERS.fullmatch(uncommented):
+        notes += [f"left out {counted(comments, 'comment line')}"] if comments else []
+        text = uncommented.translate(str.maketrans(",;|", "   "))
+    elif sheet.separator != " " or text.startswith('"'):
+        return baskets_of_rows(sheet.after(sheet.skip), reading, item_names, notes)
+    rows = map(str.split, text.removesuffix("\n").split("\n"))
+    return baskets_of_rows(rows, reading, item_names, notes)
+
+
+def baskets_of_rows(
+    lists: Iterable[Sequence[Any]], reading: Reading, item_names: list[str] | None, notes: list[str]
+) -> Baskets:
     """`item_names` labels numbered items: the first is item 1, or item 0 if that occurs."""
+    if reading.label_column not in (None, ("none",), ("1",)):
+        raise InputError("baskets can have a label in their first cell only: say --label-column 1")
+    remaining = islice(lists, reading.header_rows or bool(reading.header), None)
+    if reading.label_column == ("1",):
+        remaining = islice((row[1:] for row in remaining), None)
     lengths: list[int] = []
 
-    def measured() -> Iterator[list[str]]:
-        for row in _split(text, notes):
-            lengths.append(len(row))
-            yield row
+    def pieces() -> Iterator[Iterable[Any]]:
+        cells = 0
+        while piece := list(islice(remaining, _PIECE_ROWS)):
+            poll()
+            lengths.extend(map(len, piece))
+            cells += sum(lengths[-len(piece) :])
+            check_size(cells, MAX_CELLS, "items or more")
+            yield chain.from_iterable(piece)
 
-    codes, labels = intern(chain.from_iterable(measured()))
+    codes, labels = intern(chain.from_iterable(pieces()))
     names = [str(label) for label in labels]
     order = [code for code, name in enumerate(names) if name]
     if not order:
@@ -60,26 +91,22 @@ def with_items(baskets: Baskets, chosen: list[int]) -> Baskets:
 
 def frame_of_baskets(baskets: Baskets) -> Frame:
     """One 0/1 column an item."""
-    check_size(len(baskets) * len(baskets.names), MAX_CELLS, "cells")
-    held = np.zeros((len(baskets.names), len(baskets)), dtype=np.int8)
-    held[baskets.items, np.repeat(np.arange(len(baskets)), np.diff(baskets.starts))] = 1
-    columns = [column_of(name, cells) for name, cells in zip(baskets.names, held, strict=True)]
-    lines = np.arange(1, len(baskets) + 1)
-    return Frame(columns, column_of("", baskets.names), lines, notes=baskets.notes)
+    rows = np.repeat(np.arange(len(baskets)), np.diff(baskets.starts))
+    by_item = np.argsort(baskets.items, kind="stable")
+    holders = np.split(
+        rows[by_item], np.searchsorted(baskets.items[by_item], range(1, len(baskets.names)))
+    )
 
+    def held(item: int, head: bool) -> Any:
+        return np.bincount(holders[item], minlength=len(baskets)).astype(np.int8)
 
-def _split(text: str, notes: list[str]) -> Iterator[list[str]]:
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    check_size(text.count(" ") + text.count("\n"), MAX_CELLS, "items")
-    # Among words, a line that opens with # may be a basket of hashtags.
-    uncommented, comments = _COMMENT.subn("", text)
-    if uncommented.strip() and _ONLY_NUMBERS.fullmatch(uncommented):
-        notes += [f"left out {counted(comments, 'comment line')}"] if comments else []
-        text = uncommented.translate(str.maketrans(",;|", "   "))
-    separator = find_separator(text)
-    if separator in text and not _ONLY_NUMBERS.fullmatch(text):
-        return split_rows(text, separator)
-    return map(str.split, text.removesuffix("\n").split("\n"))
+    frame = frame_of_series(baskets.names, len(baskets), held)
+
+    def read(places: Sequence[int], head: bool) -> Body:
+        body = frame.read(places, head)
+        return body._replace(lines=body.lines + 1, weights=baskets.weights)
+
+    return replace(frame, read=read, notes=baskets.notes)
 
 
 def _named(numbers: list[int], item_names: list[str], notes: list[str]) -> list[str] | None:

@@ -1,43 +1,139 @@
 """Named columns of labels: what every tabular input becomes before it is a table or records."""
 
+import array as growing
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count
-from typing import Any
+from functools import cached_property
+from itertools import count, islice
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gapless.instances.labels import as_label, exact_values, widened
+from gapless.instances.limits import MAX_CELLS, check_size
 from gapless.instances.numbers import all_numbers
-from gapless.problems.data import BLANKS, MISSING, Blank, Codes, Column, Ints, Label, find
+from gapless.problems.data import (
+    BLANKS,
+    MISSING,
+    Blank,
+    Bools,
+    Codes,
+    Column,
+    Floats,
+    Ints,
+    Label,
+    find,
+)
 from gapless.problems.errors import InputError, listed
+from gapless.problems.polling import poll
+
+# A look at this many rows shows what a column holds.
+HEAD_ROWS = 1000
+
+
+class Body(NamedTuple):
+    """Some columns of a frame, with the rows' numbers and weights, and notes on reading them."""
+
+    columns: list[Column]
+    lines: Ints
+    weights: Floats | None
+    notes: list[str]
 
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """`header` holds the columns' labels and `index` the rows', if they come apart from the cells.
+    """Columns that are not read until they are asked for, by `read(places, head)`.
 
+    `header` holds their labels. `index` gives the rows', if they come apart from the cells.
     `separator` is None unless the cells were typed into a file. A bare grid is not `labelled`.
     """
 
-    columns: list[Column]
+    names: list[str]
     header: Column
-    lines: Ints
-    index: Column | None = None
+    read: Callable[[Sequence[int], bool], Body]
+    index: Callable[[], Column] | None = None
     separator: str | None = None
     labelled: bool = True
     notes: list[str] = field(default_factory=list)
 
+    def body(self, places: Sequence[int]) -> Body:
+        body = self.read(places, False)
+        self.notes.extend(note for note in body.notes if note not in self.notes)
+        return body
+
+    def head(self, places: Sequence[int]) -> list[Column]:
+        """Some columns on the first rows only."""
+        return self.read(places, True).columns if places else []
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        return self.body(range(len(self.names))).columns
+
+
+def frame_of_series(labels: Any, length: int, series: Callable[[int, bool], Any]) -> Frame:
+    """A frame of columns with these labels. `series(place, head)` gives the values of one."""
+    if not length or not len(labels):
+        raise InputError("the input is empty")
+    names = [str(as_label(label)) for label in labels]
+
+    def read(places: Sequence[int], head: bool) -> Body:
+        rows = min(length, HEAD_ROWS) if head else length
+        check_size(rows * len(places), MAX_CELLS, "cells")
+        return Body([column(place, head) for place in places], np.arange(rows), None, [])
+
+    def column(place: int, head: bool) -> Column:
+        poll()
+        try:
+            return column_of(names[place], series(place, head))
+        except TypeError as error:
+            if head:  # The column may never be used.
+                return column_of(names[place], list(map(str, series(place, head))))
+            raise InputError(
+                f"the cells of {names[place]!r} must be labels or numbers: {error}"
+            ) from None
+
+    title = as_label(tuple(filter(None, getattr(labels, "names", ()))))
+    return Frame(names, column_of(str(title), labels), read)
+
+
+def frame_of_columns(
+    columns: Sequence[Column], lines: Ints, weights: Floats | None, notes: list[str]
+) -> Frame:
+    names = [column.name for column in columns]
+
+    def read(places: Sequence[int], head: bool) -> Body:
+        return Body([columns[place] for place in places], lines, weights, [])
+
+    return Frame(names, column_of("", names), read, notes=notes)
+
+
+class Numbering:
+    """Numbers cells by their label, in order of appearance, with 0 for blank."""
+
+    def __init__(self) -> None:
+        self._spellings: defaultdict[Any, int] = defaultdict(count().__next__)
+        self._labels: defaultdict[Label, int] = defaultdict(count().__next__)
+        self._cleaned = growing.array("i")
+        self.codes([""])
+
+    @property
+    def labels(self) -> list[Label]:
+        return list(self._labels)
+
+    def codes(self, cells: Iterable[Any]) -> Codes:
+        """Each spelling is cleaned only once."""
+        spelled = np.fromiter(map(self._spellings.__getitem__, cells), dtype=np.int32)
+        new = [*islice(reversed(self._spellings), len(self._spellings) - len(self._cleaned))]
+        self._cleaned.extend(map(self._labels.__getitem__, map(as_label, reversed(new))))
+        return np.frombuffer(self._cleaned, dtype=np.int32)[spelled]
+
 
 def intern(cells: Iterable[Any]) -> tuple[Codes, list[Label]]:
-    """Number cells by their label, in order of appearance. Each spelling is cleaned only once."""
-    spellings: defaultdict[Any, int] = defaultdict(count().__next__)
-    codes = np.fromiter(map(spellings.__getitem__, cells), dtype=np.int32)
-    labels: defaultdict[Label, int] = defaultdict(count().__next__)
-    cleaned = np.array([labels[as_label(spelling)] for spelling in spellings], dtype=np.int32)
-    return cleaned[codes], list(labels)
+    """The cells' codes, and the label of each code."""
+    numbering = Numbering()
+    return numbering.codes(cells), numbering.labels
 
 
 def column_of(name: str, values: Any) -> Column:
@@ -93,7 +189,8 @@ def _polars_column(name: str, series: Any) -> Column:
 def build_column(name: str, codes: Codes, labels: Sequence[Label], ordered: bool = False) -> Column:
     """Keep the labels that occur, in their given order; but numbers sort, and missing is last."""
     occurring = np.flatnonzero(np.bincount(codes, minlength=len(labels))).tolist()
-    absent = [code for code in occurring if labels[code] in (*BLANKS, MISSING)]
+    marks = {*BLANKS, MISSING}
+    absent = [code for code in occurring if labels[code] in marks]
     typed = [c for c in absent if labels[c] == MISSING and not isinstance(labels[c], Blank)]
     # The typed word can stand for the missing category, unless blanks are there as well.
     both = 0 < len(typed) < len(absent)
@@ -118,6 +215,10 @@ def in_order_of_appearance(codes: Codes) -> tuple[Codes, Codes]:
     np.minimum.at(first, places, np.arange(len(codes)))
     appearing = np.argsort(first)
     return distinct[appearing], np.argsort(appearing).astype(np.int32)[places]
+
+
+def blank_cells(column: Column) -> Bools:
+    return np.array([isinstance(value, Blank) for value in column.values])[column.codes]
 
 
 def rows_of(column: Column, rows: NDArray[Any]) -> Column:

@@ -1,40 +1,31 @@
 """The one way in for every command: a path, a name, or a Python object."""
 
 import os
-import re
+from collections.abc import Mapping, Set
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from gapless.instances.baskets import read_baskets, with_items
+from gapless.instances.baskets import baskets_of_rows, read_baskets, with_items
 from gapless.instances.builtin import builtin_path
-from gapless.instances.formats import read_arff, read_parquet, read_workbook
 from gapless.instances.frames import Frame
 from gapless.instances.generators import generate, is_generator
-from gapless.instances.graphs import PROBLEM_LINE, read_dimacs
-from gapless.instances.numbers import is_number
-from gapless.instances.objects import read_object
+from gapless.instances.graphs import graph_of_pairs, read_dimacs
+from gapless.instances.layout import shape
+from gapless.instances.objects import read_object, rows_of_object
 from gapless.instances.reading import Reading
-from gapless.instances.sheets import frame_of_rows
-from gapless.instances.text import (
-    SAMPLE_CHARACTERS,
-    SEPARATORS,
-    decode,
-    find_separator,
-    read_bytes,
-    split_rows,
-)
+from gapless.instances.sheets import Sheet, frame_of_sheet
+from gapless.instances.text import decode, first_lines, read_bytes, row_splitter
 from gapless.problems.data import Baskets, Graph, Records, Table
 from gapless.problems.errors import InputError
 from gapless.problems.files import user_path
 
 Loaded: TypeAlias = Frame | Table | Records | Graph | Baskets
 
-_SIGNATURES = {b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx", b"PAR1": "parquet"}
-_TEXT_SUFFIXES = {".csv": "csv", ".tsv": "csv", ".arff": "arff", ".dat": "dat", ".col": "col"}
+# The shape that --format dictates. For the other formats of text, it is columns.
+_SHAPES = {"baskets": "baskets", "dat": "baskets", "edges": "edges"}
 
 
 def load(source: Any, reading: Reading | None = None) -> Loaded:
@@ -44,10 +35,8 @@ def load(source: Any, reading: Reading | None = None) -> Loaded:
         loaded = _load_named(os.fspath(source), reading)
     elif isinstance(source, Frame | Table | Records | Graph | Baskets):
         loaded = source
-    elif reading.header and isinstance(source, list | np.ndarray) and all(map(np.iterable, source)):
-        loaded = frame_of_rows(source, True, "", [])
     else:
-        loaded = read_object(source)
+        loaded = _load_object(source, reading)
     loaded = replace(loaded, notes=list(loaded.notes))
     if isinstance(loaded, Baskets) and (reading.columns is not None or reading.ignore):
         return with_items(loaded, reading.choose(loaded.names, loaded.notes))
@@ -60,7 +49,8 @@ def _load_named(name: str, reading: Reading) -> Loaded:
     path = user_path(name)
     if not os.path.isfile(path):  # noqa: PTH113 (Path's own raises for a name that is too long)
         if builtin := builtin_path(name):
-            return _parse(read_bytes(builtin), builtin, Reading(encoding="utf-8", header=True))
+            known = Reading(format="csv", encoding="utf-8", separator=",", header_rows=1)
+            return _parse(read_bytes(builtin), builtin, known)
         if is_generator(name):
             return generate(name)
         if not os.path.exists(path):  # noqa: PTH110
@@ -71,41 +61,78 @@ def _load_named(name: str, reading: Reading) -> Loaded:
 def _parse(data: bytes, path: Path | None, reading: Reading) -> Loaded:
     if path and path.suffix.lower() == ".gz":
         path = path.with_suffix("")
-    form = reading.format or _SIGNATURES.get(data[:4])
+    form = reading.format or shape.binary_format(data)
+    notes: list[str] = []
     if form == "xlsx":
-        return read_workbook(data, reading)
-    if reading.sheet is not None:
+        from gapless.instances.workbooks import read_workbook, refusing_uncomputed
+
+        sheet = read_workbook(data, reading.sheet, reading.skip or 0, notes)
+        loaded = _read_sheet(
+            sheet, _shape_of(sheet, None, replace(reading, format=None)), reading, notes
+        )
+        return refusing_uncomputed(loaded) if isinstance(loaded, Frame) else loaded
+    if reading.sheet is not None and not data.startswith((b"PK", b"\xd0\xcf")):
         raise InputError("--sheet is for workbooks, and this input is none")
     if form == "parquet":
+        from gapless.instances.parquet import read_parquet
+
         return read_parquet(data)
-    notes: list[str] = []
     text = decode(data, reading.encoding, notes)
-    form = (
-        form or _TEXT_SUFFIXES.get(path.suffix.lower() if path else "") or _suggested_format(text)
-    )
+    start = first_lines(text, reading.skip or 0)
+    suffix = path.suffix.lower() if path else ""
+    form = form or shape.text_format(start) or shape.SUFFIXES.get(suffix)
     if form == "col":
         return read_dimacs(text, notes)
     if form == "arff":
+        from gapless.instances.arff import read_arff
+
         return read_arff(text, notes)
-    if form == "dat":
-        return read_baskets(text, _item_names(path, reading, notes), notes)
-    separator = {"tsv": "\t", "spaces": " "}.get(form) or find_separator(text)
-    return frame_of_rows(split_rows(text, separator), reading.header, separator, notes)
+    separator = reading.separator or shape.find_separator(start, form)
+    sheet = Sheet(row_splitter(text, separator), separator, reading.skip or 0)
+    found = _shape_of(sheet, form, reading)
+    if found == "baskets":
+        return read_baskets(text, sheet, reading, _item_names(path, reading, notes), notes)
+    return _read_sheet(sheet, found, reading, notes)
 
 
-def _suggested_format(text: str) -> str:
-    sample = "\n".join(text[:SAMPLE_CHARACTERS].splitlines())
-    if PROBLEM_LINE.search(sample):
-        return "col"
-    if re.search(r"^\s*@relation\b", sample, re.IGNORECASE | re.MULTILINE):
-        return "arff"
-    if " " not in sample.strip() or set(SEPARATORS) & set(sample):
-        return "csv"
-    # Columns have a header whose words occur nowhere else, and all rows fill them.
-    header, *rows = [line.split() for line in sample.splitlines()[:100] if line.strip()]
-    lengths = {len(row) - len(header) for row in rows}
-    named = not all(map(is_number, header)) and not set(header).intersection(chain(*rows))
-    return "spaces" if named and lengths in ({0}, {1}) else "dat"
+def _load_object(source: Any, reading: Reading) -> Loaded:
+    is_list = isinstance(source, list | tuple) and all(map(_is_row, source)) and len(source) > 0
+    if is_list and not reading.format and all(isinstance(row, Set) for row in source):
+        reading = replace(reading, format="baskets")
+    laid_out = reading.header or reading.header_rows
+    laid_out = laid_out and (is_list or (isinstance(source, np.ndarray) and source.ndim == 2))
+    in_doubt = is_list and reading.wanted in ("items", "graph")
+    rows = rows_of_object(source) if reading.format in _SHAPES or laid_out or in_doubt else None
+    if rows is None:
+        return read_object(source, dense=reading.wanted == "table")
+    sheet = Sheet(lambda: rows, "", reading.skip or 0)
+    try:
+        found = _shape_of(sheet, None, reading)
+        if found == "columns" and not laid_out:
+            return read_object(source)
+        return _read_sheet(sheet, found, reading, [])
+    except TypeError as error:
+        raise InputError(f"cells must be labels or numbers: {error}") from None
+
+
+def _is_row(row: Any) -> bool:
+    return np.iterable(row) and not isinstance(row, str | bytes | Mapping)
+
+
+def _shape_of(sheet: Sheet, form: str | None, reading: Reading) -> str:
+    if reading.format in _SHAPES:
+        return _SHAPES[reading.format]
+    if reading.format and reading.wanted != "graph":
+        return "columns"
+    return shape.find_shape(sheet.sample, sheet.separator, form, reading)
+
+
+def _read_sheet(sheet: Sheet, found: str, reading: Reading, notes: list[str]) -> Loaded:
+    if found == "edges":
+        return graph_of_pairs(sheet.after(sheet.skip), sheet.skip, reading.header, notes)
+    if found == "baskets":
+        return baskets_of_rows(sheet.after(sheet.skip), reading, None, notes)
+    return frame_of_sheet(sheet, reading, notes)
 
 
 def _item_names(path: Path | None, reading: Reading, notes: list[str]) -> list[str] | None:

@@ -16,7 +16,11 @@ _PATTERNS = {
     )
     for name, (mark, groups) in _MARKS.items()
 }
+# Most numbers are written this way, which is much quicker to read.
+_PLAIN = re.compile(r"-?\d{1,30}(\.\d+)?")
 _TO_PLAIN = {name: str.maketrans(mark, ".", groups) for name, (mark, groups) in _MARKS.items()}
+# What people and programs write in a column of numbers where they have none.
+_PLACEHOLDER = re.compile(r"[-\u2013\u2014.?:]*|#?n/?a|nan|null|none|missing", re.IGNORECASE)
 
 
 def to_number(label: Label, decimal: str) -> float:
@@ -38,8 +42,14 @@ def is_number(label: Label) -> bool:
     return not isinstance(label, str) or any(rule.fullmatch(label) for rule in _PATTERNS.values())
 
 
+def is_placeholder(label: Label) -> bool:
+    return isinstance(label, str) and bool(_PLACEHOLDER.fullmatch(label))
+
+
 def all_numbers(labels: Sequence[Label]) -> Floats | None:
     """The labels as numbers, if every one is."""
+    if all(type(label) is str and _PLAIN.fullmatch(label) for label in labels):
+        return np.array([float(label) for label in labels], dtype=np.float64)
     if not all(map(is_number, labels)):
         return None
     readings = (to_numbers(labels, decimal) for decimal in _MARKS)

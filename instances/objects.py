@@ -1,53 +1,110 @@
 """Python's own containers as inputs: arrays, DataFrames, sparse matrices and networkx graphs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from gapless.instances.frames import Frame, column_of
+from gapless.instances.frames import HEAD_ROWS, Frame, column_of, frame_of_series
 from gapless.instances.graphs import simple_graph
-from gapless.instances.labels import as_label
+from gapless.instances.labels import as_label, exact_values
 from gapless.instances.limits import MAX_CELLS, check_size
-from gapless.problems.data import Baskets, Graph
+from gapless.problems.data import Baskets, Blank, Column, Graph
 from gapless.problems.errors import InputError
 
 
-def read_object(source: Any) -> Frame | Graph | Baskets:
-    """Containers are told by what they can do, so that their libraries need no importing."""
-    if hasattr(type(source), "is_multigraph"):
-        return _graph(source)
-    if hasattr(source, "tocsr"):
-        return _sparse(source)
-    if hasattr(source, "get_columns"):
-        _check_shape(source.shape)
-        columns = [column_of(str(as_label(c.name)), c) for c in source.get_columns()]
-        return Frame(columns, column_of("", source.columns), np.arange(len(source)))
-    if hasattr(source, "column_names"):
-        source = source.to_pandas(integer_object_nulls=True)
-    if isinstance(source, Mapping) or getattr(getattr(source, "dtype", None), "names", None):
-        import pandas as pd
+def read_object(source: Any, dense: bool = False) -> Frame | Graph | Baskets:
+    """Containers are told by what their type can do, so that their libraries need no importing.
 
-        try:
-            source = pd.DataFrame(source)
-        except ValueError as error:
-            raise InputError(f"the columns do not make a table: {error}") from None
+    A sparse array of 0 and 1 gives baskets, unless it is wanted `dense`.
+    """
+    kind = type(source)
+    if hasattr(kind, "is_multigraph"):
+        return _graph(source)
+    if hasattr(kind, "tocsr"):
+        return _sparse(source, dense)
+    if hasattr(kind, "collect_schema") and hasattr(kind, "collect"):
+        return read_object(source.collect())
+    if hasattr(kind, "get_columns"):
+        return frame_of_series(
+            source.columns, len(source), lambda p, head: source.to_series(p)[_rows(head)]
+        )
+    if hasattr(kind, "column_names") and hasattr(kind, "schema"):
+        from gapless.instances.parquet import frame_of_arrow
+
+        return frame_of_arrow(
+            source.schema, len(source), lambda names, head: source.select(names)[_rows(head)]
+        )
+    if hasattr(kind, "to_physical"):
+        return read_object(source.to_frame())
+    if hasattr(kind, "to_pandas"):
+        source = source.to_pandas()
+    if isinstance(source, Mapping) or getattr(getattr(source, "dtype", None), "names", None):
+        source = _dataframe(source)
     if hasattr(source, "iloc"):
         return frame_of_dataframe(source.to_frame() if source.ndim == 1 else source)
     return _frame_of_array(source)
 
 
+def rows_of_object(source: Any) -> list[Sequence[Any]] | None:
+    """The rows of a container of baskets or edges; None if it is a 0/1 matrix or a graph."""
+    if hasattr(type(source), "tocsr") or hasattr(type(source), "is_multigraph"):
+        return None
+    if len(getattr(source, "shape", ())) == 2 and not isinstance(source, np.ndarray):
+        frame = read_object(source)
+        assert isinstance(frame, Frame)
+        cells = (
+            np.array(["" if isinstance(v, Blank) else v for v in c.values], dtype=object)[c.codes]
+            for c in frame.columns
+        )
+        return list(zip(*cells, strict=True))
+    rows = source.values() if isinstance(source, Mapping) else source
+    rows = rows.to_list() if hasattr(rows, "to_list") else rows
+    if not isinstance(rows, Iterable):
+        raise InputError(
+            f"baskets and edges come as a list of lists, not as {type(source).__name__}"
+        )
+    return [_cells(row) for row in rows]
+
+
+def _cells(row: Any) -> Sequence[Any]:
+    if isinstance(row, list | tuple):
+        return row
+    if isinstance(row, str | bytes) or not isinstance(row, Iterable):
+        raise InputError(f"each basket or edge must be a list, not {row!r:.40}")
+    # A set's own order changes from run to run.
+    return sorted(row, key=str) if isinstance(row, Set) else list(exact_values(row))
+
+
 def frame_of_dataframe(table: Any) -> Frame:
-    _check_shape(table.shape)
-    header = column_of(str(as_label(tuple(filter(None, table.columns.names)))), table.columns)
-    index = column_of(str(as_label(tuple(filter(None, table.index.names)))), table.index)
+    frame = frame_of_series(table.columns, len(table), lambda p, head: table.iloc[_rows(head), p])
+    return replace(frame, index=lambda: index_of(table))
+
+
+def index_of(table: Any) -> Column:
+    return column_of(str(as_label(tuple(filter(None, table.index.names)))), table.index)
+
+
+def _rows(head: bool) -> slice:
+    return slice(HEAD_ROWS if head else None)
+
+
+def _dataframe(columns: Any) -> Any:
+    import pandas as pd
+
+    if isinstance(columns, Mapping):
+        # pandas would turn integers beside None into floats.
+        columns = {
+            name: np.array(values, dtype=object)
+            if isinstance(values, list) and any(v is None for v in values)
+            else values
+            for name, values in columns.items()
+        }
     try:
-        columns = [column_of(str(as_label(name)), values) for name, values in table.items()]
-    except TypeError as error:
-        raise InputError(f"cells must be labels or numbers: {error}") from None
-    # Row numbers are no labels if a column of text can serve.
-    numbered = not index.name and table.index.dtype.kind in "iu" and columns[0].numbers is None
-    return Frame(columns, header, np.arange(len(table)), None if numbered else index)
+        return pd.DataFrame(columns)
+    except ValueError as error:
+        raise InputError(f"the columns do not make a table: {error}") from None
 
 
 def _frame_of_array(source: Any) -> Frame:
@@ -58,33 +115,25 @@ def _frame_of_array(source: Any) -> Frame:
     if array.ndim != 2:
         raise InputError(
             "the input must be a path, a built-in name, a DataFrame or rows of equal length, "
-            f"not this {type(source).__name__} of shape {array.shape}"
+            f"not this {type(source).__name__} of shape {array.shape}; "
+            'for lists of items, say format="baskets"'
         )
-    _check_shape(array.shape)
     by_column = np.asfortranarray(array).T
-    try:
-        columns = [column_of(str(place), values) for place, values in enumerate(by_column)]
-    except TypeError as error:
-        raise InputError(f"cells must be labels or numbers: {error}") from None
-    header = column_of("", np.arange(len(columns)))
-    return Frame(columns, header, np.arange(len(array)), labelled=False)
+    frame = frame_of_series(
+        np.arange(len(by_column)), len(array), lambda p, head: by_column[p, _rows(head)]
+    )
+    return replace(frame, labelled=False)
 
 
-def _check_shape(shape: tuple[int, ...]) -> None:
-    if 0 in shape:
-        raise InputError("the input is empty")
-    check_size(shape[0] * shape[1], MAX_CELLS, "cells")
-
-
-def _sparse(source: Any) -> Frame | Baskets:
+def _sparse(source: Any, dense: bool) -> Frame | Baskets:
     if source.ndim != 2 or 0 in source.shape:
         raise InputError(f"a sparse array needs rows and columns, not the shape {source.shape}")
     check_size(max(*source.shape, source.nnz), MAX_CELLS, "rows, columns or entries")
     matrix = source.tocsr(copy=True)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
-    if not (matrix.data == 1).all():
-        _check_shape(matrix.shape)
+    if dense or not (matrix.data == 1).all():
+        check_size(matrix.shape[0] * matrix.shape[1], MAX_CELLS, "cells")
         return _frame_of_array(matrix.toarray())
     names = tuple(map(str, range(matrix.shape[1])))
     return Baskets(names, matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32))

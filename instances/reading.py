@@ -2,18 +2,30 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from gapless.problems.data import Label, find
 from gapless.problems.errors import InputError, listed
 
+SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
+    """The reading options, and the shape that the command has `wanted`, if not records."""
+
+    wanted: Literal["table", "graph", "items"] | None = None
     format: str | None = None
     header: bool | None = None
+    header_rows: int | None = None
+    skip: int | None = None
+    separator: str | None = None
+    label_column: Sequence[str] | None = None
     sheet: str | None = None
     encoding: str | None = None
     decimal: str | None = None
+    blanks: str | None = None
+    totals: str | None = None
     spelling: str | None = None
     columns: Sequence[str] | None = None
     ignore: Sequence[str] = ()

@@ -1,32 +1,34 @@
 """An input as records: the choice of columns, the target, weights and order."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from gapless.instances.baskets import frame_of_baskets
-from gapless.instances.counts import read_counts
-from gapless.instances.frames import Frame, column_of, rows_of, with_order
+from gapless.instances.frames import Body, Frame, blank_cells, frame_of_columns, rows_of, with_order
+from gapless.instances.layout.columns import check_is_not_counted, record_columns
 from gapless.instances.limits import MAX_TABLE_CELLS, check_size
 from gapless.instances.load import Loaded
+from gapless.instances.numbers import is_number, is_placeholder
 from gapless.instances.reading import Reading
 from gapless.instances.spelling import with_one_spelling
-from gapless.problems.data import (
-    Baskets,
-    Blank,
-    Bools,
-    Column,
-    Floats,
-    Records,
-    Table,
-    Variable,
-    find,
-)
+from gapless.instances.weights import columns_with_totals, total_rows, weights_of
+from gapless.problems.data import Baskets, Column, Floats, Records, Table, Variable, find
 from gapless.problems.errors import InputError, counted, listed
 
 LEAST_IDENTIFIER_ROWS = 20
+_ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d([T ].+)?|\d\d:\d\d(:[\d.]+)?(Z|[+-][\d:]+)?")
+
+
+@dataclass(frozen=True, eq=False)
+class ReadRecords(Records):
+    """Records that know the column from which their weights came."""
+
+    weight_name: str | None = None
 
 
 def as_records(
@@ -39,50 +41,55 @@ def as_records(
     drop_identifiers: bool = False,
 ) -> Records:
     """`target` is the last column for None, and absent for False. `columns` beats the user's."""
-    weights = loaded.weights if isinstance(loaded, Records | Baskets) else None
     if isinstance(loaded, Baskets):
         if target is None:
             raise InputError("the input was read as baskets of items, so --target must name one")
         reading = replace(reading, columns=None, ignore=())  # Loading has applied them.
-    frame = _as_frame(loaded)
-    notes, lines = frame.notes, frame.lines
-    every = _named_columns(frame)
-    names = [column.name for column in every]
-    roles = [] if weight is None else [find(weight, names, "column")]
-    if roles:
-        weights = read_counts([every[roles[0]]], frame, reading.decimal, lambda r: str(lines[r]))[
-            :, 0
-        ]
-        if not weights.any():
-            raise InputError(f"every weight in the column {weight!r} is zero")
-    if target is not False:
-        roles.append(_target_place(target, names, roles, reading))
+    frame = _named_columns(_as_frame(loaded), reading)
+    names, notes = frame.names, frame.notes
+    weighing = [] if weight is None else [find(weight, names, "column")]
+    aimed = [] if target is False else [_target_place(target, names, weighing, reading)]
     if columns is None:
-        chosen = reading.choose(names, notes, roles)
+        chosen = reading.choose(names, notes, weighing + aimed)
     else:
         chosen = [find(name, names, "column") for name in columns]
-        for place in set(roles).intersection(chosen):
+        for place in set(weighing + aimed).intersection(chosen):
             raise InputError(f"the column {names[place]!r} cannot have two roles")
-    if drop_identifiers and columns is None and reading.columns is None:
-        chosen = _without_identifiers(every, chosen, notes)
-    used = chosen if target is False else [*chosen, roles[-1]]
-    orders = {find(name, names, "column"): order for name, order in (reading.order or {}).items()}
-    picked = [every[place] for place in used]
-    if frame.separator is not None or reading.spelling:
-        picked = [with_one_spelling(column, frame, reading.spelling) for column in picked]
-    if target is not False and (blank := _blank_cells(picked[-1])).any():
-        kept = np.flatnonzero(~blank)
-        if not len(kept):
+    used = chosen + aimed
+    _check_names(names, used + weighing)
+    unused = sorted(set(range(len(names))).difference(used, weighing))
+    summed = columns_with_totals(frame, unused) if weighing else []
+    body = frame.body(used + summed + weighing)
+    if columns is not None and aimed and not weighing and body.weights is None:
+        ignored = {find(name, names, "column") for name in reading.ignore}
+        check_is_not_counted(frame, [place for place in unused if place not in ignored])
+    weights = weights_of(body, frame, reading) if weighing else body.weights
+    picked, lines = body.columns[: len(used)], body.lines
+    kept = np.ones(len(lines), dtype=bool)
+    if weighing and weights is not None:
+        kept = ~total_rows(body.columns[:-1], weights, reading, notes)
+    if aimed and (blank := blank_cells(picked[-1]) & kept).any():
+        kept &= ~blank
+        if not kept.any():
             raise InputError(f"no row has a value for the target {picked[-1].name!r}")
-        notes.append(f"left out {counted(len(lines) - len(kept), 'row')} without a target")
+        notes.append(f"left out {counted(int(blank.sum()), 'row')} without a target")
+    if drop_identifiers and columns is None and reading.columns is None:
+        identifiers = _identifiers(picked[: len(chosen)], notes)
+        used = [place for index, place in enumerate(used) if index not in identifiers]
+        picked = [column for index, column in enumerate(picked) if index not in identifiers]
+    if frame.separator is not None or reading.spelling:
+        picked = [with_one_spelling(column, lines, reading.spelling, notes) for column in picked]
+    if not kept.all():
         picked, lines = [rows_of(column, kept) for column in picked], lines[kept]
         weights = None if weights is None else weights[kept]
+    orders = {find(name, names, "column"): order for name, order in (reading.order or {}).items()}
     picked = [
         with_order(column, orders[place]) if place in orders else column
         for place, column in zip(used, picked, strict=True)
     ]
-    outcome = None if target is False else picked.pop()
-    return Records(tuple(picked), outcome, lines, weights, notes)
+    outcome = picked.pop() if aimed else None
+    weight_name = names[weighing[0]] if weighing else None
+    return ReadRecords(tuple(picked), outcome, lines, weights, notes, weight_name)
 
 
 def cross(rows: Column, cols: Column, weights: Floats | None = None) -> Table:
@@ -102,49 +109,37 @@ def _as_frame(loaded: Loaded) -> Frame:
         return frame_of_baskets(loaded)
     if isinstance(loaded, Records):
         columns = [*loaded.attributes, *([loaded.target] if loaded.target else [])]
-        header = column_of("", [column.name for column in columns])
-        return Frame(columns, header, loaded.lines, notes=loaded.notes)
+        return frame_of_columns(columns, loaded.lines, loaded.weights, loaded.notes)
     raise InputError(f"this command needs records, not a {type(loaded).__name__.lower()}")
 
 
-def _blank_cells(column: Column) -> Bools:
-    return np.array([isinstance(value, Blank) for value in column.values])[column.codes]
+def _named_columns(frame: Frame, reading: Reading) -> Frame:
+    """The frame without row labels and remarks, and with a name for each column."""
+    places = record_columns(frame, reading)
+    names = [frame.names[place] or f"column {place + 1}" for place in places]
+
+    def read(wanted: Sequence[int], head: bool) -> Body:
+        body = frame.read([places[index] for index in wanted], head)
+        pairs = zip(body.columns, wanted, strict=True)
+        return body._replace(columns=[c if c.name else replace(c, name=names[i]) for c, i in pairs])
+
+    return replace(frame, names=names, read=read)
 
 
-def _named_columns(frame: Frame) -> list[Column]:
-    columns = [
-        column if column.name else replace(column, name=f"column {place + 1}")
-        for place, column in enumerate(frame.columns)
-    ]
-    first = frame.columns[0]
-    # Remarks in the margin: no name, and mostly no value.
-    stray = [
-        named
-        for named, column in zip(columns, frame.columns, strict=True)
-        if not column.name and _blank_cells(column).mean() > 0.5
-    ]
-    if 0 < len(stray) < len(columns):
-        frame.notes.append(f"left out as remarks, without a name: {listed(c.name for c in stray)}")
-        columns = [column for column in columns if column not in stray]
-    # pandas and R save their row labels this way.
-    if not first.name and len(columns) > 1 and len(first.values) == len(first.codes) > 1:
-        frame.notes.append("left out the first column, which has no name and labels the rows")
-        del columns[0]
-    seen: set[str] = set()
-    for column in columns:
-        if column.name in seen:
-            raise InputError(
-                f"two columns have the name {column.name!r}; if there is no header, say --no-header"
-            )
-        seen.add(column.name)
-    return columns
+def _check_names(names: list[str], used: list[int]) -> None:
+    copies = Counter(names)
+    for name in (names[place] for place in used if copies[names[place]] > 1):
+        raise InputError(
+            f"two columns have the name {name!r}; say --no-header if there is no header, "
+            "or --header-rows 2 if it goes on"
+        )
 
 
 def _target_place(target: str | None, names: list[str], taken: list[int], reading: Reading) -> int:
     unavailable = {*taken, *(find(name, names, "column") for name in reading.ignore)}
     available = [place for place in range(len(names)) if place not in unavailable]
     if len(names) < 2:
-        raise InputError("the input has one column; cells are separated by , ; | or tabs")
+        raise InputError("the input has one column; if it should have more, name the --separator")
     place = max(available, default=0) if target is None else find(target, names, "column")
     if place in unavailable:
         raise InputError(f"the target {names[place]!r} is also ignored or the weight")
@@ -152,24 +147,27 @@ def _target_place(target: str | None, names: list[str], taken: list[int], readin
 
 
 def is_identifier(column: Column) -> bool:
-    """Text or row numbers that differ in every row. Other numbers are measurements."""
+    """Text or row numbers that differ in every row. Other numbers and dates are measurements."""
     if not LEAST_IDENTIFIER_ROWS <= len(column.codes) == len(column.values):
         return False
     if column.numbers is None:
-        return True
+        return not column.ordered and not all(
+            is_number(value) or is_placeholder(value) or _ISO_MOMENT.fullmatch(str(value))
+            for value in column.values
+        )
     steps = np.diff(column.numbers[column.codes])
     # Row numbers run without holes in any order, or rise in a file from which rows were removed.
     whole = (column.numbers == np.round(column.numbers)).all()
     return bool(whole and (np.ptp(column.numbers) == len(steps) or (steps > 0).all()))
 
 
-def _without_identifiers(columns: list[Column], chosen: list[int], notes: list[str]) -> list[int]:
-    identifiers = [place for place in chosen if is_identifier(columns[place])]
-    if identifiers:
-        names = listed(columns[place].name for place in identifiers)
-        if identifiers == chosen:
+def _identifiers(attributes: list[Column], notes: list[str]) -> set[int]:
+    found = [index for index, column in enumerate(attributes) if is_identifier(column)]
+    if found:
+        names = listed(attributes[index].name for index in found)
+        if len(found) == len(attributes):
             raise InputError(
                 f"every attribute is an identifier; --columns brings one back: {names}"
             )
         notes.append(f"left out as identifiers, as all rows differ (--columns keeps one): {names}")
-    return [place for place in chosen if place not in identifiers]
+    return set(found)

@@ -1,144 +1,225 @@
-"""Finds the table in a sheet as people save it: titles above, notes below, blank rows within."""
+"""Reads the body of a sheet of cells, in pieces, and keeps only the columns that are asked for."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, islice
+from operator import itemgetter
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from gapless.instances.cells import MOST_TITLE_ROWS, TOTAL, Sheet, gather
 from gapless.instances.frames import (
+    HEAD_ROWS,
+    Body,
     Frame,
+    Numbering,
     build_column,
     column_of,
     in_order_of_appearance,
 )
+from gapless.instances.labels import as_label
+from gapless.instances.layout.rows import Header, find_header, find_notes
+from gapless.instances.layout.sample import Sample
+from gapless.instances.limits import MAX_CELLS, check_size
 from gapless.instances.numbers import is_number
-from gapless.instances.sheet_checks import check_header_is_plain, check_lengths
-from gapless.problems.data import Ints, Label
+from gapless.instances.reading import Reading
+from gapless.problems.data import Bools, Codes, Label
 from gapless.problems.errors import InputError, counted, listed
+from gapless.problems.polling import poll
+
+Row: TypeAlias = Sequence[Any]
+
+# The layout is decided on this many rows from each end, or on fewer if the rows are long.
+_SAMPLE_ROWS = 200
+_SAMPLE_CELLS = 5_000
+_FEWEST_SAMPLE_ROWS = 30
+# A piece of this size stays in the processor's cache.
+_PIECE_CELLS = 20_000
 
 
-def frame_of_rows(
-    rows: Iterable[Sequence[Any]], header: bool | None, separator: str, notes: list[str]
-) -> Frame:
+@dataclass(frozen=True)
+class Sheet:
+    """`rows` starts from the top at each call. The user asked to `skip` the first few."""
+
+    rows: Callable[[], Iterable[Row]]
+    separator: str
+    skip: int = 0
+
+    def after(self, line: int) -> Iterator[Row]:
+        return islice(self.rows(), line, None)
+
+    @cached_property
+    def top(self) -> list[tuple[int, Row]]:
+        """The first rows that are not blank, with their line numbers."""
+        top: list[tuple[int, Row]] = []
+        cells = 0
+        for line, row in enumerate(self.after(self.skip), start=self.skip + 1):
+            if _is_filled(row):
+                top.append((line, row))
+                cells += len(row)
+            if len(top) >= (_SAMPLE_ROWS if cells < _SAMPLE_CELLS else _FEWEST_SAMPLE_ROWS):
+                break
+        if not top:
+            raise InputError("--skip leaves no row" if self.skip else "the input is empty")
+        return top
+
+    @cached_property
+    def sample(self) -> Sample:
+        check_size(len(self.top) * max(len(row) for _, row in self.top), MAX_CELLS, "cells")
+        return Sample(self.top)
+
+
+def frame_of_sheet(sheet: Sheet, reading: Reading, notes: list[str]) -> Frame:
     """Whatever is left out goes into `notes`."""
-    sheet = gather(rows)
-    first, end = _first_row(sheet, header is not False), _end_row(sheet)
-    for place, skipped in (("above", range(first)), ("below", range(end, len(sheet.cells)))):
-        if skipped:
-            texts = (repr(" ".join(sheet.texts(row))[:60]) for row in skipped)
-            notes.append(f"left out {place} the table: {listed(texts, 3)}")
-    if blanks := int(sheet.lines[max(first, end - 1)] - sheet.lines[first]) - (end - 1 - first):
-        notes += [f"left out {counted(blanks, 'blank row')}"] if blanks > 0 else []
-    body = np.arange(first + (header is not False), end)
-    if header is False:
-        names: list[Label] = [""] * sheet.cells.shape[1]
-    else:
-        body = _without_repeated_header(sheet, first, body, notes)
-        if len(body) > 1 and sheet.is_underline(body[0]):
-            notes.append(f"left out row {sheet.lines[body[0]]}, which holds units or dashes")
-            body = body[1:]
-        names = _names(sheet, first, body)
-    if not len(body):
+    sample = sheet.sample
+    header = find_header(sample, reading)
+    if header.end == len(sample):
         raise InputError("the file has a header but no data rows")
-    if header is None:
-        check_header_is_plain(sheet, first, end)
-    check_lengths(sheet, first, body, names, header is not False)
-    cells = np.asfortranarray(sheet.cells[body])
-    used = [c for c, name in enumerate(names) if name != "" or cells[:, c].any()]
-    if header is False:
-        names = [str(c - used[0] + 1) for c in range(len(names))]
-    columns = []
-    for c in used:
-        distinct, codes = in_order_of_appearance(cells[:, c])
-        columns.append(
-            build_column(str(names[c]), codes, [sheet.labels[cell] for cell in distinct])
+    notes += _left_out("above", sample, range(header.start))
+    if header.end - header.start > 1:
+        notes.append(
+            f"rows {sample.lines[header.start]} to {sample.lines[header.end - 1]} are the header"
         )
-    labels = column_of("", [names[c] for c in used])
-    return Frame(columns, labels, sheet.lines[body], None, separator, header is not False, notes)
+    used = _used_columns(sheet, header)
+    labelled = reading.header is not False
+    names = [header.names[c] if labelled else str(c - used[0] + 1) for c in used]
+    reader = _BodyReader(sheet, header, used, list(map(str, names)))
+    return Frame(
+        reader.names, column_of("", names), reader.read, None, sheet.separator, labelled, notes
+    )
 
 
-def _first_row(sheet: Sheet, has_header: bool) -> int:
-    """The first row that spans the table, unless it is doubtful and a better header follows."""
-    filled = sheet.cells[: 10 * MOST_TITLE_ROWS] != 0
-    # Rows with one cell may be titles or notes, so they have no say in the table's width.
-    wide = filled[filled.sum(axis=1) > 1]
-    if not len(wide):
-        return next((row for row in range(len(filled)) if not sheet.is_remark(row)), 0)
-    core = np.flatnonzero(2 * wide.sum(axis=0) >= len(wide))
-    spanning = [
-        row
-        for row, cells in enumerate(filled[:MOST_TITLE_ROWS])
-        if cells.sum() > 1
-        and 2 * cells[core].sum() >= len(core)
-        and not (sheet.is_remark(row) and (len(core) < 3 or not cells[core].all()))
-    ]
-    if not has_header:
-        lone = (filled.sum(axis=1) == 1) & (sheet.lengths[: len(filled)] < sheet.lengths.max())
-        titles = [
-            lone[row] or not sheet.looks_like_data(row) for row in range(min(spanning, default=0))
-        ]
-        return len(titles) if all(titles) else titles.index(False)
-    for place, row in enumerate(spanning[:-1]):
-        # Only its corner may be blank in a header beyond doubt.
-        doubtful = not filled[row, core[1:]].all() or sheet.after_gap[row + 1]
-        following = spanning[place + 1]
-        cornered = len(core) > 0 and filled[row, core[0]] and not filled[following, core[0]]
-        if not doubtful or (sheet.looks_like_data(following) and not cornered):
-            return row
-    return spanning[-1] if spanning else 0
+def _used_columns(sheet: Sheet, header: Header) -> list[int]:
+    """The columns that have a name or a cell."""
+    sample = sheet.sample
+    end = find_notes(sample, header.end)
+    filled = np.count_nonzero(sample.cells[header.end : end], axis=0)
+    empty = {c for c, name in enumerate(header.names) if name == "" and not filled[c]}
+    # Without a header, nothing but a cell further down shows that a column is there.
+    if empty and header.start == header.end:
+        for row in sheet.after(sample.lines[-1]):
+            poll()
+            empty -= {c for c in empty if _is_filled(row[c : c + 1])}
+    return [c for c in range(len(header.names)) if c not in empty]
 
 
-def _end_row(sheet: Sheet) -> int:
-    """Notes below the table do not span it, and open with a text that their column lacks."""
-    width = np.median(np.count_nonzero(sheet.cells[: 10 * MOST_TITLE_ROWS], axis=1))
-    end = len(sheet.cells)
-    while end > max(2, len(sheet.cells) - MOST_TITLE_ROWS):
-        row = end - 1
-        texts = sheet.texts(row)
-        short = len(texts) < width
-        apart = sheet.after_gap[row] or sheet.lengths[row] < width or TOTAL.fullmatch(texts[0])
-        sentence = len(texts) == 1 and " " in texts[0]
-        is_note = (
-            (sheet.is_remark(row) and (short or apart or len(texts) == 1))
-            or (short and (apart or sentence) and not is_number(texts[0]))
-            or _is_total_of_records(texts)
-        )
-        opening = int(np.flatnonzero(sheet.cells[row])[0])
-        if not is_note or (sheet.recurs(row, opening) and texts[0] != "```"):
-            break
-        end -= 1
-    return end
+@dataclass(frozen=True)
+class _BodyReader:
+    sheet: Sheet
+    header: Header
+    used: list[int]
+    names: list[str]
+
+    def read(self, places: Sequence[int], head: bool) -> Body:
+        columns = [self.used[place] for place in places]
+        numbering, notes = Numbering(), list[str]()
+        parts, lines = [], []
+        tail: deque[tuple[int, Row]] = deque(maxlen=_FEWEST_SAMPLE_ROWS * 3)
+        fault, count = None, 0
+        for first_line, piece in self._pieces(head):
+            codes = self._codes(piece, columns, numbering)
+            filled: Bools = np.count_nonzero(codes, axis=1) > 0
+            filled[~filled] = [_is_filled(piece[row]) for row in np.flatnonzero(~filled)]
+            kept = np.flatnonzero(filled)
+            fault = fault or self._first_misfit(piece, filled, first_line)
+            tail.extend(
+                (first_line + row, piece[row]) for row in kept[-_FEWEST_SAMPLE_ROWS * 3 :].tolist()
+            )
+            parts.append(codes[kept])
+            lines.append(first_line + kept)
+            count += len(kept)
+            check_size(count * len(columns), MAX_CELLS, "cells or more")
+        count -= self._notes_below(tail, notes)
+        cells, numbers = np.concatenate(parts)[:count], np.concatenate(lines)[:count]
+        del parts
+        if fault and fault[0] <= numbers[-1]:
+            raise InputError(fault[1])
+        if blanks := int(numbers[-1] - self._last_line_above - count):
+            notes.append(f"left out {counted(blanks, 'blank row')}")
+        if (repeats := self._repeated_headers(cells, columns, numbering)).any():
+            notes.append(f"left out the header repeated in row {listed(numbers[repeats], 3)}")
+            cells, numbers = cells[~repeats], numbers[~repeats]
+        labels, found = numbering.labels, []
+        for place, column in zip(places, np.ascontiguousarray(cells.T), strict=True):
+            poll()
+            distinct, codes = in_order_of_appearance(column)
+            found.append(
+                build_column(self.names[place], codes, [labels[c] for c in distinct.tolist()])
+            )
+        return Body(found, numbers, None, notes)
+
+    @property
+    def _last_line_above(self) -> int:
+        lines, header = self.sheet.sample.lines, self.header
+        return int(lines[header.end - 1] if header.end > header.start else lines[header.end] - 1)
+
+    def _pieces(self, head: bool) -> Iterator[tuple[int, list[Row]]]:
+        line = int(self.sheet.sample.lines[self.header.end])
+        rows = islice(self.sheet.after(line - 1), HEAD_ROWS if head else None)
+        while piece := list(islice(rows, 1 + _PIECE_CELLS // len(self.header.names))):
+            poll()
+            yield line, piece
+            line += len(piece)
+
+    def _codes(self, piece: list[Row], columns: list[int], numbering: Numbering) -> Codes:
+        width = max(columns) + 1
+        if min(map(len, piece)) < width:
+            piece = [[*row, *[""] * (width - len(row))] for row in piece]
+        picked = map(itemgetter(*columns), piece)
+        cells = chain.from_iterable(picked) if len(columns) > 1 else picked
+        return numbering.codes(cells).reshape(len(piece), len(columns))
+
+    @cached_property
+    def _widths(self) -> tuple[int, int]:
+        """The fewest cells that a row must have, and the most that it may fill."""
+        sample, (start, end, names) = self.sheet.sample, self.header
+        named = [c for c, name in enumerate(names) if name != ""]
+        fewest = 1 + int(named[-1] if named else np.flatnonzero(sample.cells[start])[-1])
+        return fewest, max(fewest, int(sample.lengths[start : max(end, start + 1)].max()))
+
+    def _first_misfit(self, piece: list[Row], filled: Bools, line: int) -> tuple[int, str] | None:
+        """A row of another length has lost a cell or split one, and nobody can tell which."""
+        fewest, most = self._widths
+        lengths = np.fromiter(map(len, piece), dtype=np.int64)
+        for row in np.flatnonzero(filled & ((lengths < fewest) | (lengths > most))).tolist():
+            if lengths[row] < fewest or _is_filled(piece[row][most:]):
+                return line + row, (
+                    f"row {line + row} has {counted(len(piece[row]), 'cell')}, but row "
+                    f"{self.sheet.sample.lines[self.header.start]} has {fewest}; "
+                    "--skip passes over titles, and --format baskets reads lists of items"
+                )
+        return None
+
+    def _notes_below(self, tail: Iterable[tuple[int, Row]], notes: list[str]) -> int:
+        top = dict(self.sheet.top)
+        last = dict(tail)
+        rows = {line: row for line, row in top.items() if line <= max(last)} | last
+        sample = self.sheet.sample if rows.keys() == top.keys() else Sample(rows.items())
+        skipped = range(find_notes(sample, self.header.end), len(sample))
+        notes += _left_out("below", sample, skipped)
+        return len(skipped)
+
+    def _repeated_headers(self, cells: Codes, columns: list[int], numbering: Numbering) -> Bools:
+        """Files that were joined repeat their header, whose names occur nowhere else."""
+        names: list[Label] = [self.header.names[column] for column in columns]
+        named = np.array([name != "" for name in names])
+        alike = (cells == numbering.codes(names))[:, named]
+        repeats: Bools = alike.all(axis=1)
+        lone = len(self.used) < 2 or not named.any() or any(map(is_number, names))
+        data = lone or not repeats.any() or repeats.all() or alike[~repeats].any()
+        if not data and named.sum() == 1:  # One name may be a value, so look at the whole rows.
+            both = [self.used.index(columns[named.argmax()])]
+            both.append(next(p for p in range(len(self.used))[::-1] if p not in both))
+            data = len(self.read(both, False).lines) == len(cells) if len(columns) == 1 else True
+        return np.zeros_like(repeats) if data else repeats
 
 
-def _is_total_of_records(texts: list[str]) -> bool:
-    words = [text for text in texts if not is_number(text)]
-    return 1 < len(words) < len(texts) and all(map(TOTAL.fullmatch, words))
+def _is_filled(row: Row) -> bool:
+    return any(as_label(cell) != "" for cell in row)
 
 
-def _names(sheet: Sheet, first: int, body: Ints) -> list[Label]:
-    names = [sheet.labels[cell] for cell in sheet.cells[first]]
-    length = sheet.lengths[first]
-    # R writes no corner cell above its row labels.
-    if (
-        len(body)
-        and names[0] != ""
-        and (sheet.lengths[body] == length + 1).all()
-        and sheet.cells[body, length].all()
-    ):
-        return ["", *names[:-1]]
-    return names
-
-
-def _without_repeated_header(sheet: Sheet, first: int, body: Ints, notes: list[str]) -> Ints:
-    """Files that were joined repeat their header, whose names occur nowhere else."""
-    header = sheet.cells[first]
-    alike = (sheet.cells == header)[body][:, header != 0]
-    repeats = alike.all(axis=1)
-    if not repeats.any() or alike[~repeats].any() or alike.shape[1] < 2:
-        return body
-    if any(map(is_number, sheet.texts(first))):
-        return body
-    notes.append(f"left out the header repeated in row {listed(sheet.lines[body[repeats]], 3)}")
-    kept: Ints = body[~repeats]
-    return kept
+def _left_out(where: str, sample: Sample, rows: range) -> list[str]:
+    texts = (repr(" ".join(sample.texts(row))[:60]) for row in rows)
+    return [f"left out {where} the table: {listed(texts, 3)}"] if rows else []

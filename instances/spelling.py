@@ -5,12 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from gapless.instances.frames import Frame, build_column
-from gapless.problems.data import Column, Label, Variable
+from gapless.instances.frames import build_column
+from gapless.problems.data import Column, Ints, Label, Variable
 from gapless.problems.errors import InputError, listed
 
 
-def with_one_spelling(column: Column, frame: Frame, spelling: str | None) -> Column:
+def with_one_spelling(
+    column: Column, lines: Ints, spelling: str | None, notes: list[str]
+) -> Column:
     """'Yes' and 'yes' are likely one value, and 'Aa' and 'aa' two. Only the user can tell."""
     if spelling == "keep" or column.numbers is not None:
         return column
@@ -25,10 +27,10 @@ def with_one_spelling(column: Column, frame: Frame, spelling: str | None) -> Col
     pair = f"{column.values[stray]!r} and {column.values[merged[stray]]!r}"
     if spelling is None:
         raise InputError(
-            f"row {frame.lines[np.argmax(column.codes == stray)]} of the column {column.name!r}: "
+            f"row {lines[np.argmax(column.codes == stray)]} of the column {column.name!r}: "
             f"{pair} differ only in case or spelling; say --spelling merge or --spelling keep"
         )
-    frame.notes.append(f"merged spellings in {column.name!r}, such as {pair}")
+    notes.append(f"merged spellings in {column.name!r}, such as {pair}")
     # Each value takes the place of its first spelling.
     earliest = {key: code for code, key in reversed(list(enumerate(keys)))}
     first = np.array([earliest[key] for key in keys], dtype=np.int32)

@@ -1,43 +1,59 @@
 """An input as a contingency table: its labels, its totals and its order."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
 
-from gapless.instances.cells import TOTAL
-from gapless.instances.counts import read_counts
-from gapless.instances.frames import Frame, column_of, rows_of, with_order
+from gapless.instances.counts import Blanks, read_counts
+from gapless.instances.frames import Frame, column_of, frame_of_columns, rows_of, with_order
+from gapless.instances.layout.columns import (
+    RECORDS_HINT,
+    holds_words,
+    long_form_hint,
+    table_label_columns,
+)
+from gapless.instances.layout.rows import merged_labels
 from gapless.instances.limits import MAX_TABLE_CELLS, check_size
 from gapless.instances.load import Loaded
+from gapless.instances.numbers import is_number
 from gapless.instances.reading import Reading
-from gapless.problems.data import MISSING, Column, Floats, Ints, Table, Variable, find
-from gapless.problems.errors import InputError, listed
-
-_RECORDS_HINT = "for records, name two columns with --rows and --cols"
+from gapless.instances.totals import find_totals
+from gapless.problems.data import (
+    MISSING,
+    Blank,
+    Bools,
+    Column,
+    Floats,
+    Ints,
+    Label,
+    Table,
+    Variable,
+    find,
+)
+from gapless.problems.errors import InputError, counted, listed
 
 
 def as_table(loaded: Loaded, reading: Reading) -> Table:
     if isinstance(loaded, Table):
         if not (reading.order or reading.ignore or reading.columns):
             return loaded
-        loaded = _frame_of_table(loaded)
+        loaded, reading = _frame_of_table(loaded), replace(reading, totals="keep")
     if not isinstance(loaded, Frame):
         kind = type(loaded).__name__.lower()
-        raise InputError(f"the input was read as {kind}, not as a table of counts; {_RECORDS_HINT}")
-    rows, cols, columns = _labels_and_counts(loaded, reading.header)
-    notes, height, width = loaded.notes, len(rows.codes), len(columns)
-    rows, cols, columns = _chosen(rows, cols, columns, reading, notes)
-    check_size(len(rows.codes) * len(columns), MAX_TABLE_CELLS, f"table cells ({_RECORDS_HINT})")
-    if sum(column.numbers is None for column in columns) > len(columns) / 2 and (
-        len(rows.values) < len(rows.codes)
-    ):
-        raise InputError(f"the cells are labels, not counts; {_RECORDS_HINT}")
-    counts = read_counts(
+        raise InputError(f"the input was read as {kind}, not as a table of counts; {RECORDS_HINT}")
+    rows, cols, columns, cut = _labels_and_counts(loaded, reading)
+    notes = loaded.notes
+    check_size(len(rows.codes) * len(columns), MAX_TABLE_CELLS, f"table cells ({RECORDS_HINT})")
+    counts, blanks = read_counts(
         columns, loaded, reading.decimal, lambda row: repr(rows.values[rows.codes[row]])
     )
-    kept_rows = _without_totals(counts, rows, "row", notes, len(rows.codes) < height)
-    kept_cols = _without_totals(counts.T, cols, "column", notes, len(columns) < width)
+    total_rows = _totals(counts, rows, "row", reading, notes, cut[0])
+    total_cols = _totals(counts.T, cols, "column", reading, notes, cut[1])
+    if blanks:
+        if not reading.blanks and not _are_proven_zero(blanks, counts, total_rows, total_cols):
+            raise InputError(blanks.refusal)
+        notes.append(f"read {counted(int(blanks.cells.sum()), 'cell')} without a number as 0")
+    kept_rows, kept_cols = np.flatnonzero(~total_rows), np.flatnonzero(~total_cols)
     counts = counts[np.ix_(kept_rows, kept_cols)]
     sides = [_some(rows, kept_rows, "rows"), _some(cols, kept_cols, "cols")]
     for name, order in (reading.order or {}).items():
@@ -57,48 +73,72 @@ def _frame_of_table(table: Table) -> Frame:
 
     columns = [column_of(str(v), c) for v, c in zip(table.cols.values, table.counts.T, strict=True)]
     lines = np.arange(len(table.counts))
-    return Frame(columns, labelled(table.cols), lines, labelled(table.rows), notes=table.notes)
+    frame = frame_of_columns(columns, lines, None, table.notes)
+    return replace(
+        frame, header=labelled(table.cols), index=lambda: labelled(table.rows), labelled=False
+    )
 
 
-def _labels_and_counts(frame: Frame, header: bool | None) -> tuple[Column, Column, list[Column]]:
-    columns = frame.columns
-    if frame.index is not None:
-        return frame.index, frame.header, columns
-    if not frame.labelled and (frame.separator is None or columns[0].numbers is not None):
-        numbers = np.arange(len(frame.lines)) + (frame.separator is not None)
-        return column_of("", numbers), frame.header, columns
-    if len(columns) < 2:
-        raise InputError("the table has one column; cells are separated by , ; | or tabs")
-    last_is_labels = columns[-1].name == "" != columns[0].name and columns[-1].numbers is None
-    place = len(columns) - 1 if last_is_labels else 0
-    rows = columns[place]
-    if rows.name and rows.numbers is not None:
-        steps = np.sign(np.diff(rows.codes))
-        if header is None and len(np.unique(steps)) > 1 and not _sorted_as_text(rows):
-            raise InputError(
-                f"the first column, {rows.name!r}, looks like counts: add a column of row labels, "
-                f"or say --header if it is one; {_RECORDS_HINT}"
-            )
-        frame.notes.append(f"the numbers in the column {rows.name!r} are read as row labels")
-    others = np.delete(np.arange(len(columns)), place)
-    return rows, _some(frame.header, others), [columns[other] for other in others]
-
-
-def _chosen(
-    rows: Column, cols: Column, columns: list[Column], reading: Reading, notes: list[str]
-) -> tuple[Column, Column, list[Column]]:
-    """`ignore` names columns, or else rows."""
-    names = [cols.values[code] for code in cols.codes]
-    spelled = {str(name).casefold() for name in names}
+def _labels_and_counts(
+    frame: Frame, reading: Reading
+) -> tuple[Column, Column, list[Column], tuple[bool, bool]]:
+    """The labels of both sides, the columns of counts, and whether the user cut either side."""
+    spelled = {name.casefold() for name in frame.names}
+    # --ignore names columns, or else rows.
     ignored_rows = [name for name in reading.ignore if name.casefold() not in spelled]
+    reading = replace(reading, ignore=[name for name in reading.ignore if name not in ignored_rows])
+    ignored = {find(name, frame.names, "column") for name in reading.ignore}
+    places = [place for place in range(len(frame.names)) if place not in ignored]
+    labelling = table_label_columns(frame, places, reading)
+    if len(labelling) == len(frame.names):
+        raise InputError("the table has one column; if it should have more, name the --separator")
+    chosen = reading.choose(frame.names, frame.notes, labelling)
+    body = frame.body([*labelling, *chosen])
+    levels, columns = body.columns[: len(labelling)], body.columns[len(labelling) :]
+    rows = _row_labels(frame, levels, len(body.lines))
+    texts = sum(map(holds_words, columns))
+    if len(columns) - texts < 2 and (texts or len(levels) > 1) and len(body.columns) > 2:
+        if holds_words(columns[-1]) and texts == len(columns):
+            raise InputError(f"the cells are labels, not counts; {RECORDS_HINT}")
+        if not holds_words(columns[-1]) and not any(map(is_number, columns[0].values[:texts])):
+            raise InputError(f"only the last column holds counts; {long_form_hint(body.columns)}")
+    if texts > len(columns) / 2 and len(rows.values) < len(rows.codes):
+        raise InputError(f"the cells are labels, not counts; {RECORDS_HINT}")
     if ignored_rows:
-        codes = [find(name, [*rows.values, *names], "row or column") for name in ignored_rows]
+        codes = [find(name, [*rows.values, *frame.names], "row or column") for name in ignored_rows]
         kept = np.flatnonzero(~np.isin(rows.codes, codes))
-        notes.append(f"rows not used: {listed(ignored_rows)}")
+        if not len(kept):
+            raise InputError("--ignore leaves no row")
+        frame.notes.append(f"rows not used: {listed(ignored_rows)}")
         rows, columns = _some(rows, kept), [rows_of(column, kept) for column in columns]
-    ignore = [name for name in reading.ignore if name not in ignored_rows]
-    chosen = replace(reading, ignore=ignore).choose(names, notes)
-    return rows, _some(cols, np.array(chosen)), [columns[place] for place in chosen]
+    cut = bool(ignored_rows), len(labelling) + len(chosen) < len(frame.names)
+    return rows, _some(frame.header, np.array(chosen)), columns, cut
+
+
+def _row_labels(frame: Frame, levels: list[Column], length: int) -> Column:
+    if not levels:
+        return (
+            frame.index()
+            if frame.index
+            else column_of("", np.arange(length) + (frame.separator is not None))
+        )
+    if len(levels) == 1:
+        if levels[0].name and levels[0].numbers is not None:
+            frame.notes.append(
+                f"the numbers in the column {levels[0].name!r} are read as row labels"
+            )
+        return levels[0]
+    cells = [_cells(level) for level in levels]
+    labels = merged_labels(cells, range(length))
+    names = [level.name for level, own in zip(levels, cells, strict=True) if own == labels]
+    return column_of(
+        " / ".join(filter(None, names[:1] or [level.name for level in levels])), labels
+    )
+
+
+def _cells(column: Column) -> list[Label]:
+    values = ["" if isinstance(value, Blank) else value for value in column.values]
+    return [values[code] for code in column.codes]
 
 
 def _some(side: Column, places: Ints, default_name: str = "") -> Column:
@@ -106,50 +146,36 @@ def _some(side: Column, places: Ints, default_name: str = "") -> Column:
     return replace(some, name=side.name or default_name)
 
 
-def _without_totals(counts: Floats, side: Column, kind: str, notes: list[str], cut: bool) -> Ints:
-    """A total has both the label and the sums. One that merely has the sums is a category.
-
-    If the user has `cut` other lines, a total includes them still.
-    """
+def _totals(
+    counts: Floats, side: Column, kind: str, reading: Reading, notes: list[str], cut: bool
+) -> Bools:
     labels = [str(side.values[code]) for code in side.codes]
-    if labels[-1:] == [MISSING] and len(labels) > 2 and np.allclose(counts[-1], counts[:-1].sum(0)):
-        raise InputError(
-            f"the last {kind} has no label but sums the others; if a total, call it Total"
-        )
-    kept = np.array([not TOTAL.fullmatch(label) for label in labels], dtype=bool)
-    named = np.flatnonzero(~kept)
-    sums, rounding = counts[kept].sum(axis=0), _rounding_error(counts) if len(named) else 0
-    for place in named:
-        excess = counts[place] - sums
-        if len(labels) - len(named) > 1 and (-excess if cut else abs(excess)).max() <= rounding:
-            notes.append(f"left out the total {kind} {labels[place]!r}")
-        elif "total" in labels[place].lower():
-            raise InputError(
-                f"the {kind} {labels[place]!r} is not the sum of the others; "
-                "correct it, rename it or leave it out with --ignore"
-            )
-        else:
-            notes.append(f"kept the {kind} {labels[place]!r}, which is not the sum of the others")
-            kept[place] = True
-    # A label like 'All ages' is less sure, so its sums must be exact.
-    for place in np.flatnonzero(kept) if kept.sum() > 2 else ():
-        if any(map(TOTAL.fullmatch, re.findall(r"\w+", labels[place]))) and np.allclose(
-            2 * counts[place], counts[kept].sum(axis=0), rtol=1e-12, atol=0
-        ):
-            notes.append(f"left out the total {kind} {labels[place]!r}")
-            kept[place] = False
-    repeated = np.flatnonzero(np.bincount(side.codes[kept], minlength=1) > 1)
+    totals = find_totals(counts, labels, kind, reading.totals, notes, cut)
+    repeated = np.flatnonzero(np.bincount(side.codes[~totals], minlength=1) > 1)
     if len(repeated):
         label = side.values[repeated[0]]
         fault = "have no label" if label == MISSING else f"have the label {label!r}"
-        raise InputError(f"two {kind}s of the table {fault}; {_RECORDS_HINT}")
-    return np.flatnonzero(kept)
+        raise InputError(f"two {kind}s of the table {fault}; see --label-column; {RECORDS_HINT}")
+    if totals.all():
+        raise InputError(f"every {kind} of the table is a total")
+    return totals
 
 
-def _rounding_error(counts: Floats) -> float:
-    """How far a printed total can be from the sum of its printed parts."""
-    digits = next((d for d in range(9) if (counts == np.round(counts, d)).all()), 9)
-    return float(len(counts) * 0.5 * 10.0**-digits + 1e-12 * counts.max())
+def _are_proven_zero(blanks: Blanks, counts: Floats, total_rows: Bools, total_cols: Bools) -> bool:
+    """Whether each blank lies in a row or a column that reaches its total without it."""
+
+    def full(lines: Floats, totals: Bools) -> Bools:
+        sums = lines[:, ~totals].sum(axis=1, keepdims=True)
+        reached: Bools = np.isclose(lines[:, totals], sums, rtol=1e-12, atol=0).any(axis=1)
+        return reached
+
+    proven = (
+        full(counts, total_cols)[:, None]
+        | full(counts.T, total_rows)
+        | total_rows[:, None]
+        | total_cols
+    )
+    return bool(proven[blanks.cells].all())
 
 
 def _arranged(side: Column) -> tuple[Variable, Ints]:

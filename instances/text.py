@@ -5,14 +5,31 @@ import gzip
 import io
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import islice
+from operator import methodcaller
 from pathlib import Path
+from typing import Any
 
-from gapless.instances.limits import MAX_CELLS, MAX_FILE_BYTES, check_size
+from gapless.instances.limits import MAX_FILE_BYTES, check_size
 from gapless.problems.errors import InputError
+from gapless.problems.polling import poll
 
-SEPARATORS = ",;\t|"
-SAMPLE_CHARACTERS = 20_000
+_START_LINES = 100
+_START_CHARACTERS = 200_000
+# Encodings that are made of escapes would claim some plain ASCII texts.
+_DETECTION: dict[str, Any] = {
+    "prefer_superset": True,
+    "exclude_encodings": (
+        "utf-7",
+        "hz",
+        "iso2022_jp_2",
+        "iso2022_jp_2004",
+        "iso2022_jp_ext",
+        "iso2022_kr",
+    ),
+}
 
 
 def read_bytes(path: Path | None) -> bytes:
@@ -35,48 +52,56 @@ def read_bytes(path: Path | None) -> bytes:
 
 
 def decode(data: bytes, encoding: str | None, notes: list[str]) -> str:
-    # UTF-16 can be all ASCII bytes, but then it has zeros among them.
-    if encoding is None and data.isascii() and b"\0" not in data:
-        encoding = "ascii"
-    if encoding is None:
-        import chardet
+    import chardet
 
-        found = chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True)["encoding"]
-        if found is None:
-            raise InputError("the input is not text; if it is, name its --encoding")
-        encoding = found
-        # Short texts are easily taken for another code page.
-        if not data.isascii() and not encoding.lower().startswith("utf-8"):
-            notes.append(f"read as {encoding}; --encoding overrides that")
-    try:
-        return data.decode(encoding).removeprefix("\ufeff")
-    except (UnicodeError, LookupError) as error:
-        raise InputError(f"cannot read the input as {encoding}: {error}") from None
-
-
-def find_separator(text: str) -> str:
-    sample = "\n".join(text[:SAMPLE_CHARACTERS].splitlines()[:60])
-    candidates = [separator for separator in SEPARATORS if separator in sample]
-    if len(candidates) < 2:
-        return "".join(candidates) or ","
-    import clevercsv
-
-    dialect = clevercsv.Sniffer().sniff(sample.replace("\0", ""), delimiters=candidates)
-    if dialect is None:
-        raise InputError(f"cannot tell which of {candidates} separates the cells")
-    return dialect.delimiter or candidates[0]
-
-
-def split_rows(text: str, separator: str) -> Iterator[list[str]]:
-    check_size(text.count(separator) + text.count("\n"), MAX_CELLS, "cells")
-    # StringIO would take four bytes a character.
-    lines = io.TextIOWrapper(io.BytesIO(text.encode(errors="replace")), "utf-8", newline=None)
-    reader = csv.reader(
-        (line.rstrip(" \n") + "\n" for line in lines) if '"' in text else lines,
-        delimiter=separator,
-        skipinitialspace=True,
-        strict=True,
+    used = (
+        encoding
+        or chardet.detect(data, max_bytes=len(data) + 1, **_DETECTION)["encoding"]
+        or "utf-8"
     )
+    if not encoding and not data.isascii() and not used.lower().startswith("utf-8"):
+        notes.append(f"read as {used}; --encoding overrides that")
+    try:
+        return data.decode(used).removeprefix("\ufeff")
+    except (UnicodeError, LookupError) as error:
+        raise InputError(f"cannot read the input as {used} text; see --encoding: {error}") from None
+
+
+def first_lines(text: str, skip: int) -> str:
+    """The start of a text, on which its format and its separator are decided."""
+    lines = io.StringIO(text[:_START_CHARACTERS], newline=None)
+    return "".join(islice(lines, skip, skip + _START_LINES))
+
+
+def row_splitter(text: str, separator: str) -> Callable[[], Iterator[list[str]]]:
+    """A function that gives the text's rows from the top. Their cells may have spaces around."""
+    quoted = '"' in text
+    # R escapes a quote with a backslash, where CSV doubles it.
+    if '\\"' in text and not _is_csv(text, separator):
+        text = text.replace('\\"', '""')
+    # StringIO would take four bytes a character.
+    return partial(_rows, text.encode(errors="replace"), separator, quoted)
+
+
+def _is_csv(text: str, separator: str) -> bool:
+    try:
+        for _ in _rows(text.encode(errors="replace"), separator, True):
+            poll()
+    except InputError:
+        return False
+    return True
+
+
+def _rows(data: bytes, separator: str, quoted: bool) -> Iterator[list[str]]:
+    lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=None)
+    if not quoted:
+        return map(methodcaller("split", None if separator == " " else separator), lines)
+    return _quoted_rows(lines, separator)
+
+
+def _quoted_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    trimmed = (line.rstrip(" \n") + "\n" for line in lines)
+    reader = csv.reader(trimmed, delimiter=separator, skipinitialspace=True, strict=True)
     try:
         yield from reader
     except csv.Error as error:

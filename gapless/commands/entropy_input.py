@@ -1,6 +1,7 @@
 """Any input as attributes for the low-entropy commands, and what the user should know of it."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from gapless.instances.limits import check_size
 from gapless.instances.load import load
 from gapless.instances.reading import Reading
 from gapless.instances.records import as_records
+from gapless.instances.summary import describe_records
 from gapless.problems.data import Baskets, Floats
 from gapless.problems.entropy.attributes import Attributes
 from gapless.problems.entropy.problem import Enumeration
@@ -20,8 +22,12 @@ _LONG_LIST = 1000
 
 
 class AttributeData(NamedTuple):
+    """`rows` and `kind` say what was read, such as '8 baskets' and 'item'."""
+
     attributes: Attributes
     notes: list[str]
+    rows: str
+    kind: str = "attribute"
 
 
 def read_attributes(
@@ -30,25 +36,31 @@ def read_attributes(
     column = weight if isinstance(weight, str) else None
     given = None if weight is None or isinstance(weight, str) else _checked(weight)
     plain = column is None and reading == Reading()
-    notes: list[str] = []
-    data = (plain and _zero_one(source, given)) or _loaded(source, reading, column, given, notes)
-    if not len(data):
+    if plain and (matrix := _zero_one(source, given)):
+        data = AttributeData(matrix, [], counted(len(source), "record"))
+    else:
+        data = _loaded(source, replace(reading, wanted="items"), column, given)
+    if not len(data.attributes):
         raise InputError("the input has no attributes")
-    return AttributeData(_frequent(data, min_frequency, notes) if min_frequency else data, notes)
+    if given is not None:
+        data = data._replace(rows=f"{data.rows} with weights")
+    if min_frequency:
+        return data._replace(attributes=_frequent(data.attributes, min_frequency, data.notes))
+    return data
 
 
 def _loaded(
-    source: Any, reading: Reading, column: str | None, weights: Floats | None, notes: list[str]
-) -> Attributes:
+    source: Any, reading: Reading, column: str | None, weights: Floats | None
+) -> AttributeData:
     loaded = load(source, reading)
     if isinstance(loaded, Baskets) and column is None:
         check_size(len(loaded.names), MAX_ATTRIBUTES, "attributes")
-        notes += loaded.notes
-        return Attributes.of_baskets(loaded, loaded.weights if weights is None else weights)
+        items = Attributes.of_baskets(loaded, loaded.weights if weights is None else weights)
+        return AttributeData(items, loaded.notes, counted(len(loaded), "basket"), "item")
     records = as_records(loaded, reading, target=False, weight=column)
     check_size(len(records.attributes), MAX_ATTRIBUTES, "attributes")
-    notes += records.notes
-    return Attributes.of_records(records, records.weights if weights is None else weights)
+    attributes = Attributes.of_records(records, records.weights if weights is None else weights)
+    return AttributeData(attributes, records.notes, describe_records(records))
 
 
 def swamping_note(problem: Enumeration, count: int) -> list[str]:

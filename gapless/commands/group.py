@@ -1,7 +1,7 @@
 """`gapless group`: merge a table's rows and columns."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -84,7 +84,7 @@ class Group(Command):
         if self.rows is None:
             if self.cols is not None or self.weight is not None:
                 raise InputError("records need --rows, the column that predicts --cols")
-            return as_table(load(source, reading), reading)
+            return as_table(load(source, replace(reading, wanted="table")), reading)
         return as_records(
             load(source, reading),
             reading,

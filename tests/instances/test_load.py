@@ -12,8 +12,9 @@ from gapless.instances.graphs import read_dimacs
 from gapless.instances.load import load
 from gapless.instances.reading import Reading
 from gapless.instances.records import as_records
-from gapless.instances.sheets import frame_of_rows
+from gapless.instances.sheets import Sheet, frame_of_sheet
 from gapless.instances.tables import as_table
+from gapless.instances.text import row_splitter
 from gapless.problems.errors import InputError
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
@@ -29,7 +30,7 @@ def contents(baskets):
     [
         "c x\np edge 3 1\ne 1 2\n",
         "p col 3 2\r\ne 1 2\r\ne 2 1",
-        "P EDGE 3 2\n\nE 2 1\n",
+        "P EDGE 3 1\n\nE 2 1\n",
         "p edge 3 2\ne 1 2\ne 3 3\n",
     ],
 )
@@ -118,7 +119,7 @@ def test_any_text_gives_a_graph_or_a_clear_error(header, text):
 )
 def test_any_text_gives_baskets_or_a_clear_error(text, names):
     with suppress(InputError):
-        baskets = read_baskets(text, names, [])
+        baskets = read_baskets(text, Sheet(row_splitter(text, ","), ","), Reading(), names, [])
         assert {name for row in contents(baskets) for name in row} == set(baskets.names)
 
 
@@ -129,8 +130,12 @@ CELLS = st.sampled_from(["", "", "a", "b", "A", "1", "2", "1,5", "?", "Total", "
 @given(st.lists(st.lists(CELLS, max_size=4), max_size=6), st.sampled_from([None, True, False]))
 def test_any_sheet_gives_data_or_a_clear_error(cells, header):
     with suppress(InputError):
-        table = as_table(frame_of_rows(cells, header, ";", []), Reading())
+        table = as_table(
+            frame_of_sheet(Sheet(lambda: cells, ";"), Reading(header=header), []), Reading()
+        )
         assert table.counts.shape == (len(table.rows.values), len(table.cols.values))
     with suppress(InputError):
-        records = as_records(frame_of_rows(cells, header, ";", []), Reading())
+        records = as_records(
+            frame_of_sheet(Sheet(lambda: cells, ";"), Reading(header=header), []), Reading()
+        )
         assert records.codes().shape == (len(records), len(records.names))

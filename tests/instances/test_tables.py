@@ -87,7 +87,7 @@ def test_a_total_needs_both_the_label_and_the_sums(file, last):
         ("a,b,c\nx,u,p\nx,v,q\n", "--rows and --cols"),
         (',a,b\nx,1,"2\ny,3,4\n', "quote"),
         ("x,3,10,7\ny,3,4,1\nz,1,7,2\n", "--no-header"),
-        ("Region,Year,\nName,2019,2020\nx,1,2\ny,3,4\n", "if row 2 is the header"),
+        ("Region,Year,\nName,2019,2020\nx,1,2\ny,3,4\n", "row 2 may be the header"),
         (",a,b\nx,1,2\ny,3,4\nz,,\n", "row 'z', column 'a' is blank"),
         (",a,b\n", "no data rows"),
         ("\n\n", "empty"),
