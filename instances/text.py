@@ -77,7 +77,7 @@ def row_splitter(text: str, separator: str) -> Callable[[], Iterator[list[str]]]
     """A function that gives the text's rows from the top. Their cells may have spaces around."""
     quoted = '"' in text
     # R escapes a quote with a backslash, where CSV doubles it.
-    if '\\"' in text and not _is_csv(text, separator):
+    if '\\"' in text and (separator == " " or not _is_csv(text, separator)):
         text = text.replace('\\"', '""')
     # StringIO would take four bytes a character.
     return partial(_rows, text.encode(errors="replace"), separator, quoted)

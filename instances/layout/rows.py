@@ -44,13 +44,11 @@ def find_header(sample: Sample, reading: Reading) -> Header:
     if reading.header_rows:
         start = 0 if reading.skip is not None else int(np.argmax(sizes > 1))
         return _header(sample, start, min(start + reading.header_rows, len(sample)), core)
-    # Only the columns of labels on the left may go without a name.
+    # In a table, the columns of labels may go without a name.
     columns = np.flatnonzero(core)
     counts = columns[sample.numeric[columns]]
-    needed = (
-        counts if len(counts) > 1 and sample.numeric[columns[-len(counts) :]].all() else columns
-    )
-    needed = np.setdiff1d(needed, columns[:1])
+    is_table = len(counts) > 1 and counts[-1] - counts[0] < len(counts) > len(columns) - 4
+    needed = np.setdiff1d(counts if is_table else columns, columns[:1])
 
     def is_complete(first: int, end: int) -> bool:
         names = _header(sample, first, end, core).names
@@ -110,9 +108,13 @@ def merged_labels(levels: Sequence[Sequence[Label]], judged: Sequence[int]) -> l
     if _distinct([innermost[place] for place in judged if innermost[place] != ""]):
         return innermost
     # An outer label holds until the next one.
-    outer = [accumulate(map(str, level), lambda last, x: x or last) for level in levels[:-1]]
+    outer = [accumulate(map(str, level), _or_last) for level in levels[:-1]]
     stacks = zip(*outer, levels[-1], strict=True)
     return [" / ".join(str(label) for label in stack if label != "") for stack in stacks]
+
+
+def _or_last(last: str, label: str) -> str:
+    return label or last
 
 
 def _distinct(labels: Sequence[Label]) -> bool:

@@ -89,7 +89,7 @@ def test_a_table_is_read_or_the_advice_works(cli, file, source, options, advice,
         assert refusal.status
         assert advice in refusal.err
     outcome = cli("group", path, *options.split(), *advice.split(), "--json")
-    assert not outcome.err
+    assert outcome.status == 0, outcome.err
     assert outcome.json()["exact"]["value"] == pytest.approx(value, abs=1e-5)
 
 
