@@ -14,6 +14,8 @@ from gapless.problems.data import Label
 
 def as_label(value: Any) -> Label:
     """A cell as a label that JSON can hold. Every kind of missing value becomes blank."""
+    if type(value) is str and value.isascii():  # Most cells take this short way.
+        return value.strip().strip("\0")
     if isinstance(value, np.generic):
         value = _python_value(value)
     if isinstance(value, str):

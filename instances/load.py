@@ -87,7 +87,9 @@ def _parse(data: bytes, path: Path | None, reading: Reading) -> Loaded:
         from gapless.instances.arff import read_arff
 
         return read_arff(text, notes)
-    separator = reading.separator or shape.find_separator(start, form)
+    separator = reading.separator or shape.find_separator(
+        start, None if reading.format == "csv" else form
+    )
     sheet = Sheet(row_splitter(text, separator), separator, reading.skip or 0)
     found = _shape_of(sheet, form, reading)
     if found == "baskets":

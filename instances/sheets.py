@@ -35,8 +35,9 @@ Row: TypeAlias = Sequence[Any]
 _SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 5_000
 _FEWEST_SAMPLE_ROWS = 30
+_TAIL_ROWS = 60
 # A piece of this size stays in the processor's cache.
-_PIECE_CELLS = 20_000
+_PIECE_CELLS = 8_000
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,7 @@ class _BodyReader:
         columns = [self.used[place] for place in places]
         numbering, notes = Numbering(), list[str]()
         parts, lines = [], []
-        tail: deque[tuple[int, Row]] = deque(maxlen=_FEWEST_SAMPLE_ROWS * 3)
+        tail: deque[tuple[int, Row]] = deque(maxlen=_TAIL_ROWS)
         fault, count = None, 0
         for first_line, piece in self._pieces(head):
             codes = self._codes(piece, columns, numbering)
@@ -124,15 +125,21 @@ class _BodyReader:
             filled[~filled] = [_is_filled(piece[row]) for row in np.flatnonzero(~filled)]
             kept = np.flatnonzero(filled)
             fault = fault or self._first_misfit(piece, filled, first_line)
+            last = kept[-_TAIL_ROWS:]
             tail.extend(
-                (first_line + row, piece[row]) for row in kept[-_FEWEST_SAMPLE_ROWS * 3 :].tolist()
+                zip(
+                    (first_line + last).tolist(), map(piece.__getitem__, last.tolist()), strict=True
+                )
             )
-            parts.append(codes[kept])
+            parts.append(codes[kept].T)
             lines.append(first_line + kept)
             count += len(kept)
             check_size(count * len(columns), MAX_CELLS, "cells or more")
         count -= self._notes_below(tail, notes)
-        cells, numbers = np.concatenate(parts)[:count], np.concatenate(lines)[:count]
+        cells, numbers = (
+            np.ascontiguousarray(np.concatenate(parts, axis=1)).T[:count],
+            np.concatenate(lines)[:count],
+        )
         del parts
         if fault and fault[0] <= numbers[-1]:
             raise InputError(fault[1])
@@ -164,9 +171,13 @@ class _BodyReader:
             line += len(piece)
 
     def _codes(self, piece: list[Row], columns: list[int], numbering: Numbering) -> Codes:
+        if not columns:
+            return np.empty((len(piece), 0), dtype=np.int32)
         width = max(columns) + 1
         if min(map(len, piece)) < width:
             piece = [[*row, *[""] * (width - len(row))] for row in piece]
+        if len(columns) == width == max(map(len, piece)):  # Picking would cost time.
+            return numbering.codes(chain.from_iterable(piece)).reshape(-1, width)[:, columns]
         picked = map(itemgetter(*columns), piece)
         cells = chain.from_iterable(picked) if len(columns) > 1 else picked
         return numbering.codes(cells).reshape(len(piece), len(columns))
@@ -204,7 +215,7 @@ class _BodyReader:
     def _repeated_headers(self, cells: Codes, columns: list[int], numbering: Numbering) -> Bools:
         """Files that were joined repeat their header, whose names occur nowhere else."""
         names: list[Label] = [self.header.names[column] for column in columns]
-        named = np.array([name != "" for name in names])
+        named = np.array([name != "" for name in names], dtype=bool)
         alike = (cells == numbering.codes(names))[:, named]
         repeats: Bools = alike.all(axis=1)
         lone = len(self.used) < 2 or not named.any() or any(map(is_number, names))

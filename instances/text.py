@@ -76,32 +76,35 @@ def first_lines(text: str, skip: int) -> str:
 def row_splitter(text: str, separator: str) -> Callable[[], Iterator[list[str]]]:
     """A function that gives the text's rows from the top. Their cells may have spaces around."""
     quoted = '"' in text
+    padded = quoted and (" \n" in text or " \r" in text or text.endswith(" "))
     # R escapes a quote with a backslash, where CSV doubles it.
     if '\\"' in text and (separator == " " or not _is_csv(text, separator)):
         text = text.replace('\\"', '""')
     # StringIO would take four bytes a character.
-    return partial(_rows, text.encode(errors="replace"), separator, quoted)
+    return partial(_rows, text.encode(errors="replace"), separator, quoted, padded)
 
 
 def _is_csv(text: str, separator: str) -> bool:
     try:
-        for _ in _rows(text.encode(errors="replace"), separator, True):
+        for _ in _rows(text.encode(errors="replace"), separator, True, True):
             poll()
     except InputError:
         return False
     return True
 
 
-def _rows(data: bytes, separator: str, quoted: bool) -> Iterator[list[str]]:
+def _rows(data: bytes, separator: str, quoted: bool, padded: bool) -> Iterator[list[str]]:
     lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=None)
     if not quoted:
         return map(methodcaller("split", None if separator == " " else separator), lines)
+    # The csv module takes no spaces after a closing quote.
+    if padded:
+        return _quoted_rows((line.rstrip(" \n") + "\n" for line in lines), separator)
     return _quoted_rows(lines, separator)
 
 
 def _quoted_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    trimmed = (line.rstrip(" \n") + "\n" for line in lines)
-    reader = csv.reader(trimmed, delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     try:
         yield from reader
     except csv.Error as error:

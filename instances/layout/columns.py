@@ -41,7 +41,7 @@ def table_label_columns(frame: Frame, places: list[int], reading: Reading) -> li
     # Further columns of words join in until the labels tell the rows apart.
     while (
         count < len(head) - 1
-        and not _tell_apart(head[: count or 1])
+        and (not _tell_apart(head[: count or 1]) or (count == 1 and blank_cells(first).any()))
         and holds_words(head[count or 1])
     ):
         count = (count or 1) + 1

@@ -62,7 +62,9 @@ def find_header(sample: Sample, reading: Reading) -> Header:
             start -= 1
         elif sample.is_unlike_data(end) or (not known and (strange or cornered or not numbers)):
             start, end = end if is_complete(end, end + 1) else start, end + 1
-        elif not known and reading.header is None and is_complete(end, end + 1) and len(counts) > 1:
+        elif reading.header is None and (
+            (strange or cornered) if known else is_complete(end, end + 1) and len(counts) > 1
+        ):
             raise _unsure(sample, start, end, end + 1, "may be the header")
         else:
             break
@@ -76,7 +78,7 @@ def find_header(sample: Sample, reading: Reading) -> Header:
             start, end = more, more + 1
         elif more == end and _holds_units(sample, more):
             end += 1
-        elif not sample.is_unlike_data(more):
+        elif not (sample.is_unlike_data(more) or (reading.wanted == "table" and sizes[more] == 1)):
             break
         more += 1
     if more > end:
@@ -95,18 +97,21 @@ def _header(sample: Sample, start: int, end: int, core: Bools) -> Header:
     labelled = len(below) and below[:, -1].all() and _distinct(below[:, 0].tolist())
     if cornerless and labelled and not sample.is_unlike_data(end):
         return Header(start, end, ["", *levels[0][:-1]])
-    return Header(start, end, merged_labels(levels, np.flatnonzero(core)[1:].tolist()))
+    # Counts are named by the row nearest to them, and the answers in records by their question.
+    counts = bool(sample.numeric[core][2:].all())
+    return Header(start, end, merged_labels(levels, np.flatnonzero(core)[1:].tolist(), counts))
 
 
-def merged_labels(levels: Sequence[Sequence[Label]], judged: Sequence[int]) -> list[Label]:
-    """One label from several levels: the outermost, the innermost or all, to tell lines apart."""
-    innermost = [
-        next((x for x in stack[::-1] if x != ""), "") for stack in zip(*levels, strict=True)
-    ]
+def merged_labels(
+    levels: Sequence[Sequence[Label]], judged: Sequence[int], inner: bool = True
+) -> list[Label]:
+    """One label from several levels: of one level if that tells the lines apart, or of all."""
     if len(levels) == 1 or _distinct(["", *(levels[0][place] for place in judged)]):
         return list(levels[0])
-    if _distinct([innermost[place] for place in judged if innermost[place] != ""]):
-        return innermost
+    piles = zip(*(levels[::-1] if inner else levels), strict=True)
+    nearest = [next((label for label in pile if label != ""), "") for pile in piles]
+    if _distinct([nearest[place] for place in judged if nearest[place] != ""]):
+        return nearest
     # An outer label holds until the next one.
     outer = [accumulate(map(str, level), _or_last) for level in levels[:-1]]
     stacks = zip(*outer, levels[-1], strict=True)

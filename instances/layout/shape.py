@@ -32,6 +32,8 @@ _OTHER_FORMATS = {
     "a DIMACS CNF file": r"(c.*\n|\n)*p cnf ",
     "a DOT or GML graph": r"(strict )?(di)?graph\b[^,;\t\n]*\s*[\[{]",
 }
+# Shares of the rows: titles and notes make a few uneven, and baskets many.
+_FEW, _MANY = 0.2, 0.45
 _EDGE_HEADER = re.compile(r"source target|from to|src dst|\D+1 \D+2", re.IGNORECASE)
 
 
@@ -43,7 +45,7 @@ def binary_format(data: bytes) -> str | None:
 
 def text_format(start: str) -> str | None:
     """The format that a text's first lines declare."""
-    if PROBLEM_LINE.search(start):
+    if PROBLEM_LINE.search(start) or re.match(r"(c.*\n)*(e \d+ \d+\n){2}", start):
         return "col"
     if re.search(r"^[ \t]*@relation\b", start, re.IGNORECASE | re.MULTILINE):
         return "arff"
@@ -91,7 +93,9 @@ def find_shape(
     sample: Sample, separator: str, form: str | None, reading: Reading
 ) -> Literal["columns", "baskets", "edges"]:
     """`form` is what the file's name suggests. A Python list has no `separator`."""
-    rows = [row for row in range(len(sample)) if not sample.texts(row)[0].startswith((*"#%@",))]
+    rows = [
+        row for row in range(len(sample)) if not sample.texts(row)[0].startswith(("#", "%", "@"))
+    ]
     cells = sample.cells[rows or slice(None)]
     sizes = np.count_nonzero(cells, axis=1)
     if form == "edges" or (reading.wanted == "graph" and _is_edge_list(sample, rows)):
@@ -103,28 +107,32 @@ def find_shape(
         return "columns"
     items = [row[:size].tolist() for row, size in zip(cells, sizes, strict=True)]
     # A basket has no gap, and no item twice.
-    lists = np.mean([len(set(row) - {0}) == len(row) for row in items]) > 0.9
+    lists = np.mean([len(set(row) - {0}) == len(row) for row in items]) > 1 - _FEW / 2
     numbers = all_numbers([sample.labels[cell] for row in items for cell in row])
     if form == "dat":
         headed = sample.numeric.any() and not sample.number[rows[:1]].any()
         return "columns" if even and (headed or not lists) and len(items) > 1 else "baskets"
-    if separator == " " and numbers is not None and (numbers % 1 == 0).all():
+    whole = numbers is not None and (numbers % 1 == 0).all()
+    if separator == " " and numbers is not None and whole:
         rising = all((np.diff(row) > 0).all() for row in np.split(numbers, sizes.cumsum()))
-        return "baskets" if rising or (uneven > 0.2 and lists) or uneven > 0.5 else "columns"
+        return "baskets" if rising or (uneven > _FEW and lists) or uneven > _MANY else "columns"
     # In records a value keeps to its column; in baskets an item turns up anywhere.
     places = Counter(cell for cell, _ in {(c, p) for row in items for p, c in enumerate(row)})
-    wanders = np.mean([places[cell] > 1 for row in items for cell in row]) > 0.1
-    ids = not separator and numbers is not None and numbers.max() > 1 and (numbers % 1 == 0).all()
+    wanders = np.mean([places[cell] > 1 for row in items for cell in row]) > _FEW / 2
+    ids = numbers is not None and whole and numbers.max() > 1 and (uneven or not separator)
     named = separator and not set(items[0]).intersection(np.ravel(cells[1:]).tolist())
-    if not (lists and wanders and (ids or not sample.numeric.any())) or (named and uneven < 0.2):
+    basketlike = lists and (wanders or uneven > _MANY) and (ids or not sample.numeric.any())
+    if (
+        not basketlike
+        or (named and uneven < _FEW)
+        or (separator != " " and reading.wanted != "items")
+    ):
         return "columns"
     if separator == " " and not named:
         return "baskets"
-    if reading.wanted != "items" and separator != " ":
-        return "columns"
     raise InputError(
-        "the rows may be baskets of items, or records: say --format baskets, "
-        + ("or --header or --no-header for records" if separator else "or --no-header for records")
+        "the rows may be baskets of items: say --format baskets if so, or else --format csv; "
+        "with either, --header says that the first row holds names"
     )
 
 

@@ -61,6 +61,14 @@ GROUPED = [
     (TABLE.replace("south", "top,55,22,5\nsouth").replace("top", "Total top"), "", "", CLEAN),
     (FRAME.assign(any=FRAME.sum(axis=1)).to_csv(), "", "--totals drop", CLEAN),
     (HALVES, "", "", CLEAN),
+    ("c,x,x,y\nd,m,n,m\nregion,,,\n" + BODY, "", "--header-rows 3", CLEAN),
+    (",,mode,,Total\n,,a,b,\nsex,f,5,0,5\n,m,0,7,7\nTotal,,5,7,12\n", "", "", 1),
+    (
+        "id,Q1,,Q2\n,a,b,Reply\n1,a,,3\n2,c,b,4\n3,a,b,3\n4,c,,4\n",
+        "--rows Q1 --cols Q2",
+        "--header-rows 2",
+        1,
+    ),
     (",Year,Year,Year\n,2019,2020,2021\n" + BODY, "", "", CLEAN),
     ("Count,Column Labels,,\nRow Labels,1,2,3\n" + BODY, "", "--header-rows 2", CLEAN),
     (",motor,,own\n,a,b,a\n" + BODY, "", "", CLEAN),
@@ -123,6 +131,7 @@ def test_padded_baskets_give_their_sets(cli):
     assert "130" in out
     assert "9 items" in out
     assert "7 records" in read_line(path, header=True)
+    assert "7 records" in read_line(path, format="csv")
 
 
 def test_records_separated_by_spaces():
@@ -144,7 +153,7 @@ def test_baskets_in_python():
     for source in sources:
         assert read_line(source, format="baskets") == "2 baskets; 2 items: tea, milk"
     assert read_line([{"a", "b"}, set(), {"a"}]) == "3 baskets; 2 items: a, b"
-    assert read_line(lists, header=False).startswith("2 records")
+    assert read_line(lists, format="csv").startswith("2 records")
 
 
 def test_numeric_labels_in_a_frame_are_not_counted():
@@ -247,6 +256,11 @@ def test_a_long_file_keeps_its_rows_and_loses_its_notes(file):
     assert (len(records), records.lines[-1], records.target.values) == (36000, 36003, ("p", "q"))
     with pytest.raises(InputError, match="row 18002 has 2 cells"):
         as_records(load(file(half + "u,1\n" + half)), Reading())
+
+
+@pytest.mark.parametrize(("name", "rows"), [("r_freq.csv", 12), ("weights.arff", 4)])
+def test_rows_are_counted_when_no_column_is_used(name, rows):
+    assert len(as_records(load(FILES / name), Reading(), target=False, columns=[])) == rows
 
 
 def test_reading_heeds_a_stop():
