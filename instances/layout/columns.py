@@ -113,7 +113,8 @@ def _is_long_form(variables: list[Column], counts: Column) -> bool:
     """Combinations occur once, and most do: cells without cases may be left out."""
     sizes = [len(variable.values) for variable in variables if len(variable.values) > 1]
     dense = len(sizes) > 1 and max(sizes) < len(counts.codes) >= math.prod(sizes) / 2
-    counted = len(counts.values) > 2 and not holds_words(counts)
+    row_numbers = are_labels([counts.values[code] for code in counts.codes])
+    counted = len(counts.values) > 2 and not holds_words(counts) and not row_numbers
     return dense and counted and _tell_apart(variables)
 
 
