@@ -54,8 +54,6 @@ class Budget:
         self.seed = seed
         # 0 runs on, 1 stops, and a larger number counts polls down to 1.
         self.flag = np.array([0 if max_polls is None else max_polls + 1], dtype=np.int64)
-        # Whether an enumeration's patterns are wanted in memory, or only counted and ranked.
-        self.keep_patterns = True
         # What the progress bar says about the run.
         self.activity: Callable[[], str] = str
         self._started = solver_clock()
@@ -119,7 +117,6 @@ class Budget:
             workers=workers or self.workers,
             seed=self.seed,
         )
-        part.keep_patterns = self.keep_patterns
         part.flag[0] = self.flag[0]
         self._parts.append(part)
         try:

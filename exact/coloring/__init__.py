@@ -3,13 +3,13 @@
 SOLVERS = {
     "colors": {"auto": "auto:auto", "sat": "sat:sat", "cpsat": "cpsat:cpsat"},
     "errors": {
-        "auto": "errors_auto:auto",
-        "search": "errors_search:search",
-        "cpsat": "errors_cpsat:cpsat",
+        "auto": "errors.auto:auto",
+        "search": "errors.russian_dolls:search",
+        "cpsat": "errors.cpsat:cpsat",
     },
 }
 
 MODELS = {
     "colors": {"cpsat": "cpsat:exported_model", "sat": "cnf:exported_formula"},
-    "errors": {"cpsat": "errors_cpsat:exported_model"},
+    "errors": {"cpsat": "errors.cpsat:exported_model"},
 }

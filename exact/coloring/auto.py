@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from gapless.exact.coloring.bracket import Bracket, solve_with
-from gapless.exact.coloring.cover import by_cover
 from gapless.exact.coloring.reductions import by_component, core
 from gapless.exact.coloring.sat import by_sat
-from gapless.exact.coloring.subgraphs import largest_clique, mycielski, plain_witness
+from gapless.exact.coloring.set_cover import by_cover
+from gapless.exact.coloring.subgraph_bounds import largest_clique, mycielski, plain_witness
 from gapless.exact.turns import MILLISECOND, Work, in_turns, run, until
 from gapless.heuristics.coloring.dsatur import dsatur_colors
 from gapless.heuristics.coloring.eviction import Eviction, evict

@@ -9,7 +9,7 @@ import numpy as np
 
 from gapless.exact.coloring.bracket import Bracket
 from gapless.exact.coloring.cnf import Formula
-from gapless.exact.coloring.subgraphs import largest_clique
+from gapless.exact.coloring.subgraph_bounds import largest_clique
 from gapless.exact.sat import new_solver, run_sat, whole_proof
 from gapless.problems.budget import Budget
 from gapless.problems.coloring.problem import FewestColors

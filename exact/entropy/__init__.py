@@ -2,23 +2,23 @@
 
 SOLVERS = {
     "sets": {
-        "auto": "set_auto:auto",
-        "search": "set_search:search",
-        "levelwise": "set_levelwise:levelwise",
-        "sat": "set_sat:sat",
+        "auto": "sets.auto:auto",
+        "search": "sets.search:search",
+        "levelwise": "sets.levelwise:levelwise",
+        "sat": "sets.sat:sat",
     },
     "trees": {
-        "auto": "tree_search:search",
-        "search": "tree_search:search",
-        "levelwise": "tree_levelwise:levelwise",
-        "sat": "tree_sat:sat",
+        "auto": "trees.search:search",
+        "search": "trees.search:search",
+        "levelwise": "trees.levelwise:levelwise",
+        "sat": "trees.sat:sat",
     },
     "lowest": {
         "auto": "lowest:search",
         "search": "lowest:search",
-        "levelwise": "lowest_levelwise:levelwise",
-        "cpsat": "lowest_cpsat:cpsat",
+        "levelwise": "lowest:levelwise",
+        "cpsat": "trees.cpsat:cpsat",
     },
 }
 
-MODELS = {"lowest": {"cpsat": "lowest_cpsat:exported_model"}}
+MODELS = {"lowest": {"cpsat": "trees.cpsat:exported_model"}}

@@ -8,9 +8,12 @@ from gapless.problems.compiled import inlined
 from gapless.problems.data import Codes, Floats, Ints
 from gapless.problems.entropy.listing import Batch
 
-# The first batches are small, so that the bar for the patterns worth keeping rises early.
+# The first batches are small, so that the cutoff for the patterns worth keeping rises early.
 _FIRST_PATTERNS = 64
+# Room is made for patterns of this size. Longer ones only fill a buffer sooner.
 _NODES_A_PATTERN = 16
+# Each buffer holds this many times the patterns of the last, so that few are needed.
+_GROWTH = 8
 
 
 class Buffer(NamedTuple):
@@ -47,7 +50,7 @@ class Outlet:
         filled, starts, nodes, parents, scores, saved = self.buffer
         count, end = filled[0], starts[filled[0]]
         used = starts[: count + 1], nodes[:end], parents[:end], scores[:count], saved[:count]
-        wanted = min(8 * int(count), self.most)
+        wanted = min(_GROWTH * int(count), self.most)
         if 2 * count < len(scores) and 2 * end < len(nodes):
             batch = Batch(*(array.copy() for array in used))  # type: ignore[arg-type]
             filled[0] = 0
@@ -65,12 +68,12 @@ def is_full(buffer: Buffer, longest: int) -> bool:
 
 
 @inlined
-def emit(buffer: Buffer, nodes: Ints, size: int, label: Ints, score: float, saved: float) -> int:
-    """Append a pattern with its nodes relabelled, and return where they start."""
+def emit(buffer: Buffer, nodes: Ints, size: int, original: Ints, score: float, saved: float) -> int:
+    """Append a pattern under the problem's own indices, and return where they start."""
     filled = buffer.filled[0]
     start = buffer.starts[filled]
     for position in range(size):
-        buffer.nodes[np.uint64(start + position)] = label[np.uint64(nodes[position])]
+        buffer.nodes[np.uint64(start + position)] = original[np.uint64(nodes[position])]
     buffer.starts[filled + 1] = start + size
     buffer.scores[filled], buffer.saved[filled] = score, max(saved, 0.0)
     buffer.filled[0] = filled + 1

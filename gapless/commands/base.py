@@ -152,9 +152,10 @@ class Command(ReadingOptions, ABC):
             "input": str(source) if isinstance(source, str | Path) else type(source).__name__,
         }
         with self.budget() as budget, progress(budget):
-            budget.keep_patterns = keep_patterns
             if posed := supervised_reading(lambda: self._posed(source), budget):
                 problem, what_was_read = posed
+                if problem.enumerates:
+                    problem.keep_patterns = keep_patterns  # type: ignore[attr-defined]
                 provenance |= {"read": what_was_read, "size": problem.size}
                 result = self.solve(problem, budget)
             else:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -79,8 +78,9 @@ class ListingCommand(EntropyCommand):
         from gapless.commands.entropy_input import swamping_note
 
         if self.out is None:
-            result = super().solve(problem, budget)
-            if budget.keep_patterns and not self.count and result.count and not result.patterns:
+            result = self.stream(problem, budget, None)
+            wanted = problem.keep_patterns and not self.count
+            if wanted and "counts" in result.details and result.patterns is None:
                 result.notes.append(
                     f"the patterns were too many to keep; stream them with iter_{self.name()} "
                     "or out=, or allow more with memory_limit="
@@ -99,14 +99,18 @@ class ListingCommand(EntropyCommand):
         return result
 
     def stream(
-        self, problem: "Enumeration", budget: "Budget", sink: Callable[["Batch"], object]
+        self, problem: "Enumeration", budget: "Budget", sink: Callable[["Batch"], object] | None
     ) -> "ShownResult":
         """Solve, and hand the patterns to `sink` as they are found."""
-        from gapless.solving.registry import Solver, find_solver
-        from gapless.solving.solve import solve
-
-        solver = find_solver("exact", problem, self.exact)
-        if solver is None or callable(self.exact):
-            raise InputError("patterns can be streamed only from a built-in exact solver")
-        streaming = Solver(solver.name, partial(solver.function, sink=sink))
-        return solve(problem, budget, self.heuristic, streaming)
+        if sink is not None and self.exact == "none":
+            raise InputError("patterns can be streamed only from an exact solver")
+        problem.sink = sink
+        try:
+            result = super().solve(problem, budget)
+        finally:
+            problem.sink = None
+        # Where no solver has counted, a low solution shows one pattern: itself or a maximal one.
+        uncounted = not (result.count or result.complete or "counts" in result.details)
+        if uncounted and result.best is not None and problem.border != "minimal-high":
+            result.count = 1
+        return result

@@ -62,7 +62,7 @@ class PatternFile:
             self.error = error
 
 
-class _Lines(ABC):
+class _LineFormat(ABC):
     def __init__(self, problem: Enumeration) -> None:
         self.kind = problem.kind
         names = [self.spelled(name) for name in problem.data.names]
@@ -128,7 +128,7 @@ def _joined(separator: str, groups: Sequence[Sequence[Piece]]) -> list[Piece]:
     return [piece for group in groups for piece in (separator, *group)][1:]
 
 
-class _JsonLines(_Lines):
+class _JsonLines(_LineFormat):
     """Each line is a pattern as in a result, with the file's format number."""
 
     def spelled(self, name: str) -> str:
@@ -144,7 +144,7 @@ class _JsonLines(_Lines):
         return [*pieces, '],"score":', *score, ',"saved":', *saved, "}\n"]
 
 
-class _CsvLines(_Lines):
+class _CsvLines(_LineFormat):
     """Lists are joined by semicolons, and a tree's root is its first attribute."""
 
     def spelled(self, name: str) -> str:

@@ -6,13 +6,15 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from gapless.exact.entropy.counting.partition import extensions, new_partition
+from gapless.exact.entropy.counting.projection import Projection, project, relevant
 from gapless.problems.budget import Budget
 from gapless.problems.data import Bools, Floats, Ints
-from gapless.problems.entropy.partition import extensions, new_partition
 from gapless.problems.entropy.patterns import TIE, Kind, Pattern
-from gapless.problems.entropy.problem import Enumeration, LowestPatterns, Projection
+from gapless.problems.entropy.problem import Enumeration, LowestPatterns
+from gapless.problems.errors import InputError
 
-BEAM_WIDTH = 32
+# One attribute says little about what can grow from it, so a beam tries many at first.
 _STARTS = 500
 
 Growable: TypeAlias = Enumeration | LowestPatterns
@@ -31,40 +33,51 @@ def greedy(problem: Growable, budget: Budget) -> Pattern | None:
     return next(iter(grow(problem, budget, width=1)), None)
 
 
-def beam(problem: Growable, budget: Budget) -> Pattern | None:
-    """The greedy with many patterns kept at each size. It never does worse than the greedy."""
+def beam(
+    problem: Growable, budget: Budget, *, width: int = 32, starts: int = _STARTS
+) -> Pattern | None:
+    """The greedy from `starts` attributes, keeping `width` patterns of each size.
+
+    It never does worse than the greedy.
+    """
+    if min(width, starts) < 1:
+        raise InputError("a beam's width and starts must be at least 1")
     found = grow(problem, budget, width=1)
     if budget.stopped:
         return next(iter(found), None)
-    found += grow(problem, budget, BEAM_WIDTH)[:1]
+    found += grow(problem, budget, width, starts)[:1]
     choose = min if problem.sense == "min" else max
     return choose(found, key=problem.score, default=None)
 
 
-def grow(problem: Growable, budget: Budget, width: int) -> list[Pattern]:
+def grow(problem: Growable, budget: Budget, width: int, starts: int = _STARTS) -> list[Pattern]:
     """The patterns that a beam of this width ends with, the best first."""
     if isinstance(problem, LowestPatterns):
-        projection, length, limit, sign = problem.project(), problem.length, math.inf, problem.sign
+        projection, length, limit, sign = (
+            project(problem.data),
+            problem.length,
+            math.inf,
+            problem.sign,
+        )
     else:
-        projection, length, limit, sign = problem.relevant, problem.most, problem.limit, 1
-    growth = _Growth(projection, problem.kind, sign)
+        projection, length, limit, sign = relevant(problem), problem.most, problem.limit, 1
+    extender = _Extender(projection, problem.kind, sign)
     # The greedy would take the constant attributes first, one by one, and there can be thousands.
-    start = growth.constants(length) if width == 1 and sign > 0 else Pattern(())
+    start = extender.constants(length) if width == 1 and sign > 0 else Pattern(())
     kept = [Scored(start, 0.0)]
     for size in range(len(start.nodes) + 1, length + 1):
-        # One attribute says little about what can grow from it, so a beam tries many starts.
-        breadth = max(width, _STARTS) if size == 1 and width > 1 else width
-        grown = growth.best_extensions(kept, breadth, limit, budget)
+        breadth = max(width, starts) if size == 1 and width > 1 else width
+        grown = extender.best_extensions(kept, breadth, limit, budget)
         if not grown:
             break
         kept = grown
     patterns = [each.pattern for each in kept[:width]]
     if isinstance(problem, LowestPatterns) and len(patterns[0].nodes) < length:
-        patterns = [growth.padded(patterns[0], length)]
+        patterns = [extender.padded(patterns[0], length)]
     return [projection.restored(pattern) for pattern in patterns if pattern.nodes]
 
 
-class _Growth:
+class _Extender:
     def __init__(self, projection: Projection, kind: Kind, sign: int) -> None:
         self.kind, self.sign = kind, sign
         self.original, self.entropies = projection.original, projection.data.entropies

@@ -1,17 +1,15 @@
 """The low-entropy problems: list the sets, list the trees, or find the lowest of one size."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from numbers import Real
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from gapless.problems.data import Ints
 from gapless.problems.entropy import patterns
 from gapless.problems.entropy.attributes import Attributes
+from gapless.problems.entropy.listing import Batch, batch_of
 from gapless.problems.entropy.patterns import Kind, Pattern
 from gapless.problems.errors import InputError, InvalidSolutionError, counted
 from gapless.problems.problem import TOLERANCE, Json, Problem, Sense
@@ -29,16 +27,6 @@ def check_tree_attributes(count: int) -> None:
             f"{count:,} attributes could be in a tree, where the limit is "
             f"{MAX_TREE_ATTRIBUTES:,}; try --min-frequency"
         )
-
-
-class Projection(NamedTuple):
-    """Some attributes with equal rows merged. `original` gives their indices in the problem."""
-
-    data: Attributes
-    original: Ints
-
-    def restored(self, pattern: Pattern) -> Pattern:
-        return pattern._replace(nodes=tuple(self.original[list(pattern.nodes)].tolist()))
 
 
 @dataclass(eq=False, kw_only=True)
@@ -90,21 +78,13 @@ class EntropyProblem(Problem[Pattern]):
                 raise InvalidSolutionError(f"the pattern's {key} is {truth[key]}, not {stated}")
         return pattern
 
-    def project(self, most_bits: float = math.inf) -> Projection:
-        """The attributes of at most this entropy, the highest first.
-
-        No other can be in a pattern of that score, as no pattern scores below one of its nodes.
-        """
-        from gapless.problems.entropy.partition import merge_equal_rows
-
-        order = np.argsort(-self.data.entropies, kind="stable")
-        order = order[self.data.entropies[order] <= most_bits]
-        return Projection(merge_equal_rows(self.data.select(order)), order)
-
 
 @dataclass(eq=False, kw_only=True)
 class Enumeration(EntropyProblem):
-    """List every pattern within a threshold. The value is the size of the largest."""
+    """List every pattern within a threshold. The value is the size of the largest.
+
+    Patterns go to the `sink` if there is one, and otherwise stay in memory if `keep_patterns`.
+    """
 
     enumerates = True
 
@@ -113,6 +93,17 @@ class Enumeration(EntropyProblem):
     max_size: int | None = None
     count_only: bool = False
     border: Border | None = None
+    keep_patterns: bool = True
+    sink: Callable[[Batch], object] | None = None
+
+    def __getstate__(self) -> Json:
+        """A copy has no sink, which may be an open file."""
+        return vars(self) | {"sink": None}
+
+    def stream(self, found: Sequence[Pattern]) -> None:
+        """Score patterns and hand them to the sink, if there is one."""
+        if self.sink is not None and found:
+            self.sink(batch_of(found, [self.bits(each) for each in found], self.data.entropies))
 
     @property
     def limit(self) -> float:
@@ -126,11 +117,6 @@ class Enumeration(EntropyProblem):
     def most(self) -> int:
         """The most attributes that a pattern can have."""
         return min(self.low_attributes, self.max_size or self.low_attributes)
-
-    @cached_property
-    def relevant(self) -> Projection:
-        """The attributes that qualify on their own."""
-        return self.project(self.limit)
 
     @property
     def listed(self) -> str:

@@ -14,11 +14,11 @@ from brute_force.coloring import (
 
 from gapless.exact.coloring.auto import by_hard_part, exact_colors
 from gapless.exact.coloring.bracket import Bracket
-from gapless.exact.coloring.cliques import CliqueSearch
-from gapless.exact.coloring.cover import by_cover
+from gapless.exact.coloring.clique_search import CliqueSearch
 from gapless.exact.coloring.reductions import core
 from gapless.exact.coloring.sat import by_sat
-from gapless.exact.coloring.subgraphs import mycielski
+from gapless.exact.coloring.set_cover import by_cover
+from gapless.exact.coloring.subgraph_bounds import mycielski
 from gapless.exact.turns import run
 from gapless.instances.generators.coloring import planted_graph, random_graph
 from gapless.problems.budget import Budget

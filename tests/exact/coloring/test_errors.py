@@ -5,8 +5,8 @@ import pytest
 from brute_force.coloring import examples, fewest_errors, pose, small_records
 
 import gapless
-from gapless.exact.coloring.errors_core import ErrorsCore
-from gapless.exact.coloring.errors_search import by_dolls
+from gapless.exact.coloring.errors.reduction import ErrorsCore
+from gapless.exact.coloring.errors.russian_dolls import by_dolls
 from gapless.instances.generators.coloring import planted_matrix
 from gapless.problems.budget import Budget
 from gapless.problems.incumbent import Incumbent

@@ -9,17 +9,15 @@ from brute_force.entropy import Truth, key, random_data
 import gapless
 from gapless.commands.sets import Sets
 from gapless.commands.trees import Trees
-from gapless.exact.entropy import (
-    bitsets,
-    branch_table,
-    branches,
-    collector,
-    frames,
-    set_auto,
-    set_sat,
-    tree_search,
-)
-from gapless.exact.entropy.bitsets import pack_columns
+from gapless.exact.entropy import collector
+from gapless.exact.entropy.counting import bitsets
+from gapless.exact.entropy.counting.bitsets import pack_columns
+from gapless.exact.entropy.counting.projection import relevant
+from gapless.exact.entropy.sets import auto as set_auto
+from gapless.exact.entropy.sets import frames
+from gapless.exact.entropy.sets import sat as set_sat
+from gapless.exact.entropy.trees import branch_table, branches
+from gapless.exact.entropy.trees import search as tree_search
 from gapless.problems.budget import Budget
 from gapless.solving.solve import solve
 
@@ -132,7 +130,7 @@ def test_search_changes_from_bitsets_to_the_partition_on_the_way_down():
     rows = (random.random((300, 9)) < random.uniform(0.1, 0.5, 9)).astype(int)
     weights = random.integers(1, 9, 300)
     result = gapless.sets(rows, threshold=6.5, weight=weights)
-    assert 4 <= pack_columns(result.instance.relevant.data).most_cells < 64
+    assert 4 <= pack_columns(relevant(result.instance).data).most_cells < 64
     low = Truth(rows, weights).low("set", 6.5)
     assert_lists(result, "set", low, largest_of(low))
 
@@ -148,7 +146,7 @@ def test_the_large_cells_of_sparse_data_rule_out_only_high_sets(seed, monkeypatc
     fives = sorted(truth.scores("set", 5).values())
     low = truth.low("set", fives[20])
     result = gapless.sets(rows, threshold=fives[20], **options)
-    assert pack_columns(result.instance.relevant.data).most_cells == 4
+    assert pack_columns(relevant(result.instance).data).most_cells == 4
     assert_lists(result, "set", low, largest_of(low))
     maximal = gapless.sets(rows, threshold=fives[20], maximal=True, **options)
     assert_lists(maximal, "set", truth.maximal(fives[20], None), largest_of(low))

@@ -8,9 +8,13 @@ from brute_force.entropy import Truth, key, random_data
 
 import gapless
 from gapless.commands.lowest import Lowest
-from gapless.exact.entropy.floors import conditional_floors, information_caps
-from gapless.exact.entropy.lowest_cpsat import exported_model
-from gapless.exact.entropy.tree_pruning import edge_ranks, is_outranked, new_pruning
+from gapless.exact.entropy.counting.conditional_bounds import (
+    information_caps,
+    least_conditional_entropies,
+)
+from gapless.exact.entropy.counting.projection import project
+from gapless.exact.entropy.trees.cpsat import exported_model
+from gapless.exact.entropy.trees.pruning import edge_ranks, is_outranked, new_pruning
 from gapless.problems.budget import Budget
 from gapless.solving.solve import solve
 
@@ -63,17 +67,17 @@ def test_a_stopped_search_brackets_the_optimum(kind, highest, method, width, top
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_floors_never_exceed_a_conditional_entropy(seed):
+def test_lower_bounds_never_exceed_a_conditional_entropy(seed):
     rows, weights = random_data(seed, 6)
-    data, original = Lowest(size=1, weight=weights).pose(rows).project()
+    data, original = project(Lowest(size=1, weight=weights).pose(rows).data)
     truth = Truth(rows, weights)
     for place, node in enumerate(original):
         caps, places = information_caps(data, place), set(range(6)) - {place}
         for given in range(4):
-            floor = conditional_floors(data, given, Budget())[place]
+            lower_bound = least_conditional_entropies(data, given, Budget())[place]
             for others in map(list, combinations(places, given)):
                 left = truth.given(node, original[others]) + 1e-12
-                assert max(floor, data.entropies[place] - caps[others].sum()) <= left
+                assert max(lower_bound, data.entropies[place] - caps[others].sum()) <= left
 
 
 def test_the_exported_model_has_the_optimum_by_itself():

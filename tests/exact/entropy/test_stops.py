@@ -1,5 +1,6 @@
 """Stopped rankings and listings claim no more than they know, and no less than they show."""
 
+import threading
 from itertools import product
 
 import numpy as np
@@ -10,7 +11,9 @@ import gapless
 from gapless.commands.lowest import Lowest
 from gapless.commands.sets import Sets
 from gapless.commands.trees import Trees
+from gapless.exact.entropy.collector import Collector
 from gapless.problems.budget import Budget
+from gapless.problems.entropy.patterns import Pattern
 
 ROWS = np.random.default_rng(1).random((60, 6)) < np.linspace(0.1, 0.4, 6)
 
@@ -102,3 +105,52 @@ def test_a_stopped_listing_counts_what_it_shows_and_no_more_than_there_is(kind, 
 def test_no_time_at_all_counts_the_attributes_that_qualify_alone():
     result = gapless.trees(ROWS, kind="u", threshold=2.2, count=True, time_limit=0)
     assert (result.count, result.complete) == (6, False)
+
+
+@pytest.mark.parametrize("exact", ["none", lambda problem, best, budget: None])
+def test_a_listing_that_no_solver_counts_has_the_pattern_that_it_shows(exact):
+    options = {"threshold": 2.2, "exact": exact}
+    for result in (gapless.sets(ROWS, **options), gapless.trees(ROWS, kind="d", **options)):
+        assert (result.count, result.complete, result.notes) == (1, False, [])
+    assert gapless.sets(ROWS, maximal=True, **options).count == 1
+    assert gapless.sets(ROWS, minimal_high=True, **options).count == 0
+    assert gapless.sets(ROWS, threshold=0, exact=exact).count == 0
+
+
+@pytest.mark.parametrize("method", ["search", "levelwise"])
+@pytest.mark.parametrize("kind", ["set", "u-tree"])
+def test_a_solver_that_is_left_behind_keeps_its_counts(kind, method, monkeypatch):
+    options = {"threshold": 3, "exact": method, "heuristic": "none"}
+    command = Sets(**options) if kind == "set" else Trees(kind=kind, **options)
+    whole, show = command.run(ROWS), Collector.show
+    released, shown = threading.Event(), []
+
+    def show_and_hang(collector, batch, worker=0):
+        show(collector, batch, worker)
+        shown.extend(batch.scores)
+        if len(shown) > 10:
+            collector.budget.stop("time")
+            released.wait()
+
+    monkeypatch.setattr(Collector, "show", show_and_hang)
+    result = stopped(command, ROWS, None, workers=1)
+    found = len(shown)
+    released.set()
+    assert not result.complete
+    assert 10 < found == len(result.patterns) == result.count <= whole.count
+    assert sum(result.details["counts"].values()) == result.count
+
+
+def test_a_users_solver_streams_beside_a_users_heuristic(tmp_path):
+    def singles(problem, best, budget):
+        problem.stream([Pattern((attribute,)) for attribute in range(problem.size)])
+        best.listing.count, best.listing.complete = problem.size, True
+
+    options = {"threshold": 1, "max_size": 1, "exact": singles}
+    assert list(gapless.iter_sets(ROWS, **options)) == [
+        gapless.sets(ROWS, **options).instance.describe(Pattern((each,))) for each in range(6)
+    ]
+    out = tmp_path / "sets.jsonl"
+    result = gapless.sets(ROWS, out=out, heuristic=lambda problem: Pattern((0,)), **options)
+    assert (result.status, result.count, len(out.read_text().splitlines())) == ("optimal", 6, 6)
+    assert result.instance.sink is None

@@ -9,7 +9,8 @@ from ortools.sat.python import cp_model
 from pysat.solvers import Solver
 
 import gapless
-from gapless.exact.coloring import cnf, cpsat, errors_cpsat
+from gapless.exact.coloring import cnf, cpsat
+from gapless.exact.coloring.errors import cpsat as errors_cpsat
 
 CONTRADICTION = "a,b,y\n0,0,no\n0,1,yes\n1,0,yes\n0,1,no\n"
 

@@ -4,6 +4,9 @@ import pytest
 from brute_force.entropy import Truth, key, random_data
 
 import gapless
+from gapless.commands.lowest import Lowest
+from gapless.heuristics.entropy import forward
+from gapless.problems.budget import Budget
 
 
 def by_definition(truth, kind, size):
@@ -46,3 +49,11 @@ def test_the_beam_finds_a_pair_that_the_greedy_start_misses():
     rows = [[1, 0, 0], [0, 0, 0], [0, 1, 1], [0, 1, 1], [0, 0, 0]]
     greedy, beam = (gapless.lowest(rows, size=2, heuristic=name) for name in ("greedy", "beam"))
     assert greedy.gap.absolute[0] > beam.gap.absolute[1] == 0
+
+
+def test_a_beam_of_width_1_is_the_greedy_and_width_0_is_refused():
+    problem = Lowest(size=2).pose([[1, 0, 0], [0, 0, 0], [0, 1, 1], [0, 1, 1], [0, 0, 0]])
+    assert forward.beam(problem, Budget(), width=1) == forward.greedy(problem, Budget())
+    assert set(forward.beam(problem, Budget(), width=2, starts=3).nodes) == {1, 2}
+    with pytest.raises(gapless.InputError, match="at least 1"):
+        forward.beam(problem, Budget(), width=0)

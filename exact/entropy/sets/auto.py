@@ -3,7 +3,7 @@
 from itertools import islice
 
 from gapless.exact.entropy.collector import Collector, lister
-from gapless.exact.entropy.set_search import search_sets
+from gapless.exact.entropy.sets.search import search_sets
 from gapless.heuristics.entropy.forward import greedy
 from gapless.problems.budget import Budget
 from gapless.problems.entropy.problem import Enumeration
@@ -18,7 +18,7 @@ _MOST_SAT_CALLS = 300
 def auto(problem: Enumeration, collector: Collector, budget: Budget) -> str | None:
     """Search, unless a border is wanted that has long sets and few of them."""
     if problem.border is not None and _has_long_set(problem, budget):
-        from gapless.exact.entropy.set_sat import PROOF, BorderSearch, collect_border, is_encodable
+        from gapless.exact.entropy.sets.sat import PROOF, BorderSearch, collect_border, is_encodable
 
         if is_encodable(problem):
             border = BorderSearch(problem, budget)

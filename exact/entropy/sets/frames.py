@@ -4,49 +4,42 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.exact.entropy.bitsets import (
+from gapless.exact.entropy.counting.bitsets import (
     Bitsets,
     draw_large_cells,
     entropy_with,
     must_exceed,
     split_cells,
 )
+from gapless.exact.entropy.counting.partition import Partition, gain, seek
 from gapless.problems.compiled import inlined, lean_kernel
 from gapless.problems.data import Floats, Ints
 from gapless.problems.entropy.attributes import Attributes
-from gapless.problems.entropy.partition import Partition, gain, seek
 
 # The most entries in one table. A search that goes deeper than this allows is out of memory.
 _ROOM = 1 << 24
-# Below this many attributes, workers share out pairs, as single attributes would split unevenly.
-_FEW_ATTRIBUTES = 200
 
 
 class Frames(NamedTuple):
-    """Frame d belongs to the set `path[:d]`, whose entropy is `entropy[d]`.
+    """Frame d belongs to the set `path[:d]`.
 
     It has `width[d]` candidates with their `gains`, H(candidate | set). Those before `first[d]`
-    had their turn higher up. The others are sorted by falling gain, and `cursor[d]` is the next.
+    had their turn higher up. The others are sorted by falling gain. The search branches on those
+    from `cursor[d]` up to `end[d]`, which is -1 until it has looked at the frame.
     """
 
     depth: Ints
     path: Ints
+    # The set's entropy, and the sum of its attributes' own entropies.
     entropy: Floats
+    independent: Floats
     width: Ints
     first: Ints
     cursor: Ints
+    end: Ints
     candidates: Ints
     gains: Floats
     negligible: float
-
-
-class Share(NamedTuple):
-    """Every worker walks the sets of up to `depth` attributes, and owns them in turn."""
-
-    worker: int
-    workers: int
-    depth: int
-    turn: Ints
 
 
 def new_frames(data: Attributes, most: int) -> Frames:
@@ -56,9 +49,11 @@ def new_frames(data: Attributes, most: int) -> Frames:
         depth=np.zeros(1, dtype=np.int64),
         path=np.zeros(levels, dtype=np.int64),
         entropy=np.zeros(levels),
+        independent=np.zeros(levels),
         width=np.zeros(levels, dtype=np.int64),
         first=np.zeros(levels, dtype=np.int64),
         cursor=np.zeros(levels, dtype=np.int64),
+        end=np.full(levels, -1),
         candidates=np.empty((levels, len(data)), dtype=np.int64),
         gains=np.empty((levels, len(data))),
         negligible=data.negligible,
@@ -69,18 +64,13 @@ def new_frames(data: Attributes, most: int) -> Frames:
     return frames
 
 
-def new_share(worker: int, workers: int, attributes: int, most: int) -> Share:
-    depth = 2 if attributes < _FEW_ATTRIBUTES and most > 2 else 1
-    return Share(worker, workers, depth if workers > 1 else 0, np.zeros(1, dtype=np.int64))
-
-
 @inlined
-def owns(share: Share, size: int) -> bool:
-    """Whether the next set, of this size, is this worker's. Ask once for each."""
-    if size > share.depth:
-        return True
-    share.turn[0] += 1
-    return share.turn[0] % share.workers == share.worker  # type: ignore[no-any-return]
+def extend(frames: Frames, depth: int, chosen: int, own_entropy: Floats) -> None:
+    """Make the next set: that of this frame with its candidate at position `chosen`."""
+    attribute = frames.candidates[depth, chosen]
+    frames.path[depth] = attribute
+    frames.entropy[depth + 1] = frames.entropy[depth] + frames.gains[depth, chosen]
+    frames.independent[depth + 1] = frames.independent[depth] + own_entropy[attribute]
 
 
 @lean_kernel
@@ -95,37 +85,47 @@ def open_frame(
 ) -> None:
     """Fill the next frame with this one's candidates from `start` on that stay within `limit`.
 
-    The one at position `chosen` has joined the set. What it determines costs no counting: a gain
-    never rises as the set grows, and an attribute without gain changes no other's.
+    The one at position `chosen` has joined the set. A gain never rises as the set grows, and an
+    attribute without gain changes no other's, so a gain is counted again only if both have one.
+    That is done in the cheapest way that applies, each of which is prepared at its first use:
+
+    1. by bitsets, while the set has few cells;
+    2. not at all, if the set's large cells alone put the candidate past the limit;
+    3. by the partition of the rows.
     """
     candidates, gains, child = frames.candidates, frames.gains, depth + 1
-    entropy, prepared, by_bits, stacked = frames.entropy[child], False, False, False
-    terms, total, has_bits = partition.terms, partition.total, bitsets.cell_count[0] > 0
-    spare = limit - entropy
-    count = first = large = 0
+    terms, total, has_bitsets = partition.terms, partition.total, bitsets.cell_count[0] > 0
+    entropy = frames.entropy[child]
+    slack = limit - entropy
+    tried_bitsets = by_bitsets = partition_is_ready = False
+    width = first = large_cells = 0
     for position in range(start, frames.width[depth]):
         if position == chosen:
-            first = count
+            first = width
             continue
         attribute, gained = candidates[depth, position], gains[depth, position]
         if gained > 0 and gains[depth, chosen] > 0:
-            if not prepared:
-                prepared, by_bits = True, split_cells(bitsets, depth, frames.path[depth])
-            if by_bits:
+            if not tried_bitsets:
+                by_bitsets = split_cells(bitsets, depth, frames.path[depth])
+                tried_bitsets = True
+            if by_bitsets:
                 gained = entropy_with(bitsets, child, attribute, terms, total) - entropy
             else:
-                if has_bits and gained > spare:
-                    large = large or draw_large_cells(bitsets, frames.path, child)
-                    if must_exceed(bitsets, large, attribute, spare, terms, total):
+                if has_bitsets and gained > slack:
+                    if large_cells == 0:
+                        large_cells = draw_large_cells(bitsets, frames.path, child)
+                    if must_exceed(bitsets, large_cells, attribute, slack, terms, total):
                         continue
-                if not stacked:
-                    stacked = True
+                if not partition_is_ready:
                     seek(partition, frames.path, child)
+                    partition_is_ready = True
                 gained = gain(partition, attribute)
-        candidates[child, count] = attribute
-        gains[child, count] = gained if gained > frames.negligible else 0.0
-        count += entropy + gained <= limit
-    frames.width[child], frames.first[child], frames.cursor[child] = count, first, first
+        candidates[child, width] = attribute
+        gains[child, width] = gained if gained > frames.negligible else 0.0
+        if entropy + gained <= limit:
+            width += 1
+    frames.width[child], frames.end[child] = width, -1
+    frames.first[child] = frames.cursor[child] = first
 
 
 @lean_kernel
@@ -133,7 +133,7 @@ def sort_frame(frames: Frames, depth: int) -> None:
     """Shell's sort, which is quick on the nearly sorted order that a frame inherits."""
     candidates, gains = frames.candidates[depth], frames.gains[depth]
     first, count = frames.first[depth], frames.width[depth]
-    step = 1
+    step = 1  # Knuth's steps: 1, 4, 13, 40 and so on.
     while 9 * step < count - first:
         step = 3 * step + 1
     while step:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gapless.exact.coloring.bracket import Bracket
-from gapless.exact.coloring.cliques import CliqueSearch
+from gapless.exact.coloring.clique_search import CliqueSearch
 from gapless.exact.coloring.reductions import Forest
 from gapless.exact.turns import MILLISECOND, Work
 from gapless.heuristics.coloring.clique import greedy_clique

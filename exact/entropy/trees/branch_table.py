@@ -1,10 +1,10 @@
-"""All branches in one table, sorted for the compiled walk. It is built block by block."""
+"""All branches in one table, sorted for the depth-first search. It is built block by block."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from gapless.exact.entropy.branches import Stars
+from gapless.exact.entropy.trees.branches import Stars
 from gapless.problems.arrays import blocks_of, spans, starts_of
 from gapless.problems.budget import Budget
 from gapless.problems.data import Codes, Floats, Ints
@@ -34,6 +34,7 @@ def branches_of(blocks: list[Stars], attributes: int, budget: Budget) -> Branche
         counts[:, stars.width - 1] += np.bincount(stars.parent, minlength=attributes)
     sizes, widths = counts.ravel(), np.tile(np.arange(widest) + 1, attributes)
     starts, offsets = starts_of(sizes), starts_of(sizes * widths)
+    # A branch takes two 4-byte indices and its excess, and each child one index.
     needed = 16 * starts[-1] + 4 * offsets[-1]
     if offsets[-1] > _MOST_CHILDREN or (offsets[-1] > _BLOCK and needed > budget.free_memory()):
         budget.stop("memory")

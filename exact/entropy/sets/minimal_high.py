@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from gapless.exact.entropy.counting.partition import Partition, joint_entropies
+from gapless.exact.entropy.counting.projection import relevant
 from gapless.problems.budget import Budget
 from gapless.problems.data import Ints
 from gapless.problems.entropy.listing import Batch
-from gapless.problems.entropy.partition import Partition, joint_entropies
 from gapless.problems.entropy.problem import Enumeration
 
 
@@ -23,7 +24,7 @@ def minimal_rows(sets: Ints, limit: float, partition: Partition, budget: Budget)
 def minimal_of(high: Batch, problem: Enumeration, partition: Partition, budget: Budget) -> Batch:
     """The same for a batch, whose sets are over the problem's own indices."""
     place_of = np.zeros(problem.size, dtype=np.int64)
-    place_of[problem.relevant.original] = np.arange(len(problem.relevant.original))
+    place_of[relevant(problem).original] = np.arange(len(relevant(problem).original))
     minimal = [np.empty(0, dtype=np.int64)]
     for size, chosen in high.by_size():
         sets = place_of[high.take(chosen).nodes].reshape(-1, size)

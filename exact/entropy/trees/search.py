@@ -1,14 +1,14 @@
-"""Lists low trees with the compiled walk."""
+"""Lists low trees by joining their branches depth first."""
 
 from collections.abc import Iterator
 from functools import partial
 
-from gapless.exact.entropy.branch_table import Branches, branches_of
-from gapless.exact.entropy.branches import Stars, Widener, low_links
 from gapless.exact.entropy.collector import Collector, lister
-from gapless.exact.entropy.tree_walk import new_growth, plant, walk_trees
+from gapless.exact.entropy.counting.projection import relevant
+from gapless.exact.entropy.trees.branch_table import Branches, branches_of
+from gapless.exact.entropy.trees.branches import Stars, Widener, low_links
+from gapless.exact.entropy.trees.depth_first import grow_trees, new_tree, plant
 from gapless.problems.budget import Budget
-from gapless.problems.entropy.patterns import Pattern
 from gapless.problems.entropy.problem import Enumeration
 
 # With this many branches at hand, the trees that they suffice for are listed before more are found.
@@ -17,10 +17,10 @@ _MANY_BRANCHES = 200_000
 
 def stars_by_width(problem: Enumeration, budget: Budget) -> Iterator[list[Stars]]:
     """The low branches of one child, of two, and so on. A stop ends them early."""
-    level = list(low_links(problem.relevant.data, problem.limit, budget))
+    level = list(low_links(relevant(problem).data, problem.limit, budget))
     yield level
     if problem.kind == "u-tree" and problem.most > 2:
-        widener = Widener(problem.relevant.data, budget)
+        widener = Widener(relevant(problem).data, budget)
         while level and level[0].width + 1 < problem.most and not budget.stopped:
             yield (level := list(widener.wider(level, problem.limit)))
 
@@ -32,7 +32,7 @@ def search(problem: Enumeration, collector: Collector, budget: Budget) -> str | 
     def list_sizes(sizes: range) -> bool:
         if budget.stopped:
             return False
-        branches = branches_of(blocks, len(problem.relevant.data), budget)
+        branches = branches_of(blocks, len(relevant(problem).data), budget)
         return branches is not None and collector.share(partial(_work, collector, branches, sizes))
 
     listed = 0
@@ -49,17 +49,20 @@ def search(problem: Enumeration, collector: Collector, budget: Budget) -> str | 
 
 def _work(collector: Collector, branches: Branches, sizes: range, worker: int) -> bool:
     problem, budget = collector.problem, collector.budget
-    growth = new_growth(problem.relevant, problem.kind, sizes[0], sizes[-1])
-    outlet = collector.outlet(growth.most)
+    tree = new_tree(relevant(problem), problem.kind, sizes[0], sizes[-1])
+    collector.counters.append(lambda: dict(enumerate(tree.counts.tolist())))
+    outlet = collector.outlet(tree.max_size)
     # The highest entropies go first: their trees are the ones worth seeing if the run is stopped.
-    roots, done = list(range(worker, len(problem.relevant.data), collector.workers))[::-1], True
-    while (roots or not done) and not budget.stopped:
-        if done:
-            plant(growth, roots.pop())
-        floor = collector.floor(worker)
-        done = walk_trees(growth, branches, None, outlet.buffer, problem.limit, floor, budget.flag)
-        collector.show(outlet.drain(), worker)
-    collector.tally(dict(enumerate(growth.counts.tolist())), worker)
-    nodes, parents = growth.largest[:, : growth.largest_size[0]].tolist()
-    collector.note_low(Pattern(tuple(nodes), tuple(parents)), worker)
-    return done and not roots
+    for root in range(worker, len(tree.used), collector.workers):
+        plant(tree, root)
+        done = False
+        while not done:
+            if budget.stopped:
+                return False
+            saved = collector.saved_cutoff(worker)
+            done = grow_trees(
+                tree, branches, None, outlet.buffer, problem.limit, saved, budget.flag
+            )
+            collector.note_low(tree.largest(), worker)
+            collector.show(outlet.drain(), worker)
+    return True

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.exact.coloring.errors_core import ErrorsCore
+from gapless.exact.coloring.errors.reduction import ErrorsCore
 from gapless.exact.turns import MILLISECOND, Work, run, until
 from gapless.heuristics.coloring.annealing import TableG, added_errors, shift
 from gapless.problems.budget import Budget

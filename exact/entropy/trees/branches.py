@@ -16,19 +16,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.exact.entropy.floors import information_caps
-from gapless.exact.entropy.linkage import spread
+from gapless.exact.entropy.counting.conditional_bounds import information_caps
+from gapless.exact.entropy.counting.partition import Partition, joint_entropies, new_partition
+from gapless.exact.entropy.trees.completion_bounds import spread
 from gapless.problems.arrays import blocks_of
 from gapless.problems.budget import Budget
 from gapless.problems.compiled import lean_kernel
 from gapless.problems.data import Bools, Codes, Floats, Ints
 from gapless.problems.entropy.attributes import Attributes
-from gapless.problems.entropy.partition import Partition, joint_entropies, new_partition
 from gapless.problems.entropy.patterns import TIE
 from gapless.problems.entropy.problem import check_tree_attributes
 from gapless.problems.errors import InputError
 
 MAX_MODELLED_LINKS = 250_000
+# Branches a block: enough to hide the cost of a NumPy call, and few enough to heed a stop soon.
 _BLOCK = 1 << 17
 
 
@@ -136,17 +137,18 @@ def _propose(
     """
     count, outside = 0, len(rest) - 1
     for star in range(len(parents)):
-        parent, leaves, left = parents[star], 0.0, entropies[parents[star]]
+        parent = parents[star]
+        leaves, unexplained = 0.0, entropies[parent]
         spread(hanging, parent, children[star], outside, rest)
         for child in children[star]:
-            leaves, left = leaves + entropies[child], left - caps[parent, child]
+            leaves, unexplained = leaves + entropies[child], unexplained - caps[parent, child]
         for child in range(children[star, -1] - 1, -1, -1):
             if leaves + entropies[child] > limit + TIE:
                 break
             beyond = math.inf
             for on_child in range(outside + 1):
                 beyond = min(beyond, rest[outside - on_child] + hanging[child, on_child])
-            least = leaves + entropies[child] + left - caps[parent, child] + beyond
+            least = leaves + entropies[child] + unexplained - caps[parent, child] + beyond
             if child != parent and least <= limit + TIE:
                 pairs[count, 0], pairs[count, 1] = star, child
                 count += 1

@@ -6,7 +6,7 @@ from itertools import compress, pairwise
 import numpy as np
 from ortools.sat.python import cp_model
 
-from gapless.exact.coloring.errors_core import ErrorsCore
+from gapless.exact.coloring.errors.reduction import ErrorsCore
 from gapless.exact.cpsat import run_cpsat
 from gapless.exact.turns import Work, run
 from gapless.problems.arrays import by_appearance

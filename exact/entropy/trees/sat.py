@@ -7,12 +7,13 @@ forbidden as they turn up, and each low tree is listed and then blocked.
 from collections.abc import Iterator
 from functools import cache
 
-from gapless.exact.entropy.branches import modelled_links
 from gapless.exact.entropy.collector import Collector, lister
-from gapless.exact.entropy.set_sat import PROOF, at_most
+from gapless.exact.entropy.counting.partition import new_partition, stacked
+from gapless.exact.entropy.counting.projection import relevant
+from gapless.exact.entropy.sets.sat import PROOF, at_most
+from gapless.exact.entropy.trees.branches import modelled_links
 from gapless.exact.sat import new_solver, run_sat
 from gapless.problems.budget import Budget
-from gapless.problems.entropy.partition import new_partition, stacked
 from gapless.problems.entropy.patterns import Pattern, score_of, tree_of
 from gapless.problems.entropy.problem import Enumeration
 
@@ -23,8 +24,8 @@ class _Encoding:
     """Variables from 1 up: the nodes, the roots, the (parent, child) links, then D-trees' edges."""
 
     def __init__(self, problem: Enumeration, budget: Budget) -> None:
-        self.problem, self.count = problem, len(problem.relevant.data)
-        self.links = list(modelled_links(problem.relevant.data, problem.limit, budget))
+        self.problem, self.count = problem, len(relevant(problem).data)
+        self.links = list(modelled_links(relevant(problem).data, problem.limit, budget))
         self.link = {link: 2 * self.count + 1 + index for index, link in enumerate(self.links)}
         # What a link says about the score. A D-tree's direction says nothing.
         self.edge, self.top = self.link, 2 * self.count + len(self.links)
@@ -104,7 +105,7 @@ def _cycle(links: list[tuple[int, int]]) -> list[tuple[int, int]]:
 
 @lister
 def sat(problem: Enumeration, collector: Collector, budget: Budget) -> str | None:
-    encoding, partition = _Encoding(problem, budget), new_partition(problem.relevant.data)
+    encoding, partition = _Encoding(problem, budget), new_partition(relevant(problem).data)
 
     @cache
     def entropy(attributes: frozenset[int]) -> float:

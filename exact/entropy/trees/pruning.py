@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.exact.entropy.linkage import Linkage, least_completion, link, spread
+from gapless.exact.entropy.trees.completion_bounds import Linkage, least_completion, link, spread
 from gapless.problems.compiled import inlined
 from gapless.problems.data import Bools, Floats, Ints
 
@@ -21,8 +21,8 @@ class Pruning(NamedTuple):
     # Attributes by rising charge, which is the least that each adds to a tree that it joins.
     cheapest: Ints
     charges: Floats
-    # While the tree needs n more nodes, `rest[n, k]` sums the k lowest charges of unused ones.
-    rest: Floats
+    # While n nodes are missing, `charge_sums[n, k]` sums the k lowest charges of unused ones.
+    charge_sums: Floats
     # For D-trees: each edge's rank, the lowest rank on the path between two positions, and for
     # each size of the tree how many edges could replace a weaker one.
     ranks: Ints
@@ -44,7 +44,7 @@ def new_pruning(
         np.zeros(length),
         members[order],
         charges[order],
-        rest=np.zeros((length, length)),
+        charge_sums=np.zeros((length, length)),
         ranks=ranks,
         weakest=np.zeros((length, length), dtype=np.int64),
         swaps=np.zeros(length + 1, dtype=np.int64),
@@ -67,36 +67,39 @@ def is_outranked(pruning: Pruning, nodes: Ints, parents: Ints, size: int) -> boo
     Each such edge gives another, better tree, and still does when more leaves have joined.
     """
     ranks, weakest, new = pruning.ranks, pruning.weakest, size - 1
+    if len(ranks) == 0:  # The rule does not hold for U-trees.
+        return False
     swaps = pruning.swaps[size - 1]
-    for other in range(new if len(ranks) else 0):
+    for other in range(new):
         along = ranks[nodes[new], nodes[parents[new]]]
         if other != parents[new]:
             along = min(along, weakest[parents[new], other])
         weakest[new, other] = weakest[other, new] = along
-        swaps += ranks[nodes[new], nodes[other]] > along
+        if ranks[nodes[new], nodes[other]] > along:
+            swaps += 1
     pruning.swaps[size] = swaps
     return swaps >= pruning.top  # type: ignore[no-any-return]
 
 
 @inlined
 def least_rest(
-    pruning: Pruning, entropies: Floats, used: Bools, unfinished: Ints, need: int, spare: float
+    pruning: Pruning, entropies: Floats, used: Bools, unfinished: Ints, missing: int, slack: float
 ) -> float:
-    """The least that `need` unused attributes add, when only `unfinished` nodes take children.
+    """The least that `missing` unused attributes add, when only `unfinished` nodes take children.
 
-    The bounds come by rising cost, and the first to pass `spare` will do.
+    The bounds come by rising cost, and the first to pass `slack` will do.
     """
-    rest, found = pruning.rest[need], 0
+    charge_sums, found = pruning.charge_sums[missing], 0
     for index in range(len(pruning.cheapest)):
-        if found == need:
+        if found == missing:
             break
         if not used[pruning.cheapest[index]]:
-            rest[found + 1] = rest[found] + pruning.charges[index]
+            charge_sums[found + 1] = charge_sums[found] + pruning.charges[index]
             found += 1
-    least = rest[need] if found == need else math.inf
-    if need > 0 and least <= spare:
-        spread(pruning.hanging, unfinished[0], unfinished[1:], need, pruning.shared_out)
-        least = pruning.shared_out[need]
-    if need > 1 and least <= spare:
-        least = least_completion(pruning.linkage, entropies, used, need)
+    least = charge_sums[missing] if found == missing else math.inf
+    if missing > 0 and least <= slack:
+        spread(pruning.hanging, unfinished[0], unfinished[1:], missing, pruning.shared_out)
+        least = pruning.shared_out[missing]
+    if missing > 1 and least <= slack:
+        least = least_completion(pruning.linkage, entropies, used, missing)
     return least

@@ -77,20 +77,6 @@ def new_partition(data: Attributes) -> Partition:
     )
 
 
-def merge_equal_rows(data: Attributes) -> Attributes:
-    """The same distribution, with one row for each combination of values."""
-    if not data.weights.all():
-        data = data.reweighted(data.weights)
-    partition = new_partition(data)
-    stacked(partition, np.arange(len(data)))
-    cells = partition.cell_count[len(data)]
-    spokesrow = np.zeros(cells, dtype=np.int64)
-    spokesrow[partition.cell_of] = np.arange(len(data.weights))
-    weights = np.zeros_like(data.weights)
-    weights[spokesrow] = partition.mass[:cells]
-    return data.reweighted(weights)
-
-
 def stacked(partition: Partition, path: Sequence[int] | Ints) -> Floats:
     """Stack these attributes, and return the entropy at each height from 0 up."""
     seek(partition, np.asarray(path, dtype=np.int64), len(path))

@@ -6,8 +6,8 @@ import numpy as np
 
 from gapless.exact.coloring.auto import narrow
 from gapless.exact.coloring.bracket import Bracket
-from gapless.exact.coloring.errors_core import ErrorsCore
-from gapless.exact.coloring.errors_search import by_dolls
+from gapless.exact.coloring.errors.reduction import ErrorsCore
+from gapless.exact.coloring.errors.russian_dolls import by_dolls
 from gapless.exact.turns import MILLISECOND, Work, in_turns, run, until
 from gapless.heuristics.coloring.annealing import anneal
 from gapless.problems.budget import Budget
@@ -65,7 +65,7 @@ def _by_coloring(core: ErrorsCore, best: Incumbent[Codes], budget: Budget) -> Wo
 def _by_cpsat(core: ErrorsCore, best: Incumbent[Codes], budget: Budget) -> Work:
     # Paying ahead lets quicker methods make the import and the model needless.
     yield _SECOND // 8 + 5000 * len(core.matrix.rows) * core.k
-    from gapless.exact.coloring.errors_cpsat import MAX_CLAUSES, ErrorsModel
+    from gapless.exact.coloring.errors.cpsat import MAX_CLAUSES, ErrorsModel
 
     model, seconds = ErrorsModel(core), 1
     if model.clauses <= MAX_CLAUSES:

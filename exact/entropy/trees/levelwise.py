@@ -5,7 +5,8 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from gapless.exact.entropy.collector import Collector, lister
-from gapless.exact.entropy.tree_search import stars_by_width
+from gapless.exact.entropy.counting.projection import relevant
+from gapless.exact.entropy.trees.search import stars_by_width
 from gapless.problems.budget import Budget
 from gapless.problems.entropy.patterns import tree_of
 from gapless.problems.entropy.problem import Enumeration
@@ -26,8 +27,8 @@ class Rooted(NamedTuple):
 class _Combiner:
     def __init__(self, problem: Enumeration, budget: Budget) -> None:
         self.problem, self.budget, self.most = problem, budget, problem.most
-        self.entropies = problem.relevant.data.entropies.tolist()
-        self.spare = [problem.limit - entropy for entropy in self.entropies]
+        self.entropies = relevant(problem).data.entropies.tolist()
+        self.slack = [problem.limit - entropy for entropy in self.entropies]
         # The trees found so far at each root, by rising excess.
         self.at: list[list[Rooted]] = [[] for _ in self.entropies]
 
@@ -48,7 +49,7 @@ class _Combiner:
             for row, root, excess in zip(*stars, strict=True):
                 if self.budget.stopped:
                     return
-                if excess <= self.spare[root] and self.most > 1:
+                if excess <= self.slack[root] and self.most > 1:
                     links = tuple((int(root), child) for child in row.tolist())
                     members = sum(1 << node for node in [int(root), *row.tolist()])
                     yield Rooted(float(excess), 1, int(root), members, links)
@@ -56,18 +57,21 @@ class _Combiner:
     def _unions(self, star: Rooted, others: list[Rooted]) -> Iterator[Rooted]:
         """A D-tree of height one is a set of edges, whose costs add up."""
         yield star
-        for index, other in enumerate(others if star.members.bit_count() < self.most else []):
-            if star.excess + other.excess > self.spare[star.root]:
+        if star.members.bit_count() >= self.most:
+            return
+        for index, other in enumerate(others):
+            if star.excess + other.excess > self.slack[star.root]:
                 break
             yield from self._unions(_joined(star, other, 1), others[index + 1 :])
 
     def taller(self, tree: Rooted, leaves: list[int], height: int) -> Iterator[Rooted]:
         """The trees of this height that come from putting a known tree at each of `leaves`."""
         if not leaves:
-            yield from [tree] * (tree.height == height)
+            if tree.height == height:
+                yield tree
             return
         for below in self.at[leaves[0]]:
-            if tree.excess + below.excess > self.spare[tree.root] or self.budget.stopped:
+            if tree.excess + below.excess > self.slack[tree.root] or self.budget.stopped:
                 break
             disjoint = tree.members & below.members == 1 << below.root
             if disjoint and (tree.members | below.members).bit_count() <= self.most:

@@ -9,15 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gapless.exact.entropy.counting.partition import split_gain, term
 from gapless.problems.arrays import starts_of
 from gapless.problems.compiled import inlined, lean_kernel, popcount
 from gapless.problems.data import Bools, Codes, Floats, Ints, Words
 from gapless.problems.entropy.attributes import Attributes
-from gapless.problems.entropy.partition import split_gain, term
 from gapless.problems.entropy.patterns import TIE
 
+# Past these sizes the tables leave the processor's cache, and the partition takes over.
 _MOST_CELLS = 512
 _MOST_LEVELS = 24
+# The 64-bit words of one cache line, and of the widest vector register.
 _VECTOR_WORDS = 8
 # The most 8-byte entries in one table.
 _ROOM = 1 << 24
@@ -76,7 +78,7 @@ def pack_columns(data: Attributes) -> Columns:
     if (np.diff(data.first_item) > 1).any():
         return unused
     digits = range(int(data.weights.max()).bit_length())
-    # Whole vector registers of words spare the processor a slow tail.
+    # Whole vector registers of words slack the processor a slow tail.
     words = [math.ceil((data.weights >> digit & 1).sum() / 64) for digit in digits]
     words[-1] += -sum(words) % _VECTOR_WORDS
     shift = _aligned(1, sum(words), np.int64)[0]
@@ -133,6 +135,7 @@ def _draw_cells(bitsets: Bitsets, level: int) -> None:
     older = bitsets.cell_count[level - 1]
     for cell in range(older):
         slot[level, cell] = slot[level - 1, cell]
+    # Each new cell owns two rows of the pool: for what stays in its origin, and for what leaves.
     for cell in range(older, bitsets.cell_count[level]):
         origin = bitsets.origin[cell]
         whole, stays, leaves = pool[slot[level, origin]], pool[2 * cell - 1], pool[2 * cell]
@@ -203,16 +206,16 @@ def draw_large_cells(bitsets: Bitsets, path: Ints, length: int) -> int:
 
 @lean_kernel
 def must_exceed(
-    bitsets: Bitsets, cells: int, attribute: int, spare: float, terms: Floats, total: int
+    bitsets: Bitsets, cells: int, attribute: int, slack: float, terms: Floats, total: int
 ) -> bool:
-    """Whether the large cells alone show that H(attribute | the set) is above `spare`.
+    """Whether the large cells alone show that H(attribute | the set) is above `slack`.
 
     That entropy is a sum over all the set's cells, and no cell's part of it is negative.
     """
     for cell in range(cells):
         ones = _weigh_overlap(bitsets.large[cell], bitsets.bits[attribute], bitsets.shift)
-        spare -= split_gain(terms, total, bitsets.large_mass[cell], ones)
-        if spare < -TIE:
+        slack -= split_gain(terms, total, bitsets.large_mass[cell], ones)
+        if slack < -TIE:
             return True
     return False
 

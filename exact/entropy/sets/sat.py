@@ -12,11 +12,17 @@ from typing import NamedTuple
 import numpy as np
 from pysat.card import CardEnc, EncType
 
-from gapless.exact.entropy.border import minimal_rows
 from gapless.exact.entropy.collector import Collector, lister
+from gapless.exact.entropy.counting.partition import (
+    extensions,
+    joint_entropies,
+    new_partition,
+    stacked,
+)
+from gapless.exact.entropy.counting.projection import relevant
+from gapless.exact.entropy.sets.minimal_high import minimal_rows
 from gapless.exact.sat import new_solver, run_sat
 from gapless.problems.budget import Budget
-from gapless.problems.entropy.partition import extensions, joint_entropies, new_partition, stacked
 from gapless.problems.entropy.patterns import Pattern
 from gapless.problems.entropy.problem import Enumeration
 from gapless.problems.errors import InputError
@@ -46,7 +52,7 @@ def at_most(variables: list[int], most: int, top: int) -> tuple[list[list[int]],
 
 
 def is_encodable(problem: Enumeration) -> bool:
-    attributes = len(problem.relevant.data)
+    attributes = len(relevant(problem).data)
     return problem.most == attributes or attributes <= MAX_COUNTED_ATTRIBUTES
 
 
@@ -55,9 +61,9 @@ class BorderSearch:
 
     def __init__(self, problem: Enumeration, budget: Budget) -> None:
         self.limit, self.most, self.budget = problem.limit, problem.most, budget
-        self.partition = new_partition(problem.relevant.data)
-        self.everyone = np.arange(len(problem.relevant.data))
-        self.negligible = problem.relevant.data.negligible
+        self.partition = new_partition(relevant(problem).data)
+        self.everyone = np.arange(len(relevant(problem).data))
+        self.negligible = relevant(problem).data.negligible
         self.complete = False
         self._tried: set[tuple[int, ...]] = set()
         self._extended: set[tuple[int, ...]] = set()

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gapless.exact.coloring.bracket import Bracket
-from gapless.exact.coloring.cliques import CliqueSearch
-from gapless.exact.coloring.cover_bound import Sets, Weighing, reweigh
+from gapless.exact.coloring.clique_search import CliqueSearch
+from gapless.exact.coloring.set_cover_bound import Sets, Weighing, reweigh
 from gapless.exact.turns import MILLISECOND, Work
 from gapless.problems.arrays import starts_of
 from gapless.problems.budget import Budget

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from ortools.sat.python import cp_model
 
 from gapless.exact.cpsat import run_cpsat
-from gapless.exact.entropy.branches import modelled_links
-from gapless.exact.entropy.ranking import Ranking
+from gapless.exact.entropy.counting.projection import Projection, project
+from gapless.exact.entropy.top_patterns import TopPatterns
+from gapless.exact.entropy.trees.branches import modelled_links
 from gapless.problems.budget import Budget
 from gapless.problems.entropy.patterns import Pattern, tree_of
-from gapless.problems.entropy.problem import LowestPatterns, Projection
+from gapless.problems.entropy.problem import LowestPatterns
 from gapless.problems.errors import InputError
 from gapless.problems.incumbent import Incumbent
 from gapless.problems.problem import TOLERANCE
@@ -32,7 +33,7 @@ def build_model(problem: LowestPatterns, limit: float, budget: Budget) -> TreeMo
     """The trees whose edges are within `limit`, rooted at their node of highest entropy."""
     if problem.kind != "d-tree":
         raise InputError("the CP-SAT model is for --kind d-tree; use --exact search")
-    projection, model = problem.project(limit), cp_model.CpModel()
+    projection, model = project(problem.data, limit), cp_model.CpModel()
     entropies = projection.data.entropies
     nodes = [model.new_bool_var(f"node_{index}") for index in range(len(entropies))]
     roots = [model.new_bool_var(f"root_{index}") for index in range(len(entropies))]
@@ -71,8 +72,8 @@ def exported_model(problem: LowestPatterns, value: float | None) -> cp_model.CpM
 
 def cpsat(problem: LowestPatterns, best: Incumbent[Pattern], budget: Budget) -> None:
     """Solve once for each rank, forbidding the trees of the ranks before."""
-    ranking = Ranking.started(problem, best, budget)
-    built = build_model(problem, ranking.limit + TOLERANCE, budget)
+    ranking = TopPatterns.started(problem, best, budget)
+    built = build_model(problem, ranking.cutoff + TOLERANCE, budget)
     unseen = -math.inf
     for _ in range(problem.top):
         run = run_cpsat(built.model, budget, linearization_level=2)

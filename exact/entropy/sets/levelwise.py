@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gapless.exact.entropy.collector import Collector, lister
+from gapless.exact.entropy.counting.partition import joint_entropies, new_partition
+from gapless.exact.entropy.counting.projection import relevant
 from gapless.problems.arrays import blocks_of, spans
 from gapless.problems.budget import Budget
 from gapless.problems.data import Floats, Ints
-from gapless.problems.entropy.partition import joint_entropies, new_partition
 from gapless.problems.entropy.patterns import Pattern
 from gapless.problems.entropy.problem import Enumeration
 
@@ -25,7 +26,7 @@ class Level(NamedTuple):
 
 @lister
 def levelwise(problem: Enumeration, collector: Collector, budget: Budget) -> str | None:
-    data = problem.relevant.data
+    data = relevant(problem).data
     partition = new_partition(data)
     singles = np.arange(len(data))[:, None]
     level = Level(singles, np.zeros_like(singles), data.entropies)
@@ -36,7 +37,9 @@ def levelwise(problem: Enumeration, collector: Collector, budget: Budget) -> str
         keys = level.subsets[:, -1] * len(data) + level.sets[:, -1]
         # A set joins with each later one that differs only in its last attribute.
         group_ends = np.searchsorted(keys, (level.subsets[:, -1] + 1) * len(data))
-        partners = (group_ends - np.arange(len(keys)) - 1) * (level.sets.shape[1] < problem.most)
+        partners = group_ends - np.arange(len(keys)) - 1
+        if level.sets.shape[1] >= problem.most:
+            partners[:] = 0
         found, maximal = [], np.ones(len(keys), dtype=bool)
         for block in blocks_of(partners, _BLOCK):
             sets, subsets = _candidates(level, keys, len(data), block, partners[block])

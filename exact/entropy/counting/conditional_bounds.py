@@ -22,6 +22,7 @@ def information_caps(data: Attributes, attribute: int) -> Floats:
     overlaps = segment_sums(held[data.rows], data.first_row[data.first_item])
     departing = data.total - data.default_weights
     sides = np.array([departing[attribute], data.default_weights[attribute]])
+    # For each c: the larger share that it takes out of the cell, of the attribute's two sides.
     lost = np.maximum(overlaps / max(sides[0], 1), (departing - overlaps) / max(sides[1], 1))
     coarse = entropy_terms(sides / data.total).sum()
     caps = np.minimum(data.entropies[attribute] - coarse * np.maximum(1 - lost, 0), data.entropies)
@@ -29,20 +30,12 @@ def information_caps(data: Attributes, attribute: int) -> Floats:
     return np.maximum(caps, 0)  # type: ignore[no-any-return]
 
 
-def conditional_floors(data: Attributes, given: int, budget: Budget) -> Floats:
+def least_conditional_entropies(data: Attributes, given: int, budget: Budget) -> Floats:
     """For each attribute, the least of its entropy that so many others leave. A stop leaves 0."""
-    floors = np.zeros(len(data))
+    least = np.zeros(len(data))
     for attribute in range(len(data)):
         if budget.expired():
             break
         told = np.sort(information_caps(data, attribute))[len(data) - given :].sum()
-        floors[attribute] = max(data.entropies[attribute] - told, 0)
-    return floors
-
-
-def smallest_sums(values: Floats, most: int) -> Floats:
-    """The sum of the k smallest values for k from 0 to `most`; infinite where there are too few."""
-    sums = np.full(most + 1, np.inf)
-    sums[0] = 0
-    sums[1 : len(values) + 1] = np.cumsum(np.sort(values)[:most])
-    return sums
+        least[attribute] = max(data.entropies[attribute] - told, 0)
+    return least

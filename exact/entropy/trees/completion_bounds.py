@@ -2,6 +2,7 @@
 
 A D-tree scores the sum of its nodes' entropies less its edges' mutual information. A U-tree
 scores at least that, with weights that cap the information which children hold together.
+The bounds are derived in docs/entropy.md, under "Trees".
 """
 
 import math
@@ -29,12 +30,16 @@ class Linkage(NamedTuple):
     # For each cluster: whether the tree has a node in it, how many more it can give, and the
     # least that so many cost.
     entered: Bools
-    spare: Ints
+    available: Ints
     cost: Floats
 
 
 def link(weights: Floats, members: Ints, most: int) -> Linkage:
-    """Cluster `members` by their symmetric weights, for completions of up to `most` nodes."""
+    """Cluster `members` by their symmetric weights, for completions of up to `most` nodes.
+
+    This is Kruskal's order on a heaviest spanning tree. `scipy.cluster.hierarchy` would do, but
+    importing it takes 0.16 s, which is longer than most of these proofs.
+    """
     count = len(members)
     source, reach = np.zeros(count, dtype=np.int64), np.full(count, -1.0)
     _span(np.ascontiguousarray(weights), np.ones(count, dtype=bool), source, reach)
@@ -57,15 +62,15 @@ def link(weights: Floats, members: Ints, most: int) -> Linkage:
         np.array(merged, dtype=np.int64).reshape(-1, 2),
         reach[order],
         entered=np.zeros(clusters, dtype=bool),
-        spare=np.zeros(clusters, dtype=np.int64),
+        available=np.zeros(clusters, dtype=np.int64),
         cost=np.zeros((clusters, most + 1)),
     )
 
 
 def completions(
-    weights: Floats, entropies: Floats, more: int, bar: float, budget: Budget
+    weights: Floats, entropies: Floats, more: int, cutoff: float, budget: Budget
 ) -> Floats:
-    """`[v, k]` is the least that k nodes add to a tree within `bar` when they all hang on v.
+    """`[v, k]` is the least that k nodes add to a tree within `cutoff` when they all hang on v.
 
     It is infinite for a node that no such tree of `more + 1` nodes can have. Without those nodes'
     edges the bounds of the others rise, so this is repeated until no node goes.
@@ -76,7 +81,7 @@ def completions(
         own = entropies[members]
         bounds = _by_clusters(weights, own, more, budget), _by_repeats(weights, own, more, budget)
         least[members] = np.maximum(*bounds)
-        fits = own + least[members, -1] <= bar + TIE
+        fits = own + least[members, -1] <= cutoff + TIE
         if fits.all():
             break
         least[members[~fits]], members = math.inf, members[fits]
@@ -86,10 +91,8 @@ def completions(
 
 def _by_clusters(weights: Floats, entropies: Floats, more: int, budget: Budget) -> Floats:
     """The nodes are distinct, but their edges are too heavy."""
-    linkage, least = (
-        link(weights, np.arange(len(weights)), more),
-        np.zeros((len(weights), more + 1)),
-    )
+    linkage = link(weights, np.arange(len(weights)), more)
+    least = np.zeros((len(weights), more + 1))
     for node in takewhile(lambda _: not budget.stopped, linkage.members):
         least[node, -1] = least_completion(linkage, entropies, linkage.members == node, more)
         least[node, :-1] = linkage.cost[-1, :-1]
@@ -97,7 +100,11 @@ def _by_clusters(weights: Floats, entropies: Floats, more: int, budget: Budget) 
 
 
 def _by_repeats(weights: Floats, entropies: Floats, more: int, budget: Budget) -> Floats:
-    """The edges are true, but a node may be used again: k nodes are a neighbor's and the others."""
+    """The edges are true, but a node may be used again.
+
+    through_one[k, v] = min over u of H(u) - weight(v, u) + least[k - 1, u]
+    least[k, v] = min over j of through_one[j, v] + least[k - j, v]
+    """
     steps = entropies - weights
     np.fill_diagonal(steps, math.inf)
     least, through_one = np.zeros((2, more + 1, len(weights)))
@@ -137,29 +144,31 @@ def _span(weights: Floats, outside: Bools, source: Ints, reach: Floats) -> None:
 
 
 @lean_kernel
-def least_completion(linkage: Linkage, entropies: Floats, used: Bools, need: int) -> float:
-    """The least that `need` more members add to the tree on the `used` ones.
+def least_completion(linkage: Linkage, entropies: Floats, used: Bools, missing: int) -> float:
+    """The least that `missing` more members add to the tree on the `used` ones.
 
     No edge between two clusters is heavier than their merge. With each edge raised to that level,
     the best way to join nodes takes one edge at every merge that has nodes on both sides, unless
-    the tree already spans it. So the cheapest choice of nodes is a knapsack over the clusters.
+    the tree already spans it. So the cheapest choice of nodes is a knapsack over the clusters:
+
+        cost[whole, k] = min over j of cost[left, j] + cost[right, k - j] - level if both have nodes
     """
-    entered, spare, cost = linkage.entered, linkage.spare, linkage.cost
+    entered, available, cost = linkage.entered, linkage.available, linkage.cost
     for cluster in range(len(linkage.members)):
         attribute = linkage.members[cluster]
-        entered[cluster], spare[cluster] = used[attribute], not used[attribute]
+        entered[cluster], available[cluster] = used[attribute], not used[attribute]
         cost[cluster, 1] = entropies[attribute]
     whole = len(linkage.members) - 1
     for merge in range(len(linkage.level)):
         left, right, whole = linkage.merged[merge, 0], linkage.merged[merge, 1], whole + 1
         entered[whole] = entered[left] or entered[right]
-        spare[whole] = min(spare[left] + spare[right], need)
+        available[whole] = min(available[left] + available[right], missing)
         level = 0.0 if entered[left] and entered[right] else linkage.level[merge]
-        for taken in range(1, spare[whole] + 1):
+        for taken in range(1, available[whole] + 1):
             least = math.inf
-            for on_left in range(max(taken - spare[right], 0), min(taken, spare[left]) + 1):
+            for on_left in range(max(taken - available[right], 0), min(taken, available[left]) + 1):
                 joins = (on_left > 0 or entered[left]) and (on_left < taken or entered[right])
                 both = cost[left, on_left] + cost[right, taken - on_left]
-                least = min(least, both - level * joins)
+                least = min(least, both - level if joins else both)
             cost[whole, taken] = least
-    return cost[whole, need] if spare[whole] == need else math.inf
+    return cost[whole, missing] if available[whole] == missing else math.inf

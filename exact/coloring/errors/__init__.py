@@ -1,0 +1,1 @@
+"""Methods for the fewest errors with k colors."""

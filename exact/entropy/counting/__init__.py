@@ -1,0 +1,1 @@
+"""Joint entropies of sets of attributes, and bounds on them."""

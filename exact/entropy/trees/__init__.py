@@ -1,0 +1,1 @@
+"""Methods for D-trees and U-trees."""

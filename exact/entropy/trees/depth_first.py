@@ -1,0 +1,201 @@
+"""Puts trees together from branches, depth first, making each rooted tree once.
+
+Nodes take their branches in the order in which they joined, and a D-tree's node takes its own in
+the table's order. A D-tree is rooted at its lowest index, so it is made from one root only.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gapless.exact.entropy.buffer import Buffer, emit, is_full
+from gapless.exact.entropy.counting.projection import Projection
+from gapless.exact.entropy.trees.branch_table import Branches
+from gapless.exact.entropy.trees.pruning import Pruning, is_outranked, least_rest
+from gapless.problems.compiled import inlined, lean_kernel, should_stop
+from gapless.problems.data import Bools, Floats, Ints
+from gapless.problems.entropy.patterns import Kind, Pattern
+
+
+class PartialTree(NamedTuple):
+    """A tree under construction, for sizes from `min_size` to `max_size`."""
+
+    is_d_tree: bool
+    min_size: int
+    max_size: int
+    own_entropy: Floats
+    original: Ints
+    used: Bools
+    nodes: Ints
+    parents: Ints
+    # Each level of the search adds one branch. At each: the tree's size and score, the sum of its
+    # nodes' own entropies, the position whose turn it is to take a branch, and that position's
+    # next branch, or -1 for its first.
+    depth: Ints
+    size: Ints
+    score: Floats
+    independent: Floats
+    turn: Ints
+    cursor: Ints
+    # Whether the newest tree has yet to be judged and recorded.
+    fresh: Bools
+    # The trees made, by size, and the first of the largest.
+    counts: Ints
+    largest_nodes: Ints
+    largest_parents: Ints
+    largest_size: Ints
+
+    def largest(self) -> Pattern:
+        span = slice(self.largest_size[0])
+        return Pattern(
+            tuple(self.largest_nodes[span].tolist()), tuple(self.largest_parents[span].tolist())
+        )
+
+
+def new_tree(projection: Projection, kind: Kind, min_size: int, max_size: int) -> PartialTree:
+    def by_size() -> Ints:
+        return np.zeros(max_size + 1, dtype=np.int64)
+
+    return PartialTree(
+        kind == "d-tree",
+        min_size,
+        max_size,
+        projection.data.entropies,
+        projection.original,
+        used=np.zeros(len(projection.data), dtype=bool),
+        nodes=by_size(),
+        parents=by_size(),
+        depth=np.zeros(1, dtype=np.int64),
+        size=by_size(),
+        score=np.zeros(max_size + 1),
+        independent=np.zeros(max_size + 1),
+        turn=by_size(),
+        cursor=by_size(),
+        fresh=np.zeros(1, dtype=bool),
+        counts=by_size(),
+        largest_nodes=by_size(),
+        largest_parents=by_size(),
+        largest_size=np.zeros(1, dtype=np.int64),
+    )
+
+
+def plant(tree: PartialTree, root: int, excluded: Bools | bool = False) -> None:
+    """Start over from a bare root, for trees without the `excluded` attributes."""
+    tree.used[:] = excluded
+    tree.used[root] = True
+    if tree.is_d_tree:
+        tree.used[:root] = True
+    tree.nodes[0], tree.parents[0] = root, -1
+    tree.depth[0], tree.size[0], tree.turn[0], tree.cursor[0] = 0, 1, 0, -1
+    tree.fresh[0] = True
+    tree.score[0] = tree.independent[0] = tree.own_entropy[root]
+
+
+@inlined
+def _record(tree: PartialTree, depth: int, buffer: Buffer, saved_cutoff: float) -> None:
+    size, score = tree.size[depth], tree.score[depth]
+    tree.counts[size] += 1
+    if size > tree.largest_size[0]:
+        tree.largest_size[0] = size
+        for position in range(size):
+            tree.largest_nodes[position] = tree.nodes[position]
+            tree.largest_parents[position] = tree.parents[position]
+    saved = tree.independent[depth] - score
+    if saved > saved_cutoff:
+        start = emit(buffer, tree.nodes, size, tree.original, score, saved)
+        for position in range(size):
+            buffer.parents[start + position] = tree.parents[position]
+
+
+@inlined
+def _may_rank(tree: PartialTree, pruning: Pruning, depth: int, cutoff: float) -> bool:
+    size, slack = tree.size[depth], cutoff - tree.score[depth]
+    if is_outranked(pruning, tree.nodes, tree.parents, size):
+        return False
+    unfinished, missing = tree.nodes[tree.turn[depth] : size], tree.max_size - size
+    return least_rest(pruning, tree.own_entropy, tree.used, unfinished, missing, slack) <= slack  # type: ignore[no-any-return]
+
+
+@inlined
+def _attach(tree: PartialTree, branches: Branches, depth: int, branch: int) -> bool:
+    """Make the next level with this branch, unless one of its children is taken."""
+    size, turn, independent = tree.size[depth], tree.turn[depth], tree.independent[depth]
+    for index in range(branches.offset[branch], branches.offset[branch + 1]):
+        child = branches.children[index]
+        if tree.used[child]:
+            return False
+        tree.nodes[size], tree.parents[size] = child, turn
+        size, independent = size + 1, independent + tree.own_entropy[child]
+    tree.size[depth + 1], tree.independent[depth + 1] = size, independent
+    tree.score[depth + 1] = tree.score[depth] + branches.excess[branch]
+    if tree.is_d_tree:  # The node may take further branches.
+        tree.turn[depth + 1], tree.cursor[depth + 1] = turn, branch + 1
+    else:
+        tree.turn[depth + 1], tree.cursor[depth + 1] = turn + 1, -1
+    return True
+
+
+@inlined
+def _mark(tree: PartialTree, depth: int, used: bool) -> None:
+    for position in range(tree.size[depth - 1], tree.size[depth]):
+        tree.used[tree.nodes[position]] = used
+
+
+@lean_kernel
+def grow_trees(
+    tree: PartialTree,
+    branches: Branches,
+    pruning: Pruning | None,
+    buffer: Buffer,
+    cutoff: float,
+    saved_cutoff: float,
+    flag: Ints,
+) -> bool:
+    """Go on from the planted root. It returns true when done, and false when stopped or full.
+
+    It counts the trees within `cutoff`, and emits those that save more than `saved_cutoff`.
+    `pruning` is for trees of one size; without it, numba leaves its lines out.
+    """
+    depth, fresh = tree.depth[0], tree.fresh[0]
+    while not (should_stop(flag) or is_full(buffer, tree.max_size)):
+        size, turn, branch = tree.size[depth], tree.turn[depth], tree.cursor[depth]
+        if fresh:
+            fresh = False
+            promising = tree.score[depth] <= cutoff
+            if pruning is not None:
+                promising = _may_rank(tree, pruning, depth, cutoff)
+            if promising and size >= tree.min_size:
+                _record(tree, depth, buffer, saved_cutoff)
+            if not promising or size == tree.max_size:
+                tree.turn[depth] = size
+            continue
+        if turn == size:  # Every node has had its turn, so backtrack.
+            if depth == 0:
+                return True
+            _mark(tree, depth, False)
+            depth -= 1
+            continue
+
+        # A node's branches come by width, so its turn ends with the first that is too wide.
+        node = tree.nodes[turn]
+        if branch < 0:
+            branch = branches.first[node]
+        new_size = tree.max_size + 1
+        if branch < branches.first[node + 1]:
+            new_size = size + branches.offset[branch + 1] - branches.offset[branch]
+        if new_size > tree.max_size:
+            tree.turn[depth], tree.cursor[depth] = turn + 1, -1
+            continue
+
+        lower_bound = tree.score[depth] + branches.excess[branch]
+        if pruning is not None:
+            lower_bound += pruning.charge_sums[tree.max_size - size, tree.max_size - new_size]
+        if lower_bound > cutoff:  # The later branches of this width have no less excess.
+            tree.cursor[depth] = branches.width_end[branch]
+            continue
+        tree.cursor[depth] = branch + 1
+        if _attach(tree, branches, depth, branch):
+            depth, fresh = depth + 1, True
+            _mark(tree, depth, True)
+    tree.depth[0], tree.fresh[0] = depth, fresh
+    return False
