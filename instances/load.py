@@ -104,7 +104,9 @@ def _load_object(source: Any, reading: Reading) -> Loaded:
     laid_out = reading.header or reading.header_rows
     laid_out = laid_out and (is_list or (isinstance(source, np.ndarray) and source.ndim == 2))
     in_doubt = is_list and reading.wanted in ("items", "graph")
-    rows = rows_of_object(source) if reading.format in _SHAPES or laid_out or in_doubt else None
+    rows = rows_of_object(source) if reading.format in _SHAPES or in_doubt else None
+    if rows is None and laid_out:
+        rows = list(source)
     if rows is None:
         return read_object(source, dense=reading.wanted == "table")
     sheet = Sheet(lambda: rows, "", reading.skip or 0)

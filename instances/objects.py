@@ -51,9 +51,11 @@ def rows_of_object(source: Any) -> list[Sequence[Any]] | None:
     """The rows of a container of baskets or edges; None if it is a 0/1 matrix or a graph."""
     if hasattr(type(source), "tocsr") or hasattr(type(source), "is_multigraph"):
         return None
-    if len(getattr(source, "shape", ())) == 2 and not isinstance(source, np.ndarray):
+    if len(getattr(source, "shape", ())) == 2:
         frame = read_object(source)
         assert isinstance(frame, Frame)
+        if all(set(column.values) <= {0, 1} for column in frame.columns):
+            return None
         cells = (
             np.array(["" if isinstance(v, Blank) else v for v in c.values], dtype=object)[c.codes]
             for c in frame.columns
@@ -78,7 +80,10 @@ def _cells(row: Any) -> Sequence[Any]:
 
 
 def frame_of_dataframe(table: Any) -> Frame:
-    frame = frame_of_series(table.columns, len(table), lambda p, head: table.iloc[_rows(head), p])
+    views = [series for _, series in table.items()]
+    frame = frame_of_series(
+        table.columns, len(table), lambda p, head: views[p].iloc[:HEAD_ROWS] if head else views[p]
+    )
     return replace(frame, index=lambda: index_of(table))
 
 

@@ -76,9 +76,9 @@ def first_lines(text: str, skip: int) -> str:
 def row_splitter(text: str, separator: str) -> Callable[[], Iterator[list[str]]]:
     """A function that gives the text's rows from the top. Their cells may have spaces around."""
     quoted = '"' in text
-    padded = quoted and (" \n" in text or " \r" in text or text.endswith(" "))
+    padded = quoted and " " in text and (" \n" in text or " \r" in text or text.endswith(" "))
     # R escapes a quote with a backslash, where CSV doubles it.
-    if '\\"' in text and (separator == " " or not _is_csv(text, separator)):
+    if quoted and '\\"' in text and (separator == " " or not _is_csv(text, separator)):
         text = text.replace('\\"', '""')
     # StringIO would take four bytes a character.
     return partial(_rows, text.encode(errors="replace"), separator, quoted, padded)

@@ -48,13 +48,14 @@ def table_label_columns(frame: Frame, places: list[int], reading: Reading) -> li
     if not count and frame.labelled and len(places) <= _MOST_LONG_COLUMNS:
         _refuse_long_form(head[not first.name :], "--label-column 1 or --label-column none")
     typed, labels = frame.separator is not None, [first.values[code] for code in first.codes]
-    if count or not frame.labelled or (index and index.values != tuple(range(len(index.codes)))):
+    if count or not frame.labelled:
         return places[:count]
     if typed and (not first.name or reading.header or are_labels(labels)):
         return places[:1]
-    if not typed and (
-        frame.header.numbers is not None or len(head) < 3 or not _tell_apart([first])
-    ):
+    # A frame's own row numbers label nothing, but those left by a filter look like labels.
+    default = index is None or index.values == tuple(range(len(index.codes)))
+    doubtful = _tell_apart([first]) if default else are_labels(labels)
+    if not typed and not (doubtful and len(head) > 2 and frame.header.numbers is None):
         return []
     raise InputError(
         f"the first column, {first.name!r}, looks like counts: say --label-column none if it is, "

@@ -103,7 +103,9 @@ def find_shape(
     uneven = np.mean(sizes != np.median(sizes[1:] if len(sizes) > 1 else sizes))
     even = not uneven or (len(set(sizes[1:])) == 1 and sizes[0] == sizes[1] - 1)
     told = reading.header is not None or reading.header_rows or reading.label_column
-    if reading.wanted == "table" or (told and (even or form != "dat")):
+    if form == "dat" and not even and reading.wanted != "table":
+        return "baskets"
+    if reading.wanted == "table" or told:
         return "columns"
     items = [row[:size].tolist() for row, size in zip(cells, sizes, strict=True)]
     # A basket has no gap, and no item twice.
@@ -111,7 +113,7 @@ def find_shape(
     numbers = all_numbers([sample.labels[cell] for row in items for cell in row])
     if form == "dat":
         headed = sample.numeric.any() and not sample.number[rows[:1]].any()
-        return "columns" if even and (headed or not lists) and len(items) > 1 else "baskets"
+        return "columns" if (headed or not lists) and len(items) > 1 else "baskets"
     whole = numbers is not None and (numbers % 1 == 0).all()
     if separator == " " and numbers is not None and whole:
         rising = all((np.diff(row) > 0).all() for row in np.split(numbers, sizes.cumsum()))

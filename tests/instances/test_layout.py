@@ -152,6 +152,7 @@ def test_baskets_in_python():
     sources = lists, pd.Series(lists), pl.Series(lists), pd.DataFrame(lists), dict(enumerate(lists))
     for source in sources:
         assert read_line(source, format="baskets") == "2 baskets; 2 items: tea, milk"
+    assert read_line(np.eye(3, dtype=int), format="baskets").startswith("3 records; 3 attr")
     assert read_line([{"a", "b"}, set(), {"a"}]) == "3 baskets; 2 items: a, b"
     assert read_line(lists, format="csv").startswith("2 records")
 
@@ -162,6 +163,12 @@ def test_numeric_labels_in_a_frame_are_not_counted():
         with pytest.raises(InputError, match="--label-column"):
             gapless.group(source)
         assert gapless.group(source, label_column="age").value == pytest.approx(CLEAN, abs=1e-5)
+
+
+def test_numeric_labels_in_a_filtered_frame_are_not_counted():
+    frame = FRAME.set_axis([10, 20, 30, 40]).rename_axis("age").reset_index()
+    with pytest.raises(InputError, match="--label-column"):
+        gapless.group(frame[frame.age > 10])
 
 
 def test_a_sparse_table_of_zeros_and_ones():
