@@ -15,10 +15,9 @@ import numpy as np
 
 from gapless.instances.frames import build_column, column_of
 from gapless.instances.labels import widened
-from gapless.instances.numbers import to_numbers
+from gapless.instances.numbers import is_placeholder, to_numbers
 from gapless.instances.spelling import spelled_like
 from gapless.problems.data import (
-    BLANKS,
     MISSING,
     NOT_AVAILABLE,
     Blank,
@@ -40,7 +39,6 @@ _DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ]\d.*)?)?")
 # A time of day, or a duration as Python and pandas print one.
 _TIME = re.compile(r"(?:(-?\d{1,8}) days?,? \+?)?(\d{1,6}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 _INFINITIES = {"inf": math.inf, "-inf": -math.inf}
-_NO_VALUE = {*BLANKS, MISSING, *NOT_AVAILABLE}
 
 
 def as_measurements(
@@ -60,8 +58,11 @@ def as_measurements(
         if len(numbers) <= most_codes or are_identifiers:
             return column
     absent = [column.values[code] for code in np.flatnonzero(np.isnan(numbers))]
-    if words := NOT_AVAILABLE.intersection(absent):
-        noun, shown = scale_noun(notation), listed(sorted(words))
+    # Beside a few numbers, 'none' or a dash may mean something else than another gap does.
+    if len(numbers) <= most_codes and len(absent) > 1 and set(absent) - {MISSING, *NOT_AVAILABLE}:
+        return column
+    if words := [str(label) for label in absent if label != MISSING]:
+        noun, shown = scale_noun(notation), listed(words)
         notes.append(f"{column.name} holds {noun}s, so {shown} counts as missing")
     if np.array_equal(ranks, np.arange(len(ranks))) and absent in ([], [MISSING]):
         return replace(column, numbers=numbers, encoding=Encoding(notation))
@@ -124,7 +125,7 @@ def measure(variable: Variable, cells: Any, notes: list[str], decimal: str | Non
     column = _as_column(variable, cells)
     numbers = _new_numbers(column.values, notation, decimal)
     absent = (column.values[code] for code in np.flatnonzero(np.isnan(numbers)))
-    if unread := [label for label in absent if label not in _NO_VALUE]:
+    if unread := [label for label in absent if not _is_gap(label)]:
         subject = f"values of {variable.name!r} that are no {scale_noun(notation)}s"
         notes.append(f"{subject} count as missing: {listed(unread)}")
     return numbers[column.codes]
@@ -147,14 +148,21 @@ def _scale_of(column: Column, decimal: str | None) -> tuple[str | None, Floats]:
 
 
 def _read_all(labels: Sequence[Label], notations: Sequence[str]) -> tuple[str | None, Floats]:
-    present = [label for label in labels if label not in _NO_VALUE]
-    for notation in notations if present else ():
+    first = next((label for label in labels if not _is_gap(label)), None)
+    for notation in notations:
         # Most text fails at its first label, which spares reading the rest.
-        if np.isfinite(_numbers(present[:1], notation)[0]):
+        if first is not None and np.isfinite(_numbers([first], notation)[0]):
             numbers = _numbers(labels, notation)
-            if np.isfinite(numbers).sum() == len(present):
+            if all(
+                _is_gap(labels[code]) for code in np.flatnonzero(~np.isfinite(numbers)).tolist()
+            ):
                 return notation, numbers
     return None, np.full(len(labels), np.nan)
+
+
+def _is_gap(label: Label) -> bool:
+    """Whether a label among measurements stands for a missing one."""
+    return label in NOT_AVAILABLE or is_placeholder(label)
 
 
 def _numbers(labels: Sequence[Label], notation: str) -> Floats:
@@ -188,7 +196,7 @@ def _new_numbers(labels: Sequence[Label], notation: str, decimal: str | None) ->
         return _numbers(labels, notation)
     numbers = _numbers(labels, decimal or notation)
     unread = np.flatnonzero(np.isnan(numbers)).tolist()
-    if not decimal and any(labels[code] not in _NO_VALUE for code in unread):
+    if not decimal and not all(_is_gap(labels[code]) for code in unread):
         other = _numbers(labels, "comma" if notation == "point" else "point")
         numbers = other if np.isnan(other).sum() < len(unread) else numbers
     for code in unread:
@@ -205,6 +213,8 @@ def _codes_of_other_spellings(
     notation, known = _read_all(variable.values, (fitted,) if fitted else NOTATIONS)
     if notation is not None:
         codes = _codes_by_value(known, _new_numbers(labels, notation, decimal))
+    if fitted and variable.missing is not None:
+        codes[[_is_gap(label) for label in labels]] = variable.missing
     rest = tuple(label for label, code in zip(labels, codes, strict=True) if code < 0)
     respelled = spelled_like(Column("", rest, codes=codes[:0]), variable, notes).values
     codes[codes < 0] = [variable.code_of(label) for label in respelled]

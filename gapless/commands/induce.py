@@ -107,13 +107,15 @@ class Induce(Command):
 
     def _measured(self, column: "Column", notes: list[str]) -> "Column":
         from gapless.instances.encoder import as_measurements
+        from gapless.instances.numbers import is_number
+        from gapless.problems.data import MISSING, NOT_AVAILABLE
 
         if self.text_scales:
             return as_measurements(column, notes, self.decimal, self.bins)
         measured = as_measurements(column, [], most_codes=self.bins)
-        notation, many = measured.encoding.notation, len(column.values) > self.bins
-        is_numeric = notation in ("point", "comma") and (many or column.numbers is not None)
-        return measured if is_numeric else column
+        gaps = {MISSING, *NOT_AVAILABLE} if len(column.values) > self.bins else {MISSING}
+        is_numeric = all(is_number(value) or value in gaps for value in column.values)
+        return measured if is_numeric and measured.numbers is not None else column
 
     def pose_parts(self, problem: "InductionProblem", result: "Result") -> list["SplitProblem"]:
         nodes = problem.parse(result.solution or {}).descend(problem.positions)

@@ -100,9 +100,10 @@ def test_ordered_labels_that_a_node_never_saw_are_printed_where_they_go():
     assert gapless.ArbogodaiTree.from_dict(result.solution).predict([["p", "mid"]]).tolist() == [0]
 
 
-def test_distinct_measurements_with_one_gap_are_a_scale(file):
+@pytest.mark.parametrize("gap", ["NA", "-", "n/a", "Null"])
+def test_distinct_measurements_with_one_gap_are_a_scale(file, gap):
     lines = [f"{n * 0.37:.2f},{n > 3000}" for n in range(5000)]
-    result = gapless.induce(file("\n".join(["x,y", *lines, "NA,True"])), columns="x")
+    result = gapless.induce(file("\n".join(["x,y", *lines, f"{gap},True"])))
     assert (len(result.solution["cuts"]), result.details["accuracy"]) == (1, 1)
     assert "or missing" in str(result)
 
