@@ -18,7 +18,8 @@ from gapless.problems.polling import poll
 
 _COMMENT = re.compile(r"^[#%@].*\n?", re.MULTILINE)
 _ONLY_NUMBERS = re.compile(r"[\d\s,;|]*")
-_PIECE_ROWS = 2000
+# A piece of this size stays in the processor's cache.
+_PIECE_ROWS = 100
 
 
 def read_baskets(

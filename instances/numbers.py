@@ -17,7 +17,7 @@ _PATTERNS = {
     for name, (mark, groups) in _MARKS.items()
 }
 # Most numbers are written this way, which is much quicker to read.
-_PLAIN = re.compile(r"-?\d{1,30}(\.\d+)?")
+_PLAIN = re.compile(r"-?\d{1,30}(\.\d+)?(e-\d+)?")
 _TO_PLAIN = {name: str.maketrans(mark, ".", groups) for name, (mark, groups) in _MARKS.items()}
 # What people and programs write in a column of numbers where they have none.
 _PLACEHOLDER = re.compile(r"[-\u2013\u2014.?:]*|#?n/?a|nan|null|none|missing", re.IGNORECASE)

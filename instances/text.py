@@ -78,7 +78,8 @@ def row_splitter(text: str, separator: str) -> Callable[[], Iterator[list[str]]]
     quoted = '"' in text
     padded = quoted and " " in text and (" \n" in text or " \r" in text or text.endswith(" "))
     # R escapes a quote with a backslash, where CSV doubles it.
-    if quoted and '\\"' in text and (separator == " " or not _is_csv(text, separator)):
+    escaped = "\\" in text and '\\"' in text  # The search for one character is much quicker.
+    if escaped and (separator == " " or not _is_csv(text, separator)):
         text = text.replace('\\"', '""')
     # StringIO would take four bytes a character.
     return partial(_rows, text.encode(errors="replace"), separator, quoted, padded)

@@ -105,7 +105,8 @@ def find_shape(
     told = reading.header is not None or reading.header_rows or reading.label_column
     if form == "dat" and not even and reading.wanted != "table":
         return "baskets"
-    if reading.wanted == "table" or told:
+    may_be_baskets = form == "dat" or separator == " " or reading.wanted == "items"
+    if reading.wanted == "table" or told or not may_be_baskets:
         return "columns"
     items = [row[:size].tolist() for row, size in zip(cells, sizes, strict=True)]
     # A basket has no gap, and no item twice.
@@ -124,11 +125,7 @@ def find_shape(
     ids = numbers is not None and whole and numbers.max() > 1 and (uneven or not separator)
     named = separator and not set(items[0]).intersection(np.ravel(cells[1:]).tolist())
     basketlike = lists and (wanders or uneven > _MANY) and (ids or not sample.numeric.any())
-    if (
-        not basketlike
-        or (named and uneven < _FEW)
-        or (separator != " " and reading.wanted != "items")
-    ):
+    if not basketlike or (named and uneven < _FEW):
         return "columns"
     if separator == " " and not named:
         return "baskets"
