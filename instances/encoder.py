@@ -213,8 +213,8 @@ def _codes_of_other_spellings(
     notation, known = _read_all(variable.values, (fitted,) if fitted else NOTATIONS)
     if notation is not None:
         codes = _codes_by_value(known, _new_numbers(labels, notation, decimal))
-    if fitted and variable.missing is not None:
-        codes[[_is_gap(label) for label in labels]] = variable.missing
+        if len(gaps := np.flatnonzero(np.isnan(known))) == 1:
+            codes[[_is_gap(label) for label in labels]] = gaps[0]
     rest = tuple(label for label, code in zip(labels, codes, strict=True) if code < 0)
     respelled = spelled_like(Column("", rest, codes=codes[:0]), variable, notes).values
     codes[codes < 0] = [variable.code_of(label) for label in respelled]
