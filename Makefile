@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OLDEST := .venv/oldest
+PYTEST := pytest -q -n auto --dist worksteal
 SUITES := classic grouping-simulation coloring-gaps hierarchy-gaps entropy-gaps
 
-.PHONY: demo test lint results
+.PHONY: demo test test-oldest lint results
 
 demo: .venv/installed
 	$(BIN)/gapless group mobility_erikson_ew
@@ -12,7 +14,14 @@ demo: .venv/installed
 	$(BIN)/gapless lowest vote --kind u-tree --size 5
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest -q -n auto --dist worksteal
+	$(BIN)/python -m $(PYTEST)
+
+# The tests, with the lowest version of every dependency that pyproject.toml allows.
+test-oldest:
+	$(PYTHON) -m venv --clear $(OLDEST)
+	sed -nE 's/.*"([a-z-]+)(\[[a-z]+\])?>=([^"]+)".*/\1==\3/p' pyproject.toml > $(OLDEST)/pins.txt
+	$(OLDEST)/bin/python -m pip install --quiet --constraint $(OLDEST)/pins.txt --editable '.[dev]'
+	NUMBA_CACHE_DIR=$(CURDIR)/$(OLDEST)/kernels $(OLDEST)/bin/python -m $(PYTEST)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -19,7 +19,7 @@ from .problems.errors import SolverError as SolverError
 from .problems.result import Result as Result
 from .study.bench import bench as bench
 from .study.report import report as report
-from .study.verify import load_result as load_result
-from .study.verify import verify as verify
+from .study.validation import load_result as load_result
+from .verification.verify import verify as verify
 
 __version__: str

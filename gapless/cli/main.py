@@ -22,7 +22,7 @@ _OTHER_COMMANDS = {
     "predict": "gapless.cli.predict:predict",
     "bench": "gapless.cli.study:bench",
     "report": "gapless.cli.study:report",
-    "verify": "gapless.cli.study:verify",
+    "verify": "gapless.cli.verify:verify",
     "instances": "gapless.cli.instances:instances",
 }
 
@@ -80,8 +80,18 @@ def main() -> None:
     if solver_left_running():
         # Python's orderly shutdown would wait for that solver's threads, or crash under them.
         discard_drafts()
+        _end_children()
         os._exit(status)
     sys.exit(status)
+
+
+def _end_children() -> None:
+    """A plug-in that was left behind cannot end the processes that it started."""
+    import psutil
+
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            child.kill()
 
 
 def _complain(cause: object, status: int) -> int:

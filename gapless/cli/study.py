@@ -1,6 +1,5 @@
-"""`gapless bench`, `report` and `verify`."""
+"""`gapless bench` and `report`."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -87,20 +86,3 @@ def report(folder: str, form: str | None, out: str | Path | None) -> None:
             remedy = "The runs are untouched: report again once that is mended, or with --out"
             raise SolverError(f"{error}. {remedy}.") from None
         click.echo(f"Wrote {Path(out, 'report.html')} and the files beside it.", err=True)
-
-
-@click.command()
-@click.argument("result", metavar="RESULT.json")
-@click.argument("source", metavar="INPUT")
-@click.option("--json", "as_json", is_flag=True, help="Print the verdict as JSON.")
-def verify(result: str, source: str, as_json: bool) -> int:
-    """Check a result against its input, without any solver.
-
-    It re-scores the solutions, checks constraints and witnesses, and says what it could not
-    check. The exit status is 1 on a mismatch.
-    """
-    from gapless.study.verify import verify
-
-    verdict = verify(result, source)
-    click.echo(json.dumps({"ok": verdict.ok, **vars(verdict)}) if as_json else verdict)
-    return 0 if verdict.ok else 1

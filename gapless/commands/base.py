@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import MISSING, Field, dataclass, fields
 from pathlib import Path
@@ -13,7 +13,7 @@ from gapless.commands.options import Number, OutputFile, byte_size, name_or_func
 from gapless.commands.reading_options import ReadingOptions
 from gapless.problems.errors import InputError, OutputError, listed
 from gapless.problems.problem import Json, Problem, Sense
-from gapless.problems.result import ExactRun, HeuristicRun, Result
+from gapless.problems.result import ExactRun, HeuristicRun
 
 if TYPE_CHECKING:
     from gapless.problems.budget import Budget
@@ -112,10 +112,6 @@ class Command(ReadingOptions, ABC):
 
     def pose(self, source: Any) -> Any:
         return self.state(self.read(source))
-
-    def pose_parts(self, problem: Any, result: Result) -> Sequence[Problem[Any]]:
-        """The problem of each of a result's parts, for `verify`."""
-        return []
 
     def solve(self, problem: Any, budget: "Budget") -> "ShownResult":
         from gapless.solving.solve import solve

@@ -1,6 +1,6 @@
 """`gapless color`: one step of function decomposition, or the coloring of a graph."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -44,7 +44,8 @@ class Color(Command):
         from gapless.instances.load import load
         from gapless.problems.data import Graph
 
-        loaded = load(source, self.reading())
+        # Without a bound set, only a graph can be colored.
+        loaded = load(source, replace(self.reading(), wanted=None if self.bound else "graph"))
         if isinstance(loaded, Graph):
             if self.bound or self.target or self.columns or self.ignore:
                 raise InputError("--bound, --target, --columns and --ignore are not for graphs")
@@ -61,7 +62,9 @@ class Color(Command):
         if self.proof and (self.colors or str(self.exact).lower() == "none"):
             raise InputError("--proof goes with neither --colors nor --exact none")
         if not isinstance(data, Graph) and not self.bound:
-            raise InputError(f"color needs --bound, with some of {listed(data.names)}")
+            raise InputError(
+                f"color needs --bound, with some of {listed(data.names)}; or --format edges"
+            )
         subject = data if isinstance(data, Graph) else Step(data, names(self.bound or ()))
         return FewestErrors(subject, self.colors) if self.colors else FewestColors(subject)
 

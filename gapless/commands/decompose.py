@@ -149,7 +149,7 @@ class Decompose(Command):
         from gapless.solving.registry import find_solver
         from gapless.solving.solve import solve
 
-        known, details = self._known_structure(problem), dict[str, Any]()
+        known, details = self.known_structure(problem), dict[str, Any]()
         heuristic = self._heuristic(problem, details)
         exact = find_solver("exact", problem, self.exact)
         if self.candidates:
@@ -214,7 +214,7 @@ class Decompose(Command):
         m = Settings.m if self.m is None else self.m
         return Settings(self.bound_size, self.selection, colorer, m)
 
-    def _known_structure(self, problem: "Decomposition") -> str | None:
+    def known_structure(self, problem: "Decomposition") -> str | None:
         from gapless.instances.models import Hierarchy
         from gapless.problems.hierarchy.structure import checked
 

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from gapless.problems.budget import Budget
     from gapless.problems.data import Records, Table, Variable
     from gapless.problems.grouping.side import Rules
-    from gapless.problems.result import Result
     from gapless.render.shown import ShownResult
 
 
@@ -124,9 +123,6 @@ class Group(Command):
                     + listed(side.labels)
                 )
         return problem
-
-    def pose_parts(self, problem: Any, result: "Result") -> list[Problem[Any]]:
-        return [problem.with_shape(*part.details["shape"]) for part in result.parts]
 
     def solve(self, problem: Any, budget: "Budget") -> "ShownResult":
         alone = super().solve

@@ -74,8 +74,4 @@ class ReadingOptions:
         from gapless.instances.reading import Reading
 
         options = {field.name: getattr(self, field.name) for field in fields(ReadingOptions)}
-        # Without a bound set, only a graph can be colored.
-        colors_graph = getattr(self, "problem", None) == "coloring" and not getattr(
-            self, "bound", None
-        )
-        return Reading(wanted="graph" if colors_graph else None, **options)
+        return Reading(**options)

@@ -3,14 +3,24 @@
 import json
 import math
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from gapless.instances.text import decode, read_bytes
 from gapless.problems.errors import InputError
-from gapless.problems.result import FORMAT, KNOWN_FORMATS
+from gapless.problems.result import FORMAT, KNOWN_FORMATS, Result
 
 _adapter = cache(TypeAdapter)
+
+
+def load_result(path: str | Path) -> Result:
+    """Read a result's JSON, or one line of a study's `runs.jsonl` saved on its own."""
+    data = read_bytes(None if path == "-" else Path(path))
+    content = stored_object(decode(data, None, []), str(path))
+    result: Result = validated(Result, content.get("result", content), str(path))
+    return result
 
 
 def validated(kind: Any, content: Any, where: str) -> Any:

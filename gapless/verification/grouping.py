@@ -1,0 +1,77 @@
+"""The claims of `group`: a frontier's shapes, and a permutation test."""
+
+from contextlib import suppress
+from functools import partial
+
+from gapless.commands.group import Group
+from gapless.commands.group_options import group_counts
+from gapless.problems.budget import Budget
+from gapless.problems.errors import InvalidSolutionError
+from gapless.problems.problem import Json
+from gapless.solving.frontier import frontier_shapes
+from gapless.solving.permutations import p_interval, permutation_test
+from gapless.solving.registry import built_in
+from gapless.solving.solve import solve
+from gapless.verification.agreement import check_agreement, claim_bound
+from gapless.verification.audit import Audit, FalseClaimError, Repetition, agrees, is_count
+
+
+def examine_grouping(audit: Audit, command: Group) -> None:
+    claim_bound(audit)
+    if command.frontier:
+        _examine_frontier(audit, command)
+    if (test := audit.take("permutations")) is not None:
+        _examine_permutations(audit, command, test)
+
+
+def _examine_frontier(audit: Audit, command: Group) -> None:
+    whole = audit.result
+    shapes = frontier_shapes(audit.problem, group_counts(command.max_shape or (None, None)))
+    stated = [part.details.get("shape") for part in whole.parts]
+    if not agrees(stated, [list(shape) for shape in shapes]):
+        raise InvalidSolutionError("the frontier must have each of its shapes once, in order")
+    for shape, result in zip(shapes, whole.parts, strict=True):
+        part = audit.add_part(result, audit.problem.with_shape(*shape))
+        part.take("shape")
+        check_agreement(part)
+        claim_bound(part)
+        _compare(audit, part)
+        _compare(part, audit)
+
+
+def _compare(audit: Audit, other: Audit) -> None:
+    """The other's solution, if it is one here too, must not beat what is claimed here."""
+    exact = audit.result.exact
+    if exact and other.solution is not None:
+        with suppress(InvalidSolutionError):
+            value = audit.problem.score(other.solution)
+            possible = audit.result.status != "infeasible" and not audit.beats(value, exact.bound)
+            source = other.prefix.rstrip(": ") or "the whole"
+            audit.expect(possible, f"the solution of {source} beats the bound, with {value:.12g}")
+
+
+def _examine_permutations(audit: Audit, command: Group, test: Json) -> None:
+    draws, reaching, undecided = (test[key] for key in ("draws", "reaching", "undecided"))
+    if not (
+        all(map(is_count, (draws, reaching, undecided)))
+        and reaching + undecided <= draws == command.permutations
+        and agrees(test["p"], p_interval(draws, reaching, undecided))
+        and audit.result.value is not None
+    ):
+        raise InvalidSolutionError("the figures of the permutation test do not agree")
+    statement = f"the p-value lies between {test['p'][0]:.6g} and {test['p'][1]:.6g}"
+    heuristic = audit.result.heuristic.solver if audit.result.heuristic else "none"
+    if audit.result.exact is None and heuristic not in built_in("heuristics", "grouping", "table"):
+        audit.unchecked(f"{statement}: it rests on a plug-in, which `verify` does not run")
+        return
+
+    def repeats(budget: Budget) -> bool:
+        budget.seed = command.seed
+        by_heuristic = partial(solve, heuristic=heuristic, exact="none")
+        again = permutation_test(audit.problem, audit.result, draws, budget, by_heuristic)
+        least, most = again["reaching"], again["reaching"] + again["undecided"]
+        if least > reaching + undecided or most < reaching:
+            raise FalseClaimError(f"that {least:,} draws reach the result")
+        return bool(reaching <= least and most <= reaching + undecided)
+
+    audit.repetitions.append(Repetition(statement, repeats))

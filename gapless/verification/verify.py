@@ -1,0 +1,104 @@
+"""Poses a result's problem again, examines the result, and has its claims proven again."""
+
+import pkgutil
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from gapless.commands import NAMES, command_class
+from gapless.commands.base import Command
+from gapless.problems.budget import Budget
+from gapless.problems.errors import InputError, listed
+from gapless.problems.result import Result
+from gapless.solving.supervise import supervised_reading
+from gapless.study.validation import load_result
+from gapless.verification.agreement import check_agreement
+from gapless.verification.audit import Audit, Claim, Repetition
+from gapless.verification.verdict import Verdict
+
+# What examines the claims, parts and details of each command, in this package.
+_EXAMINERS = {
+    "group": "grouping:examine_grouping",
+    "induce": "induction:examine_tree",
+    "color": "coloring:examine_coloring",
+    "decompose": "hierarchy:examine_hierarchy",
+    "sets": "entropy:examine_listing",
+    "trees": "entropy:examine_listing",
+    "lowest": "entropy:examine_ranks",
+}
+
+
+def verify(
+    result: Result | str | Path,
+    data: Any,
+    *,
+    quick: bool = False,
+    time_limit: float | None = None,
+    memory_limit: int | str | None = None,
+    workers: int | None = None,
+) -> Verdict:
+    """Establish a result from its input `data`. With `quick`, no solver runs.
+
+    >>> gapless.verify(gapless.group("hair_eye"), "hair_eye").ok
+    True
+    """
+    if not isinstance(result, Result):
+        result = load_result(result)
+    limits = {"time_limit": time_limit, "memory_limit": memory_limit, "workers": workers}
+    command = command_of(result, limits)
+    with command.budget() as budget:
+        return verify_within(budget, result, command, data, quick)
+
+
+def command_of(result: Result, limits: dict[str, Any]) -> Command:
+    """The command that made a result, with our limits. A result cannot have files written."""
+    name = result.provenance.get("command")
+    if name not in NAMES:
+        raise InputError("the result does not name the command that made it")
+    kind = command_class(name)
+    outputs = {field.name: None for field in fields(kind) if field.metadata["option"].output}
+    implied = kind.format_1_options if result.format == 1 else {}
+    return kind.from_options(implied | result.options | outputs | limits)
+
+
+def verify_within(
+    budget: Budget, result: Result, command: Command, data: Any, quick: bool
+) -> Verdict:
+    if _claims_nothing(result):
+        return Verdict(checked=["the run was stopped before it had read its input"])
+    if (problem := supervised_reading(lambda: command.pose(data), budget)) is None:
+        return Verdict(unchecked=["everything: the input could not be read within the limits"])
+    audit = Audit(result, problem)
+    audit.attempt("the result", lambda: _examine(audit, command))
+    audits = [audit, *audit.parts]
+    for each in audits:
+        each.expect(len(each.parts) == len(each.result.parts), "its parts are not those asked for")
+        if each.unexamined:
+            each.unchecked(f"the details {listed(each.unexamined)}")
+    if quick or audit.verdict.mismatches:
+        for each in audits:
+            claims: list[Claim | Repetition] = [*each.claims, *each.repetitions]
+            for claim in claims:
+                each.unchecked(f"{claim.statement}: this takes a solver")
+    else:
+        from gapless.verification.reproof import prove_again
+
+        budget.activity = lambda: "proving again"
+        prove_again(audits, budget)
+    return audit.verdict
+
+
+def _examine(audit: Audit, command: Command) -> None:
+    size = audit.result.provenance.get("size", audit.problem.size)
+    audit.expect(size == audit.problem.size, f"the size is {audit.problem.size}, not {size}")
+    check_agreement(audit)
+    pkgutil.resolve_name(f"{__package__}.{_EXAMINERS[command.name()]}")(audit, command)
+
+
+def _claims_nothing(result: Result) -> bool:
+    sides = [side for side in (result.heuristic, result.exact) if side]
+    figures: list[object] = [result.gap, result.count, result.complete]
+    figures += [result.exact and result.exact.bound]
+    figures += [figure for side in sides for figure in (side.value, side.solution)]
+    empty = all(figure is None for figure in figures) and not (result.parts or result.details)
+    return empty and result.status == "unknown" and "size" not in result.provenance
