@@ -45,7 +45,9 @@ class Blocks:
         self.core = core
         self.rows, self.cols = rows, cols = family_of(core.rows), family_of(core.cols)
         cells = np.ascontiguousarray(cols.sums(rows.sums(core.p).T))
-        self.allowed: Bools = cols.allowed(core.min_share)[:, None] & rows.allowed(core.min_share)
+        self.allowed: Bools = cols.allowed(core.min_col_share)[:, None] & rows.allowed(
+            core.min_row_share
+        )
         self.allowed &= cells >= core.min_cell
         if core.measure < GAMMA:
             self.gain = _gains(core.measure, core.flipped, cells, rows.mass, cols.mass)

@@ -42,7 +42,7 @@ def clustering_for(core: Core, width: int) -> Clustering:
     size = len(core.p) + 1
     points, rest, sums, saved = np.zeros((4, size, width + 2))
     order, place, group, opened, by_rate = np.zeros((5, size), dtype=np.int64)
-    least = np.array([*[core.min_cell] * width, core.min_share])
+    least = np.array([*[core.min_cell] * width, core.min_row_share])
     col_mass, kept, depth = np.empty(width), np.empty(size), np.array([-1])
     return Clustering(
         points,
@@ -112,7 +112,7 @@ def _two_by_two_bound(core: Core, search: Clustering, placed: int) -> float:
     a row is used up or where the group's share meets a limit.
     """
     atoms, col_mass, best = len(core.p), search.col_mass, -np.inf
-    least = max(core.min_share, 2 * core.min_cell)
+    least = max(core.min_row_share, 2 * core.min_cell)
     for rising in range(2):
         cell, mass = search.sums[0, 0], search.sums[0, 2]
         for rank in range(atoms):
@@ -147,8 +147,8 @@ def next_clustering(
     group, opened, kept, apart = search.group, search.opened, search.kept, core.rows.apart
     col_mass, place, rest = search.col_mass, search.place, search.rest
     atoms, width, most = len(core.p), len(col_mass), len(needs) - 1
-    constrained = core.min_share > 0 or core.min_cell > 0
-    two_by_two = width == most == 2 and max(core.min_share, core.min_cell) > 1e-6
+    constrained = core.min_row_share > 0 or core.min_cell > 0
+    two_by_two = width == most == 2 and max(core.min_row_share, core.min_cell) > 1e-6
     depth, effort, found = search.depth[0], 0, 0
     while depth >= 0 and effort < limit and not found:
         used, chosen = opened[depth], group[depth]

@@ -29,7 +29,7 @@ _MOST_BOUNDED_GROUPS = 40
 
 def rows_form_line(core: Core, shapes: Shapes) -> bool:
     """Whether the dynamic program is exact for these rows."""
-    plain = not (core.min_share or core.min_cell or len(core.rows.apart))
+    plain = not (core.min_row_share or core.min_cell or len(core.rows.apart))
     return shapes.fewest < len(core.p) and (core.rows.scale > 0 or (shapes.width == 2 and plain))
 
 

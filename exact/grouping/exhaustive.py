@@ -106,7 +106,7 @@ def feasible_among(groups: Ints, core: Core) -> Ints:
         return groups
     members = groups[:, None, :] == np.arange(groups.max() + 1)[:, None]
     first, second = core.cols.apart.T
-    feasible = (members @ core.cols.mass).min(1) >= core.min_share
+    feasible = (members @ core.cols.mass).min(1) >= core.min_col_share
     kept: Ints = groups[feasible & (groups[:, first] != groups[:, second]).all(1)]
     return kept
 

@@ -108,8 +108,8 @@ def _open_level(core: Core, rate: float, stack: _Stack, decoder: Decoder, level:
         constant += row + form[i, i] - slope * mass[i] / 2
         form[i, i] = 0.0
     form[0, 0] = 0.0
-    decoder.most[level, 0] = total - (groups - 1) * core.min_share + _ROUNDING
-    decoder.most[level, 1] = total - core.min_share + _ROUNDING
+    decoder.most[level, 0] = total - (groups - 1) * core.min_col_share + _ROUNDING
+    decoder.most[level, 1] = total - core.min_col_share + _ROUNDING
     decoder.most[level, 2] = size - (groups - 1)
     # Mutual information is no quadratic, so only its scores prune.
     constant += np.inf if core.measure == THEIL_U else _ROUNDING * magnitude
@@ -133,7 +133,7 @@ def _fresh_score(core: Core, scorer: Scorer, group: Ints, level: int) -> float:
                 cells[i, 0] += core.p[i, j]
         else:
             others += core.cols.mass[j]
-    if mass == 0 or mass < core.min_share:
+    if mass == 0 or mass < core.min_col_share:
         return -np.inf
     return group_score(core, scorer, mass, others)
 

@@ -115,10 +115,10 @@ def cut_line(core: Core, line: Line) -> None:
                 if most == 2 and start > 0 and end < length:
                     continue
                 reach = mass
-                if not ordinal and mass < core.min_share:
+                if not ordinal and mass < core.min_row_share:
                     reach += row_mass[order[max(start - 1, 0)]] * (start > 0)
                     reach += row_mass[order[min(end, length - 1)]] * (end < length)
-                if reach < core.min_share:
+                if reach < core.min_row_share:
                     continue
                 gain, feasible = 0.0, True
                 for col in range(len(sums)):

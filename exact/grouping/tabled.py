@@ -26,7 +26,7 @@ BATCH = 256
 
 def _scores(core: Core, scorer: Scorer, family: Family) -> Generator[Step, None, Floats]:
     cells = family.sums(core.p.T)
-    scores = np.where(family.allowed(core.min_share), 0.0, -np.inf)
+    scores = np.where(family.allowed(core.min_col_share), 0.0, -np.inf)
     size = max(1, steps.QUANTUM // scorer.effort)
     for start in range(0, len(cells), size):
         part = slice(start, start + size)

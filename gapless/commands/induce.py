@@ -46,7 +46,7 @@ class Induce(Command):
 
     problem = "grouping"
     variants = ("table",)
-    format_1_options: ClassVar = {"charge": False, "text_scales": False}
+    format_1_options: ClassVar = {"charge": False, "text_scales": False, "share_binds": "both"}
 
     target: str | None = option(None, text, "The class. Default: the last column.", "NAME")
     weight: str | None = option(None, text, "The column of weights.", "NAME")
@@ -60,7 +60,12 @@ class Induce(Command):
     nominal: Names = option((), names, "Predictors whose numbers are mere labels.", "A,B")
     text_scales: bool = option(True, flag, "Dates are scales, and so are a few numbers beside NA.")
     bins: int = option(32, Number(2, 10_000, whole=True), "Bins of a numeric predictor at a node.")
-    min_share: float = option(0, Number(0, 1), "Least share of a node's cases in every group.", "P")
+    min_share: float = option(0, Number(0, 1), "Least share of a node's cases in every child.", "P")
+    share_binds: str = option(
+        "predictor",
+        Choice("predictor", "both"),
+        "With both, groups of classes need that share too.",
+    )
     min_split: float = option(0, Number(), "Least cases in a node that is split.", "COUNT")
     max_depth: int = option(100, Number(0, 100, whole=True), "Most splits on the way to a leaf.")
     prune: bool = option(True, flag, "Keep only the splits that the data support.")
@@ -101,6 +106,7 @@ class Induce(Command):
             ordinal=self.ordinal,
             nominal=nominal,
             min_share=self.min_share,
+            share_binds_classes=self.share_binds == "both",
             bins=self.bins,
             charge=self.charge,
         )

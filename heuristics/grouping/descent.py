@@ -52,7 +52,7 @@ def board_for(core: Core) -> Board:
         np.empty(cols),
         np.empty(2 * max(rows, cols) + 1, dtype=np.int64),
         np.zeros(3, dtype=np.int64),
-        *(core.rows.apart, core.measure, core.flipped, core.min_share, core.min_cell),
+        *(core.rows.apart, core.measure, core.flipped, core.min_row_share, core.min_cell),
         *(core.rows.fewest, core.rows.most),
         bool(min(core.rows.mass.min(), core.cols.mass.min()) < TINY_DIVISOR),
     )

@@ -79,7 +79,7 @@ def _best_split(
         order, cuts = _in_line(core, cells, np.flatnonzero(rows == group))
         for batch, tables in _split_tables(merged, group, cells[order], cuts):
             values = np.abs(measure.formula(tables.swapaxes(1, 2) if core.flipped else tables))
-            values[tables[:, group : group + 2].sum(2).min(1) < core.min_share] = -1
+            values[tables[:, group : group + 2].sum(2).min(1) < core.min_row_share] = -1
             values[tables.min((1, 2)) < (0 if unsplit else core.min_cell)] = -1
             if values.max() > best + 1e-12:
                 best, best_rows = float(values.max()), rows + (rows > group)

@@ -36,7 +36,7 @@ def _cut_values(core: Core, excess: Floats, share: Floats) -> tuple[Floats, Ints
     order = rates.argsort(-1, kind="stable")
     above = core.rows.mass[order].cumsum(-1)[..., :-1]
     spread = above * (1 - above) * (share * (1 - share))[..., None]
-    least = np.minimum(np.minimum(above, 1 - above), np.minimum(share, 1 - share)[..., None])
     gains = np.take_along_axis(excess, order, -1).cumsum(-1)[..., :-1] ** 2
-    usable = least > max(core.min_share, 1e-12)
+    usable = np.minimum(above, 1 - above) > max(core.min_row_share, 1e-12)
+    usable &= np.minimum(share, 1 - share)[..., None] > max(core.min_col_share, 1e-12)
     return np.divide(gains, spread, out=np.full_like(gains, -1), where=usable), order

@@ -21,12 +21,12 @@ def feasible_grouping(core: Core, nodes: int = 400_000) -> Grouping | None:
     if len(core.p) < core.p.shape[1]:
         core = core.transposed()
     ranked = core.measure >= GAMMA
-    least_col = np.array([max(core.min_share, core.rows.fewest * core.min_cell)])
+    least_col = np.array([max(core.min_col_share, core.rows.fewest * core.min_cell)])
     trials = nodes // _CELLS_PER_COLUMN_TRIAL if core.min_cell else 1
     partitions = _partitions(core.cols, core.cols.mass[:, None], least_col, ranked, nodes)
     for cols in islice(partitions, trials):
         cells = core.p @ (cols[:, None] == np.arange(cols.max() + 1))
-        least = np.array([core.min_share, *[core.min_cell] * cells.shape[1]])
+        least = np.array([core.min_row_share, *[core.min_cell] * cells.shape[1]])
         loads = np.column_stack([core.rows.mass, cells])
         for rows in _partitions(core.rows, loads, least, ranked, nodes):
             return core.solution(rows, cols)

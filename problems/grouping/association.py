@@ -23,6 +23,8 @@ class AssociationProblem(Problem[Solution]):
     shares: Floats
     min_share: float
     min_cell: float
+    # `min_share` always binds the groups of rows.
+    share_binds_cols = True
 
     @property
     def objective(self) -> str:
@@ -35,6 +37,10 @@ class AssociationProblem(Problem[Solution]):
     @property
     def least_share(self) -> float:
         return self.min_share * (1 - SLACK)
+
+    @property
+    def least_col_share(self) -> float:
+        return self.least_share if self.share_binds_cols else 0.0
 
     @property
     def least_cell(self) -> float:
@@ -69,7 +75,9 @@ class AssociationProblem(Problem[Solution]):
         shares = self._merged_shares(solution)
         # Twice the solvers' slack, so that rounding cannot make the two disagree.
         if self.min_share:
-            least = min(shares.sum(0).min(), shares.sum(1).min())
+            least = shares.sum(1).min()
+            if self.share_binds_cols:
+                least = min(least, shares.sum(0).min())
             if least < self.least_share * (1 - SLACK):
                 raise InvalidSolutionError(f"a group holds less than {self.min_share} of the cases")
         if self.min_cell and shares.min() < self.least_cell * (1 - SLACK):

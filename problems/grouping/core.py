@@ -51,13 +51,20 @@ class Core(NamedTuple):
     rows: Axis
     cols: Axis
     measure: int
-    min_share: float
+    min_row_share: float
+    min_col_share: float
     min_cell: float
     flipped: bool = False
 
     def transposed(self) -> "Core":
-        p = np.ascontiguousarray(self.p.T)
-        return self._replace(p=p, rows=self.cols, cols=self.rows, flipped=not self.flipped)
+        return self._replace(
+            p=np.ascontiguousarray(self.p.T),
+            rows=self.cols,
+            cols=self.rows,
+            min_row_share=self.min_col_share,
+            min_col_share=self.min_row_share,
+            flipped=not self.flipped,
+        )
 
     def merged(self, rows: Ints, cols: Ints) -> "Core":
         """The problem that is left once these groups of atoms are merged for good."""
@@ -74,9 +81,14 @@ class Core(NamedTuple):
         return self.rows.fewest > self.rows.most or self.cols.fewest > self.cols.most
 
     @property
+    def limits_sizes(self) -> bool:
+        """Whether some group or cell needs a least share of the cases."""
+        return bool(self.min_row_share or self.min_col_share or self.min_cell)
+
+    @property
     def constrained(self) -> bool:
         """Whether rules other than order and shape bind the groups."""
-        return bool(self.min_share or self.min_cell or len(self.rows.apart) or len(self.cols.apart))
+        return bool(self.limits_sizes or len(self.rows.apart) or len(self.cols.apart))
 
 
 def merge_table(table: Floats, rows: Ints, cols: Ints) -> Floats:

@@ -128,6 +128,7 @@ class CrossedProblem(AssociationProblem[CrossedGrouping]):
             target,
             self.measure.code,
             self.least_share,
+            self.least_col_share,
             self.least_cell,
         )
         return lacks_cases(relaxed)

@@ -41,6 +41,7 @@ class InductionProblem(Problem[Node]):
         ordinal: str | None = None,
         nominal: Collection[int] = (),
         min_share: float = 0.0,
+        share_binds_classes: bool = False,
         bins: int = 32,
         charge: bool = True,
     ) -> None:
@@ -72,7 +73,15 @@ class InductionProblem(Problem[Node]):
         # Weights count as cases, but shares that add up to 1 would never justify a split.
         case_weight = max(1.0, 1 / float(self.weights.mean()))
         self.question = Question(
-            predictors, classes, measure, Rules(), cols, min_share, charge, case_weight
+            predictors,
+            classes,
+            measure,
+            Rules(),
+            cols,
+            min_share,
+            share_binds_classes,
+            charge,
+            case_weight,
         )
         self._check_predictors()
 

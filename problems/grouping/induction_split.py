@@ -36,6 +36,7 @@ class Question:
     rows: Rules
     cols: Rules
     min_share: float
+    share_binds_classes: bool
     charge: bool
     case_weight: float
 
@@ -123,6 +124,7 @@ class SplitProblem(Problem[Split]):
                 replace(question.rows, ordinal=predictor.on_scale, floating=self._floating(index)),
                 question.cols,
                 min_share=question.min_share,
+                share_binds_cols=question.share_binds_classes,
             )
         return self._two_way[index]
 

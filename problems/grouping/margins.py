@@ -14,14 +14,14 @@ def lacks_cases(core: Core) -> bool:
 
 def largest_shape(core: Core) -> tuple[int, int]:
     """No feasible grouping has more row groups, or more column groups."""
-    if not (core.min_share or core.min_cell):
+    if not core.limits_sizes:
         return core.rows.most, core.cols.most
     return _most_row_groups(core), _most_row_groups(core.transposed())
 
 
 def _most_row_groups(core: Core) -> int:
     rows, cols = core.rows, core.cols
-    most = most_groups(rows, rows.mass, max(core.min_share, cols.fewest * core.min_cell))
+    most = most_groups(rows, rows.mass, max(core.min_row_share, cols.fewest * core.min_cell))
     if core.min_cell:
         # The heaviest column is in one group, so the other columns must fill the other cells.
         others = np.delete(core.p, cols.mass.argmax(), axis=1).sum(1)

@@ -36,6 +36,7 @@ class GroupingProblem(AssociationProblem[Grouping]):
         *,
         min_share: float = 0.0,
         min_cell: float = 0.0,
+        share_binds_cols: bool = True,
     ) -> None:
         if table.counts.size > MOST_CELLS:
             raise InputError(
@@ -48,6 +49,7 @@ class GroupingProblem(AssociationProblem[Grouping]):
         self.rules = (rows, cols)
         self.min_share = float(min_share)
         self.min_cell = float(min_cell)
+        self.share_binds_cols = share_binds_cols
         self.rows = Side("row", table.rows, table.counts.max(1, initial=0) > 0, rows)
         self.cols = Side("column", table.cols, table.counts.max(0, initial=0) > 0, cols)
         self.counts: Floats = table.counts[self.rows.kept][:, self.cols.kept].astype(float, "C")
@@ -81,6 +83,7 @@ class GroupingProblem(AssociationProblem[Grouping]):
             cols,
             self.measure.code,
             self.least_share,
+            self.least_col_share,
             self.least_cell,
         )
         return core._replace(rows=rows._replace(most=0)) if lacks_cases(core) else core
@@ -135,5 +138,11 @@ class GroupingProblem(AssociationProblem[Grouping]):
 
     def _varied(self, table: Table, rows: Rules, cols: Rules) -> "GroupingProblem":
         return GroupingProblem(
-            table, self.measure.name, rows, cols, min_share=self.min_share, min_cell=self.min_cell
+            table,
+            self.measure.name,
+            rows,
+            cols,
+            min_share=self.min_share,
+            min_cell=self.min_cell,
+            share_binds_cols=self.share_binds_cols,
         )

@@ -31,7 +31,7 @@ def candidate_shapes(core: Core) -> Bools:
     """Allowed shapes, among which one holds an optimum."""
     shapes = allowed_shapes(core)
     rows, cols = np.arange(len(shapes))[:, None], np.arange(shapes.shape[1])
-    if core.min_share or core.min_cell:
+    if core.limits_sizes:
         most_rows, most_cols = largest_shape(core)
         shapes &= (rows <= most_rows) & (cols <= most_cols)
         shapes &= rows * cols * core.min_cell <= 1
@@ -97,7 +97,7 @@ def spectral_ceilings(core: Core, *, rough: bool = False) -> Floats:
         squares = np.linalg.eigvalsh(residuals @ residuals.T)[::-1].clip(0)
     squares = (np.sqrt(squares) + _SINGULAR_ERROR) ** 2 * (1 + 1e-12)
     if core.measure == THEIL_U:
-        least = max(core.cols.mass.min(), core.min_share)
+        least = max(core.cols.mass.min(), core.min_col_share)
         return np.where(shapes, np.log1p(squares[0] * (1 / least - 1)) / -np.log(least), -np.inf)
     if core.measure == GK_TAU:
         return np.where(shapes, squares[0], -np.inf)

@@ -91,9 +91,12 @@ def groupings(problem, *, exact=False):
     """Every feasible pair of partitions, with its value."""
     counts, name = problem.table.counts, problem.measure.name
     counts = exactly(counts) if exact else counts
+    shares = problem.min_share, problem.min_share * problem.share_binds_cols
     row_choices, col_choices = (
-        list(side_partitions(margin, rules, problem.min_share, name in RANKED_MEASURES))
-        for margin, rules in zip((counts.sum(1), counts.sum(0)), problem.rules, strict=True)
+        list(side_partitions(margin, rules, share, name in RANKED_MEASURES))
+        for margin, rules, share in zip(
+            (counts.sum(1), counts.sum(0)), problem.rules, shares, strict=True
+        )
     )
     for rows in row_choices:
         lines = [counts[group].sum(0).tolist() for group in rows]

@@ -43,3 +43,7 @@ def test_a_model_of_measurements_predicts_as_it_did(cli, model):
 def test_a_tree_of_format_1_says_why_it_cannot_predict():
     with pytest.raises(gapless.InputError, match="run induce again"):
         gapless.ArbogodaiTree.load(MEASUREMENTS / "induce.json")
+
+
+def test_a_least_share_of_format_1_bound_the_classes_too():
+    assert gapless.verify(MEASUREMENTS / "induce_share.json", MEASUREMENTS / "records.csv").ok

@@ -210,3 +210,30 @@ def test_the_exported_model_reaches_the_optimum_and_no_more(offset, feasible):
 def test_cpsat_refuses_a_table_too_large_for_its_model():
     with pytest.raises(InputError, match="use --exact search"):
         run(GroupingProblem(noise(rows=20, cols=20)), "cpsat")
+
+
+@functools.cache
+def solved_with_rare_columns(seed, measure):
+    """The least share binds the rows alone, and some column is too rare to meet it."""
+    plain = random_problem(seed, measure)
+    counts = plain.table.counts.copy()
+    counts[:, seed % counts.shape[1]] /= 8
+    problem = GroupingProblem(
+        table_of(counts), measure, *plain.rules, min_share=0.2, share_binds_cols=False
+    )
+    return problem, optimum(problem)
+
+
+@pytest.mark.parametrize("measure", MEASURES)
+@pytest.mark.parametrize(("exact", "count"), [("search", 24), ("exhaustive", 12), ("cpsat", 3)])
+def test_a_least_share_may_bind_the_rows_alone(measure, exact, count):
+    for seed in SEEDS[:count]:
+        problem, best = solved_with_rare_columns(seed, measure)
+        assert_proves(run(problem, exact), best)
+
+
+@pytest.mark.parametrize("measure", BLOCK_MEASURES)
+def test_every_listing_lets_a_least_share_bind_the_rows_alone(measure, listing):
+    for seed in SEEDS:
+        problem, best = solved_with_rare_columns(seed, measure)
+        assert_proves(run(problem), best)

@@ -51,3 +51,19 @@ def test_ordered_categoricals_merge_only_with_neighbors():
     ordered = pd.DataFrame({"city": pd.Categorical(X.city, [*"abcd"], ordered=True)})
     groups = CategoryGrouper().fit(ordered, Y).groups_["city"]
     assert [label for group in groups for label in group] == [*"abcd"]
+
+
+@pytest.mark.parametrize("exact", ["auto", "none"])
+@pytest.mark.parametrize("common", [1, 3])
+def test_a_least_share_binds_the_groups_and_not_a_rare_class(exact, common):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"debt": rng.random(4000), "job": rng.choice([*"pqrstu"], 4000)})
+    defaults = rng.random(4000) < np.where((frame.debt > 0.9) & (frame.job < "s"), 0.8, 0)
+    y = np.where(defaults, -1, rng.integers(common, size=4000))
+    assert defaults.mean() < 0.05
+    grouper = CategoryGrouper(min_share=0.05, exact=exact).fit(frame, y)
+    for name, groups in grouper.transform(frame).items():
+        assert 0.05 <= groups.value_counts(normalize=True).min() < 1
+        assert [-1] in grouper.results_[name].solution["cols"]
+    tree = gapless.ArbogodaiClassifier(min_share=0.05, exact=exact).fit(frame, y)
+    assert (tree.predict(frame)[defaults] == -1).mean() > 0.9
