@@ -16,7 +16,7 @@ from gapless.commands.group_options import (
 )
 from gapless.commands.options import Choice, Names, Number, flag, names, option, picture_file, text
 from gapless.problems.errors import InputError, listed
-from gapless.problems.problem import Problem
+from gapless.problems.problem import Problem, Sense
 
 if TYPE_CHECKING:
     from gapless.problems.budget import Budget
@@ -73,6 +73,10 @@ class Group(Command):
     plot: str | Path | None = option(
         None, picture_file, "Draw the table before and after, or the frontier.", output=True
     )
+
+    @property
+    def sense(self) -> Sense:
+        return "max"
 
     def read(self, source: Any) -> "Table | Records":
         from gapless.instances.load import load

@@ -20,6 +20,7 @@ from gapless.commands.options import (
     text,
 )
 from gapless.problems.errors import InputError
+from gapless.problems.problem import Sense
 
 if TYPE_CHECKING:
     from gapless.problems.budget import Budget
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
     from gapless.problems.grouping.induced_tree import Node
     from gapless.problems.grouping.induction import InductionProblem
     from gapless.problems.grouping.induction_split import Split, SplitProblem
-    from gapless.problems.result import Result
     from gapless.render.shown import ShownResult
     from gapless.solving.registry import Side, Solver
 
@@ -123,9 +123,9 @@ class Induce(Command):
         is_numeric = all(is_number(value) or value in gaps for value in column.values)
         return measured if is_numeric and measured.numbers is not None else column
 
-    def pose_parts(self, problem: "InductionProblem", result: "Result") -> list["SplitProblem"]:
-        nodes = problem.parse(result.solution or {}).descend(problem.positions)
-        return [problem.split_problem(cases) for node, cases in nodes if node.children]
+    @property
+    def sense(self) -> Sense:
+        return "max"
 
     def solve(self, problem: "InductionProblem", budget: "Budget") -> "ShownResult":
         from gapless.exact.grouping.induction import optimal_split, quick_split
