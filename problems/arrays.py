@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gapless.problems.data import Ints
+from gapless.problems.data import Bools, Ints, Words
 
 # A key that reaches this could overflow 64 bits.
 _KEY_LIMIT = 2**62
@@ -42,6 +42,14 @@ def segment_sums(values: NDArray[Any], starts: Ints) -> NDArray[Any]:
     filled = np.flatnonzero(np.diff(starts))
     sums[filled] = np.add.reduceat(values, starts[filled])
     return sums
+
+
+def packed(rows: Bools) -> Words:
+    """Rows of truth values with 64 to a word, the first in the lowest bit."""
+    words = np.zeros((len(rows), (rows.shape[1] + 63) // 64), np.uint64)
+    octets = np.packbits(rows, axis=1, bitorder="little")
+    words.view(np.uint8)[:, : octets.shape[1]] = octets
+    return words
 
 
 class Numbered(NamedTuple):

@@ -24,6 +24,12 @@ from gapless.problems.incumbent import Incumbent
 
 _TABU_CELL_BYTES = 30
 _PROBING_MOVES_PER_VERTEX = 30
+# The nanoseconds that a greedy pass over a graph takes for each neighbor.
+_ARC_COST = 20
+# The longer a local search fails, the likelier it is that no such coloring exists. So its cost
+# counts once more for each such period, up to a cap that is higher at the lower bound.
+_PATIENCE = 50 * MILLISECOND
+_MOST_PENALTY, _MOST_PENALTY_AT_BOUND = 4, 12
 
 
 def auto(problem: FewestColors, best: Incumbent[Codes], budget: Budget) -> None:
@@ -48,8 +54,8 @@ def exact_colors(matrix: PartitionMatrix, budget: Budget) -> Codes:
 
 def narrow(bracket: Bracket, budget: Budget) -> Work:
     """Run this `until` the bracket is closed."""
-    cost = 20 * len(bracket.graph.neighbors)
-    bracket.show(plain_witness(bracket.graph, Witness("clique", bracket.clique)))
+    cost = _ARC_COST * len(bracket.graph.neighbors)
+    bracket.prove_by(plain_witness(bracket.graph, Witness("clique", bracket.clique)))
     yield cost
     bracket.offer(dsatur_colors(bracket.graph))
     yield cost
@@ -59,7 +65,7 @@ def narrow(bracket: Bracket, budget: Budget) -> Work:
 
 
 def _all_methods(bracket: Bracket, budget: Budget) -> Work:
-    bracket.show(Witness("clique", bracket.clique))
+    bracket.prove_by(Witness("clique", bracket.clique))
     bracket.offer(dsatur_colors(bracket.graph))
     yield 0
     yield from in_turns(
@@ -76,6 +82,7 @@ def _all_methods(bracket: Bracket, budget: Budget) -> Work:
 def by_hard_part(bracket: Bracket, budget: Budget) -> Work:
     """Look for the bound in ever larger subgraphs of the vertices that are evicted most."""
     yield 100 * MILLISECOND
+    # A subgraph that needs more colors than a clique has somewhat more vertices.
     size = 20 + 3 * bracket.lower // 2
     while 2 * size < bracket.graph.order:
         search = Eviction(bracket.graph, bracket.colors, bracket.lower, budget.seed)
@@ -96,13 +103,13 @@ def _descend(bracket: Bracket, search: Callable[..., Generator[int, None, Codes]
     while not bracket.closed():
         k, spent = bracket.upper - 1, 0
         rank = np.argsort(-np.bincount(bracket.colors), kind="stable").argsort().astype(np.int32)
-        walk = search(bracket.graph, rank[bracket.colors], k)
+        moves = search(bracket.graph, rank[bracket.colors], k)
         try:
             while bracket.upper > k:
-                cost = 2 * next(walk)
+                cost = 2 * next(moves)
                 spent += cost
-                # The longer it fails, the likelier it is that no such coloring exists.
-                yield cost * min(12 if k == bracket.lower else 4, 1 + spent // (50 * MILLISECOND))
+                cap = _MOST_PENALTY_AT_BOUND if k == bracket.lower else _MOST_PENALTY
+                yield cost * min(cap, 1 + spent // _PATIENCE)
         except StopIteration as found:
             bracket.offer(found.value)
-            yield 20 * len(bracket.graph.neighbors)
+            yield _ARC_COST * len(bracket.graph.neighbors)

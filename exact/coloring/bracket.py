@@ -16,6 +16,9 @@ from gapless.problems.coloring.witness import Witness
 from gapless.problems.data import Codes, Ints
 from gapless.problems.incumbent import Incumbent
 
+# Methods that need the adjacency matrix leave larger graphs alone.
+MAX_DENSE_ORDER = 10_000
+
 
 @dataclass(eq=False)
 class Bracket:
@@ -52,7 +55,7 @@ class Bracket:
             self.lower = bound
             self.on_bound(bound, reason)
 
-    def show(self, witness: Witness) -> None:
+    def prove_by(self, witness: Witness) -> None:
         self.prove(witness.bound, witness)
 
     def part(
@@ -104,4 +107,4 @@ def solve_with(
     run(until(bracket.closed, method(bracket, budget)), budget)
     if not bracket.lower:
         # A stop came before the method began, and a greedy clique takes next to no time.
-        bracket.show(Witness("clique", bracket.clique))
+        bracket.prove_by(Witness("clique", bracket.clique))

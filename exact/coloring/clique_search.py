@@ -1,14 +1,19 @@
-"""A search that finds a largest clique, or lists the large maximal ones."""
+"""A search that finds a largest clique, or lists the large maximal ones.
+
+It is Bron and Kerbosch's on bitsets. Far from the size that it needs it branches by a greedy
+coloring, and otherwise by a pivot.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from gapless.problems.coloring.graph import packed, unpacked
+from gapless.problems.arrays import packed
+from gapless.problems.coloring.graph import unpacked
 from gapless.problems.compiled import inlined, kernel, lowest_bit, popcount, should_stop
 from gapless.problems.data import Bools, Codes, Ints, Words
 
-_DEPTH, _NEED, _FOUND = range(3)
+_DEPTH, _MIN_SIZE, _FOUND = range(3)
 _CLIQUES_AT_A_TIME = 4096
 _ONE = np.uint64(1)
 
@@ -19,27 +24,27 @@ class _Stack(NamedTuple):
     clique: Words
     common: Words  # adjacent to the whole clique
     candidates: Words  # those of `common` that no earlier branch has dealt with
-    branches: Words
+    branches: Words  # the candidates that are still to be branched on
     scratch: Words
     counters: Ints
 
 
 class CliqueSearch:
-    """Finds the maximal cliques of `need` vertices or more, a few steps at a time.
+    """Finds the maximal cliques of `min_size` vertices or more, a few steps at a time.
 
-    With `rising`, each clique found raises `need`, so that the last one is a largest.
+    With `rising`, each clique found raises `min_size`, so that the last one is a largest.
     """
 
-    def __init__(self, adjacent: Bools, need: int, *, rising: bool) -> None:
+    def __init__(self, adjacent: Bools, min_size: int, *, rising: bool) -> None:
         degrees = adjacent.sum(axis=1)
-        self._ranked = np.argsort(-degrees, kind="stable").astype(np.int32)
-        self._bits = packed(adjacent[self._ranked][:, self._ranked])
+        self._by_degree = np.argsort(-degrees, kind="stable").astype(np.int32)
+        self._bits = packed(adjacent[self._by_degree][:, self._by_degree])
         self._rising = rising
         words = self._bits.shape[1]
         self._found = np.empty((_CLIQUES_AT_A_TIME, words), np.uint64)
         clique, common, candidates, branches = np.zeros((4, degrees.max() + 3, words), np.uint64)
         common[0] = candidates[0] = branches[0] = packed(np.ones((1, len(adjacent)), np.bool_))
-        scratch, counters = np.empty(words, np.uint64), np.array([0, need, 0])
+        scratch, counters = np.empty(words, np.uint64), np.array([0, min_size, 0])
         self._stack = _Stack(clique, common, candidates, branches, scratch, counters)
 
     @property
@@ -50,7 +55,7 @@ class CliqueSearch:
         """The sizes of the new cliques, their vertices one after another, and the steps taken."""
         taken = _search(self._bits, self._stack, self._found, self._rising, steps, flag)
         starts, members = unpacked(self._found[: self._stack.counters[_FOUND]])
-        return np.diff(starts), self._ranked[members], taken
+        return np.diff(starts), self._by_degree[members], taken
 
 
 @inlined
@@ -97,10 +102,12 @@ def _branch_by_coloring(bits: Words, missing: int, branches: Words, free: Words)
 
 @kernel
 def _search(bits: Words, stack: _Stack, found: Words, rising: bool, steps: int, flag: Ints) -> int:
+    """Go on for about `steps` word operations, writing cliques to `found`. Returns the steps."""
     clique, common, candidates, branches, scratch, counters = stack
     depth, words = counters[_DEPTH], len(scratch)
     taken, count = 0, 0
     while depth >= 0 and taken < steps and count < len(found) and not should_stop(flag):
+        # Take a branch from the last word that has one, where degrees are lowest, or backtrack.
         last = words - 1
         while last >= 0 and not branches[depth, last]:
             last -= 1
@@ -120,13 +127,13 @@ def _search(bits: Words, stack: _Stack, found: Words, rising: bool, steps: int, 
             branches[depth, index] = candidates[depth, index]
             extendable |= common[depth, index]
         clique[depth, last] |= mask
-        missing, looked = counters[_NEED] - depth, 0
+        missing, looked = counters[_MIN_SIZE] - depth, 0
         if not extendable and missing <= 0:
             for index in range(words):
                 found[count, index] = clique[depth, index]
             count += 1
             if rising:
-                counters[_NEED] = depth + 1
+                counters[_MIN_SIZE] = depth + 1
         elif missing > 1:
             looked = _branch_by_coloring(bits, missing, branches[depth], scratch)
         else:

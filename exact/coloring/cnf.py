@@ -31,8 +31,8 @@ class Formula:
         self.clique = clique[:k]
         self.variables = graph.order * k
         self.size = (len(graph.neighbors) // 2 + graph.order) * k
-        ranked = np.argsort(-graph.degrees, kind="stable")
-        self.ordered = ranked[~np.isin(ranked, self.clique)][:_ORDERED_VERTICES]
+        by_degree = graph.by_degree()
+        self.ordered = by_degree[~np.isin(by_degree, self.clique)][:_ORDERED_VERTICES]
 
     def batches(self) -> Iterator[list[list[int]]]:
         """The clauses, a few at a time. There are about `size` of them at most."""

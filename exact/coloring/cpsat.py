@@ -22,7 +22,7 @@ _MAX_CLAUSES = 1_500_000
 
 def cpsat(problem: FewestColors, best: Incumbent[Codes], budget: Budget) -> None:
     def method(bracket: Bracket, budget: Budget) -> Work:
-        bracket.show(Witness("clique", bracket.clique))
+        bracket.prove_by(Witness("clique", bracket.clique))
         bracket.offer(dsatur_colors(bracket.graph))
         reduced = core(bracket, budget)
         yield 0

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.exact.coloring.bracket import Bracket
+from gapless.exact.coloring.bracket import MAX_DENSE_ORDER, Bracket
 from gapless.exact.turns import Work, until
 from gapless.heuristics.coloring.hint import first_fit
-from gapless.problems.arrays import starts_of
+from gapless.problems.arrays import packed, starts_of
 from gapless.problems.budget import Budget
-from gapless.problems.coloring.graph import MAX_DENSE_ORDER, ConflictGraph, packed
+from gapless.problems.coloring.graph import ConflictGraph
 from gapless.problems.compiled import kernel, lowest_bit, popcount, should_stop
 from gapless.problems.data import Codes, Ints, Words
 
@@ -108,6 +108,7 @@ def _explore(starts: Ints, neighbors: Codes, visited: Ints, parent: Ints, depth:
 
 @kernel
 def _peel(starts: Ints, neighbors: Codes, k: int, degrees: Ints, removed: Ints) -> int:
+    """List the vertices outside the k-core in the order of their removal, and count them."""
     done, count = 0, 0
     for vertex in range(len(degrees)):
         if degrees[vertex] < k:
@@ -127,7 +128,10 @@ def _peel(starts: Ints, neighbors: Codes, k: int, degrees: Ints, removed: Ints) 
 def _drop_dominated(
     bits: Words, k: int, alive: Words, others: Words, removed: Ints, flag: Ints
 ) -> int:
-    """`others` narrows to the vertices adjacent to all neighbors of the one under test."""
+    """Remove dominated vertices and those of degree below k, until none is left. Counts them.
+
+    `others` narrows to the vertices adjacent to all neighbors of the one under test.
+    """
     count, before = 0, -1
     while count > before and not should_stop(flag):
         before = count
@@ -149,7 +153,7 @@ def _drop_dominated(
                     for other in range(len(alive)):
                         others[other] &= bits[neighbor, other]
                         dominated |= others[other]
-            if dominated:
+            if degree < k or dominated:
                 removed[count] = vertex
                 count += 1
             else:

@@ -17,7 +17,7 @@ _CLAUSE_BYTES = 150
 
 def sat(problem: FewestColors, best: Incumbent[Codes], budget: Budget) -> None:
     def method(bracket: Bracket, budget: Budget) -> Work:
-        bracket.show(Witness("clique", bracket.clique))
+        bracket.prove_by(Witness("clique", bracket.clique))
         yield from by_sat(bracket, budget)
         if not bracket.closed():
             raise InputError("the formula is too large for --exact sat; use auto")

@@ -1,6 +1,7 @@
 """Colors a dense graph, or proves that it cannot be done, as a cover by independent sets.
 
-Each color of a coloring lies within a maximal independent set, so only those are needed.
+Each color of a coloring lies within a maximal independent set, so only those are needed. The bound
+is derived in docs/coloring.md, under "Set cover".
 """
 
 from collections.abc import Generator
@@ -23,7 +24,8 @@ _MAX_COLOR_SIZE = 20
 _MAX_MEMBERS = 40_000_000
 _FEW_MEMBERS = 1_000_000
 _MEMBER_BYTES = 40
-_NODE_COST = 50_000
+# The nanoseconds that a node spends in NumPy, and the most that its slack may scale its cost.
+_NODE_COST, _MOST_FAVOR = 50_000, 4
 # Weights are improved again before branching if the slack fell below this share of what it was.
 _PROGRESS = 0.8
 
@@ -48,16 +50,18 @@ class _Node:
     def children(self, weighing: Weighing) -> list["_Node"]:
         """Nodes that together hold all covers of this one, the most promising last."""
         starts, members, shares = self.sets
-        room = weighing.totals - weighing.floor
+        room = weighing.totals - weighing.least_total
         kept = room >= 0
         if weighing.slack < _PROGRESS * self.slack:
             return [replace(self.keeping(kept), slack=weighing.slack)]
+        # Branch on the vertex with the least choice, where a set counts by its room to spare.
         options = np.bincount(members, np.repeat(room**2 * kept, np.diff(starts)), len(self.colors))
         vertex = np.where(self.colors < 0, options, np.inf).argmin()
         holders = starts.searchsorted(np.flatnonzero(members == vertex), "right") - 1
         holders = holders[kept[holders]]
         if not len(holders):
             return []
+        # One child takes that vertex's most promising set, and the other does without it.
         chosen = holders[(shares[holders] + room[holders]).argmax()]
         kept[chosen] = False
         colors = self.colors.copy()
@@ -85,21 +89,21 @@ def by_cover(bracket: Bracket, budget: Budget) -> Work:
 
     def decide(k: int) -> Work:
         # The other k - 1 colors leave at least this many vertices to each one.
-        need = max(1, order - (k - 1) * largest)
-        if need not in listed:
+        min_size = max(1, order - (k - 1) * largest)
+        if min_size not in listed:
             listed.clear()
-            listed[need] = yield from _maximal_sets(apart, need, budget)
-        if sets := listed[need]:
+            listed[min_size] = yield from _maximal_sets(apart, min_size, budget)
+        if sets := listed[min_size]:
             root = _Node(sets, weights, np.full(order, -1, np.int32), k)
             yield from _search(root, bracket, budget.flag)
 
     yield from bracket.rising(decide)
 
 
-def _maximal_sets(apart: Bools, need: int, budget: Budget) -> Generator[int, None, Sets | None]:
-    """The maximal independent sets of `need` vertices or more, unless they are too many."""
+def _maximal_sets(apart: Bools, min_size: int, budget: Budget) -> Generator[int, None, Sets | None]:
+    """The maximal independent sets of `min_size` vertices or more, unless they are too many."""
     count, room = 0, min(_MAX_MEMBERS, budget.free_memory() // _MEMBER_BYTES)
-    search = CliqueSearch(apart, need, rising=False)
+    search = CliqueSearch(apart, min_size, rising=False)
     sizes: list[Ints] = []
     members: list[Codes] = []
     while not search.finished:
@@ -130,6 +134,6 @@ def _search(root: _Node, bracket: Bracket, flag: Ints) -> Work:
             if node.k == root.k:
                 root_slack = min(root_slack, weighing.slack)
             # The less slack there is, the likelier the search is to end, so it gets more turns.
-            price = min(max(root_slack, 0.25), 4)
-            yield int(price * (_NODE_COST + weighing.steps + 5 * len(node.sets.members)))
+            factor = min(max(root_slack, 1 / _MOST_FAVOR), _MOST_FAVOR)
+            yield int(factor * (_NODE_COST + weighing.steps + 5 * len(node.sets.members)))
     bracket.prove(root.k + 1, f"set cover: no {root.k} independent sets cover the graph")

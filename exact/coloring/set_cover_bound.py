@@ -13,8 +13,10 @@ from gapless.problems.data import Bools, Codes, Floats, Ints
 
 # Far above the rounding error in sums of a few thousand weights near 1.
 _MARGIN = 1e-7
+# The effort at a node, and the augmented Lagrangian's penalty. The bound holds for any weights, so
+# these trade only the time of a node against the number of nodes.
 _ROUNDS, _SWEEPS = 5, 8
-_STIFFNESS = 0.03
+_PENALTY = 0.03
 # At the optimum no set weighs more than 1, and those much lighter have no share.
 _ACTIVE_WEIGHT = 0.95
 
@@ -30,7 +32,7 @@ class Sets(NamedTuple):
 class Weighing(NamedTuple):
     slack: float
     totals: Floats  # each set's weight
-    floor: float  # a lighter set, in place of the k-th heaviest, would use up the slack
+    least_total: float  # a lighter set, in place of the k-th heaviest, would use up the slack
     steps: int
 
 
@@ -44,6 +46,7 @@ def reweigh(sets: Sets, weights: Floats, uncovered: Bools, k: int, flag: Ints) -
 
 @inlined
 def _slack(sets: Sets, weights: Floats, totals: Floats, heaviest: Floats) -> float:
+    """Also fill in each set's total weight, and the k heaviest totals in falling order."""
     starts, members, _ = sets
     for rank in range(len(heaviest)):
         heaviest[rank] = 0.0
@@ -77,15 +80,15 @@ def _sweep(sets: Sets, active: Ints, weights: Floats, lacking: Floats) -> int:
         total = 0.0
         for place in range(first, end):
             vertex = np.uint32(members[place])
-            total += max(0.0, weights[vertex] + _STIFFNESS * lacking[vertex])
+            total += max(0.0, weights[vertex] + _PENALTY * lacking[vertex])
         if total > 1 or shares[each] > 0:
-            change = max((total - 1) / (_STIFFNESS * (end - first)), -shares[each])
+            change = max((total - 1) / (_PENALTY * (end - first)), -shares[each])
             shares[each] += change
             for place in range(first, end):
                 lacking[np.uint32(members[place])] -= change
         steps += starts[each + 1] - starts[each] + 4
     for index in range(len(weights)):
-        weights[index] = max(0.0, weights[index] + _STIFFNESS * lacking[index])
+        weights[index] = max(0.0, weights[index] + _PENALTY * lacking[index])
     return steps
 
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from gapless.exact.coloring.bracket import Bracket
+from gapless.exact.coloring.bracket import MAX_DENSE_ORDER, Bracket
 from gapless.exact.coloring.clique_search import CliqueSearch
 from gapless.exact.coloring.reductions import Forest
 from gapless.exact.turns import MILLISECOND, Work
 from gapless.heuristics.coloring.clique import greedy_clique
 from gapless.problems.budget import Budget
-from gapless.problems.coloring.graph import MAX_DENSE_ORDER, ConflictGraph
+from gapless.problems.coloring.graph import ConflictGraph
 from gapless.problems.coloring.witness import Layer, Witness
 from gapless.problems.data import Bools
 
@@ -41,7 +41,7 @@ def largest_clique(bracket: Bracket, budget: Budget) -> Work:
         sizes, members, steps = search.advance(MILLISECOND, budget.flag)
         if len(sizes):
             bracket.clique = np.sort(members[-sizes[-1] :]).astype(np.int64)
-            bracket.show(Witness("clique", bracket.clique))
+            bracket.prove_by(Witness("clique", bracket.clique))
         spent += steps
         # A search that has run for long is unlikely to end soon.
         yield steps * (1 + spent // (500 * MILLISECOND))
@@ -65,7 +65,7 @@ def mycielski(bracket: Bracket) -> Work:
         if bases[best].bound < max(2, len(bracket.clique) - 1):
             return
         adjacent, layers = inner[best].dense(), (*layers, options[best])
-        bracket.show(Witness(bases[best].kind, bases[best].vertices, layers))
+        bracket.prove_by(Witness(bases[best].kind, bases[best].vertices, layers))
         yield cost
 
 

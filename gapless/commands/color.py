@@ -56,7 +56,7 @@ class Color(Command):
 
     def state(self, data: "Graph | Records") -> "ColoringProblem":
         from gapless.problems.coloring.problem import FewestColors, FewestErrors
-        from gapless.problems.coloring.step import Step
+        from gapless.problems.coloring.step import DecompositionStep
         from gapless.problems.data import Graph
 
         if self.proof and (self.colors or str(self.exact).lower() == "none"):
@@ -65,7 +65,9 @@ class Color(Command):
             raise InputError(
                 f"color needs --bound, with some of {listed(data.names)}; or --format edges"
             )
-        subject = data if isinstance(data, Graph) else Step(data, names(self.bound or ()))
+        subject = (
+            data if isinstance(data, Graph) else DecompositionStep(data, names(self.bound or ()))
+        )
         return FewestErrors(subject, self.colors) if self.colors else FewestColors(subject)
 
     def solve(self, problem: Any, budget: "Budget") -> "ShownResult":

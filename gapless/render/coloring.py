@@ -6,7 +6,7 @@ import numpy as np
 
 from gapless.problems.arrays import Numbered
 from gapless.problems.coloring.matrix import PartitionMatrix
-from gapless.problems.coloring.step import Step
+from gapless.problems.coloring.step import DecompositionStep
 from gapless.problems.errors import InputError, counted
 from gapless.render.blocks import Block, Grid
 
@@ -28,7 +28,7 @@ def blocks(result: "ShownResult") -> list[Block]:
         return []
     colors = problem.tidied(result.best)
     step = problem.subject
-    if not isinstance(step, Step):
+    if not isinstance(step, DecompositionStep):
         return _members("Colors", "vertices", [str(label) for label in problem.labels], colors)
     heads = [joined(label) for label in problem.labels]
     small = step.matrix.height <= _MOST_ROWS
@@ -92,7 +92,9 @@ def _fitted(names: list[str]) -> str:
     return line
 
 
-def _rows(step: Step, matrix: PartitionMatrix, majority: bool = False) -> list[list[str]]:
+def _rows(
+    step: DecompositionStep, matrix: PartitionMatrix, majority: bool = False
+) -> list[list[str]]:
     """A cell shows its classes, the most frequent first, or only that one."""
     cells: list[list[list[str]]] = [[[] for _ in range(matrix.width)] for _ in range(matrix.height)]
     for entry in np.argsort(-matrix.counts, kind="stable"):

@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 
 from gapless.problems.arrays import Numbered
 from gapless.problems.coloring.problem import ColoringProblem
-from gapless.problems.coloring.step import Step
+from gapless.problems.coloring.step import DecompositionStep
 from gapless.render.blocks import printable
 from gapless.render.coloring import joined
 from gapless.render.pictures import EXACT_COLOR
@@ -30,7 +30,7 @@ def draw(problem: ColoringProblem, colors: Numbered) -> Figure:
     order = np.argsort(colors.codes, kind="stable")
     place, labels = order.argsort(), [problem.labels[member] for member in order]
     ends = np.bincount(colors.codes).cumsum()
-    if isinstance(problem.subject, Step):
+    if isinstance(problem.subject, DecompositionStep):
         _draw_matrix(axes, problem.subject, place)
         _label(axes.xaxis, [joined(label) for label in labels])
     else:
@@ -63,7 +63,7 @@ def _make_room(figure: Figure, axes: Axes) -> None:
     figure.set_size_inches(max(8, 2 + inches(across, down)), max(6.5, 1.2 + inches(down, across)))
 
 
-def _draw_matrix(axes: Axes, step: Step, place: Any) -> None:
+def _draw_matrix(axes: Axes, step: DecompositionStep, place: Any) -> None:
     matrix, classes = step.matrix, step.target.values[:_MOST_CLASSES]
     palette = colormaps["tab10" if len(classes) <= 10 else "tab20"](range(len(classes)))
     # The most frequent class of a cell is painted last.

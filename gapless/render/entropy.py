@@ -120,7 +120,7 @@ def _table(problem: EntropyProblem, title: str, patterns: list[Json]) -> list[Bl
         rows += [[None, None, None, f"  {line}"] for line in others]
     shown: list[Block] = [Grid(title, ["", "bits", "saved", "pattern"], rows)] if rows else []
     more = len(patterns) - _MOST_ROWS
-    return shown + [f"and {more:,} more; --json has all"] * (more > 0)
+    return [*shown, f"and {more:,} more; --json has all"] if more > 0 else shown
 
 
 def _in_lines(problem: EntropyProblem, described: Json) -> list[str]:

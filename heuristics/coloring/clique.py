@@ -9,10 +9,11 @@ from gapless.problems.data import Codes, Ints
 
 def greedy_clique(graph: ConflictGraph) -> Ints:
     """The largest of the cliques that grow, by highest degree, from the vertices of high degree."""
-    ranked = np.argsort(-graph.degrees, kind="stable")
+    by_degree = graph.by_degree()
     best, clique, candidates, marks = np.full((4, graph.order), -1)
+    # A few passes over the edges keep it about as quick as a greedy coloring.
     steps = 8 * len(graph.neighbors) + 100_000
-    size = _grow_cliques(*graph, ranked, steps, best, clique, candidates, marks)
+    size = _grow_cliques(*graph, by_degree, steps, best, clique, candidates, marks)
     return np.array(best[:size])
 
 
@@ -20,15 +21,16 @@ def greedy_clique(graph: ConflictGraph) -> Ints:
 def _grow_cliques(
     starts: Ints,
     neighbors: Codes,
-    ranked: Ints,
+    by_degree: Ints,
     steps: int,
     best: Ints,
     clique: Ints,
     candidates: Ints,
     marks: Ints,
 ) -> int:
+    """Invariant: `candidates[:count]` are adjacent to all of `clique[:size]`."""
     largest = 0
-    for vertex in ranked:
+    for vertex in by_degree:
         size, count = 0, starts[vertex + 1] - starts[vertex]
         if steps < 0 or count < largest:
             break

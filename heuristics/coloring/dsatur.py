@@ -19,27 +19,27 @@ def dsatur(problem: FewestColors, budget: Budget) -> Codes:
 
 def dsatur_colors(graph: ConflictGraph) -> Codes:
     """Ties go to the highest degree, then to the first vertex."""
-    ranked = np.argsort(-graph.degrees, kind="stable")[::-1].copy()
+    by_degree = graph.by_degree()[::-1].copy()
     # Any two colors of a greedy coloring meet in an edge.
     most_colors = math.isqrt(len(graph.neighbors)) + 2
     seen = np.zeros((most_colors // 64 + 1, graph.order), np.uint64)
     colors = np.full(graph.order, -1, np.int32)
-    _saturate(*graph, ranked, np.zeros(2 * graph.order, np.int64), seen, colors)
+    _saturate(*graph, by_degree, np.zeros(2 * graph.order, np.int64), seen, colors)
     return colors
 
 
 @kernel
 def _saturate(
-    starts: Ints, neighbors: Codes, ranked: Ints, keys: Ints, seen: Words, colors: Codes
+    starts: Ints, neighbors: Codes, by_degree: Ints, keys: Ints, seen: Words, colors: Codes
 ) -> None:
     """`keys` is a tournament tree whose leaf `order + v` holds saturation * order + rank."""
     order = len(colors)
     for rank in range(order):
-        keys[order + ranked[rank]] = rank
+        keys[order + by_degree[rank]] = rank
     for node in range(order - 1, 0, -1):
         keys[node] = max(keys[2 * node], keys[2 * node + 1])
     for _ in range(order):
-        vertex, color = ranked[keys[1] % order], 0
+        vertex, color = by_degree[keys[1] % order], 0
         while seen[color >> 6, vertex] >> np.uint64(color & 63) & np.uint64(1):
             color += 1
         colors[vertex] = color

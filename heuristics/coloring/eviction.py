@@ -74,19 +74,21 @@ def _evict(
         for arc in range(starts[vertex], starts[vertex + 1]):
             other = np.uint32(neighbors[arc])
             costs[np.uint32(colors[other])] += weights[other]
-        chosen, ties = 0, 1
+        chosen, ties = 0, 1  # The cheapest color, ties at random.
         for color in range(1, k):
             if costs[color] <= costs[chosen]:
                 ties = ties + 1 if costs[color] == costs[chosen] else 1
                 if draw(counters, ties) == 0:
                     chosen = color
         colors[vertex] = chosen
-        for arc in range(starts[vertex], starts[vertex + 1] if costs[chosen] else 0):
+        steps += starts[vertex + 1] - starts[vertex] + k + 10
+        if costs[chosen] == 0:  # No neighbor has that color.
+            continue
+        for arc in range(starts[vertex], starts[vertex + 1]):
             other = np.uint32(neighbors[arc])
             if colors[other] == chosen:
                 colors[other] = k
                 weights[other] += 1
                 queue[counters[_TAIL] % len(queue)] = other
                 counters[_TAIL] += 1
-        steps += starts[vertex + 1] - starts[vertex] + k + 10
     return steps

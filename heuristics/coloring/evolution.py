@@ -7,13 +7,15 @@ from collections.abc import Generator
 
 import numpy as np
 
-from gapless.heuristics.coloring.tabu import Walk
+from gapless.heuristics.coloring.tabu import TabuSearch
 from gapless.problems.coloring.graph import ConflictGraph
 from gapless.problems.data import Codes, Ints
 
 _STEPS_AT_A_TIME = 300_000
 _FIRST_MOVES_PER_VERTEX = 20
 _GENERATIONS_PER_ELITE = 10
+# Parents count as alike when their child has at most one vertex in this many left over.
+_ALIKE = 100
 
 
 def evolve(
@@ -29,21 +31,23 @@ def evolve(
     while True:
         generation += 1
         for index, colors in enumerate(pair):
-            walk = Walk.start(graph, colors, k, int(random.integers(2**62)))
-            yield len(graph.neighbors) + 2 * walk.around.size + 10_000 * k
-            while walk.fewest_clashes and walk.moves < moves:
-                yield walk.advance(graph, _STEPS_AT_A_TIME, flag)
-            if not walk.fewest_clashes:
-                return walk.best
-            pair[index] = walk.best
-            if walk.fewest_clashes < fewest:
-                leader, fewest = walk.best, walk.fewest_clashes
+            search = TabuSearch.start(graph, colors, k, int(random.integers(2**62)))
+            yield len(graph.neighbors) + 2 * search.around.size + 10_000 * k
+            while search.fewest_conflicts and search.moves < moves:
+                yield search.advance(graph, _STEPS_AT_A_TIME, flag)
+            if not search.fewest_conflicts:
+                return search.best
+            pair[index] = search.best
+            if search.fewest_conflicts < fewest:
+                leader, fewest = search.best, search.fewest_conflicts
         if generation % _GENERATIONS_PER_ELITE == 0:
             # The best of the previous cycle comes back, which keeps the pair apart.
-            pair[0], elite, fewest = pair[0] if elite is blank else elite, leader, np.inf
+            if elite is not blank:
+                pair[0] = elite
+            elite, fewest = leader, np.inf
         pair = [_crossed(pair[0], pair[1], k), _crossed(pair[1], pair[0], k)]
-        if np.count_nonzero(pair[0] == k) <= graph.order // 100:
-            # The parents have become alike: start one afresh, and walk further from now on.
+        if np.count_nonzero(pair[0] == k) <= graph.order // _ALIKE:
+            # The parents have become alike: start one afresh, and search longer from now on.
             pair[1], elite, moves = blank, blank, moves * 3 // 2
 
 

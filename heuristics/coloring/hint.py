@@ -13,7 +13,7 @@ from gapless.problems.data import Codes, Graph, Ints
 def hint(problem: FewestColors, budget: Budget) -> Codes:
     if isinstance(problem.subject, Graph):
         colors = np.full(problem.size, -1, np.int32)
-        first_fit(problem.graph, np.argsort(-problem.graph.degrees, kind="stable"), colors)
+        first_fit(problem.graph, problem.graph.by_degree(), colors)
         return colors
     return hint_colors(problem.matrix)
 
@@ -48,13 +48,15 @@ def first_fit(graph: ConflictGraph, order: Ints, colors: Codes) -> None:
 
 
 @kernel
-def _first_fit(starts: Ints, neighbors: Codes, order: Ints, colors: Codes, barred: Ints) -> None:
+def _first_fit(
+    starts: Ints, neighbors: Codes, order: Ints, colors: Codes, taken_beside: Ints
+) -> None:
     for vertex in order:
         for arc in range(starts[vertex], starts[vertex + 1]):
             if colors[neighbors[arc]] >= 0:
-                barred[colors[neighbors[arc]]] = vertex
+                taken_beside[colors[neighbors[arc]]] = vertex
         color = 0
-        while barred[color] == vertex:
+        while taken_beside[color] == vertex:
             color += 1
         colors[vertex] = color
 
@@ -67,7 +69,8 @@ def _count_conflicts(starts: Ints, neighbors: Codes, copies: Ints, conflicts: In
 
 
 _COLOR, _LABEL, _MEMBERS = range(3)
-_BARRED = -(2**62)
+# No agreement in other rows can make up for this.
+_FORBIDDEN = -(2**62)
 
 
 @kernel
@@ -90,7 +93,7 @@ def _color_by_agreement(
                 if cells[cell, _LABEL] == labels[entry]:
                     agreement[cells[cell, _COLOR]] += cells[cell, _MEMBERS]
                 else:
-                    agreement[cells[cell, _COLOR]] = _BARRED
+                    agreement[cells[cell, _COLOR]] = _FORBIDDEN
         chosen, most = used, -1
         for color in range(used):
             if agreement[color] > most:

@@ -38,8 +38,11 @@ class _Columns(NamedTuple):
     gains: Floats  # of merging each column with the one last examined
 
 
-def hint(problem: FewestErrors, budget: Budget) -> Codes:
-    return merge_columns(problem.matrix, budget, colors=problem.colors)
+def hint(problem: FewestErrors, budget: Budget, *, m: float = 0.0) -> Codes:
+    """Merge columns until few enough are left. Errors are m-estimates, and for 0 plain counts."""
+    if not 0 <= m < np.inf:
+        raise InputError(f"m must be a number of at least 0, got {m}")
+    return merge_columns(problem.matrix, budget, m=m, colors=problem.colors)
 
 
 def merge_columns(

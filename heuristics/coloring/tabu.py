@@ -8,35 +8,36 @@ from gapless.problems.coloring.graph import ConflictGraph
 from gapless.problems.compiled import inlined, kernel, should_stop
 from gapless.problems.data import Codes, Ints
 
-_RANDOM, _CLOCK, _CLASHES, _FEWEST, _CLASHING = range(5)
-_TENURE = 10
+_RANDOM, _CLOCK, _CONFLICTS, _FEWEST, _CONFLICTING = range(5)
+# Galinier and Hao's tenure: a random number below 10, plus 0.6 for each vertex in conflict.
+_RANDOM_TENURE, _TENURE_TENTHS = 10, 6
 
 
-class Walk(NamedTuple):
-    """A walk through colorings in which some edges clash. It can be resumed."""
+class TabuSearch(NamedTuple):
+    """Moves among colorings with conflicts, which are edges within a color. It can be resumed."""
 
     colors: Codes
-    best: Codes  # the coloring with the fewest clashes so far
+    best: Codes  # the coloring with the fewest conflicts so far
     around: Codes  # how many neighbors of each vertex have each color
-    barred_until: Ints  # by vertex and color
-    clashing: Codes  # the vertices in a clash, in no order
-    place: Codes  # each vertex's place in `clashing`, or -1
+    tabu_until: Ints  # by vertex and color
+    conflicting: Codes  # the vertices in a conflict, in no order
+    place: Codes  # each vertex's place in `conflicting`, or -1
     counters: Ints
 
     @classmethod
-    def start(cls, graph: ConflictGraph, colors: Codes, k: int, seed: int) -> "Walk":
-        """Vertices whose color is not below k get one that clashes least."""
+    def start(cls, graph: ConflictGraph, colors: Codes, k: int, seed: int) -> "TabuSearch":
+        """Vertices whose color is not below k get the one with the fewest conflicts."""
         shape = (graph.order, k)
         counters = np.zeros(5, np.int64)
         counters[_RANDOM] = seed
-        clashing, place = np.full((2, graph.order), -1, np.int32)
-        around, barred_until = np.zeros(shape, np.int32), np.zeros(shape, np.int64)
-        walk = cls(colors.copy(), colors.copy(), around, barred_until, clashing, place, counters)
-        _prepare(*graph, walk)
-        return walk
+        conflicting, place = np.full((2, graph.order), -1, np.int32)
+        around, tabu_until = np.zeros(shape, np.int32), np.zeros(shape, np.int64)
+        search = cls(colors.copy(), colors.copy(), around, tabu_until, conflicting, place, counters)
+        _prepare(*graph, search)
+        return search
 
     @property
-    def fewest_clashes(self) -> int:
+    def fewest_conflicts(self) -> int:
         return int(self.counters[_FEWEST])
 
     @property
@@ -44,59 +45,61 @@ class Walk(NamedTuple):
         return int(self.counters[_CLOCK])
 
     def advance(self, graph: ConflictGraph, steps: int, flag: Ints) -> int:
-        """Walk until nothing clashes, or for about `steps` inner steps. Returns the steps taken."""
+        """Move until no conflict is left, or for about `steps` steps. Returns the steps taken."""
         return _advance(*graph, self, steps, flag)
 
 
 @inlined
 def draw(state: Ints, below: int) -> int:
     """A random number from a linear congruential generator whose state is `state[0]`."""
+    # The multiplier and the increment are those of Knuth's MMIX.
     state[0] = state[0] * 6364136223846793005 + 1442695040888963407
     return int((state[0] >> 32 & 0x7FFFFFFF) * below >> 31)
 
 
 @kernel
-def _prepare(starts: Ints, neighbors: Codes, walk: Walk) -> None:
-    colors, best, around, _, clashing, place, counters = walk
+def _prepare(starts: Ints, neighbors: Codes, search: TabuSearch) -> None:
+    colors, best, around, _, conflicting, place, counters = search
     k = around.shape[1]
-    for late in range(2):
+    # The vertices that have a color go first, so that the others can avoid their colors.
+    for uncolored in (False, True):
         for vertex in range(len(colors)):
-            if (best[vertex] >= k) != late:
+            if (best[vertex] >= k) != uncolored:
                 continue
-            if late:
+            if uncolored:
                 colors[vertex] = draw(counters, k)
                 for color in range(k):
                     if around[vertex, color] < around[vertex, colors[vertex]]:
                         colors[vertex] = color
-            counters[_CLASHES] += around[vertex, colors[vertex]]
+            counters[_CONFLICTS] += around[vertex, colors[vertex]]
             for arc in range(starts[vertex], starts[vertex + 1]):
                 around[neighbors[arc], colors[vertex]] += 1
-    counters[_FEWEST] = counters[_CLASHES]
+    counters[_FEWEST] = counters[_CONFLICTS]
     for vertex in range(len(colors)):
         best[vertex] = colors[vertex]
         if around[vertex, colors[vertex]]:
-            clashing[counters[_CLASHING]], place[vertex] = vertex, counters[_CLASHING]
-            counters[_CLASHING] += 1
+            conflicting[counters[_CONFLICTING]], place[vertex] = vertex, counters[_CONFLICTING]
+            counters[_CONFLICTING] += 1
 
 
 @kernel
-def _advance(starts: Ints, neighbors: Codes, walk: Walk, steps: int, flag: Ints) -> int:
-    colors, best, around, barred_until, clashing, place, counters = walk
+def _advance(starts: Ints, neighbors: Codes, search: TabuSearch, steps: int, flag: Ints) -> int:
+    colors, best, around, tabu_until, conflicting, place, counters = search
     taken = 0
     while counters[_FEWEST] and taken < steps and not should_stop(flag):
         counters[_CLOCK] += 1
-        clock, count = counters[_CLOCK], counters[_CLASHING]
-        # A barred move is allowed if it sets a record.
-        record = counters[_FEWEST] - counters[_CLASHES]
+        clock, count = counters[_CLOCK], counters[_CONFLICTING]
+        # Take the best move, ties at random. Aspiration: a tabu move may set a record.
+        record = counters[_FEWEST] - counters[_CONFLICTS]
         mover, target, change, ties = -1, 0, len(colors), 0
         for index in range(count):
-            vertex = clashing[index]
+            vertex = conflicting[index]
             now = around[vertex, colors[vertex]]
             for color in range(around.shape[1]):
                 delta = around[vertex, color] - now
                 if delta > change or color == colors[vertex]:
                     continue
-                if barred_until[vertex, color] <= clock or delta < record:
+                if tabu_until[vertex, color] <= clock or delta < record:
                     ties = ties + 1 if delta == change else 1
                     if draw(counters, ties) == 0:
                         mover, target, change = vertex, color, delta
@@ -104,7 +107,9 @@ def _advance(starts: Ints, neighbors: Codes, walk: Walk, steps: int, flag: Ints)
         if mover < 0:
             continue
         source, colors[mover] = colors[mover], target
-        barred_until[mover, source] = clock + 1 + draw(counters, _TENURE) + count * 3 // 5
+        tenure = draw(counters, _RANDOM_TENURE) + count * _TENURE_TENTHS // 10
+        tabu_until[mover, source] = clock + 1 + tenure
+        # Update the conflicts of the mover's neighbors and, in one more round, its own.
         for arc in range(starts[mover], starts[mover + 1] + 1):
             vertex = mover
             if arc < starts[mover + 1]:
@@ -114,17 +119,20 @@ def _advance(starts: Ints, neighbors: Codes, walk: Walk, steps: int, flag: Ints)
                 if colors[vertex] != source and colors[vertex] != target:
                     continue
             if place[vertex] < 0 and around[vertex, colors[vertex]]:
-                clashing[count], place[vertex] = vertex, count
+                conflicting[count], place[vertex] = vertex, count
                 count += 1
             elif place[vertex] >= 0 and not around[vertex, colors[vertex]]:
                 count -= 1
-                clashing[place[vertex]], place[clashing[count]] = clashing[count], place[vertex]
+                conflicting[place[vertex]], place[conflicting[count]] = (
+                    conflicting[count],
+                    place[vertex],
+                )
                 place[vertex] = -1
         taken += starts[mover + 1] - starts[mover]
-        counters[_CLASHING] = count
-        counters[_CLASHES] += change
+        counters[_CONFLICTING] = count
+        counters[_CONFLICTS] += change
         if change < record:
-            counters[_FEWEST] = counters[_CLASHES]
+            counters[_FEWEST] = counters[_CONFLICTS]
             for vertex in range(len(colors)):
                 best[vertex] = colors[vertex]
             taken += len(colors) // 8

@@ -9,9 +9,6 @@ from gapless.problems.arrays import starts_of
 from gapless.problems.compiled import kernel, lowest_bit
 from gapless.problems.data import Bools, Codes, Ints, Words
 
-# Methods that need the adjacency matrix leave larger graphs alone.
-MAX_DENSE_ORDER = 10_000
-
 
 class ConflictGraph(NamedTuple):
     """Vertex v is adjacent to `neighbors[starts[v]:starts[v + 1]]`."""
@@ -39,6 +36,10 @@ class ConflictGraph(NamedTuple):
     @property
     def degrees(self) -> Ints:
         return self.starts[1:] - self.starts[:-1]
+
+    def by_degree(self) -> Ints:
+        """The vertices by falling degree, ties to the first."""
+        return np.argsort(-self.degrees, kind="stable")
 
     def adjacent(self, vertex: int) -> Codes:
         return self.neighbors[self.starts[vertex] : self.starts[vertex + 1]]
@@ -71,14 +72,6 @@ def sublists(starts: Ints, items: Codes, chosen: Ints, renamed: Codes) -> tuple[
     new_starts, kept = np.zeros(len(chosen) + 1, np.int64), np.empty(len(items) + 1, np.int32)
     _copy_lists(starts, items, np.ascontiguousarray(chosen, np.int64), renamed, new_starts, kept)
     return new_starts, kept[: new_starts[-1]]
-
-
-def packed(rows: Bools) -> Words:
-    """Rows of truth values with 64 to a word, the first in the lowest bit."""
-    words = np.zeros((len(rows), (rows.shape[1] + 63) // 64), np.uint64)
-    octets = np.packbits(rows, axis=1, bitorder="little")
-    words.view(np.uint8)[:, : octets.shape[1]] = octets
-    return words
 
 
 def unpacked(bits: Words) -> tuple[Ints, Codes]:

@@ -155,7 +155,11 @@ def _too_large(found: int, limit: int, what: str) -> str:
 def _refine(
     rows: Codes, labels: Codes, columns: Codes, kinds: Codes, split: Codes, into: Codes
 ) -> int:
-    """Split the kinds of columns by each run of entries with one row and class; count them."""
+    """Partition refinement: each run of entries with one row and class splits the columns' kinds.
+
+    The run that starts at entry `split[kind]` moves that kind's columns to the kind `into[kind]`.
+    Then the kinds are numbered by appearance. Returns their number.
+    """
     run, made = 0, 0
     for entry in range(len(rows)):
         if rows[entry] != rows[run] or labels[entry] != labels[run]:
@@ -180,7 +184,11 @@ def _refine(
 def _mark_conflicts(
     row_starts: Ints, labels: Codes, vertices: Codes, bits: Words, others: Words, touched: Ints
 ) -> None:
-    """Join each entry to the classes before it in its row, then to those after it."""
+    """Join each entry to the classes before it in its row, then to those after it.
+
+    Invariant: the bitset `others` holds the vertices of the classes that the pass has left behind,
+    and `touched[:words]` lists its words that are not 0.
+    """
     for row in range(len(row_starts) - 1):
         first, last = row_starts[row], row_starts[row + 1] - 1
         for step in range(1, -2, -2):

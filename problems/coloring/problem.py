@@ -12,7 +12,7 @@ import numpy as np
 from gapless.problems.arrays import Numbered, by_appearance, first_of_each
 from gapless.problems.coloring.graph import ConflictGraph
 from gapless.problems.coloring.matrix import PartitionMatrix
-from gapless.problems.coloring.step import Step
+from gapless.problems.coloring.step import DecompositionStep
 from gapless.problems.coloring.witness import Witness
 from gapless.problems.data import Codes, Graph, Ints
 from gapless.problems.errors import InputError, InvalidSolutionError, counted
@@ -24,7 +24,7 @@ class ColoringProblem(Problem[Codes]):
 
     name = "coloring"
 
-    def __init__(self, subject: Graph | Step) -> None:
+    def __init__(self, subject: Graph | DecompositionStep) -> None:
         self.subject = subject
         self.sense = "min"
         self.notes = list(subject.notes)
@@ -60,7 +60,7 @@ class ColoringProblem(Problem[Codes]):
     @cached_property
     def matrix(self) -> PartitionMatrix:
         """The partition matrix. A graph's has a row for each edge, whose two ends differ."""
-        if isinstance(self.subject, Step):
+        if isinstance(self.subject, DecompositionStep):
             return self.subject.matrix
         edges = self.subject.edges
         rows, labels = np.divmod(np.arange(edges.size, dtype=np.int32), 2)
@@ -84,7 +84,11 @@ class ColoringProblem(Problem[Codes]):
     def named(self, vertices: Any) -> list[Any]:
         """Vertices as they stand in JSON."""
         labels = [self.labels[vertex] for vertex in np.asarray(vertices).tolist()]
-        return [list(label) for label in labels] if isinstance(self.subject, Step) else labels
+        return (
+            [list(label) for label in labels]
+            if isinstance(self.subject, DecompositionStep)
+            else labels
+        )
 
     def located(self, labels: Any) -> Ints:
         """The inverse of `named`."""
@@ -103,12 +107,12 @@ class ColoringProblem(Problem[Codes]):
         groups: list[list[Any]] = [[] for _ in range(count)]
         for color, label in zip(colors.tolist(), self.named(range(self.size)), strict=True):
             groups[color].append(label)
-        if isinstance(self.subject, Step):
+        if isinstance(self.subject, DecompositionStep):
             return {"bound": self.subject.bound.names, "colors": groups}
         return {"colors": groups}
 
     def parse(self, described: Mapping[str, Any]) -> Codes:
-        if isinstance(self.subject, Step):
+        if isinstance(self.subject, DecompositionStep):
             names = self.subject.bound.names
             if described.get("bound", names) != names:
                 raise InvalidSolutionError(f"the bound set is not {', '.join(names)}")
@@ -129,9 +133,9 @@ class FewestColors(ColoringProblem):
 
     variant = "colors"
 
-    def __init__(self, subject: Graph | Step) -> None:
+    def __init__(self, subject: Graph | DecompositionStep) -> None:
         super().__init__(subject)
-        if isinstance(subject, Step) and not subject.matrix.consistent:
+        if isinstance(subject, DecompositionStep) and not subject.matrix.consistent:
             pair = subject.contradiction()
             first, second = subject.lines[pair]
             one, other = (subject.target.values[code] for code in subject.target.codes[pair])
@@ -147,7 +151,7 @@ class FewestColors(ColoringProblem):
     @property
     def complete(self) -> bool:
         """Whether this is a matrix without blanks, whose best coloring is `vertex_of`."""
-        return isinstance(self.subject, Step) and self.matrix.complete
+        return isinstance(self.subject, DecompositionStep) and self.matrix.complete
 
     @property
     def distinct_graph(self) -> ConflictGraph:
@@ -212,7 +216,7 @@ class FewestErrors(ColoringProblem):
 
     variant = "errors"
 
-    def __init__(self, subject: Graph | Step, colors: int) -> None:
+    def __init__(self, subject: Graph | DecompositionStep, colors: int) -> None:
         super().__init__(subject)
         self.colors = colors
 

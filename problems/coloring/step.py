@@ -10,7 +10,7 @@ from gapless.problems.data import Column, Ints, Label, Records, find
 from gapless.problems.errors import InputError
 
 
-class Side:
+class AttributeSet:
     """The free or the bound set. `numbered` gives each record's row, or its column."""
 
     def __init__(self, attributes: Sequence[Column], length: int) -> None:
@@ -28,7 +28,7 @@ class Side:
         return list(zip(*values, strict=True)) if values else [()]
 
 
-class Step:
+class DecompositionStep:
     """The partition matrix of records, with the user's names and labels."""
 
     def __init__(self, records: Records, bound: Sequence[str]) -> None:
@@ -45,8 +45,8 @@ class Step:
         self.notes = list(records.notes)
         if records.weights is not None and (records.weights != 1).any():
             self.notes.append("the rows' weights are ignored: each row is one example")
-        self.free = Side(free, len(records))
-        self.bound = Side([records.attributes[index] for index in chosen], len(records))
+        self.free = AttributeSet(free, len(records))
+        self.bound = AttributeSet([records.attributes[index] for index in chosen], len(records))
         labels = Numbered(self.target.codes, len(self.target.values))
         self.matrix = PartitionMatrix.of(self.free.numbered, self.bound.numbered, labels)
 

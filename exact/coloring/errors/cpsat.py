@@ -6,7 +6,7 @@ from itertools import compress, pairwise
 import numpy as np
 from ortools.sat.python import cp_model
 
-from gapless.exact.coloring.errors.reduction import ErrorsCore
+from gapless.exact.coloring.errors.reduction import ReducedMatrix
 from gapless.exact.cpsat import run_cpsat
 from gapless.exact.turns import Work, run
 from gapless.problems.arrays import by_appearance
@@ -36,23 +36,23 @@ class ErrorsModel:
     """Each column takes a color, and each cell of G a class. An entry is wrong unless the cell of
     its row and its column's color has its class."""
 
-    def __init__(self, core: ErrorsCore) -> None:
-        self.core, self.model = core, cp_model.CpModel()
-        self.clauses = len(core.matrix.rows) * core.k
-        weights = np.bincount(core.matrix.columns, core.matrix.counts, core.matrix.width)
-        self._ranked = np.argsort(-weights, kind="stable")
+    def __init__(self, reduced: ReducedMatrix) -> None:
+        self.reduced, self.model = reduced, cp_model.CpModel()
+        self.clauses = len(reduced.matrix.rows) * reduced.k
+        weights = np.bincount(reduced.matrix.columns, reduced.matrix.counts, reduced.matrix.width)
+        self._by_weight = np.argsort(-weights, kind="stable")
         self._takes: list[list[cp_model.IntVar]] = []
         self._says: list[dict[int, list[cp_model.IntVar]]] = []
         self._wrong: list[cp_model.IntVar] = []
 
     def build(self) -> Work:
-        model, matrix, colors = self.model, self.core.matrix, range(self.core.k)
+        model, matrix, colors = self.model, self.reduced.matrix, range(self.reduced.k)
         for column in range(matrix.width):
             self._takes.append([model.new_bool_var(f"x{column}_{color}") for color in colors])
             model.add_exactly_one(self._takes[-1])
             yield len(colors) * _CLAUSE_COST
         # Colors are numbered as they first occur along the heaviest columns.
-        heaviest = [self._takes[column] for column in self._ranked[:_ORDERED_COLUMNS]]
+        heaviest = [self._takes[column] for column in self._by_weight[:_ORDERED_COLUMNS]]
         for place, takes in enumerate(heaviest):
             for color in colors[1:]:
                 model.add_bool_or(~takes[color], *(other[color - 1] for other in heaviest[:place]))
@@ -75,20 +75,20 @@ class ErrorsModel:
 
     def solve(self, best: Incumbent[Codes], budget: Budget, effort: float = math.inf) -> int:
         """Returns the bound reached within `effort`, in CP-SAT's deterministic seconds."""
-        self._hint(self.core.colors(best))
+        self._hint(self.reduced.colors(best))
         outcome = run_cpsat(self.model, budget, **_BY_CORES, max_deterministic_time=effort)
         if outcome.found:
             taken = [list(map(outcome.solver.boolean_value, row)) for row in self._takes]
-            self.core.offer(np.argmax(taken, axis=1).astype(np.int32), best)
+            self.reduced.offer(np.argmax(taken, axis=1).astype(np.int32), best)
         bound = round(outcome.bound or 0)
         best.prove(bound, "CP-SAT")
         return bound
 
     def _hint(self, colors: Codes) -> None:
         """Without a first solution, a search by cores that is stopped would report no bound."""
-        colors = by_appearance(colors[self._ranked]).codes[self._ranked.argsort()]
-        matrix = self.core.matrix
-        counts = np.zeros((matrix.height, self.core.k, matrix.classes))
+        colors = by_appearance(colors[self._by_weight]).codes[self._by_weight.argsort()]
+        matrix = self.reduced.matrix
+        counts = np.zeros((matrix.height, self.reduced.k, matrix.classes))
         counts[matrix.rows, :, matrix.labels] = 1  # Only a class of the row can be its majority.
         np.add.at(counts, (matrix.rows, colors[matrix.columns], matrix.labels), matrix.counts)
         majority = counts.argmax(axis=2)
@@ -110,7 +110,7 @@ class ErrorsModel:
 
 
 def cpsat(problem: FewestErrors, best: Incumbent[Codes], budget: Budget) -> None:
-    model = ErrorsModel(ErrorsCore.started(problem, best))
+    model = ErrorsModel(ReducedMatrix.started(problem, best))
     if best.closed:
         return
     if model.clauses > MAX_CLAUSES:
@@ -121,7 +121,7 @@ def cpsat(problem: FewestErrors, best: Incumbent[Codes], budget: Budget) -> None
 
 
 def exported_model(problem: FewestErrors, value: float | None) -> cp_model.CpModel:
-    model = ErrorsModel(ErrorsCore(problem))
+    model = ErrorsModel(ReducedMatrix(problem))
     if model.clauses > MAX_EXPORTED_CLAUSES:
         raise InputError(f"the model would have more than {MAX_EXPORTED_CLAUSES:,} clauses")
     run(model.build(), Budget())

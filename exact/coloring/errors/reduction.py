@@ -12,7 +12,7 @@ from gapless.problems.incumbent import Incumbent
 MAX_TABLE = 100_000_000
 
 
-class ErrorsCore:
+class ReducedMatrix:
     """The matrix without rows of one class, and with equal columns and equal rows added up.
 
     Given the table G, each column does best on its own, so equal columns can share a color.
@@ -35,17 +35,17 @@ class ErrorsCore:
         self.k = min(problem.colors, self.matrix.width)
 
     @classmethod
-    def started(cls, problem: FewestErrors, best: Incumbent[Codes]) -> "ErrorsCore":
+    def started(cls, problem: FewestErrors, best: Incumbent[Codes]) -> "ReducedMatrix":
         """Also report the first solution and the first bound."""
-        core = cls(problem)
-        best.prove(round(core.matrix.errors()), "the examples that contradict each other")
-        core.offer(np.arange(core.matrix.width, dtype=np.int32) % max(core.k, 1), best)
-        if core.k == 1:
+        reduced = cls(problem)
+        best.prove(round(reduced.matrix.errors()), "the examples that contradict each other")
+        reduced.offer(np.arange(reduced.matrix.width, dtype=np.int32) % max(reduced.k, 1), best)
+        if reduced.k == 1:
             best.prove_exhausted("the only coloring")
-        size = core.matrix.height * core.k * core.matrix.classes
+        size = reduced.matrix.height * reduced.k * reduced.matrix.classes
         if size > MAX_TABLE and not best.closed:
             raise InputError(f"the table G would hold {size:,} counts; the limit is {MAX_TABLE:,}")
-        return core
+        return reduced
 
     def colors(self, best: Incumbent[Codes]) -> Codes:
         """The best solution, on the columns of this matrix."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.exact.coloring.errors.reduction import ErrorsCore
+from gapless.exact.coloring.errors.reduction import ReducedMatrix
 from gapless.exact.turns import MILLISECOND, Work, run, until
 from gapless.heuristics.coloring.annealing import TableG, added_errors, shift
 from gapless.problems.budget import Budget
@@ -19,7 +19,9 @@ from gapless.problems.compiled import kernel, should_stop
 from gapless.problems.data import Codes, Floats, Ints
 from gapless.problems.incumbent import Incumbent
 
+# In nanoseconds.
 _STEP_COST = 3
+# Each column that is placed takes a pass over the matrix, so only this many are.
 _SPREAD_COLUMNS = 300
 
 
@@ -35,22 +37,22 @@ class _Dolls(NamedTuple):
 
 
 def search(problem: FewestErrors, best: Incumbent[Codes], budget: Budget) -> None:
-    core = ErrorsCore.started(problem, best)
-    run(until(lambda: best.closed, by_dolls(core, best, budget)), budget)
+    reduced = ReducedMatrix.started(problem, best)
+    run(until(lambda: best.closed, by_dolls(reduced, best, budget)), budget)
 
 
-def by_dolls(core: ErrorsCore, best: Incumbent[Codes], budget: Budget) -> Work:
+def by_dolls(reduced: ReducedMatrix, best: Incumbent[Codes], budget: Budget) -> Work:
     """A doll that takes too many steps starts a new block of columns, and blocks' errors add up.
     The steps allowed grow until one block holds all columns."""
-    matrix, width = core.matrix, core.matrix.width
+    matrix, width = reduced.matrix, reduced.matrix.width
     order = yield from _ordered(matrix)
-    entries, table = matrix.select(order).by_column(), TableG.empty(matrix, core.k)
+    entries, table = matrix.select(order).by_column(), TableG.empty(matrix, reduced.k)
     fewest, errors = np.zeros((2, width))
     found, colors = np.zeros((2, width), np.int32)
     dolls = _Dolls(
-        fewest, found, colors, np.zeros(width, np.int64), errors, np.empty((width, core.k))
+        fewest, found, colors, np.zeros(width, np.int64), errors, np.empty((width, reduced.k))
     )
-    allowed = MILLISECOND + 4 * len(matrix.rows) * core.k
+    allowed = MILLISECOND + 4 * len(matrix.rows) * reduced.k
     while True:
         first, last, earlier_blocks = 0, 0, 0
         while last < width:
@@ -61,7 +63,7 @@ def by_dolls(core: ErrorsCore, best: Incumbent[Codes], budget: Budget) -> Work:
                 best.prove(earlier_blocks + round(fewest[last]), "branch and bound")
                 last += 1
                 if last - first == width:
-                    core.offer(found[order.argsort()], best)
+                    reduced.offer(found[order.argsort()], best)
                     return
             yield 20_000 + _STEP_COST * (allowed if steps < 0 else steps)
         allowed *= 4
@@ -104,40 +106,48 @@ def _solve_doll(
     allowed: int,
     flag: Ints,
 ) -> int:
-    """Solve for the columns from `first` to `last`. Returns the steps, or -1 if they ran out."""
+    """Solve for the columns from `first` to `last`. Returns the steps, or -1 if they ran out.
+
+    Invariant: the columns after `column` are in the table, with `errors[column]` errors. Those
+    before it are a smaller doll, so they add at least `fewest[column - 1]`.
+    """
     fewest, best, colors, used, errors, untried = dolls
-    k, steps, record = untried.shape[1], 0, np.inf
-    floor = fewest[last - 1] if last > first else 0.0
-    column, fresh, cut_short = last, True, False
+    k, steps, cutoff = untried.shape[1], 0, np.inf
+    previous_doll = fewest[last - 1] if last > first else 0.0
+    column, descended, cut_short = last, True, False
     used[last], errors[last] = 0, 0.0
     while column <= last:
         # Colors that no later column uses are all alike, so one of them is enough.
         options = min(used[column] + 1, k)
-        if fresh:
+        length = entries.starts[column + 1] - entries.starts[column]
+        if descended:
             for color in range(options):
                 untried[column, color] = added_errors(table, entries, column, color)
-            steps += options * (entries.starts[column + 1] - entries.starts[column] + 4)
+            steps += options * (length + 4)
         else:
             shift(table, entries, column, colors[column], -1.0)
-            steps += 4 * (entries.starts[column + 1] - entries.starts[column])
+            steps += 4 * length
+        # Colors are tried by rising errors, so once one is cut off, all the others are too.
         chosen = 0
         for color in range(options):
             if untried[column, color] < untried[column, chosen]:
                 chosen = color
         total = errors[column] + untried[column, chosen]
         untried[column, chosen], colors[column] = np.inf, chosen
+        # A search that is cut short still backtracks to the top, which empties the table.
         cut_short = cut_short or steps > allowed or should_stop(flag)
-        bound = max(floor, total + (fewest[column - 1] if column > first else 0.0))
-        fresh = bound < record and column > first and not cut_short
-        if fresh:
+        to_come = fewest[column - 1] if column > first else 0.0
+        lower_bound = max(previous_doll, total + to_come)
+        descended = lower_bound < cutoff and column > first and not cut_short
+        if descended:
             shift(table, entries, column, chosen, 1.0)
             column -= 1
             used[column], errors[column] = max(used[column + 1], chosen + 1), total
             continue
-        if bound < record and column == first:
-            record = total
+        if lower_bound < cutoff and column == first:
+            cutoff = total
             for each in range(first, last + 1):
                 best[each] = colors[each]
         column += 1
-    fewest[last] = record
+    fewest[last] = cutoff
     return -1 if cut_short else steps

@@ -16,7 +16,7 @@ from gapless.problems.data import Bools, Codes, Floats, Ints, Words
 from gapless.problems.entropy.attributes import Attributes
 from gapless.problems.entropy.patterns import TIE
 
-# Past these sizes the tables leave the processor's cache, and the partition takes over.
+# Past these sizes the partition takes over, which keeps the tables small.
 _MOST_CELLS = 512
 _MOST_LEVELS = 24
 # The 64-bit words of one cache line, and of the widest vector register.

@@ -5,7 +5,7 @@ import pytest
 from brute_force.coloring import examples, fewest_errors, pose, small_records
 
 import gapless
-from gapless.exact.coloring.errors.reduction import ErrorsCore
+from gapless.exact.coloring.errors.reduction import ReducedMatrix
 from gapless.exact.coloring.errors.russian_dolls import by_dolls
 from gapless.instances.generators.coloring import planted_matrix
 from gapless.problems.budget import Budget
@@ -64,7 +64,7 @@ def test_enough_colors_make_no_errors(exact, graph, k):
 def test_bounds_from_several_blocks_stay_below_the_optimum():
     problem = pose(planted_matrix(rows=30, cols=27, colors=9, share=0.25, seed=1), colors=3)
     best = Incumbent(problem)
-    bounds = [best.bound for _ in by_dolls(ErrorsCore.started(problem, best), best, Budget())]
+    bounds = [best.bound for _ in by_dolls(ReducedMatrix.started(problem, best), best, Budget())]
     assert len(bounds) > 3 * problem.size, "one block should not be enough at first"
     assert best.closed
     assert max(bounds) <= best.value == solved(problem, "auto").value

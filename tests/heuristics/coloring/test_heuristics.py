@@ -63,6 +63,7 @@ def test_each_merge_is_the_one_with_the_least_expected_error(m, seed):
         least = min(expected_error(cases, colors, m) for colors in merges)
         assert expected_error(cases, after, m) == pytest.approx(least)
         assert merging.expected_error(matrix.merged(after), m) == pytest.approx(least)
+        assert (merging.hint(pose(records, colors=k), Budget(), m=m) == after).all()
         before = after
 
 

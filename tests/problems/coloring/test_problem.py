@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from brute_force.coloring import chromatic_number, pose, small_graph, small_records
 
-from gapless.problems.coloring.step import Step
+from gapless.problems.coloring.step import DecompositionStep
 from gapless.problems.errors import InvalidSolutionError
 
 WHEEL = nx.wheel_graph(6)
@@ -98,5 +98,5 @@ def test_weights_are_not_ignored_in_silence():
     records = small_records(0)
     weighted = replace(records, weights=np.full(len(records), 2.5))
     bound = records.names[:1]
-    assert "weights are ignored" in Step(weighted, bound).notes[-1]
-    assert Step(records, bound).notes == records.notes
+    assert "weights are ignored" in DecompositionStep(weighted, bound).notes[-1]
+    assert DecompositionStep(records, bound).notes == records.notes
