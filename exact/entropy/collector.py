@@ -78,14 +78,16 @@ class Collector:
             self._counts.update(counts)
 
     def note_low(self, pattern: Pattern, worker: int = 0) -> None:
-        """Take a candidate for the largest pattern."""
+        """Take a candidate for the largest set. The largest tree is among those shown."""
         findings = self._findings[worker]
         if len(pattern.nodes) > len(findings.largest.nodes):
-            findings.largest = pattern
+            findings.largest = relevant(self.problem).restored(pattern)
 
     def show(self, batch: Batch, worker: int = 0) -> None:
         """Rank and pass on patterns that are counted already, over the problem's own indices."""
         findings = self._findings[worker]
+        if len(batch.parents) and batch.sizes.max() > len(findings.largest.nodes):
+            findings.largest = batch.pattern(int(batch.sizes.argmax()))
         better = np.flatnonzero(batch.saved > self._to_rank(worker))
         if len(better) > BEST_FEW:
             better = better[np.argpartition(-batch.saved[better], BEST_FEW)[:BEST_FEW]]
@@ -135,7 +137,7 @@ class Collector:
             kept = [batch for each in self._findings for batch in each.kept]
             counts = sum((Counter(counter()) for counter in self.counters), +self._counts)
             if len(largest.nodes) > (best.value or 0):
-                best.offer(relevant(problem).restored(largest))
+                best.offer(largest)
             if proof is None and problem.border is None:
                 for batch in self._missing_solutions(ranked, counts):
                     counts.update(batch.sizes.tolist())

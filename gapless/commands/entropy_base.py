@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from gapless.commands.base import Command
 from gapless.commands.options import REQUIRED, Number, OutputFile, flag, option, picture_file, text
-from gapless.problems.errors import InputError
+from gapless.problems.errors import InputError, counted
 from gapless.problems.problem import Sense
 
 if TYPE_CHECKING:
@@ -91,6 +91,8 @@ class ListingCommand(EntropyCommand):
             with PatternFile(Path(self.out), problem) as file:
                 result = self.stream(problem, budget, file.write)
             result.output_error = file.error
+            if file.count < (result.count or 0):
+                result.notes.append(f"the solver streamed only {counted(file.count, 'pattern')}")
         if (result.count or 0) > 10**_MOST_DIGITS:
             raise InputError(
                 f"over 10^{_MOST_DIGITS} sets qualify; try --min-frequency, --max-size or --maximal"

@@ -11,7 +11,7 @@ from gapless.commands.sets import Sets
 from gapless.commands.trees import Trees
 from gapless.problems.entropy.listing import Batch
 from gapless.problems.entropy.problem import Enumeration
-from gapless.problems.errors import InputError
+from gapless.problems.errors import InputError, SolverError
 from gapless.problems.problem import Json
 from gapless.problems.stopwatch import TICK_SECONDS
 
@@ -53,6 +53,8 @@ def _received(command: ListingCommand, problem: Enumeration) -> Iterator[Json]:
         try:
             with budget:
                 if not command.stream(problem, budget, batches.put).complete:
+                    if not budget.stopped:
+                        raise SolverError("the exact solver did not complete the listing")
                     error = MemoryError if budget.stopped == "memory" else TimeoutError
                     raise error(f"the {budget.stopped} limit cut the listing short")
         except BaseException as error:

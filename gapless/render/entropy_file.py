@@ -38,6 +38,7 @@ class PatternFile:
 
     def __init__(self, path: Path, problem: Enumeration) -> None:
         self.error: OutputError | None = None
+        self.count = 0
         self._lines = (_CsvLines if path.suffix.lower() == ".csv" else _JsonLines)(problem)
         with ExitStack() as cleanup:
             draft = cleanup.enter_context(written_whole(path))
@@ -46,6 +47,7 @@ class PatternFile:
             self._cleanup = cleanup.pop_all()
 
     def write(self, batch: Batch) -> None:
+        self.count += len(batch.scores)
         if self.error is None:
             try:
                 self._file.writelines(chunk.data for chunk in self._lines.render(batch))

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gapless.exact.entropy.buffer import Buffer, emit, is_full
-from gapless.exact.entropy.counting.bitsets import Bitsets, new_bitsets, pack_columns
+from gapless.exact.entropy.counting.bitsets import pack_columns
 from gapless.exact.entropy.counting.conditional_bounds import least_conditional_entropies
-from gapless.exact.entropy.counting.partition import Partition, new_partition, push, seek, stacked
+from gapless.exact.entropy.counting.partition import push, seek, stacked
 from gapless.exact.entropy.sets.frames import Frames, extend, new_frames, open_frame, sort_frame
 from gapless.exact.entropy.top_patterns import TopPatterns
 from gapless.problems.budget import Budget
@@ -28,7 +28,6 @@ class Bounds(NamedTuple):
 
     lowest: bool
     length: int
-    own_entropy: Floats
     original: Ints
     # The root's branches are dealt to the workers in turn.
     worker: int
@@ -55,27 +54,24 @@ def rank_sets(problem: LowestPatterns, ranking: TopPatterns, budget: Budget) -> 
     columns = pack_columns(data)
 
     def work(own: TopPatterns, worker: int) -> float:
-        frames, partition = new_frames(data, length), new_partition(data)
+        frames = new_frames(data, columns, length)
         if len(frames.path) <= length:
             raise MemoryError
         bounds = Bounds(
             lowest,
             length,
-            data.entropies,
             original,
             worker,
             budget.workers,
             least_gain,
             least_sum,
-            entropy_of_all=float(stacked(partition, np.arange(len(data)))[-1]),
+            entropy_of_all=float(stacked(frames.partition, np.arange(len(data)))[-1]),
             cost=np.full(frames.gains.shape, -math.inf),
             smallest_terms=np.zeros(length + 1),
         )
-        bitsets, outlet = new_bitsets(data, columns), own.outlet()
+        outlet = own.outlet()
         while not budget.stopped:
-            done = _branch(
-                bounds, frames, partition, bitsets, outlet.buffer, own.cutoff, budget.flag
-            )
+            done = _branch(bounds, frames, outlet.buffer, own.cutoff, budget.flag)
             own.add_batch(outlet.drain())
             if done:
                 return math.inf
@@ -90,7 +86,7 @@ def rank_sets(problem: LowestPatterns, ranking: TopPatterns, budget: Budget) -> 
 
 
 @inlined
-def _bound_lowest(bounds: Bounds, frames: Frames, partition: Partition, depth: int) -> None:
+def _bound_lowest(bounds: Bounds, frames: Frames, depth: int) -> None:
     """By the chain rule, what a branch adds is the sum of H(c | the set, its later candidates).
 
     Each term is at least c's least gain, and at least H(c | the set, all later candidates). So a
@@ -98,7 +94,7 @@ def _bound_lowest(bounds: Bounds, frames: Frames, partition: Partition, depth: i
     adds the first candidate's whole gain and the least gains of any `missing - 1` attributes.
     """
     missing, smallest = bounds.length - depth, bounds.smallest_terms
-    chained = missing >= _CHAIN_FROM
+    partition, chained = frames.partition, missing >= _CHAIN_FROM
     if chained:
         seek(partition, frames.path, depth)
     for index in range(missing):
@@ -132,15 +128,7 @@ def _bound_highest(bounds: Bounds, frames: Frames, depth: int) -> None:
 
 
 @lean_kernel
-def _branch(
-    bounds: Bounds,
-    frames: Frames,
-    partition: Partition,
-    bitsets: Bitsets,
-    buffer: Buffer,
-    cutoff: float,
-    flag: Ints,
-) -> bool:
+def _branch(bounds: Bounds, frames: Frames, buffer: Buffer, cutoff: float, flag: Ints) -> bool:
     """Emit the sets that cost at most `cutoff`. It returns true when done, not stopped or full."""
     depth = frames.depth[0]
     while depth >= 0 and not (should_stop(flag) or is_full(buffer, bounds.length)):
@@ -152,7 +140,7 @@ def _branch(
         if turn == 0:
             sort_frame(frames, depth)
             if bounds.lowest:
-                _bound_lowest(bounds, frames, partition, depth)
+                _bound_lowest(bounds, frames, depth)
             else:
                 _bound_highest(bounds, frames, depth)
         frames.cursor[depth] += 1
@@ -161,13 +149,13 @@ def _branch(
         owned = depth > 0 or turn % bounds.workers == bounds.worker
         if not owned or bounds.cost[depth, chosen] > cutoff:
             continue
-        extend(frames, depth, chosen, bounds.own_entropy)
+        extend(frames, depth, chosen)
         if missing == 1:
             emit(buffer, frames.path, size, bounds.original, frames.entropy[size], 0.0)
         else:
             # A candidate of the next frame must leave room for `missing - 2` more attributes.
             limit = cutoff - bounds.least_sum[missing - 2] if bounds.lowest else math.inf
-            open_frame(frames, partition, bitsets, depth, chosen, chosen + 1, limit)
+            open_frame(frames, depth, chosen, chosen + 1, limit)
             depth = size
     frames.depth[0] = depth
     return depth < 0  # type: ignore[no-any-return]

@@ -6,12 +6,14 @@ import numpy as np
 
 from gapless.exact.entropy.counting.bitsets import (
     Bitsets,
+    Columns,
     draw_large_cells,
     entropy_with,
     must_exceed,
+    new_bitsets,
     split_cells,
 )
-from gapless.exact.entropy.counting.partition import Partition, gain, seek
+from gapless.exact.entropy.counting.partition import Partition, gain, new_partition, seek
 from gapless.problems.compiled import inlined, lean_kernel
 from gapless.problems.data import Floats, Ints
 from gapless.problems.entropy.attributes import Attributes
@@ -39,10 +41,14 @@ class Frames(NamedTuple):
     end: Ints
     candidates: Ints
     gains: Floats
+    # Each attribute's own entropy, the gain that counts as none, and the two counting engines.
+    own_entropy: Floats
     negligible: float
+    partition: Partition
+    bitsets: Bitsets
 
 
-def new_frames(data: Attributes, most: int) -> Frames:
+def new_frames(data: Attributes, columns: Columns, most: int) -> Frames:
     """The root frame of attributes that are sorted by falling entropy."""
     levels = min(most, max(2, _ROOM // len(data))) + 1
     frames = Frames(
@@ -56,7 +62,10 @@ def new_frames(data: Attributes, most: int) -> Frames:
         end=np.full(levels, -1),
         candidates=np.empty((levels, len(data)), dtype=np.int64),
         gains=np.empty((levels, len(data))),
+        own_entropy=data.entropies,
         negligible=data.negligible,
+        partition=new_partition(data),
+        bitsets=new_bitsets(data, columns),
     )
     frames.width[0] = len(data)
     frames.candidates[0] = np.arange(len(data))
@@ -65,24 +74,16 @@ def new_frames(data: Attributes, most: int) -> Frames:
 
 
 @inlined
-def extend(frames: Frames, depth: int, chosen: int, own_entropy: Floats) -> None:
+def extend(frames: Frames, depth: int, chosen: int) -> None:
     """Make the next set: that of this frame with its candidate at position `chosen`."""
     attribute = frames.candidates[depth, chosen]
     frames.path[depth] = attribute
     frames.entropy[depth + 1] = frames.entropy[depth] + frames.gains[depth, chosen]
-    frames.independent[depth + 1] = frames.independent[depth] + own_entropy[attribute]
+    frames.independent[depth + 1] = frames.independent[depth] + frames.own_entropy[attribute]
 
 
 @lean_kernel
-def open_frame(
-    frames: Frames,
-    partition: Partition,
-    bitsets: Bitsets,
-    depth: int,
-    chosen: int,
-    start: int,
-    limit: float,
-) -> None:
+def open_frame(frames: Frames, depth: int, chosen: int, start: int, limit: float) -> None:
     """Fill the next frame with this one's candidates from `start` on that stay within `limit`.
 
     The one at position `chosen` has joined the set. A gain never rises as the set grows, and an
@@ -94,6 +95,7 @@ def open_frame(
     3. by the partition of the rows.
     """
     candidates, gains, child = frames.candidates, frames.gains, depth + 1
+    partition, bitsets = frames.partition, frames.bitsets
     terms, total, has_bitsets = partition.terms, partition.total, bitsets.cell_count[0] > 0
     entropy = frames.entropy[child]
     slack = limit - entropy

@@ -15,14 +15,13 @@ import numpy as np
 
 from gapless.exact.entropy.buffer import Buffer, emit, is_full
 from gapless.exact.entropy.collector import Collector, lister
-from gapless.exact.entropy.counting.bitsets import Bitsets, Columns, new_bitsets, pack_columns
-from gapless.exact.entropy.counting.partition import Partition, new_partition
+from gapless.exact.entropy.counting.bitsets import Columns, pack_columns
 from gapless.exact.entropy.counting.projection import relevant
 from gapless.exact.entropy.sets.frames import Frames, extend, new_frames, open_frame, sort_frame
 from gapless.exact.entropy.sets.minimal_high import minimal_of
 from gapless.problems.budget import Budget
 from gapless.problems.compiled import inlined, lean_kernel, should_stop
-from gapless.problems.data import Floats, Ints
+from gapless.problems.data import Ints
 from gapless.problems.entropy.patterns import Pattern
 from gapless.problems.entropy.problem import Enumeration
 
@@ -34,12 +33,11 @@ _FEW_ATTRIBUTES = 200
 
 
 class Query(NamedTuple):
-    """Which sets are wanted, and each attribute's entropy and index in the problem."""
+    """Which sets are wanted, and each attribute's index in the problem."""
 
     wanted: int
     threshold: float
     max_size: int
-    own_entropy: Floats
     original: Ints
 
 
@@ -79,11 +77,10 @@ def _work(collector: Collector, columns: Columns, tallies: list[Tally], worker: 
     """Run one worker's share, emptying its buffer at each pause. Says whether it finished."""
     problem, budget, workers = collector.problem, collector.budget, collector.workers
     data, original = relevant(problem)
-    query = Query(_WANTED[problem.border], problem.limit, problem.most, data.entropies, original)
+    query = Query(_WANTED[problem.border], problem.limit, problem.most, original)
     shared_size = 2 if len(data) < _FEW_ATTRIBUTES and problem.most > 2 else 1
     share = Share(worker, workers, shared_size if workers > 1 else 0, np.zeros(1, dtype=np.int64))
-    frames = new_frames(data, problem.most)
-    partition, bitsets = new_partition(data), new_bitsets(data, columns)
+    frames = new_frames(data, columns, problem.most)
     tally = Tally(
         visited=np.zeros(len(frames.path), dtype=np.int64),
         tails=np.zeros((len(frames.path), len(data) + 1), dtype=np.int64),
@@ -95,12 +92,10 @@ def _work(collector: Collector, columns: Columns, tallies: list[Tally], worker: 
     wants_high = query.wanted == MINIMAL_HIGH
     while outcome == PAUSED and not budget.stopped:
         cutoff = math.inf if wants_high else collector.saved_cutoff(worker)
-        outcome = _search(
-            query, share, tally, frames, partition, bitsets, outlet.buffer, cutoff, budget.flag
-        )
+        outcome = _search(query, share, tally, frames, outlet.buffer, cutoff, budget.flag)
         collector.note_low(Pattern(tuple(tally.largest[: tally.largest_size[0]].tolist())), worker)
         if wants_high:
-            collector.add(minimal_of(outlet.drain(), problem, partition, budget), worker)
+            collector.add(minimal_of(outlet.drain(), problem, frames.partition, budget), worker)
         else:
             collector.show(outlet.drain(), worker)
     if outcome == TOO_DEEP:
@@ -115,8 +110,6 @@ def _search(
     share: Share,
     tally: Tally,
     frames: Frames,
-    partition: Partition,
-    bitsets: Bitsets,
     buffer: Buffer,
     saved_cutoff: float,
     flag: Ints,
@@ -157,7 +150,7 @@ def _search(
         owned = size > share.size or _takes_turn(share)
         if size == share.size and not owned:
             continue
-        extend(frames, depth, chosen, query.own_entropy)
+        extend(frames, depth, chosen)
         entropy = frames.entropy[size]
         saved = frames.independent[size] - entropy
         is_high = query.wanted == MINIMAL_HIGH and entropy > query.threshold
@@ -166,7 +159,7 @@ def _search(
         start = 0 if query.wanted == MAXIMAL else chosen + 1
         has_candidates = False
         if not is_high and size < query.max_size and start < frames.width[depth]:
-            open_frame(frames, partition, bitsets, depth, chosen, start, frame_limit)
+            open_frame(frames, depth, chosen, start, frame_limit)
             has_candidates = frames.width[size] > 0
 
         # Record it, and descend.
@@ -209,7 +202,7 @@ def _count_tail(query: Query, tally: Tally, frames: Frames, depth: int, saved_cu
         joining = start - 1
         displaced = gains[joining + room] if joining + room < width else 0.0
         slack -= gains[joining] - displaced
-        most_saved += query.own_entropy[frames.candidates[depth, joining]]
+        most_saved += frames.own_entropy[frames.candidates[depth, joining]]
         if slack < 0 or most_saved > saved_cutoff:
             break
         start = joining

@@ -37,30 +37,27 @@ class Linkage(NamedTuple):
 def link(weights: Floats, members: Ints, most: int) -> Linkage:
     """Cluster `members` by their symmetric weights, for completions of up to `most` nodes.
 
-    This is Kruskal's order on a heaviest spanning tree. `scipy.cluster.hierarchy` would do, but
-    importing it takes 0.16 s, which is longer than most of these proofs.
+    In the order in which Prim's algorithm takes the members, every cluster is an interval, and two
+    neighbors merge at the weight by which the later one joined. `scipy.cluster.hierarchy` would do
+    too, but importing it takes 0.16 s, which is longer than most of these proofs.
     """
     count = len(members)
-    source, reach = np.zeros(count, dtype=np.int64), np.full(count, -1.0)
-    _span(np.ascontiguousarray(weights), np.ones(count, dtype=bool), source, reach)
-    order = np.argsort(-reach[1:], kind="stable") + 1
-    above, merged = list(range(2 * count)), []
-
-    def cluster_of(cluster: int) -> int:
-        while above[cluster] != cluster:
-            above[cluster] = above[above[cluster]]
-            cluster = above[cluster]
-        return cluster
-
-    for whole, ends in enumerate(zip(order.tolist(), source[order].tolist(), strict=True), count):
-        left, right = map(cluster_of, ends)
-        above[left] = above[right] = whole
-        merged.append((left, right))
+    order, reach = np.zeros(count, dtype=np.int64), np.full(count, -1.0)
+    _prim(np.ascontiguousarray(weights), np.ones(count, dtype=bool), order, reach)
+    levels = reach[order[1:]]
+    gaps = np.argsort(-levels, kind="stable")
+    # At both ends of each interval: its cluster, and its other end.
+    cluster, other_end, merged = order.tolist(), list(range(count)), []
+    for whole, gap in enumerate(gaps.tolist(), count):
+        merged.append((cluster[gap], cluster[gap + 1]))
+        first, last = other_end[gap], other_end[gap + 1]
+        other_end[first], other_end[last] = last, first
+        cluster[first] = cluster[last] = whole
     clusters = 2 * count - 1
     return Linkage(
         members,
         np.array(merged, dtype=np.int64).reshape(-1, 2),
-        reach[order],
+        levels[gaps],
         entered=np.zeros(clusters, dtype=bool),
         available=np.zeros(clusters, dtype=np.int64),
         cost=np.zeros((clusters, most + 1)),
@@ -129,18 +126,17 @@ def spread(hanging: Floats, first: int, others: Ints, most: int, least: Floats) 
 
 
 @lean_kernel
-def _span(weights: Floats, outside: Bools, source: Ints, reach: Floats) -> None:
-    """Prim's heaviest spanning tree: each member but the first joins `source` by weight `reach`."""
-    newest = 0
-    for _ in range(len(weights) - 1):
-        outside[newest], nearest = False, -1
+def _prim(weights: Floats, outside: Bools, order: Ints, reach: Floats) -> None:
+    """Grow a heaviest spanning tree from member 0. Each other one joins by an edge of `reach`."""
+    for place in range(1, len(weights)):
+        newest, nearest = order[place - 1], -1
+        outside[newest] = False
         for other in range(len(weights)):
             if outside[other]:
-                if weights[newest, other] > reach[other]:
-                    source[other], reach[other] = newest, weights[newest, other]
+                reach[other] = max(reach[other], weights[newest, other])
                 if nearest < 0 or reach[other] > reach[nearest]:
                     nearest = other
-        newest = nearest
+        order[place] = nearest
 
 
 @lean_kernel

@@ -14,7 +14,7 @@ from gapless.exact.entropy.trees.branch_table import Branches
 from gapless.exact.entropy.trees.pruning import Pruning, is_outranked, least_rest
 from gapless.problems.compiled import inlined, lean_kernel, should_stop
 from gapless.problems.data import Bools, Floats, Ints
-from gapless.problems.entropy.patterns import Kind, Pattern
+from gapless.problems.entropy.patterns import Kind
 
 
 class PartialTree(NamedTuple):
@@ -39,17 +39,8 @@ class PartialTree(NamedTuple):
     cursor: Ints
     # Whether the newest tree has yet to be judged and recorded.
     fresh: Bools
-    # The trees made, by size, and the first of the largest.
+    # The trees made, by size.
     counts: Ints
-    largest_nodes: Ints
-    largest_parents: Ints
-    largest_size: Ints
-
-    def largest(self) -> Pattern:
-        span = slice(self.largest_size[0])
-        return Pattern(
-            tuple(self.largest_nodes[span].tolist()), tuple(self.largest_parents[span].tolist())
-        )
 
 
 def new_tree(projection: Projection, kind: Kind, min_size: int, max_size: int) -> PartialTree:
@@ -73,9 +64,6 @@ def new_tree(projection: Projection, kind: Kind, min_size: int, max_size: int) -
         cursor=by_size(),
         fresh=np.zeros(1, dtype=bool),
         counts=by_size(),
-        largest_nodes=by_size(),
-        largest_parents=by_size(),
-        largest_size=np.zeros(1, dtype=np.int64),
     )
 
 
@@ -95,13 +83,9 @@ def plant(tree: PartialTree, root: int, excluded: Bools | bool = False) -> None:
 def _record(tree: PartialTree, depth: int, buffer: Buffer, saved_cutoff: float) -> None:
     size, score = tree.size[depth], tree.score[depth]
     tree.counts[size] += 1
-    if size > tree.largest_size[0]:
-        tree.largest_size[0] = size
-        for position in range(size):
-            tree.largest_nodes[position] = tree.nodes[position]
-            tree.largest_parents[position] = tree.parents[position]
     saved = tree.independent[depth] - score
-    if saved > saved_cutoff:
+    # The first tree of each size is emitted in any case, as it may be the largest.
+    if saved > saved_cutoff or tree.counts[size] == 1:
         start = emit(buffer, tree.nodes, size, tree.original, score, saved)
         for position in range(size):
             buffer.parents[start + position] = tree.parents[position]

@@ -99,8 +99,6 @@ def levelwise(problem: Enumeration, collector: Collector, budget: Budget) -> str
                 if problem.kind == "u-tree" or tree.members % (1 << tree.root) == 0
             }
             collector.add_patterns(patterns)
-            for pattern in patterns:
-                collector.note_low(pattern)
         return found
 
     level = collected(Rooted(0.0, 0, root, 1 << root) for root in range(len(combiner.at)))

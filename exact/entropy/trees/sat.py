@@ -133,7 +133,6 @@ def sat(problem: Enumeration, collector: Collector, budget: Budget) -> str | Non
                 solver.add_clause([-encoding.edge[link] for link in minimal_high(tree).links()])
             else:
                 solver.add_clause(encoding.other_than(tree))
-                collector.note_low(tree)
                 found[tree] = bits
                 if len(found) == _BLOCK:
                     collector.add_patterns(found)

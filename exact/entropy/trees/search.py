@@ -63,6 +63,5 @@ def _work(collector: Collector, branches: Branches, sizes: range, worker: int) -
             done = grow_trees(
                 tree, branches, None, outlet.buffer, problem.limit, saved, budget.flag
             )
-            collector.note_low(tree.largest(), worker)
             collector.show(outlet.drain(), worker)
     return True

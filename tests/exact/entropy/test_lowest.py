@@ -5,6 +5,8 @@ from itertools import combinations, permutations, product
 import numpy as np
 import pytest
 from brute_force.entropy import Truth, key, random_data
+from scipy.cluster.hierarchy import cophenet, linkage
+from scipy.spatial.distance import squareform
 
 import gapless
 from gapless.commands.lowest import Lowest
@@ -13,6 +15,7 @@ from gapless.exact.entropy.counting.conditional_bounds import (
     least_conditional_entropies,
 )
 from gapless.exact.entropy.counting.projection import project
+from gapless.exact.entropy.trees.completion_bounds import link
 from gapless.exact.entropy.trees.cpsat import exported_model
 from gapless.exact.entropy.trees.pruning import edge_ranks, is_outranked, new_pruning
 from gapless.problems.budget import Budget
@@ -109,3 +112,14 @@ def test_the_swap_rule_drops_only_trees_with_enough_better_ones(top):
     assert len(ranked) == 5**3
     assert not any(dropped[tree] for tree in ranked[:top])
     assert dropped[ranked[-1]]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_clusters_are_scipys_single_linkage(seed):
+    distances = np.random.default_rng(seed).integers(1, 6 + 10 * seed, 66).astype(float)
+    found = link(100 - squareform(distances), np.arange(12), 1)
+    clusters, merged_at = [[member] for member in range(12)], np.zeros((12, 12))
+    for (left, right), level in zip(found.merged, found.level, strict=True):
+        merged_at[np.ix_(clusters[left], clusters[right])] = 100 - level
+        clusters.append(clusters[left] + clusters[right])
+    assert (squareform(merged_at + merged_at.T) == cophenet(linkage(distances, "single"))).all()

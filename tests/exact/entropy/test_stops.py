@@ -14,6 +14,7 @@ from gapless.commands.trees import Trees
 from gapless.exact.entropy.collector import Collector
 from gapless.problems.budget import Budget
 from gapless.problems.entropy.patterns import Pattern
+from gapless.problems.errors import SolverError
 
 ROWS = np.random.default_rng(1).random((60, 6)) < np.linspace(0.1, 0.4, 6)
 
@@ -154,3 +155,11 @@ def test_a_users_solver_streams_beside_a_users_heuristic(tmp_path):
     result = gapless.sets(ROWS, out=out, heuristic=lambda problem: Pattern((0,)), **options)
     assert (result.status, result.count, len(out.read_text().splitlines())) == ("optimal", 6, 6)
     assert result.instance.sink is None
+
+
+def test_a_solver_that_streams_nothing_does_not_pass_for_an_empty_listing(tmp_path):
+    options = {"threshold": 1, "exact": lambda problem, best, budget: None}
+    result = gapless.sets(ROWS, out=tmp_path / "sets.csv", **options)
+    assert result.notes == ["the solver streamed only 0 patterns"]
+    with pytest.raises(SolverError, match="did not complete"):
+        list(gapless.iter_sets(ROWS, **options))
