@@ -45,9 +45,9 @@ class Formula:
         # Where the clique rules a color out, one clause says so, and other edges need none for it.
         possible = np.ones(literals.shape, np.bool_)
         for color, vertex in enumerate(self.clique):
-            barred = self.graph.adjacent(vertex)
-            possible[barred, color] = possible[vertex] = False
-            yield [[-int(literals[vertex, color]), -x] for x in literals[barred, color].tolist()]
+            others = self.graph.adjacent(vertex)
+            possible[others, color] = possible[vertex] = False
+            yield [[-int(literals[vertex, color]), -x] for x in literals[others, color].tolist()]
         edges = self.graph.edges()
         for first in range(0, len(edges), step):
             ends = edges[first : first + step]
