@@ -36,11 +36,15 @@ class Incumbent(Generic[Solution]):
     """Exact solvers report here as they go, so a run that is stopped has lost nothing.
 
     `proof` says what proves the bound, `witness` lets `verify` check it, and `details` go into
-    the result as they are. `ranks` overrides how many solutions the problem wants.
+    the result as they are. `ranks` overrides how many solutions the problem wants. With a
+    `cutoff`, only solutions that beat it are wanted, as in a subproblem of a larger search.
     """
 
-    def __init__(self, problem: Problem[Solution], ranks: int | None = None) -> None:
+    def __init__(
+        self, problem: Problem[Solution], ranks: int | None = None, *, cutoff: float | None = None
+    ) -> None:
         self.problem = problem
+        self._first_cutoff = cutoff
         self.solution: Solution | None = None
         self.value: float | None = None
         self.bound = problem.plain_bound()
@@ -57,15 +61,20 @@ class Incumbent(Generic[Solution]):
         self._sign = 1 if problem.sense == "max" else -1
 
     @property
+    def cutoff(self) -> float | None:
+        """The value that a solution must beat, or None while any would do."""
+        return self._first_cutoff if self.value is None else self.value
+
+    @property
     def closed(self) -> bool:
         """Whether nothing is left to prove."""
         if self.listing is not None and not self.listing.complete:
             return False
-        if self.value is None or self.bound is None:
+        if self.cutoff is None or self.bound is None:
             return self.infeasible
         if self.ranks > 1 and not self._ranking_is_final():
             return False
-        return not self._beats(self.bound, self.value, TOLERANCE)
+        return not self._beats(self.bound, self.cutoff, TOLERANCE)
 
     def offer(self, solution: Solution) -> bool:
         """Check and score a solution, and keep it if it is better. Ties keep the earlier one."""
@@ -73,7 +82,7 @@ class Incumbent(Generic[Solution]):
         if not math.isfinite(value):
             raise SolverError(f"a solution scores {value}")
         with self.lock:
-            if self.value is not None and not self._beats(value, self.value, TOLERANCE / 1000):
+            if self.cutoff is not None and not self._beats(value, self.cutoff, TOLERANCE / 1000):
                 return False
             self.solution, self.value = solution, value
             self._check_consistent()
@@ -89,12 +98,12 @@ class Incumbent(Generic[Solution]):
                 self._check_consistent()
 
     def prove_exhausted(self, proof: str) -> None:
-        """Record that no solution beats the best one offered, or that none exists at all."""
+        """Record that no solution beats the cutoff, or that none exists at all."""
         with self.lock:
-            if self.value is None:
+            if self.cutoff is None:
                 self.infeasible, self.bound, self.proof = True, None, proof
             else:
-                self.prove(self.value, proof)
+                self.prove(self.cutoff, proof)
 
     def rank(self, solutions: Sequence[Solution], unseen: float, proof: str) -> None:
         """Record up to `ranks` distinct solutions, the best first.
@@ -136,7 +145,7 @@ class Incumbent(Generic[Solution]):
 
     def _prove_beside(self, unseen: float, proof: str) -> None:
         """Prove whichever is better: `unseen`, or the value at hand."""
-        value = -self._sign * math.inf if self.value is None else self.value
+        value = -self._sign * math.inf if self.cutoff is None else self.cutoff
         if self._beats(unseen, value, 0):
             self.prove(unseen, proof)
         else:

@@ -10,7 +10,7 @@ SOLVERS: dict[str, dict[str, str]] = {
     "crossed": {
         "auto": "crossed:search",
         "search": "crossed:search",
-        "exhaustive": "crossed_exhaustive:exhaustive",
+        "exhaustive": "one_by_one:score_each",
     },
 }
 

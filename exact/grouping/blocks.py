@@ -11,23 +11,21 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from gapless.exact.grouping.families import Intervals, family_of, with_columns_pinned
+from gapless.exact.grouping.families import (
+    Intervals,
+    family_of,
+    with_both_pinned,
+)
 from gapless.exact.grouping.steps import Step, Steps
 from gapless.exact.grouping.target import MARGIN, Target
+from gapless.heuristics.grouping.shared.atoms import Core
+from gapless.heuristics.grouping.shared.objective import block_gain, group_spread
+from gapless.heuristics.grouping.shared.shape_bounds import shape_divisors
 from gapless.problems.compiled import kernel
 from gapless.problems.data import Bools, Floats
-from gapless.problems.grouping.core import Core, Grouping
-from gapless.problems.grouping.measures import (
-    GAMMA,
-    GK_TAU,
-    SOMERS_D,
-    TAU_B,
-    THEIL_U,
-    gini,
-    proportions,
-)
-from gapless.problems.grouping.shapes import shape_divisors
-from gapless.problems.grouping.terms import block_gain, group_spread
+from gapless.problems.grouping.core import Grouping
+from gapless.problems.grouping.measure import Traits, proportions
+from gapless.problems.grouping.measures import gini
 
 
 class Form(NamedTuple):
@@ -49,8 +47,10 @@ class Blocks:
             core.min_row_share
         )
         self.allowed &= cells >= core.min_cell
-        if core.measure < GAMMA:
-            self.gain = _gains(core.measure, core.flipped, cells, rows.mass, cols.mass)
+        if not any(core.traits):
+            return  # `BlockSum` calls the measure.
+        if not core.traits.ordinal:
+            self.gain = _gains(core.traits, core.flipped, cells, rows.mass, cols.mass)
             return
         assert isinstance(rows, Intervals)
         assert isinstance(cols, Intervals)
@@ -60,45 +60,45 @@ class Blocks:
 
     def excess(self, merit: float, form: Form) -> Floats:
         """Each block's gain less the target times its part of the divisor."""
-        measure, rows, cols = self.core.measure, self.rows, self.cols
+        traits, rows, cols = self.core.traits, self.rows, self.cols
         excess: Floats = form.sign * self.gain
-        if measure == GAMMA:
+        if traits.over_untied_pairs:
             excess -= merit * self.untied
         row_weight, col_weight = self._spread_weights(form)
         # A group's spread is shared among its blocks in proportion to the other side's masses.
         if row_weight:
-            spreads = _spreads(measure, rows.mass, rows.others)
+            spreads = _spreads(traits, rows.mass, rows.others)
             excess -= np.outer(cols.mass, merit * row_weight * spreads)
         if col_weight:
-            spreads = _spreads(measure, cols.mass, cols.others)
+            spreads = _spreads(traits, cols.mass, cols.others)
             excess -= np.outer(merit * col_weight * spreads, rows.mass)
         return excess
 
     def _spread_weights(self, form: Form) -> tuple[float, float]:
-        measure = self.core.measure
-        if measure == TAU_B:
+        traits = self.core.traits
+        if traits.over_mean_spread:
             # This chord lies below the root of the spreads' product within the form's range.
             return form.low * form.high / (form.low + form.high), 1 / (form.low + form.high)
-        weights = measure == SOMERS_D, measure in (GK_TAU, THEIL_U)
+        weights = traits.over_row_spread, traits.over_col_spread
         return weights[::-1] if self.core.flipped else weights
 
 
 @kernel
-def _gains(measure: int, flipped: bool, cells: Floats, rows: Floats, cols: Floats) -> Floats:
+def _gains(traits: Traits, flipped: bool, cells: Floats, rows: Floats, cols: Floats) -> Floats:
     gains = np.zeros(cells.shape)
     for j in range(len(cols)):
         for i in range(len(rows)):
             if rows[i] > 0 and cols[j] > 0:
-                gains[j, i] = block_gain(measure, flipped, cells[j, i], rows[i], cols[j])
+                gains[j, i] = block_gain(traits, flipped, cells[j, i], rows[i], cols[j])
     return gains
 
 
 @kernel
-def _spreads(measure: int, mass: Floats, others: Floats) -> Floats:
+def _spreads(traits: Traits, mass: Floats, others: Floats) -> Floats:
     spreads = np.zeros(len(mass))
     for index in range(len(mass)):
         if mass[index] > 0:
-            spreads[index] = group_spread(measure, mass[index], others[index])
+            spreads[index] = group_spread(traits, mass[index], others[index])
     return spreads
 
 
@@ -109,19 +109,17 @@ Decide: TypeAlias = Callable[[Blocks, Floats, Floats, Bools], Steps]
 
 def refute_by_blocks(core: Core, shapes: Bools, target: Target, decide: Decide) -> Steps:
     """End once no grouping of these shapes beats the target."""
-    for narrower in with_columns_pinned(core):
-        for flipped in with_columns_pinned(narrower.transposed()):
-            blocks = Blocks(flipped.transposed())
-            yield Step(100_000 + 20 * blocks.gain.size)
-            height, width = blocks.core.p.shape
-            forms = [(form, shapes[: height + 1, : width + 1].copy()) for form in forms_of(blocks)]
-            while forms:
-                yield from _pursue(blocks, forms, target, decide)
+    for blocks in map(Blocks, with_both_pinned(core)):
+        yield Step(100_000 + 20 * blocks.gain.size)
+        height, width = blocks.core.p.shape
+        forms = [(form, shapes[: height + 1, : width + 1].copy()) for form in forms_of(blocks)]
+        while forms:
+            yield from _pursue(blocks, forms, target, decide)
 
 
 def forms_of(blocks: Blocks) -> list[Form]:
     core = blocks.core
-    if core.measure < GAMMA:
+    if not core.traits.ordinal:
         return [Form()]
     # A side's spread is below 1, and at least that of its smallest atom against the rest.
     low, high = math.sqrt(core.cols.mass.min()), 1 / math.sqrt(core.rows.mass.min())
@@ -144,13 +142,13 @@ def _pursue(
         return
     if target.value > before:
         return
-    ratio = _spread_ratio(blocks, step.found, target) if core.measure == TAU_B else 0.0
+    ratio = _spread_ratio(blocks, step.found, target) if core.traits.over_mean_spread else 0.0
     if form.low * (1 + 1e-12) < ratio < form.high * (1 - 1e-12):
         # The chord let a solution through. On the ends of its range it is exact.
         forms[-1:] = (form._replace(high=ratio), shapes), (form._replace(low=ratio), shapes.copy())
     else:
         # Rounding let it through. The bound that is proven rises with the target.
-        target.floor = before + max(MARGIN, before - (target.best.value or 0))
+        target.floor = before + max(MARGIN, before - (target.best.cutoff or 0))
 
 
 def _spread_ratio(blocks: Blocks, solution: Grouping, target: Target) -> float:

@@ -12,19 +12,18 @@ import numpy as np
 
 from gapless.exact.grouping import steps
 from gapless.exact.grouping.completing import completed, rows_form_line
-from gapless.exact.grouping.exhaustive import feasible_among, partitions_of
 from gapless.exact.grouping.families import family_size, with_columns_pinned
+from gapless.exact.grouping.partitions import feasible_among, partitions_of
 from gapless.exact.grouping.peeling import peel
 from gapless.exact.grouping.scores import Scorer, Shapes, scorer_for
 from gapless.exact.grouping.segments import table_shape
 from gapless.exact.grouping.steps import Runner, Step, Steps, forever, in_parts, race
 from gapless.exact.grouping.tabled import Listing, list_cuts, list_subsets, subsets_effort
 from gapless.exact.grouping.target import Target
+from gapless.heuristics.grouping.shared.atoms import Core
+from gapless.heuristics.grouping.shared.shape_bounds import shape_divisors
 from gapless.problems.budget import Budget
 from gapless.problems.data import Floats, Ints
-from gapless.problems.grouping.core import Core
-from gapless.problems.grouping.measures import CRAMER, THEIL_U
-from gapless.problems.grouping.shapes import shape_divisors
 
 # Up to this many columns, a table of all subsets is quicker than peeling.
 FEW_COLUMNS = 9
@@ -70,7 +69,7 @@ class Plan:
             return [Runner(self._completed(core, lambda *_: iter([(0, every)])))]
         tabled = Runner(self._repeated(self._tabled))
         fits = family_size(core.cols) * (rows + self.shapes.width) <= _MOST_TABLE_CELLS
-        if core.cols.scale or cols <= FEW_COLUMNS or (core.measure == THEIL_U and fits):
+        if core.cols.scale or cols <= FEW_COLUMNS or (core.traits.information and fits):
             return [tabled] if fits else []
         runners = [Runner(self._repeated(self._peeled))] if cols <= _MOST_PEELED else []
         if fits:
@@ -119,7 +118,7 @@ def refute_by_shape(core: Core, ceilings: Floats, target: Target, budget: Budget
     """Lower every shape's ceiling to the target, the smallest shapes first."""
     divisors = shape_divisors(core)
     sides = [(core, ceilings, divisors)]
-    if core.measure <= CRAMER:
+    if core.traits.phi2:
         # These measures are symmetric, so nothing else changes with the sides.
         sides.append((core.transposed(), ceilings.T, divisors.T))
     shapes = np.argwhere(ceilings > target.merit)

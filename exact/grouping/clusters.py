@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.heuristics.grouping.shared.atoms import Core
+from gapless.heuristics.grouping.shared.objective import CANCELLATION, block_gain
 from gapless.problems.compiled import lean_kernel
 from gapless.problems.data import Floats, Ints
-from gapless.problems.grouping.core import Core
-from gapless.problems.grouping.terms import CANCELLATION, block_gain
 
 
 class Clustering(NamedTuple):
@@ -75,7 +75,7 @@ def start_clustering(core: Core, search: Clustering, cells: Floats, col_mass: Fl
         for col in range(width):
             search.col_mass[col] = col_mass[col]
             gains[i] += block_gain(
-                core.measure, False, cells[i, col], core.rows.mass[i], col_mass[col]
+                core.traits, False, cells[i, col], core.rows.mass[i], col_mass[col]
             )
         total += gains[i]
         _insert(order, gains, i)
@@ -127,8 +127,8 @@ def _two_by_two_bound(core: Core, search: Clustering, placed: int) -> float:
                 gain = 0.0
                 for side in range(2):
                     first, row = (col_mass[0] - inside, 1 - share) if side else (inside, share)
-                    gain += block_gain(core.measure, False, first, row, col_mass[0])
-                    gain += block_gain(core.measure, False, row - first, row, col_mass[1])
+                    gain += block_gain(core.traits, False, first, row, col_mass[0])
+                    gain += block_gain(core.traits, False, row - first, row, col_mass[1])
                 best = max(best, gain)
             cell, mass = cell + more, mass + more_mass
     return best
@@ -166,7 +166,7 @@ def next_clustering(
         gain = 0.0
         for col in range(width):
             gain += block_gain(
-                core.measure, False, sums[chosen, col], sums[chosen, width], col_mass[col]
+                core.traits, False, sums[chosen, col], sums[chosen, width], col_mass[col]
             )
         kept[depth + 1] = kept[depth] + (gain - sums[chosen, width + 1])
         sums[chosen, width + 1] = gain

@@ -16,11 +16,12 @@ from gapless.exact.grouping.scores import Shapes
 from gapless.exact.grouping.segments import Line, cut_effort, cut_line, groups_of, line_for
 from gapless.exact.grouping.steps import Step, Steps
 from gapless.exact.grouping.target import Target
+from gapless.heuristics.grouping.shared.atoms import Core
+from gapless.heuristics.grouping.shared.objective import block_gain, divisor, side_spread
+from gapless.heuristics.grouping.shared.shape_bounds import most_phi2
 from gapless.problems.compiled import lean_kernel
 from gapless.problems.data import Floats, Ints
-from gapless.problems.grouping.core import Core
-from gapless.problems.grouping.measures import CRAMER
-from gapless.problems.grouping.terms import block_gain, divisor, side_spread
+from gapless.problems.grouping.measure import Traits
 
 # With fewer rows, clustering them takes less time than the bounds of `may_exceed`.
 TALL = 60
@@ -77,16 +78,15 @@ def _by_clustering(core: Core, shapes: Shapes, batch: Ints, target: Target, line
 def _by_bounding(core: Core, shapes: Shapes, batch: Ints, target: Target, line: Line) -> Steps:
     """Cluster the rows only for the partitions that bounds on phi2 leave open."""
     tall = len(core.p) >= TALL and shapes.width > 2 and shapes.most <= _MOST_BOUNDED_GROUPS
-    if core.measure > CRAMER or not (tall or shapes.most < shapes.width):
+    if not core.traits.phi2 or not (tall or shapes.most < shapes.width):
         yield from _by_clustering(core, shapes, batch, target, line)
         return
     size = max(1, 20 * steps.QUANTUM // (shapes.width * core.p.size))
     for start in range(0, len(batch), size):
         part = batch[start : start + size]
         points = _standardized(core, part, shapes.width)
-        # At most the top k - 1 squared singular values survive in k rows.
-        squares = np.linalg.eigvalsh(points.swapaxes(1, 2) @ points)[:, 1 - shapes.most :]
-        kept = squares.sum(1) * (1 + 1e-12) > _need(target, shapes.fewest, shapes.width)
+        phi2 = most_phi2(points)[:, : shapes.most - 1][:, -1]
+        kept = phi2 > _need(target, shapes.fewest, shapes.width)
         yield Step(points.size)
         if not tall:
             yield from _by_clustering(core, shapes, part[kept], target, line)
@@ -110,7 +110,7 @@ def _standardized(core: Core, batch: Ints, width: int) -> Floats:
 
 def _need(target: Target, rows: int, cols: int) -> float:
     """The phi2 that a table of this shape must exceed."""
-    return target.merit * divisor(target.problem.measure.code, False, rows, cols, 0.0, 0.0, 0.0)
+    return target.merit * divisor(target.problem.measure.traits, False, rows, cols, 0.0, 0.0, 0.0)
 
 
 @lean_kernel
@@ -125,20 +125,20 @@ def _narrow(core: Core, line: Line, cols: Ints, merit: float, needs: Floats) -> 
         col_mass[cols[j]] += core.cols.mass[j]
         for i in range(len(cells)):
             cells[i, cols[j]] += core.p[i, j]
-    spread = side_spread(core.measure, col_mass, width)
+    spread = side_spread(core.traits, col_mass, width)
     for k in range(2, len(needs)):
-        needs[k] = merit * divisor(core.measure, False, k, width, 0.0, spread, 0.0)
+        needs[k] = merit * divisor(core.traits, False, k, width, 0.0, spread, 0.0)
         # Without a solution to beat, any feasible one will do.
         needs[k] = needs[k] if merit >= 0 else -1.0
 
 
 @lean_kernel
-def _unmerged_gain(measure: int, row_mass: Floats, cells: Floats, col_mass: Floats) -> float:
+def _unmerged_gain(traits: Traits, row_mass: Floats, cells: Floats, col_mass: Floats) -> float:
     """No grouping of the rows gains more."""
     gain = 0.0
     for i in range(len(row_mass)):
         for col in range(len(col_mass)):
-            gain += block_gain(measure, False, cells[i, col], row_mass[i], col_mass[col])
+            gain += block_gain(traits, False, cells[i, col], row_mass[i], col_mass[col])
     return gain
 
 
@@ -149,7 +149,7 @@ def _cut_each(
     """The first partition that beats `merit` and its number of row groups, or the end and 0."""
     for index in range(len(batch)):
         _narrow(core, line, batch[index], merit, needs)
-        if _unmerged_gain(core.measure, core.rows.mass, line.cells, line.col_mass) <= needs[fewest]:
+        if _unmerged_gain(core.traits, core.rows.mass, line.cells, line.col_mass) <= needs[fewest]:
             continue
         cut_line(core, line)
         count, most_excess = 0, 0.0
@@ -178,7 +178,7 @@ def _cluster_each(
         _narrow(core, line, batch[index], merit, needs)
         effort += 4 * core.p.size
         if search.depth[0] < 0:
-            gain = _unmerged_gain(core.measure, core.rows.mass, line.cells, line.col_mass)
+            gain = _unmerged_gain(core.traits, core.rows.mass, line.cells, line.col_mass)
             if gain <= needs[fewest]:
                 continue
             effort += start_clustering(core, search, line.cells, line.col_mass)

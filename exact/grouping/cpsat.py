@@ -8,17 +8,26 @@ import numpy as np
 from ortools.sat.python import cp_model
 
 from gapless.exact.cpsat import run_cpsat
+from gapless.exact.grouping.block_sums import (
+    BlockSum,
+    SumCutoff,
+    above_rounding,
+    pinned_within,
+    prove_block_sum,
+)
 from gapless.exact.grouping.blocks import Blocks, forms_of, refute_by_blocks
-from gapless.exact.grouping.families import Family, family_size
+from gapless.exact.grouping.families import Family, family_size, with_both_pinned
 from gapless.exact.grouping.steps import Step, Steps
 from gapless.exact.grouping.target import MARGIN, Target, first_ceilings, follow, offer_a_start
+from gapless.heuristics.grouping.shared.atoms import Core
+from gapless.heuristics.grouping.shared.objective import merit_of
+from gapless.heuristics.grouping.shared.posing import core_of
+from gapless.heuristics.grouping.shared.shape_bounds import allowed_shapes, shape_divisors
 from gapless.problems.budget import Budget
 from gapless.problems.data import Bools, Floats, Ints
 from gapless.problems.errors import InputError, SolverError
-from gapless.problems.grouping.core import Core, Grouping
+from gapless.problems.grouping.core import Grouping
 from gapless.problems.grouping.problem import GroupingProblem
-from gapless.problems.grouping.shapes import allowed_shapes, shape_divisors
-from gapless.problems.grouping.terms import merit_of
 from gapless.problems.incumbent import Incumbent
 
 MOST_BLOCKS = 300_000
@@ -34,7 +43,10 @@ _SETTINGS = {
 
 def cpsat(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
     """One solve for each shape that the singular values leave open."""
-    core, target = problem.core, Target(problem, best)
+    if not problem.measure.compiled:
+        _prove_uncompiled(problem, best, budget)
+        return
+    core, target = core_of(problem), Target(problem, best)
     if not core.contradictory:
         _check_size(core)
     ceilings = first_ceilings(target, budget)
@@ -51,17 +63,51 @@ def cpsat(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -
     offer_a_start(problem, best, budget)
 
 
+def _prove_uncompiled(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
+    def search_width(part: BlockSum, width: int, cutoff: SumCutoff) -> Steps:
+        largest = np.abs(part.terms[part.blocks.allowed]).max()
+        for height in np.argsort(-part.upper_bounds[:, width], kind="stable"):
+            shape = np.zeros(part.divisors.shape, dtype=np.bool_)
+            shape[height, width] = True
+            # Every table of this shape has a sum above the second of these.
+            needs = np.maximum(cutoff.objective * part.divisors, -2 * height * width * largest - 1)
+            found = part.upper_bounds[height, width] > cutoff.objective
+            while found:
+                for step in _decide(budget, part.blocks, part.terms, needs, shape):
+                    yield step
+                    found = step.found is not None
+
+    core = core_of(problem)
+    if not problem.measure.block:
+        raise InputError(
+            f"cpsat needs a sum over blocks, which {problem.measure.name} is not; "
+            "use --exact search or exhaustive"
+        )
+    if core.contradictory:
+        best.prove_exhausted("the constraints")
+    elif cores := pinned_within(core, MOST_BLOCKS):
+        prove_block_sum(problem, cores, best, budget, search_width, "CP-SAT")
+    elif next(with_both_pinned(core), None):
+        raise InputError(
+            f"the table is too large for cpsat with {problem.measure.name}; use --exact search"
+        )
+    else:
+        best.prove_exhausted("the constraints")
+
+
 def export(problem: GroupingProblem, value: float | None) -> cp_model.CpModel:
     """One model for all shapes, which is feasible if a grouping reaches `value`.
 
     Rounding is upward, so it may admit a grouping that falls short by the last digits.
     """
-    core = problem.core
+    core = core_of(problem)
     _check_size(core)
-    if problem.measure.ranked or problem.rows.floating or problem.cols.floating:
-        cause = problem.measure.name if problem.measure.ranked else "a floating category"
+    if not problem.measure.compiled:
+        raise InputError(f"--export takes only the built-in measures, not {problem.measure.name}")
+    if problem.measure.ordinal or problem.rows.floating or problem.cols.floating:
+        cause = problem.measure.name if problem.measure.ordinal else "a floating category"
         raise InputError(f"{cause} takes several CP-SAT models, so there is none to export")
-    blocks, merit = Blocks(core), merit_of(core.measure, max((value or 0) - MARGIN, 0))
+    blocks, merit = Blocks(core), merit_of(core.traits, max((value or 0) - MARGIN, 0))
     excess = blocks.excess(merit, forms_of(blocks)[0])
     built = _Model.of(blocks)
     for _ in built.constrain(excess, merit * shape_divisors(core), allowed_shapes(core), 0):
@@ -87,6 +133,7 @@ def _decide(budget: Budget, blocks: Blocks, excess: Floats, needs: Floats, shape
         rows, cols = (side.taken(run.solver) for side in (built.rows, built.cols))
         terms = excess[np.ix_(built.cols.sets[cols], built.rows.sets[rows])]
         if math.fsum(terms.flat) > needs[len(rows), len(cols)]:
+            needs[len(rows), len(cols)] = above_rounding(terms)  # for a caller that asks again
             yield Step(1e7, blocks.core.solution(built.rows.groups(rows), built.cols.groups(cols)))
             return
         # Rounding up let it through, as it does any grouping whose terms are all tiny.

@@ -8,21 +8,21 @@ import numpy as np
 
 from gapless.exact.grouping.crossed_kernel import search_targets
 from gapless.exact.grouping.crossed_layout import Goal, Layout
-from gapless.exact.grouping.exhaustive import partitions
+from gapless.exact.grouping.one_by_one import score_each
+from gapless.exact.grouping.partitions import partition_counts, partitions
 from gapless.exact.grouping.search import search as two_way_search
+from gapless.heuristics.grouping.shared.atoms import Axis
+from gapless.heuristics.grouping.shared.objective import beats, merit_of, value_of
+from gapless.heuristics.grouping.shared.posing import axes_of, is_contradictory
+from gapless.heuristics.grouping.shared.shape_bounds import most_phi2
 from gapless.problems.budget import Budget
 from gapless.problems.data import Floats, Ints, Variable
-from gapless.problems.grouping.core import Axis, Grouping
+from gapless.problems.grouping.core import Grouping
 from gapless.problems.grouping.crossed import CrossedGrouping, CrossedProblem
-from gapless.problems.grouping.measures import (
-    GK_TAU,
-    THEIL_U,
-    TSCHUPROW,
-    standardized_residuals,
-)
+from gapless.problems.grouping.measure import Traits
+from gapless.problems.grouping.measures import standardized_residuals
 from gapless.problems.grouping.problem import MOST_CELLS, GroupingProblem
 from gapless.problems.grouping.side import MOST_NOMINAL, Rules
-from gapless.problems.grouping.terms import beats, merit_of, value_of
 from gapless.problems.incumbent import Incumbent
 
 Best = Incumbent[CrossedGrouping]
@@ -36,12 +36,14 @@ _MOST_PAIR_VISITS = 10**8
 
 
 def search(problem: CrossedProblem, best: Best, budget: Budget) -> None:
-    if problem.contradictory:
+    if is_contradictory(problem):
         return best.prove_exhausted("the constraints")
+    if not problem.measure.compiled:
+        return score_each(problem, best, budget)
     layout = Layout(problem, range(len(problem.sides)))
-    spectrum = Spectrum(problem.measure.code, layout.space.p)
-    best.prove(value_of(spectrum.measure, spectrum.peak), "the spectral bound")
-    if spectrum.measure in (GK_TAU, THEIL_U):
+    spectrum = Spectrum(problem.measure.traits, layout.space.p)
+    best.prove(value_of(spectrum.traits, spectrum.peak), "the spectral bound")
+    if spectrum.traits.over_col_spread:
         _bound_by_unmerged_rows(problem, best, budget)
     singles = layout.space.last_needed < 0
     if singles and not best.closed:
@@ -50,7 +52,7 @@ def search(problem: CrossedProblem, best: Best, budget: Budget) -> None:
         return None
     if budget.expired():
         highest = max(map(spectrum.ceiling, _goals(problem, singles=False)))
-        return best.prove(value_of(spectrum.measure, highest), "the spectral bound")
+        return best.prove(value_of(spectrum.traits, highest), "the spectral bound")
 
     goals = sorted(_goals(problem, singles), key=spectrum.ceiling, reverse=True)
     goals = [goal for goal in goals if beats(spectrum.ceiling(goal), _merit(best))]
@@ -63,48 +65,43 @@ def search(problem: CrossedProblem, best: Best, budget: Budget) -> None:
             if budget.expired() or not beats(spectrum.ceiling(goal), _merit(best)):
                 break
             # Every shape with a higher ceiling has been searched.
-            best.prove(value_of(spectrum.measure, spectrum.ceiling(goal)), "the spectral bound")
+            best.prove(value_of(spectrum.traits, spectrum.ceiling(goal)), "the spectral bound")
             _try_all_targets(layout, goal, best, budget)
     return None if budget.expired() else best.prove_exhausted("branch and bound")
 
 
 class Spectrum:
-    """Bounds from the singular values of a table's standardized residuals.
+    """The spectral bound for ranges of shapes. `peak` holds for all of them."""
 
-    Merged into k x l, it keeps at most the top min(k, l) - 1 squared ones as its phi2. Goodman
-    and Kruskal's tau is a weighted mean of the phi2 of two-column tables, so the top one bounds it.
-    """
-
-    def __init__(self, measure: int, p: Floats) -> None:
-        self.measure = measure
-        squares = np.linalg.svd(standardized_residuals(p), compute_uv=False) ** 2
-        self.sums = np.minimum(squares * (1 + 1e-13), 1).cumsum()
-        self.peak = 1.0 if measure == THEIL_U else float(self.sums[0])
+    def __init__(self, traits: Traits, p: Floats) -> None:
+        self.traits = traits
+        self.sums = most_phi2(standardized_residuals(p))
+        self.peak = 1.0 if traits.information else float(self.sums[0])
 
     def ceiling(self, goal: Goal) -> float:
         """The highest merit of any table that the goal asks for."""
-        if self.measure in (GK_TAU, THEIL_U):
+        if self.traits.over_col_spread:
             return self.peak
         # Once the rows outnumber the columns, more of them cannot help.
         enough = min(goal.most_rows, max(goal.fewest_rows, goal.cols))
         rows = np.arange(goal.fewest_rows, enough + 1)
         rank = np.minimum(rows, goal.cols) - 1
-        norm = np.sqrt((rows - 1) * (goal.cols - 1)) if self.measure == TSCHUPROW else rank
+        norm = np.sqrt((rows - 1) * (goal.cols - 1)) if self.traits.over_mean_freedom else rank
         return float((self.sums[np.minimum(rank, len(self.sums)) - 1] / norm).max())
 
 
 def _merit(best: Best) -> float:
     problem: CrossedProblem = best.problem  # type: ignore[assignment]
-    return -1.0 if best.value is None else merit_of(problem.measure.code, best.value)
+    return -1.0 if best.cutoff is None else merit_of(problem.measure.traits, best.cutoff)
 
 
 def _goals(problem: CrossedProblem, singles: bool) -> Iterator[Goal]:
     """Ranges of shapes. Only Tschuprow's t needs several, as it keeps falling with the rows."""
-    target = problem.axes[-1]
+    target = axes_of(problem)[-1]
     fewest = max(problem.shape.fewest, _fewest_crossed_rows(problem) if singles else 2)
     while fewest <= problem.most_rows:
         most = problem.most_rows
-        if problem.measure.code == TSCHUPROW:
+        if problem.measure.traits.over_mean_freedom:
             most = min(most, fewest + fewest // 2)
         yield from (Goal(fewest, most, n, singles) for n in range(target.fewest, target.most + 1))
         fewest = most + 1
@@ -130,7 +127,7 @@ def _try_all_targets(layout: Layout, goal: Goal, best: Best, budget: Budget) -> 
         return budget.stop("memory")
     tables, path = layout.workspace(goal.cols)
     path.best_merit[0] = _merit(best)
-    axis = layout.problem.axes[-1]
+    axis = axes_of(layout.problem)[-1]
     listing = partitions(axis, goal.cols, ranked=False)
     while (batch := list(islice(listing, _BATCH))) and not budget.expired():
         targets = _keeping_apart(axis, np.array(batch, dtype=np.int64))
@@ -156,19 +153,10 @@ def _keeping_apart(axis: Axis, groups: Ints) -> Ints:
 
 def _rows_are_fewer(problem: CrossedProblem, col_counts: set[int]) -> bool:
     """Whether it is quicker to list the predictors' partitions than the target's."""
-    *predictors, target = problem.axes
-    rows = math.prod(float(_partition_counts(axis).sum()) for axis in predictors)
-    cols = sum(count for n, count in enumerate(_partition_counts(target)) if n in col_counts)
+    *predictors, target = axes_of(problem)
+    rows = math.prod(float(partition_counts(axis).sum()) for axis in predictors)
+    cols = sum(count for n, count in enumerate(partition_counts(target)) if n in col_counts)
     return rows < min(cols / _TWO_WAY_COST, _MOST_CROSSINGS) and _fits_two_way(problem)
-
-
-def _partition_counts(axis: Axis) -> Floats:
-    """The number of partitions into 0, 1, 2, ... groups. Past 100 atoms, any is too many."""
-    ways = np.ones(1)
-    for atom in range(min(len(axis.mass), 100)):
-        choices = np.arange(len(ways)).clip(max=1 if atom < axis.scale else atom)
-        ways = np.append(ways * choices, 0) + np.append(0, ways)
-    return ways
 
 
 def _fits_two_way(problem: CrossedProblem) -> bool:
@@ -183,7 +171,7 @@ def _try_all_rows(problem: CrossedProblem, best: Best, budget: Budget) -> None:
         found = [groups for size in sizes for groups in partitions(axis, size, ranked=False)]
         return _keeping_apart(axis, np.array(found, dtype=np.int64))[:, axis.atom_of]
 
-    for rows in product(*map(every, problem.axes[:-1])):
+    for rows in product(*map(every, axes_of(problem)[:-1])):
         if budget.expired():
             return
         row_of, examples = problem.rows_of(rows)
@@ -204,12 +192,12 @@ def _bound_by_unmerged_rows(problem: CrossedProblem, best: Best, budget: Budget)
     """Merging rows never raises these measures, so only a constraint can call for it."""
     if not _fits_two_way(problem):
         return
-    finest = [axis.atom_of for axis in problem.axes[:-1]]
+    finest = [axis.atom_of for axis in axes_of(problem)[:-1]]
     row_of, examples = problem.rows_of(finest)
     if len(examples) < 2:
         return
     fixed = _with_fixed_rows(problem, row_of)
-    free = GroupingProblem(fixed.table, fixed.measure.name, Rules(unmerged=True), fixed.rules[1])
+    free = GroupingProblem(fixed.table, fixed.measure, Rules(unmerged=True), fixed.rules[1])
     relaxed = _solved(free, budget)
     if relaxed.bound is not None:
         best.prove(relaxed.bound, "the best table with unmerged rows")
@@ -226,13 +214,12 @@ def _with_fixed_rows(problem: CrossedProblem, row_of: Ints) -> GroupingProblem:
 
 def _challenger(problem: GroupingProblem, best: Best, budget: Budget) -> Grouping | None:
     """A two-way problem's best solution, if that beats the best so far."""
-    return _solved(problem, budget, best.value).solution
+    return _solved(problem, budget, best.cutoff).solution
 
 
 def _solved(
-    problem: GroupingProblem, budget: Budget, to_beat: float | None = None
+    problem: GroupingProblem, budget: Budget, cutoff: float | None = None
 ) -> Incumbent[Grouping]:
-    best = Incumbent(problem)
-    best.value = to_beat
+    best = Incumbent(problem, cutoff=cutoff)
     two_way_search(problem, best, budget)
     return best

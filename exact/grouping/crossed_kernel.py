@@ -7,9 +7,16 @@ also crosses all later predictors, unmerged.
 """
 
 from gapless.exact.grouping.crossed_layout import Goal, Path, Space, Tables
+from gapless.heuristics.grouping.shared.objective import (
+    CANCELLATION,
+    beats,
+    block_gain,
+    divisor,
+    group_spread,
+)
 from gapless.problems.compiled import lean_kernel, should_stop
 from gapless.problems.data import Floats, Ints
-from gapless.problems.grouping.terms import CANCELLATION, beats, block_gain, divisor, group_spread
+from gapless.problems.grouping.measure import Traits
 
 
 @lean_kernel
@@ -43,7 +50,7 @@ def search_targets(
 
 @lean_kernel
 def _merit(space: Space, goal: Goal, gain: float, rows: int, path: Path) -> float:
-    return gain / divisor(space.measure, False, rows, goal.cols, 0.0, path.col_mass[goal.cols], 0.0)
+    return gain / divisor(space.traits, False, rows, goal.cols, 0.0, path.col_mass[goal.cols], 0.0)
 
 
 @lean_kernel
@@ -77,13 +84,15 @@ def _may_be_last(space: Space, goal: Goal, j: int, path: Path) -> bool:
 
 
 @lean_kernel
-def _weigh(measure: int, cols: int, col_mass: Floats, shares: Floats, table: int, at: int) -> float:
+def _weigh(
+    traits: Traits, cols: int, col_mass: Floats, shares: Floats, table: int, at: int
+) -> float:
     """Fill in an entry's total and gain, and return the gain."""
     total, gain = 0.0, 0.0
     for col in range(cols):
         total += shares[table, at, col]
     for col in range(cols):
-        gain += block_gain(measure, False, shares[table, at, col], total, col_mass[col])
+        gain += block_gain(traits, False, shares[table, at, col], total, col_mass[col])
     shares[table, at, cols], shares[table, at, cols + 1] = total, gain
     return gain
 
@@ -106,7 +115,7 @@ def _merge_target(space: Space, goal: Goal, groups: Ints, tables: Tables, path: 
         others = 0.0
         for other in range(goal.cols):
             others += path.col_mass[other] if other != col else 0.0
-        spread += group_spread(space.measure, path.col_mass[col], others)
+        spread += group_spread(space.traits, path.col_mass[col], others)
     path.col_mass[goal.cols] = spread
 
 
@@ -170,7 +179,7 @@ def _sum_entries(
             tables.own[table, entry, col] += tables.own[source, old, col]
     tables.size[table], gain = size, 0.0
     for entry in range(size):
-        gain += _weigh(space.measure, goal.cols, path.col_mass, tables.own, table, entry)
+        gain += _weigh(space.traits, goal.cols, path.col_mass, tables.own, table, entry)
     return gain * (1 + CANCELLATION)
 
 
@@ -242,7 +251,7 @@ def _place(
                 added = tables.own[table, entry, col] + tables.pooled[table, mate, col]
                 tables.pooled[table, entry, col] = added
             tables.merged_row[table, entry] = tables.merged_row[table, mate]
-            gain += _weigh(space.measure, cols, path.col_mass, tables.pooled, table, entry)
+            gain += _weigh(space.traits, cols, path.col_mass, tables.pooled, table, entry)
             gain -= tables.own[table, entry, cols + 1] + tables.pooled[table, mate, cols + 1]
         entry = tables.following[table, entry]
     path.gain[coarse, after] = gain

@@ -6,9 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.heuristics.grouping.shared.atoms import Axis
+from gapless.heuristics.grouping.shared.posing import axes_of, from_atoms
 from gapless.problems.data import Bools, Codes, Floats, Ints
-from gapless.problems.grouping.core import Axis, merge_table
+from gapless.problems.grouping.core import merge_table
 from gapless.problems.grouping.crossed import CrossedGrouping, CrossedProblem, combinations
+from gapless.problems.grouping.measure import Traits
 
 
 class Space(NamedTuple):
@@ -26,7 +29,7 @@ class Space(NamedTuple):
     fewest: Ints  # [predictor]: groups; one that needs two or more cannot be left out
     last_needed: int  # the last such predictor, or -1
     complete: bool  # whether every combination has cases
-    measure: int
+    traits: Traits
     min_share: float
     min_cell: float
 
@@ -86,8 +89,8 @@ class Layout:
 
     def __init__(self, problem: CrossedProblem, sides: Iterable[int]) -> None:
         self.problem = problem
-        self.order = sorted(sides, key=lambda side: len(problem.axes[side].mass))
-        axes = [problem.axes[side] for side in self.order]
+        self.order = sorted(sides, key=lambda side: len(axes_of(problem)[side].mass))
+        axes = [axes_of(problem)[side] for side in self.order]
         sizes = [len(axis.mass) for axis in axes]
         start = np.cumsum([0, *sizes])
         # For each predictor in the search's order, the place of each of its atoms.
@@ -104,7 +107,7 @@ class Layout:
         apart = [places[axis.apart] for places, axis in zip(self.places, axes, strict=True)]
         fewest = np.array([max(axis.fewest, 1 + bool(len(axis.apart))) for axis in axes])
         self.space = Space(
-            p=merge_table(problem.shares, cell_of, problem.axes[-1].atom_of),
+            p=merge_table(problem.shares, cell_of, axes_of(problem)[-1].atom_of),
             atom=atom,
             suffix=suffix,
             start=start,
@@ -113,17 +116,17 @@ class Layout:
             fewest=fewest,
             last_needed=int(np.flatnonzero(fewest > 1).max(initial=-1)),
             complete=len(examples) == math.prod(sizes),
-            measure=problem.measure.code,
+            traits=problem.measure.traits,
             min_share=float(problem.least_share),
             min_cell=float(problem.least_cell),
         )
 
     def solution(self, groups: Ints, cols: Ints) -> CrossedGrouping:
         """The problem's solution, from the group of each place and of each target atom."""
-        rows = [np.zeros(len(axis.mass), dtype=np.int64) for axis in self.problem.axes[:-1]]
+        rows = [np.zeros(len(axis.mass), dtype=np.int64) for axis in axes_of(self.problem)[:-1]]
         for side, places in zip(self.order, self.places, strict=True):
             rows[side] = groups[places]
-        return self.problem.from_atoms([*rows, cols])
+        return from_atoms(self.problem, [*rows, cols])
 
     def bytes_needed(self, cols: int) -> int:
         predictors, cells = self.space.atom.shape

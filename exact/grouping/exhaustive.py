@@ -6,13 +6,17 @@ from typing import TypeAlias
 
 import numpy as np
 
+from gapless.exact.grouping.one_by_one import score_each
+from gapless.exact.grouping.partitions import feasible_among, partitions
 from gapless.exact.grouping.target import Target, first_ceilings, offer_a_start
+from gapless.heuristics.grouping.shared.atoms import Core
+from gapless.heuristics.grouping.shared.posing import core_of
+from gapless.heuristics.grouping.shared.shape_bounds import shape_divisors
 from gapless.problems.budget import Budget
 from gapless.problems.data import Floats, Ints
-from gapless.problems.grouping.core import Axis, Core, Grouping
-from gapless.problems.grouping.measures import CRAMER, Measure
+from gapless.problems.grouping.core import Grouping
+from gapless.problems.grouping.measure import Measure
 from gapless.problems.grouping.problem import GroupingProblem
-from gapless.problems.grouping.shapes import shape_divisors
 from gapless.problems.incumbent import Incumbent
 
 # Numbers in one batch's arrays. More would fall out of the cache.
@@ -23,8 +27,11 @@ Values: TypeAlias = Callable[[Floats], Floats]
 
 
 def exhaustive(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
+    if not problem.measure.compiled:
+        score_each(problem, best, budget)
+        return
     offer_a_start(problem, best, budget)
-    core, measure = problem.core, problem.measure
+    core, measure = core_of(problem), problem.measure
     if core.contradictory:
         best.prove_exhausted("the constraints")
         return
@@ -34,18 +41,20 @@ def exhaustive(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budg
 
 
 def _score_all(core: Core, measure: Measure, best: Incumbent[Grouping], budget: Budget) -> None:
-    additive = measure.code <= CRAMER and not core.min_cell
-    for rows, row_members in _batches(core.transposed(), measure.ranked, 4096 if additive else 256):
+    additive = core.traits.phi2 and not core.min_cell
+    for rows, row_members in _batches(
+        core.transposed(), measure.ordinal, 4096 if additive else 256
+    ):
         if budget.expired():
             return
         if not len(rows):
             continue
         values_with = (_by_groups if additive else _by_tables)(core, measure, row_members)
-        for cols, col_members in _batches(core, measure.ranked, max(32, 2**15 // len(rows))):
+        for cols, col_members in _batches(core, measure.ordinal, max(32, 2**15 // len(rows))):
             if budget.expired():
                 return
             values = values_with(col_members)
-            if values.max(initial=-1) > (-1 if best.value is None else best.value):
+            if values.max(initial=-1) > (-1 if best.cutoff is None else best.cutoff):
                 row, col = np.unravel_index(values.argmax(), values.shape)
                 best.offer(core.solution(rows[row], cols[col]))
     best.prove_exhausted("exhaustion")
@@ -58,7 +67,7 @@ def _by_tables(core: Core, measure: Measure, row_members: Floats) -> Values:
     def values_with(col_members: Floats) -> Floats:
         # The columns' batch stays last in memory, where NumPy is quickest.
         merged = np.tensordot(lines, col_members.T, 1).transpose(0, 3, 1, 2)
-        values: Floats = np.abs(measure.formula(merged))
+        values: Floats = measure.of_each(merged, core.p)
         if core.min_cell:
             values[merged.min((-2, -1)) < core.min_cell] = -1
         return values
@@ -98,41 +107,3 @@ def _batches(core: Core, ranked: bool, size: int) -> Iterator[tuple[Ints, Floats
         ):
             groups = feasible_among(np.array(batch), core)
             yield groups, (groups[:, None, :] == np.arange(count)[:, None]).astype(float)
-
-
-def feasible_among(groups: Ints, core: Core) -> Ints:
-    """Those of some column partitions, all of one size, that keep the columns' constraints."""
-    if not core.constrained:
-        return groups
-    members = groups[:, None, :] == np.arange(groups.max() + 1)[:, None]
-    first, second = core.cols.apart.T
-    feasible = (members @ core.cols.mass).min(1) >= core.min_col_share
-    kept: Ints = groups[feasible & (groups[:, first] != groups[:, second]).all(1)]
-    return kept
-
-
-def partitions(axis: Axis, count: int, ranked: bool) -> Iterator[tuple[int, ...]]:
-    """Each partition of a side's atoms into `count` groups, numbered by first appearance."""
-    atoms = len(axis.mass)
-    return partitions_of(atoms, axis.scale, count, axis.scale if ranked else atoms)
-
-
-def partitions_of(atoms: int, scale: int, count: int, openers: int) -> Iterator[tuple[int, ...]]:
-    """The first `scale` atoms are in order, and only the first `openers` may start a group."""
-    groups = [0] * atoms
-    # Each entry holds an atom, its group, and the number of groups so far.
-    stack = [(0, 0, 1)]
-    while stack:
-        atom, group, used = stack.pop()
-        groups[atom] = group
-        atom += 1
-        if count - used > max(0, openers - atom):
-            continue
-        if atom == atoms:
-            yield tuple(groups)
-            continue
-        if used < count:
-            stack.append((atom, used, used + 1))
-        first = used - 1 if atom < scale else 0
-        if count - used < max(1, openers - atom):
-            stack.extend((atom, group, used) for group in range(first, used))

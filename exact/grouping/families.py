@@ -2,12 +2,24 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
+from gapless.heuristics.grouping.shared.atoms import Axis, Core
 from gapless.problems.data import Bools, Floats, Ints
-from gapless.problems.grouping.core import Axis, Core
-from gapless.problems.grouping.measures import GAMMA
+
+
+class Choices(NamedTuple):
+    """Partitions as paths. A state is the set of atoms that are left, and state 0 is the empty one.
+
+    Choice i takes the set `group[i]`, which holds the first atom left, out of `before[i]`.
+    """
+
+    before: Ints
+    group: Ints
+    after: Ints
+    whole: int  # the state that holds every atom, which is the highest
 
 
 class Family(ABC):
@@ -25,6 +37,14 @@ class Family(ABC):
     @abstractmethod
     def sums(self, table: Floats) -> Floats:
         """The sum of each set's rows of `table`."""
+
+    @abstractmethod
+    def choices(self) -> "Choices":
+        """The partitions into these sets."""
+
+    @abstractmethod
+    def members(self, index: int) -> Bools:
+        """Which atoms a set holds."""
 
     def allowed(self, min_share: float) -> Bools:
         """The sets that are feasible groups, and leave enough for a second group."""
@@ -48,6 +68,23 @@ class Subsets(Family):
             np.add(sums[: 1 << atom], row, out=sums[1 << atom : 2 << atom])
         return sums
 
+    def members(self, index: int) -> Bools:
+        return (index >> np.arange(len(self.axis.mass)) & 1).astype(np.bool_)
+
+    def choices(self) -> Choices:
+        whole = len(self.mass) - 1
+        groups = [np.arange(1, whole + 1, 2)]
+        rests = [whole - groups[0]]
+        # All pairs of disjoint sets of the atoms after `first`. Atom 0 goes with the first choice.
+        group = rest = np.zeros(1, dtype=np.int64)
+        for first in reversed(range(1, len(self.axis.mass))):
+            groups.append(group | 1 << first)
+            rests.append(rest)
+            group = np.concatenate([group, group | 1 << first, group])
+            rest = np.concatenate([rest, rest, rest | 1 << first])
+        group, rest = np.concatenate(groups), np.concatenate(rests)
+        return Choices(group | rest, group, rest, whole)
+
 
 class Intervals(Family):
     """Ordered by start, then by end. `first[a]` is the index of the one that is just atom `a`."""
@@ -62,6 +99,14 @@ class Intervals(Family):
 
     def sums(self, table: Floats) -> Floats:
         return np.concatenate([table[start:].cumsum(0) for start in range(len(table))])
+
+    def members(self, index: int) -> Bools:
+        atoms = np.arange(len(self.axis.mass))
+        return np.asarray((self.starts[index] <= atoms) & (atoms < self.ends[index]))
+
+    def choices(self) -> Choices:
+        atoms = len(self.axis.mass)
+        return Choices(atoms - self.starts, np.arange(len(self.starts)), atoms - self.ends, atoms)
 
     def before(self, table: Floats) -> Floats:
         sums: Floats = _running(table)[self.starts]
@@ -94,13 +139,18 @@ def with_columns_pinned(core: Core) -> Iterator[Core]:
     if axis.scale in (0, len(axis.mass)):
         yield core
         return
-    for hosts in _hosts(list(range(axis.scale)), axis, may_stand_alone=core.measure < GAMMA):
+    for hosts in _hosts(list(range(axis.scale)), axis, may_stand_alone=not core.traits.ordinal):
         pinned = core.merged(np.arange(len(core.p)), hosts)
         atoms = pinned.p.shape[1]
         alone = np.arange(axis.scale, atoms)[:, None] - [1, 0]
         cols = pinned.cols._replace(scale=atoms, apart=np.vstack([pinned.cols.apart, alone]))
         if cols.fewest <= cols.most:
             yield pinned._replace(cols=cols)
+
+
+def with_both_pinned(core: Core) -> Iterator[Core]:
+    for narrower in with_columns_pinned(core):
+        yield from (each.transposed() for each in with_columns_pinned(narrower.transposed()))
 
 
 def _hosts(chosen: list[int], axis: Axis, may_stand_alone: bool) -> Iterator[Ints]:

@@ -41,9 +41,8 @@ def optimal_split(
             continue
         if budget.expired():
             continue
-        two_way = Incumbent(problem.two_way(index))
         # The solver need only decide whether this predictor beats the others.
-        two_way.value = best.value
+        two_way = Incumbent(problem.two_way(index), cutoff=best.value)
         if problem.tallies[index].counts.size > _EASY_CELLS:
             prove_what_is_known()  # A solver that overruns its stop is left behind.
             with budget.part(budget.remaining * _TIME_SHARE) as share:

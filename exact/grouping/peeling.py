@@ -13,10 +13,9 @@ from gapless.exact.grouping import steps
 from gapless.exact.grouping.scores import Scorer, group_score
 from gapless.exact.grouping.sphere import Decoder, decoder_for, factorize, next_subset
 from gapless.exact.grouping.tabled import BATCH
+from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.problems.compiled import lean_kernel
 from gapless.problems.data import Floats, Ints
-from gapless.problems.grouping.core import Core
-from gapless.problems.grouping.measures import CRAMER, THEIL_U
 
 # Room for rounding in sums of shares.
 _ROUNDING = 1e-13
@@ -84,9 +83,9 @@ def _open_level(core: Core, rate: float, stack: _Stack, decoder: Decoder, level:
         total += core.cols.mass[atoms[i]]
         mass[i + 1], shift[i] = core.cols.mass[atoms[i]], 0.0
     bend, slope, floor = rate, rate, owed / groups
-    if core.measure <= CRAMER:
+    if core.traits.phi2:
         slope, floor = rate + owed / groups, 0.0
-    if core.measure <= CRAMER and groups == 2:
+    if core.traits.phi2 and groups == 2:
         # The last two groups gain what their union does, plus the inertia between them. That is
         # the same kind of quadratic about the union's center, and it holds for both at once.
         for i in range(size):
@@ -112,7 +111,7 @@ def _open_level(core: Core, rate: float, stack: _Stack, decoder: Decoder, level:
     decoder.most[level, 1] = total - core.min_col_share + _ROUNDING
     decoder.most[level, 2] = size - (groups - 1)
     # Mutual information is no quadratic, so only its scores prune.
-    constant += np.inf if core.measure == THEIL_U else _ROUNDING * magnitude
+    constant += np.inf if core.traits.information else _ROUNDING * magnitude
     return factorize(decoder, level, size, constant)
 
 
@@ -174,7 +173,7 @@ def _peel(
     level, effort, count, stack.state[1] = stack.state[0], 0, 0, 0
     while level >= 0 and count < len(batch) and effort + stack.state[1] < limit:
         groups, size, owed = len(stack.size) - level, stack.size[level], stack.owed[level]
-        paired = groups == 2 and core.measure <= CRAMER
+        paired = groups == 2 and core.traits.phi2
         found, spent = next_subset(decoder, level, size, paired, part, 1 if level else parts, limit)
         effort += spent
         if not found:

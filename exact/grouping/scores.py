@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gapless.exact.grouping.segments import Line, cut_effort, cut_line, line_for
+from gapless.heuristics.grouping.shared.atoms import Core
+from gapless.heuristics.grouping.shared.objective import block_gain, group_spread
 from gapless.problems.compiled import lean_kernel
 from gapless.problems.data import Floats, Ints
-from gapless.problems.grouping.core import Core
-from gapless.problems.grouping.measures import CRAMER, TSCHUPROW
-from gapless.problems.grouping.terms import block_gain, group_spread
+from gapless.problems.grouping.measure import Traits
 
 # With so few rows, completing a partition costs less than a sharper score.
 _FEW_ROWS = 9
@@ -43,10 +43,10 @@ class Scorer(NamedTuple):
 
 def scorer_for(core: Core, shapes: Shapes, merit: float, flag: Ints) -> Scorer:
     rate = merit
-    if core.measure <= CRAMER:
+    if core.traits.phi2:
         # The shares outside l groups add up to l - 1.
         ratio = (shapes.fewest - 1) / (shapes.width - 1)
-        rate *= math.sqrt(ratio) if core.measure == TSCHUPROW else min(ratio, 1)
+        rate *= math.sqrt(ratio) if core.traits.over_mean_freedom else min(ratio, 1)
     cuts_rows = len(core.p) > _FEW_ROWS and shapes.most <= min(len(core.p) // 2, 32)
     most = shapes.most if cuts_rows else 0
     effort = cut_effort(core, 1, most) if cuts_rows else 10 * len(core.p)
@@ -54,8 +54,8 @@ def scorer_for(core: Core, shapes: Shapes, merit: float, flag: Ints) -> Scorer:
 
 
 @lean_kernel
-def price(measure: int, rate: float, mass: float, others: float) -> float:
-    return rate * (others if measure <= CRAMER else group_spread(measure, mass, others))
+def price(traits: Traits, rate: float, mass: float, others: float) -> float:
+    return rate * (others if traits.phi2 else group_spread(traits, mass, others))
 
 
 @lean_kernel
@@ -70,8 +70,8 @@ def group_score(core: Core, scorer: Scorer, mass: float, others: float) -> float
             gain = max(gain, line.best[-1, -1, k])
     else:
         for i in range(len(line.cells)):
-            gain += block_gain(core.measure, False, line.cells[i, 0], core.rows.mass[i], mass)
-    return gain - price(core.measure, scorer.rate, mass, others)
+            gain += block_gain(core.traits, False, line.cells[i, 0], core.rows.mass[i], mass)
+    return gain - price(core.traits, scorer.rate, mass, others)
 
 
 @lean_kernel

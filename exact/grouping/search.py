@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from gapless.exact.grouping import steps
+from gapless.exact.grouping.block_sums import search_uncompiled
 from gapless.exact.grouping.blocks import refute_by_blocks
 from gapless.exact.grouping.by_shape import refute_by_shape
 from gapless.exact.grouping.families import family_size
@@ -12,13 +13,13 @@ from gapless.exact.grouping.grid import decide_grid
 from gapless.exact.grouping.steps import Runner, Step, Steps, forever, race
 from gapless.exact.grouping.target import Target, first_ceilings, follow, offer_a_start
 from gapless.heuristics.grouping.local import LocalSearch
+from gapless.heuristics.grouping.shared.objective import value_of
+from gapless.heuristics.grouping.shared.posing import core_of
+from gapless.heuristics.grouping.shared.shape_bounds import allowed_shapes, spectral_ceilings
 from gapless.problems.budget import Budget
 from gapless.problems.data import Floats
 from gapless.problems.grouping.core import Grouping
-from gapless.problems.grouping.measures import CRAMER
 from gapless.problems.grouping.problem import GroupingProblem
-from gapless.problems.grouping.shapes import allowed_shapes, spectral_ceilings
-from gapless.problems.grouping.terms import value_of
 from gapless.problems.incumbent import Incumbent
 
 MOST_GRID_BLOCKS = 12_000_000
@@ -30,6 +31,9 @@ _SIDE_SHARE = 0.15
 
 
 def search(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
+    if not problem.measure.compiled:
+        search_uncompiled(problem, best, budget)
+        return
     offer_a_start(problem, best, budget)
     target = Target(problem, best)
     ceilings = first_ceilings(target, budget)
@@ -43,7 +47,17 @@ def exceeds(problem: GroupingProblem, value: float, budget: Budget, seconds: flo
 
     That is often far quicker to tell than the optimum is to find.
     """
-    ceilings, target = spectral_ceilings(problem.core), Target(problem, Incumbent(problem), value)
+    if not problem.measure.compiled:
+        best = Incumbent(problem)
+        with budget.part(seconds) as part:
+            search_uncompiled(problem, best, part)
+        if best.value is not None and best.value > value:
+            return True
+        return False if best.closed else None
+    ceilings, target = (
+        spectral_ceilings(core_of(problem)),
+        Target(problem, Incumbent(problem), value),
+    )
     if ceilings.max() <= target.merit:
         return False
     deadline = budget.elapsed + seconds
@@ -58,7 +72,7 @@ def exceeds(problem: GroupingProblem, value: float, budget: Budget, seconds: flo
 def _runners(ceilings: Floats, target: Target, budget: Budget) -> list[Runner]:
     """The proof, and the local search that supplies its first solution and better ones later."""
     problem = target.problem
-    small = min(problem.core.p.shape) <= 4 or problem.size <= _FEW_CELLS
+    small = min(core_of(problem).p.shape) <= 4 or problem.size <= _FEW_CELLS
     improving = forever(_improve(problem, target.best, budget))
     return [
         Runner(improving, 2 * steps.QUANTUM if small else 0, _SIDE_SHARE),
@@ -68,13 +82,13 @@ def _runners(ceilings: Floats, target: Target, budget: Budget) -> list[Runner]:
 
 def _refute(ceilings: Floats, target: Target, budget: Budget) -> Steps:
     """End once nothing beats the target, and lower the ceilings to it."""
-    core, ranked = target.problem.core, target.problem.measure.ranked
+    core, ranked = core_of(target.problem), target.problem.measure.ordinal
     rows, cols = core.p.shape
     fits = family_size(core.rows) * family_size(core.cols) <= MOST_GRID_BLOCKS
     if ranked and not fits:
         yield from forever()
     elif ranked or (fits and core.rows.scale == rows and core.cols.scale == cols):
-        shapes = ceilings > target.merit if core.measure <= CRAMER else allowed_shapes(core)
+        shapes = ceilings > target.merit if core.traits.phi2 else allowed_shapes(core)
         if cols > rows:
             core, shapes = core.transposed(), shapes.T
         yield from refute_by_blocks(core, shapes, target, partial(decide_grid, budget))
@@ -98,7 +112,7 @@ def _tighten(
 ) -> Steps:
     """Refute ever lower values above the best. Each is a bound, and far cheaper than the proof."""
     while True:
-        bound = value_of(problem.measure.code, float(ceilings.max()))
-        rung = bound - (bound - (best.value or 0)) / 8
+        bound = value_of(problem.measure.traits, float(ceilings.max()))
+        rung = bound - (bound - (best.cutoff or 0)) / 8
         yield from _refute(ceilings, Target(problem, best, rung), budget)
         yield Step(steps.QUANTUM)

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.heuristics.grouping.shared.atoms import Core
+from gapless.heuristics.grouping.shared.objective import block_gain
 from gapless.problems.compiled import lean_kernel, should_stop
 from gapless.problems.data import Floats, Ints
-from gapless.problems.grouping.core import Core
-from gapless.problems.grouping.terms import block_gain
 
 
 class Line(NamedTuple):
@@ -122,7 +122,7 @@ def cut_line(core: Core, line: Line) -> None:
                     continue
                 gain, feasible = 0.0, True
                 for col in range(len(sums)):
-                    gain += block_gain(core.measure, False, sums[col], mass, col_mass[col])
+                    gain += block_gain(core.traits, False, sums[col], mass, col_mass[col])
                     feasible &= sums[col] >= core.min_cell
                 for pair in range(len(apart)):
                     feasible &= not (

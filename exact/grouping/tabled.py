@@ -13,9 +13,9 @@ from gapless.exact.grouping import steps
 from gapless.exact.grouping.families import Family, Intervals, Subsets
 from gapless.exact.grouping.scores import Scorer, score_groups
 from gapless.exact.grouping.steps import Step
+from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.problems.compiled import lean_kernel
 from gapless.problems.data import Floats, Ints
-from gapless.problems.grouping.core import Core
 
 # Part `p` of `n` of a listing: batches of partitions, each with the effort that it took.
 Listing: TypeAlias = Callable[[int, int], Iterator[tuple[float, Ints]]]

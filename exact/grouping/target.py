@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 from gapless.exact.grouping.steps import Steps
 from gapless.heuristics.grouping.reach import feasible_grouping
+from gapless.heuristics.grouping.shared.objective import merit_of, value_of
+from gapless.heuristics.grouping.shared.posing import core_of
+from gapless.heuristics.grouping.shared.shape_bounds import SLOW_SPECTRUM_CELLS, spectral_ceilings
 from gapless.problems.budget import Budget
 from gapless.problems.data import Floats
 from gapless.problems.grouping.core import Grouping
 from gapless.problems.grouping.problem import GroupingProblem
-from gapless.problems.grouping.shapes import SLOW_SPECTRUM_CELLS, spectral_ceilings
-from gapless.problems.grouping.terms import merit_of, value_of
 from gapless.problems.incumbent import Incumbent
 
 # Searches look for values higher by this much, so that ties and rounding cannot hold them up.
@@ -28,18 +29,18 @@ class Target:
     @property
     def value(self) -> float:
         """Negative while any feasible grouping would do."""
-        found = self.best.value
+        found = self.best.cutoff
         return self.floor if found is None else max(self.floor, found + MARGIN)
 
     @property
     def merit(self) -> float:
-        return merit_of(self.problem.measure.code, self.value)
+        return merit_of(self.problem.measure.traits, self.value)
 
 
 def offer_a_start(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
     """Any feasible grouping, if a stop came before the first solution or may well do so."""
-    needed = best.value is None and (budget.stopped or problem.size > _SLOW_START_CELLS)
-    if needed and (start := feasible_grouping(problem.core)):
+    needed = best.cutoff is None and (budget.stopped or problem.size > _SLOW_START_CELLS)
+    if needed and (start := feasible_grouping(core_of(problem))):
         best.offer(start)
 
 
@@ -49,15 +50,15 @@ def report(ceilings: Floats, target: Target, proof: str) -> None:
     if highest < 0:
         best.prove_exhausted(proof)
     else:
-        bound = value_of(target.problem.measure.code, highest)
-        best.prove(max(bound, best.value or 0), proof)
+        bound = value_of(target.problem.measure.traits, highest)
+        best.prove(max(bound, best.cutoff or 0), proof)
 
 
 def first_ceilings(target: Target, budget: Budget) -> Floats:
     """Prove and return the bounds that take no search, even after a stop."""
 
     def proven(proof: str, rough: bool) -> Floats:
-        ceilings = spectral_ceilings(target.problem.core, rough=rough)
+        ceilings = spectral_ceilings(core_of(target.problem), rough=rough)
         report(ceilings, target, proof if ceilings.max() >= 0 else "the constraints")
         return ceilings
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from gapless.problems.data import Floats, Label
 from gapless.problems.errors import InputError, listed
-from gapless.problems.grouping.measures import proportions
+from gapless.problems.grouping.measure import proportions
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.render.blocks import Block, Grid
 from gapless.render.shown import ShownResult

@@ -10,7 +10,8 @@ from matplotlib.ticker import MaxNLocator
 
 from gapless.problems.data import Floats, Label
 from gapless.problems.errors import InputError
-from gapless.problems.grouping.measures import proportions, standardized_residuals
+from gapless.problems.grouping.measure import proportions
+from gapless.problems.grouping.measures import standardized_residuals
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.result import Result
 from gapless.render.blocks import printable
@@ -75,8 +76,11 @@ def _draw_tables(figure: Figure | SubFigure, result: ShownResult) -> None:
         after, problem.merged(result.best), *map(_group_names, "RC", sides, _LABEL_LINES)
     )
     figure.colorbar(image, ax=after, shrink=0.7, label="Pearson residual")
-    before.set_title(f"Before: {problem.objective} = {problem.measure.of(problem.counts):.4f}")
-    after.set_title(f"After: {problem.objective} = {result.value:.4f}")
+    name, unmerged = printable(problem.objective), problem.measure.of(problem.counts)
+    before.set_title(
+        f"Before: {name} = {unmerged:.4f}" if unmerged > -np.inf else "Before: infeasible"
+    )
+    after.set_title(f"After: {name} = {result.value:.4f}")
     before.set(ylabel=printable(problem.table.rows.name), xlabel=printable(problem.table.cols.name))
 
 

@@ -60,7 +60,10 @@ def p_interval(draws: int, reaching: int, undecided: int) -> list[float]:
 
 
 def _shuffled(counts: Ints, random: np.random.Generator) -> Ints:
-    """The table that results from dealing the cases' columns out to the rows at random."""
+    """The table that results from dealing the cases' columns out to the rows at random.
+
+    `scipy.stats.random_table` draws other tables from the same seed, and stored tests must repeat.
+    """
     if len(counts) > counts.shape[1]:
         return _shuffled(counts.T, random).T
     left, rows = counts.sum(0), []
@@ -86,5 +89,6 @@ def _reaches(
         return result.value is not None and result.value >= observed.value - TOLERANCE
     verdict = exceeds(drawn, observed.value - TOLERANCE, budget, seconds)
     if verdict and observed.status != "optimal":
-        return exceeds(drawn, (observed.exact.bound or 1) - TOLERANCE, budget, seconds) or None
+        bound = observed.exact.bound
+        return (bound is not None and exceeds(drawn, bound - TOLERANCE, budget, seconds)) or None
     return verdict

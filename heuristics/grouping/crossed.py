@@ -4,14 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.heuristics.grouping.crossed_walk import walk
 from gapless.heuristics.grouping.greedy import greedy as two_way_greedy
-from gapless.problems.budget import Budget
-from gapless.problems.compiled import inlined, kernel, should_stop
-from gapless.problems.data import Bools, Floats, Ints
-from gapless.problems.grouping.core import Axis, merge_table
-from gapless.problems.grouping.crossed import CrossedGrouping, CrossedProblem, combinations
-from gapless.problems.grouping.terms import (
+from gapless.heuristics.grouping.shared.objective import (
     TINY_DIVISOR,
     beats,
     block_gain,
@@ -20,6 +14,15 @@ from gapless.problems.grouping.terms import (
     merit_of,
     side_spread,
 )
+from gapless.heuristics.grouping.shared.posing import axes_of, from_atoms, is_contradictory
+from gapless.heuristics.grouping.uncompiled import allowed_merges, greedy_by_calls
+from gapless.heuristics.grouping.walk import walk
+from gapless.problems.budget import Budget
+from gapless.problems.compiled import inlined, kernel, should_stop
+from gapless.problems.data import Bools, Floats, Ints
+from gapless.problems.grouping.core import merge_table
+from gapless.problems.grouping.crossed import CrossedGrouping, CrossedProblem, combinations
+from gapless.problems.grouping.measure import Traits
 
 # Keys only find the rows that a merge would join, so a collision could not falsify a result.
 _KEY_SEED = 0
@@ -45,23 +48,27 @@ def greedy(problem: CrossedProblem, budget: Budget) -> CrossedGrouping | None:
 
     Ties go to the first predictor, then to the lowest indices. A broken rule forces merges.
     """
-    if problem.contradictory:
+    if is_contradictory(problem):
         return None
-    groups = [np.arange(len(axis.mass)) for axis in problem.axes]
-    cells = [axis.atom_of[each] for axis, each in zip(problem.axes, problem.cells, strict=False)]
-    table = merge_table(problem.shares, np.arange(len(cells[0])), problem.axes[-1].atom_of)
+    if not problem.measure.compiled:
+        return greedy_by_calls(problem, budget)
+    groups = [np.arange(len(axis.mass)) for axis in axes_of(problem)]
+    cells = [
+        axis.atom_of[each] for axis, each in zip(axes_of(problem), problem.cells, strict=False)
+    ]
+    table = merge_table(problem.shares, np.arange(len(cells[0])), axes_of(problem)[-1].atom_of)
     feasible = None
     # Merging a large table takes long, and a stop may come before the rules hold.
-    if problem.size > _LARGE_CELLS and not problem.allows(problem.from_atoms(groups)):
+    if problem.size > _LARGE_CELLS and not problem.allows(from_atoms(problem, groups)):
         feasible = _best_alone(problem, budget)
     while True:
         row_of, examples = combinations(cells)
         cells = [each[examples] for each in cells]
         table = merge_table(table, row_of, np.arange(table.shape[1]))
-        solution = problem.from_atoms(groups)
+        solution = from_atoms(problem, groups)
         now = -1.0
         if problem.allows(solution):
-            feasible, now = solution, merit_of(problem.measure.code, problem.measure.of(table))
+            feasible, now = solution, merit_of(problem.measure.traits, problem.measure.of(table))
         found, side, kept, gone = _best_merge(problem, groups, cells, table, budget)
         if found < 0 or budget.expired() or beats(now, found):
             return feasible or _best_alone(problem, budget) or walk(problem, budget)
@@ -92,7 +99,7 @@ def _best_merge(
     keys = np.random.default_rng(_KEY_SEED).integers(2**63, size=len(cells))
     whole_key = sum(key * each for key, each in zip(keys, cells, strict=True))
     best = (-1.0, 0, 0, 0)
-    for side, axis in enumerate(problem.axes):
+    for side, axis in enumerate(axes_of(problem)):
         if groups[side].max() < axis.fewest or budget.stopped:
             continue
         if side < len(cells):
@@ -104,9 +111,9 @@ def _best_merge(
         else:
             columns = np.arange(len(col_mass))
             lines = Lines(table.T.copy(), col_mass, row_mass, columns, 0 * columns, True)
-        allowed = _allowed_merges(axis, groups[side])
+        allowed = allowed_merges(axis, groups[side])
         found, kept, gone = _best_pair(
-            problem.measure.code,
+            problem.measure.traits,
             lines,
             allowed,
             problem.shape.fewest,
@@ -118,68 +125,56 @@ def _best_merge(
     return best
 
 
-def _allowed_merges(axis: Axis, groups: Ints) -> Bools:
-    numbers = np.arange(groups.max() + 1)
-    lower, upper = numbers[:, None], numbers
-    scale = groups[: axis.scale].max(initial=-1) + 1
-    allowed: Bools = (upper > lower) & ((upper >= scale) | (upper == lower + 1))
-    first, second = groups[axis.apart.T]
-    allowed[first, second] = allowed[second, first] = False
-    return allowed
-
-
 @inlined
-def _spread(measure: int, share: float) -> float:
-    return group_spread(measure, share, max(1 - share, 0.0))
+def _spread(traits: Traits, share: float) -> float:
+    return group_spread(traits, share, max(1 - share, 0.0))
 
 
 @kernel
-def _gain(measure: int, lines: Lines, first: int, second: int) -> float:
+def _gain(traits: Traits, lines: Lines, first: int, second: int) -> float:
     """The gain of two lines joined. That of a line joined with itself is twice its own."""
     gain, mass = 0.0, lines.mass[first] + lines.mass[second]
     for at, across in enumerate(lines.across):
         share = lines.shares[first, at] + lines.shares[second, at]
-        gain += block_gain(measure, lines.flipped, share, mass, across)
+        gain += block_gain(traits, lines.flipped, share, mass, across)
     return gain
 
 
 @kernel
 def _with_columns_joined(
-    measure: int, lines: Lines, own: Floats, low: int, high: int
+    traits: Traits, lines: Lines, own: Floats, low: int, high: int
 ) -> tuple[float, float]:
     """The gain and the spread after a merge of columns, with nothing subtracted."""
-    gain, mass = _gain(measure, lines, low, high), lines.mass.copy()
+    gain, mass = _gain(traits, lines, low, high), lines.mass.copy()
     for column in range(len(own)):
         if column != low and column != high:
             gain += own[column]
     mass[low], mass[high] = mass[low] + mass[high], 0.0
-    return gain, side_spread(measure, mass, len(mass))
+    return gain, side_spread(traits, mass, len(mass))
 
 
 @kernel
 def _best_pair(
-    measure: int, lines: Lines, allowed: Bools, fewest_rows: int, lost: Floats, flag: Ints
+    traits: Traits, lines: Lines, allowed: Bools, fewest_rows: int, lost: Floats, flag: Ints
 ) -> tuple[float, int, int]:
     """`lost` is scratch for the gain, and for the lines, that each merge would cost."""
     size, total = len(lines.mass), 0.0
     own = np.empty(size)
     for second in range(size):
-        own[second] = _gain(measure, lines, second, second) / 2
+        own[second] = _gain(traits, lines, second, second) / 2
         total += own[second]
         first = second - 1
         while first >= 0 and lines.context[first] == lines.context[second]:
             low, high = lines.group[first], lines.group[second]
             if allowed[low, high]:
-                lost[0, low, high] += (
-                    own[first] + own[second] - _gain(measure, lines, first, second)
-                )
+                lost[0, low, high] += own[first] + own[second] - _gain(traits, lines, first, second)
                 lost[1, low, high] += 1
             first -= 1
         if should_stop(flag):
             return -1.0, 0, 0
     best, other = (-1.0, 0, 0), len(lines.across)
     col_mass = lines.mass if lines.flipped else lines.across
-    spread = side_spread(measure, col_mass, len(col_mass))
+    spread = side_spread(traits, col_mass, len(col_mass))
     for low in range(len(allowed)):
         for high in range(low + 1, len(allowed)):
             left = size - int(lost[1, low, high])
@@ -187,11 +182,11 @@ def _best_pair(
                 continue
             gain, after = max(total - lost[0, low, high], 0.0), spread
             if lines.flipped:
-                after += _spread(measure, lines.mass[low] + lines.mass[high])
-                after -= _spread(measure, lines.mass[low]) + _spread(measure, lines.mass[high])
+                after += _spread(traits, lines.mass[low] + lines.mass[high])
+                after -= _spread(traits, lines.mass[low]) + _spread(traits, lines.mass[high])
                 if after < TINY_DIVISOR:
-                    gain, after = _with_columns_joined(measure, lines, own, low, high)
-            below = divisor(measure, lines.flipped, left, other, after, after, 0.0)
+                    gain, after = _with_columns_joined(traits, lines, own, low, high)
+            below = divisor(traits, lines.flipped, left, other, after, after, 0.0)
             found = gain / below if below > 0 else 0.0
             if beats(found, best[0]):
                 best = (found, low, high)

@@ -4,11 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.heuristics.grouping.shared.atoms import Core
+from gapless.heuristics.grouping.shared.objective import (
+    TINY_DIVISOR,
+    beats,
+    block_gain,
+    merit,
+    side_spread,
+)
 from gapless.problems.compiled import inlined, lean_kernel
 from gapless.problems.data import Floats, Ints
-from gapless.problems.grouping.core import Core
-from gapless.problems.grouping.measures import GAMMA, THEIL_U, TSCHUPROW
-from gapless.problems.grouping.terms import TINY_DIVISOR, beats, block_gain, merit, side_spread
+from gapless.problems.grouping.measure import Traits
 
 # A line holds its mass, its number of atoms, how many of those are in the scale, and its cells.
 _MASS, _ATOMS, _IN_SCALE, _CELLS = range(4)
@@ -33,7 +39,7 @@ class Board(NamedTuple):
     numbers: Ints
     sizes: Ints
     apart: Ints
-    measure: int
+    traits: Traits
     flipped: bool
     min_share: float
     min_cell: float
@@ -52,7 +58,7 @@ def board_for(core: Core) -> Board:
         np.empty(cols),
         np.empty(2 * max(rows, cols) + 1, dtype=np.int64),
         np.zeros(3, dtype=np.int64),
-        *(core.rows.apart, core.measure, core.flipped, core.min_row_share, core.min_cell),
+        *(core.rows.apart, core.traits, core.flipped, core.min_row_share, core.min_cell),
         *(core.rows.fewest, core.rows.most),
         bool(min(core.rows.mass.min(), core.cols.mass.min()) < TINY_DIVISOR),
     )
@@ -104,7 +110,7 @@ def _lay_out(core: Core, board: Board, rows: Ints, cols: Ints) -> int:
         board.col_mass[col] = 0.0
     for j in range(len(cols)):
         board.col_mass[cols[j]] += core.cols.mass[j]
-    board.col_spread[0] = side_spread(core.measure, board.col_mass, width)
+    board.col_spread[0] = side_spread(core.traits, board.col_mass, width)
     for slot in range(board.sizes[0]):
         for at in range(_CELLS + width):
             slots[slot, at] = 0.0
@@ -146,7 +152,7 @@ def _move(board: Board, rows: Ints, atom: int, slot: int) -> None:
 @lean_kernel
 def _assess(board: Board, rows: Ints) -> tuple[float, float]:
     """How far the rows' groups and the cells are from feasible, and the table's merit."""
-    slots, above, measure, width = board.slots, board.above, board.measure, board.sizes[1]
+    slots, above, traits, width = board.slots, board.above, board.traits, board.sizes[1]
     height = 0
     violation = gain = untied = row_spread = mass_above = 0.0
     for col in range(width):
@@ -159,12 +165,12 @@ def _assess(board: Board, rows: Ints) -> tuple[float, float]:
         row_spread += 2 * mass * mass_above
         mass_above += mass
         violation += max(board.min_share - mass, 0.0)
-        violation += measure >= GAMMA and slots[slot, _IN_SCALE] == 0
+        violation += traits.ordinal and slots[slot, _IN_SCALE] == 0
         for col in range(width):
             cell = max(slots[slot, _CELLS + col], 0.0)
             violation += max(board.min_cell - cell, 0.0)
-            if measure <= THEIL_U:
-                gain += block_gain(measure, board.flipped, cell, mass, board.col_mass[col])
+            if not traits.ordinal:
+                gain += block_gain(traits, board.flipped, cell, mass, board.col_mass[col])
             else:
                 concordant, discordant = 2 * left_above * cell, 2 * left_here * above[col]
                 gain += concordant - discordant
@@ -178,9 +184,9 @@ def _assess(board: Board, rows: Ints) -> tuple[float, float]:
     board.sizes[2] += 3 * height * width + len(board.apart) + 30
     col_spread = board.col_spread[0]
     # The loop has summed the rows' Gini index, and only this case wants their entropy.
-    if measure == THEIL_U and board.flipped:
-        row_spread = side_spread(measure, slots[:, _MASS], board.sizes[0])
-    reached = merit(measure, board.flipped, gain, untied, height, width, row_spread, col_spread)
+    if traits.information and board.flipped:
+        row_spread = side_spread(traits, slots[:, _MASS], board.sizes[0])
+    reached = merit(traits, board.flipped, gain, untied, height, width, row_spread, col_spread)
     return violation, reached
 
 
@@ -198,7 +204,11 @@ def _sweep(
     best = first = _assess(board, rows)
     atoms, scale = len(rows), core.rows.scale
     # Only Tschuprow's t and ranked measures gain by merging the predicting side.
-    settled = TSCHUPROW < core.measure <= THEIL_U and not core.flipped and not best[0]
+    settled = (
+        (core.traits.over_least_freedom or core.traits.over_col_spread)
+        and not core.flipped
+        and not best[0]
+    )
     if height == atoms and (core.rows.fewest == atoms or (settled and atoms > len(cols))):
         return best[0], best[1], False
     for atom in range(scale, atoms):

@@ -6,10 +6,12 @@ import numpy as np
 
 from gapless.heuristics.grouping.local import LocalSearch
 from gapless.heuristics.grouping.reach import feasible_grouping
+from gapless.heuristics.grouping.shared.atoms import Core
+from gapless.heuristics.grouping.shared.posing import core_of
+from gapless.heuristics.grouping.uncompiled import any_feasible
 from gapless.problems.budget import Budget
 from gapless.problems.data import Floats, Ints
-from gapless.problems.grouping.core import Core, Grouping, merge_table
-from gapless.problems.grouping.measures import Measure
+from gapless.problems.grouping.core import Grouping, merge_table
 from gapless.problems.grouping.problem import GroupingProblem
 
 _BATCH_CELLS = 1 << 20
@@ -23,7 +25,7 @@ def divisive(problem: GroupingProblem, budget: Budget) -> Grouping | None:
 
     It splits on until the constraints hold, and hill climbing repairs a dead end.
     """
-    core = problem.core
+    core = core_of(problem)
     if core.contradictory:
         return None
     sides = core, core.transposed()
@@ -31,20 +33,20 @@ def divisive(problem: GroupingProblem, budget: Budget) -> Grouping | None:
     for side in (0, 1):
         if sides[side].rows.fewest == len(groups[side]):
             groups[side] = np.arange(len(groups[side]))
-    value = -1.0
+    value = -np.inf
     while not budget.expired():
         feasible = problem.allows(core.solution(*groups))
         if feasible:
             value = problem.score(core.solution(*groups))
         splits = [
             (
-                *_best_split(sides[side], problem.measure, groups[side], groups[1 - side], budget),
+                *_best_split(sides[side], problem, groups[side], groups[1 - side], budget),
                 side,
             )
             for side in _sides_to_split(sides, groups)
         ]
         best = max(splits, key=lambda split: round(split[0], 12), default=None)
-        if best is None or best[0] < 0 or (feasible and best[0] <= value + 1e-12):
+        if best is None or best[0] == -np.inf or (feasible and best[0] <= value + 1e-12):
             break
         groups[best[2]] = best[1]
     return _repaired(problem, core.solution(*groups), budget)
@@ -67,20 +69,21 @@ def _clashes(core: Core, rows: Ints) -> set[int]:
 
 
 def _best_split(
-    core: Core, measure: Measure, rows: Ints, cols: Ints, budget: Budget
+    core: Core, problem: GroupingProblem, rows: Ints, cols: Ints, budget: Budget
 ) -> tuple[float, Ints]:
-    """The best value that splitting one row group reaches, or -1, and the groups after it."""
+    """The best value that splitting one row group reaches, if any, and the groups after it."""
     # Columns that have yet to get their groups count as unmerged.
     unsplit = cols.max() + 1 < core.cols.fewest
     cells = merge_table(core.p, np.arange(len(rows)), np.arange(len(cols)) if unsplit else cols)
     merged = merge_table(cells, rows, np.arange(cells.shape[1]))
-    best, best_rows = -1.0, rows
+    best, best_rows = -np.inf, rows
     for group in sorted(_clashes(core, rows)) or range(len(merged)):
         order, cuts = _in_line(core, cells, np.flatnonzero(rows == group))
         for batch, tables in _split_tables(merged, group, cells[order], cuts):
-            values = np.abs(measure.formula(tables.swapaxes(1, 2) if core.flipped else tables))
-            values[tables[:, group : group + 2].sum(2).min(1) < core.min_row_share] = -1
-            values[tables.min((1, 2)) < (0 if unsplit else core.min_cell)] = -1
+            upright = tables.swapaxes(1, 2) if core.flipped else tables
+            values = problem.measure.of_each(upright, problem.counts)
+            values[tables[:, group : group + 2].sum(2).min(1) < core.min_row_share] = -np.inf
+            values[tables.min((1, 2)) < (0 if unsplit else core.min_cell)] = -np.inf
             if values.max() > best + 1e-12:
                 best, best_rows = float(values.max()), rows + (rows > group)
                 best_rows[order[batch[values.argmax()] :]] += 1
@@ -138,11 +141,13 @@ def _split_tables(
 def _repaired(problem: GroupingProblem, solution: Grouping, budget: Budget) -> Grouping | None:
     if problem.allows(solution):
         return solution
+    if not problem.measure.compiled:
+        return any_feasible(problem, budget)
     if budget.stopped:
-        return feasible_grouping(problem.core)
+        return feasible_grouping(core_of(problem))
     search = LocalSearch(problem, budget.seed)
     search.climb_from(solution)
-    if search.best is None and (feasible := feasible_grouping(problem.core)):
+    if search.best is None and (feasible := feasible_grouping(core_of(problem))):
         search.climb_from(feasible)
         return search.best or feasible
     return search.best

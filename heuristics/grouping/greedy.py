@@ -3,15 +3,14 @@
 import numpy as np
 
 from gapless.heuristics.grouping.merging import add_losses, best_merge, lines_of, merge, totals
-from gapless.heuristics.grouping.reach import feasible_grouping
+from gapless.heuristics.grouping.reach import MERGE_NODES, feasible_grouping
+from gapless.heuristics.grouping.shared.objective import beats
+from gapless.heuristics.grouping.shared.posing import core_of
+from gapless.heuristics.grouping.uncompiled import greedy_by_calls
 from gapless.problems.budget import Budget
 from gapless.problems.data import Ints
 from gapless.problems.grouping.core import Grouping, merge_table
 from gapless.problems.grouping.problem import GroupingProblem
-from gapless.problems.grouping.terms import beats
-
-# How long the search for a way to satisfy the constraints may be, for each merge.
-_MERGE_NODES = 20_000
 
 
 def greedy(problem: GroupingProblem, budget: Budget) -> Grouping | None:
@@ -19,12 +18,14 @@ def greedy(problem: GroupingProblem, budget: Budget) -> Grouping | None:
 
     Under constraints it makes only merges that leave them reachable, until they hold.
     """
-    if problem.core.contradictory:
+    if core_of(problem).contradictory:
         return None
+    if not problem.measure.compiled:
+        return greedy_by_calls(problem, budget)
     table = _ShrinkingTable(problem, budget.flag)
-    if problem.core.constrained and table.goal is None:
+    if core_of(problem).constrained and table.goal is None:
         return None
-    if problem.measure.ranked:
+    if problem.measure.ordinal:
         table.place_floating(budget)
     elif not table.price_merges(budget):
         return table.answer()
@@ -38,7 +39,7 @@ class _ShrinkingTable:
 
     def __init__(self, problem: GroupingProblem, flag: Ints) -> None:
         self.problem = problem
-        self.core = core = problem.core
+        self.core = core = core_of(problem)
         self.sides = lines_of(core, flag), lines_of(core.transposed(), flag)
         self.goal = feasible_grouping(core) if core.constrained else None
 
@@ -47,16 +48,16 @@ class _ShrinkingTable:
             for line in range(len(other.mass) if lines.loss.size else 0):
                 if budget.expired():
                     return False
-                add_losses(self.core.measure, lines, other, line, 1.0)
+                add_losses(self.core.traits, lines, other, line, 1.0)
         return True
 
     def merge_best(self) -> bool:
         """Make the best merge or rule it out, and return whether to go on."""
-        measure, (rows, cols) = self.core.measure, self.sides
-        now, gain, untied = totals(measure, rows, cols)
+        traits, (rows, cols) = self.core.traits, self.sides
+        now, gain, untied = totals(traits, rows, cols)
         merges = [
-            best_merge(measure, rows, cols, gain, untied),
-            best_merge(measure, cols, rows, gain, untied),
+            best_merge(traits, rows, cols, gain, untied),
+            best_merge(traits, cols, rows, gain, untied),
         ]
         side = int(beats(merges[1][0], merges[0][0]))
         merit, a, b = merges[side]
@@ -89,7 +90,7 @@ class _ShrinkingTable:
         if self._is_feasible():
             return self._current()
         reduced = self.core.merged(*self._groups_after(0, 0, 0))
-        return self.goal or feasible_grouping(reduced, _MERGE_NODES)
+        return self.goal or feasible_grouping(reduced, MERGE_NODES)
 
     def _current(self) -> Grouping:
         return self.core.solution(self.sides[0].group, self.sides[1].group)
@@ -99,7 +100,7 @@ class _ShrinkingTable:
         for lines, axis in ((rows, core.rows), (cols, core.cols)):
             if np.count_nonzero(lines.mass) > axis.most:
                 return False
-        plain = not (core.constrained or self.problem.measure.ranked)
+        plain = not (core.constrained or self.problem.measure.ordinal)
         return plain or self.problem.allows(self._current())
 
     def _groups_after(self, side: int, a: int, b: int) -> list[Ints]:
@@ -112,8 +113,8 @@ class _ShrinkingTable:
             atom_of = (self.core.rows, self.core.cols)[side].atom_of
             if self.goal[side][atom_of == a][0] != self.goal[side][atom_of == b][0]:
                 reduced = self.core.merged(*self._groups_after(side, a, b))
-                if not (goal := feasible_grouping(reduced, _MERGE_NODES)):
+                if not (goal := feasible_grouping(reduced, MERGE_NODES)):
                     return False
                 self.goal = goal
-        merge(self.core.measure, self.sides[side], self.sides[1 - side], a, b)
+        merge(self.core.traits, self.sides[side], self.sides[1 - side], a, b)
         return True

@@ -8,12 +8,19 @@ import numpy as np
 from gapless.heuristics.grouping.descent import board_for, climb
 from gapless.heuristics.grouping.greedy import greedy
 from gapless.heuristics.grouping.halves import improved_halves
+from gapless.heuristics.grouping.shared.atoms import Axis
+from gapless.heuristics.grouping.shared.objective import merit_of
+from gapless.heuristics.grouping.shared.posing import core_of, is_contradictory
+from gapless.heuristics.grouping.shared.shape_bounds import (
+    SLOW_SPECTRUM_CELLS,
+    spectral_ceilings,
+    unit_ceilings,
+)
+from gapless.heuristics.grouping.uncompiled import local_by_calls
 from gapless.problems.budget import Budget
 from gapless.problems.data import Ints
-from gapless.problems.grouping.core import Axis, Grouping
+from gapless.problems.grouping.core import Grouping
 from gapless.problems.grouping.problem import GroupingProblem
-from gapless.problems.grouping.shapes import SLOW_SPECTRUM_CELLS, spectral_ceilings, unit_ceilings
-from gapless.problems.grouping.terms import merit_of
 from gapless.problems.problem import TOLERANCE
 
 _BATCH = 32
@@ -28,8 +35,10 @@ _TOTAL_EFFORT = 1_000_000_000
 
 def local(problem: GroupingProblem, budget: Budget) -> Grouping | None:
     """Never worse than `greedy`, and the best so far whenever it is stopped."""
+    if not (problem.measure.compiled or is_contradictory(problem)):
+        return local_by_calls(problem, budget)
     start = greedy(problem, budget)
-    if budget.expired() or problem.core.contradictory:
+    if budget.expired() or core_of(problem).contradictory:
         return start
     search = LocalSearch(problem, budget.seed)
     search.run(start, budget)
@@ -43,10 +52,10 @@ class LocalSearch:
         self.problem = problem
         self.best: Grouping | None = None
         self._value = -1.0
-        self._cores = problem.core, problem.core.transposed()
+        self._cores = core_of(problem), core_of(problem).transposed()
         self._boards = [board_for(core) for core in self._cores]
         ceilings = unit_ceilings if problem.size > SLOW_SPECTRUM_CELLS else spectral_ceilings
-        self._ceilings = ceilings(problem.core)
+        self._ceilings = ceilings(core_of(problem))
         self._open_shapes = _MOST_CLIMBS
         self._random = np.random.default_rng(seed)
         # The best end of a climb, feasible or not, and its violation and negated merit.
@@ -63,24 +72,24 @@ class LocalSearch:
     def _enough_climbs(self) -> int:
         """Sorting finds a 2x2 optimum at once, so most climbs serve the other open shapes."""
         climbs = min(64 + 3 * self.problem.size, _MOST_CLIMBS)
-        core = self.problem.core
+        core = core_of(self.problem)
         if self._ceilings[2, 2] < 0 or core.constrained or core.rows.scale or core.cols.scale:
             return climbs
         return min(climbs, _BATCH * (self._open_shapes + 1))
 
     def climbs(self, start: Grouping | None) -> Iterator[int]:
         """Climb while some shape may hold a better grouping, yielding the effort of each climb."""
-        core = self.problem.core
+        core = core_of(self.problem)
         if start is not None:
             self._keep(start)
             yield self.climb_from(start)
         for batch in itertools.count():
             if (batch == 1 or batch % 4 == 0) and self._ceilings[2, 2] >= 0:
                 yield from self._climbs_from_halves()
-            shapes = np.argwhere(self._ceilings > merit_of(core.measure, self._value + TOLERANCE))
+            shapes = np.argwhere(self._ceilings > merit_of(core.traits, self._value + TOLERANCE))
             if not len(shapes):
                 return
-            promising = merit_of(core.measure, _PROMISING * self._value)
+            promising = merit_of(core.traits, _PROMISING * self._value)
             self._open_shapes = int(np.count_nonzero(self._ceilings > promising))
             # Small shapes win most often, and their climbs are the quickest.
             weights = (shapes.min(1) - 1.0) ** -1 * (shapes.max(1) - 1.0) ** -2
@@ -108,7 +117,7 @@ class LocalSearch:
             yield self._climb(rows[index], cols[index], side=0)
 
     def climb_from(self, start: Grouping) -> int:
-        core = self.problem.core
+        core = core_of(self.problem)
         rows, cols = (np.empty(size, dtype=np.int64) for size in core.p.shape)
         rows[core.rows.atom_of], cols[core.cols.atom_of] = self.problem.numbered(start)
         return self._climb(rows, cols, side=0)
@@ -121,7 +130,7 @@ class LocalSearch:
         )
         if (violation, -merit * (1 - 1e-12)) < self._rank:
             self._lead, self._rank = (rows, cols), (violation, -merit)
-            self._keep(self.problem.core.solution(rows, cols))
+            self._keep(core_of(self.problem).solution(rows, cols))
         return effort + 3000
 
     def _keep(self, solution: Grouping) -> None:

@@ -4,11 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.problems.compiled import lean_kernel, should_stop
-from gapless.problems.data import Bools, Floats, Ints
-from gapless.problems.grouping.core import Core
-from gapless.problems.grouping.measures import CRAMER, GAMMA, GK_TAU, TAU_B, THEIL_U
-from gapless.problems.grouping.terms import (
+from gapless.heuristics.grouping.shared.atoms import Core
+from gapless.heuristics.grouping.shared.objective import (
     TINY_DIVISOR,
     beats,
     block_gain,
@@ -17,6 +14,9 @@ from gapless.problems.grouping.terms import (
     merit,
     side_spread,
 )
+from gapless.problems.compiled import lean_kernel, should_stop
+from gapless.problems.data import Bools, Floats, Ints
+from gapless.problems.grouping.measure import Traits
 
 
 class Lines(NamedTuple):
@@ -66,24 +66,24 @@ def _phi2_loss(p: float, q: float, p_mass: float, q_mass: float, across: float) 
 
 @lean_kernel
 def _cell_loss(
-    measure: int, flipped: bool, p: float, q: float, p_mass: float, q_mass: float, across: float
+    traits: Traits, flipped: bool, p: float, q: float, p_mass: float, q_mass: float, across: float
 ) -> float:
     """The gain lost by merging two cells of a line of the other side, whose mass is `across`."""
-    if measure <= CRAMER:
+    if traits.phi2:
         return _phi2_loss(p, q, p_mass, q_mass, across)
-    if measure == GK_TAU and flipped:
+    if traits.gini and flipped:
         return -2 * (p - p_mass * across) * (q - q_mass * across) / across
-    if measure == GK_TAU:
+    if traits.gini:
         return _phi2_loss(p, q, p_mass, q_mass, 1.0)
     return (
-        block_gain(measure, flipped, p, p_mass, across)
-        + block_gain(measure, flipped, q, q_mass, across)
-        - block_gain(measure, flipped, p + q, p_mass + q_mass, across)
+        block_gain(traits, flipped, p, p_mass, across)
+        + block_gain(traits, flipped, q, q_mass, across)
+        - block_gain(traits, flipped, p + q, p_mass + q_mass, across)
     )
 
 
 @lean_kernel
-def add_losses(measure: int, lines: Lines, other: Lines, line: int, sign: float) -> None:
+def add_losses(traits: Traits, lines: Lines, other: Lines, line: int, sign: float) -> None:
     """Add to every pair's loss what one line of the other side contributes, or take it away."""
     cells, mass, loss, scale = other.p[line], lines.mass, lines.loss, lines.scale
     across = other.mass[line]
@@ -95,7 +95,7 @@ def add_losses(measure: int, lines: Lines, other: Lines, line: int, sign: float)
             continue
         first, cell, share = max(a + 1, scale), cells[a], mass[a]
         losses, later, masses = loss[a, first - scale :], cells[first:], mass[first:]
-        if measure <= CRAMER:
+        if traits.phi2:
             # Without a branch this loop runs on vectors. Nothing reads the loss of a gone group.
             for b in range(len(losses)):
                 losses[b] += sign * _phi2_loss(cell, later[b], share, masses[b], across)
@@ -103,40 +103,40 @@ def add_losses(measure: int, lines: Lines, other: Lines, line: int, sign: float)
         for b in range(len(losses)):
             if masses[b] > 0:
                 losses[b] += sign * _cell_loss(
-                    measure, lines.flipped, cell, later[b], share, masses[b], across
+                    traits, lines.flipped, cell, later[b], share, masses[b], across
                 )
 
 
 @lean_kernel
 def _pair_loss(
-    measure: int, flipped: bool, p: Floats, mass: Floats, across: Floats, a: int, b: int
+    traits: Traits, flipped: bool, p: Floats, mass: Floats, across: Floats, a: int, b: int
 ) -> tuple[float, float]:
     """The gain and the untied pairs that are lost by merging two lines."""
     gain = untied = left_a = left_b = 0.0
     for j in range(len(across)):
-        if measure >= GAMMA:
+        if traits.ordinal:
             concordant, discordant = 2 * left_a * p[b, j], 2 * left_b * p[a, j]
             gain += concordant - discordant
             untied += concordant + discordant
             left_a += p[a, j]
             left_b += p[b, j]
         elif across[j] > 0:
-            gain += _cell_loss(measure, flipped, p[a, j], p[b, j], mass[a], mass[b], across[j])
+            gain += _cell_loss(traits, flipped, p[a, j], p[b, j], mass[a], mass[b], across[j])
     return gain, untied
 
 
 @lean_kernel
-def merge(measure: int, lines: Lines, other: Lines, a: int, b: int) -> None:
+def merge(traits: Traits, lines: Lines, other: Lines, a: int, b: int) -> None:
     """Merge group `b` into the earlier group `a`."""
     p, mass, loss, scale = lines.p, lines.mass, lines.loss, lines.scale
-    add_losses(measure, other, lines, a, -1.0)
-    add_losses(measure, other, lines, b, -1.0)
+    add_losses(traits, other, lines, a, -1.0)
+    add_losses(traits, other, lines, b, -1.0)
     for j in range(p.shape[1]):
         p[a, j] = other.p[j, a] = p[a, j] + p[b, j]
         p[b, j] = other.p[j, b] = 0.0
     mass[a] += mass[b]
     mass[b] = 0.0
-    add_losses(measure, other, lines, a, 1.0)
+    add_losses(traits, other, lines, a, 1.0)
     if b < scale:
         lines.blocked[a] = lines.blocked[b]
     for atom in range(len(mass)):
@@ -144,27 +144,27 @@ def merge(measure: int, lines: Lines, other: Lines, a: int, b: int) -> None:
             lines.group[atom] = a
         low, high = min(atom, a), max(atom, a)
         if mass[atom] > 0 and low < high and high >= scale and loss[low, high - scale] < np.inf:
-            lost, _ = _pair_loss(measure, lines.flipped, p, mass, other.mass, low, high)
+            lost, _ = _pair_loss(traits, lines.flipped, p, mass, other.mass, low, high)
             loss[low, high - scale] = lost
             lines.least_loss[low] = min(lines.least_loss[low], lost)
 
 
 @lean_kernel
-def _margin(measure: int, mass: Floats) -> tuple[int, float]:
+def _margin(traits: Traits, mass: Floats) -> tuple[int, float]:
     """A side's number of groups, and its spread."""
     groups = 0
     for share in mass:
         groups += share > 0
-    return groups, side_spread(measure, mass, len(mass))
+    return groups, side_spread(traits, mass, len(mass))
 
 
 @lean_kernel
-def _spread(measure: int, share: float) -> float:
-    return group_spread(measure, share, max(1 - share, 0.0))
+def _spread(traits: Traits, share: float) -> float:
+    return group_spread(traits, share, max(1 - share, 0.0))
 
 
 @lean_kernel
-def totals(measure: int, rows: Lines, cols: Lines) -> tuple[float, float, float]:
+def totals(traits: Traits, rows: Lines, cols: Lines) -> tuple[float, float, float]:
     """The table's merit, gain and untied pairs."""
     gain = untied = 0.0
     above = rows.scratch[0]
@@ -174,7 +174,7 @@ def totals(measure: int, rows: Lines, cols: Lines) -> tuple[float, float, float]
         left_above = left_here = 0.0
         for j in range(len(above) if rows.mass[i] > 0 else 0):
             cell = rows.p[i, j]
-            if measure >= GAMMA:
+            if traits.ordinal:
                 concordant, discordant = 2 * left_above * cell, 2 * left_here * above[j]
                 gain += concordant - discordant
                 untied += concordant + discordant
@@ -182,15 +182,15 @@ def totals(measure: int, rows: Lines, cols: Lines) -> tuple[float, float, float]
                 left_here += cell
                 above[j] += cell
             elif cols.mass[j] > 0:
-                gain += block_gain(measure, rows.flipped, cell, rows.mass[i], cols.mass[j])
-    height, row_spread = _margin(measure, rows.mass)
-    width, col_spread = _margin(measure, cols.mass)
-    now = merit(measure, rows.flipped, gain, untied, height, width, row_spread, col_spread)
+                gain += block_gain(traits, rows.flipped, cell, rows.mass[i], cols.mass[j])
+    height, row_spread = _margin(traits, rows.mass)
+    width, col_spread = _margin(traits, cols.mass)
+    now = merit(traits, rows.flipped, gain, untied, height, width, row_spread, col_spread)
     return now, gain, untied
 
 
 @lean_kernel
-def _merit_if_merged(measure: int, lines: Lines, other: Lines, a: int, b: int) -> float:
+def _merit_if_merged(traits: Traits, lines: Lines, other: Lines, a: int, b: int) -> float:
     """From the merged table itself, which takes longer than subtracting the merge's loss."""
     p, mass, saved = lines.p, lines.mass, lines.scratch[1]
     mass_a, mass_b = mass[a], mass[b]
@@ -198,7 +198,7 @@ def _merit_if_merged(measure: int, lines: Lines, other: Lines, a: int, b: int) -
         saved[j] = p[a, j]
         p[a, j] += p[b, j]
     mass[a], mass[b] = mass_a + mass_b, 0.0
-    reached, _, _ = totals(measure, lines, other)
+    reached, _, _ = totals(traits, lines, other)
     mass[a], mass[b] = mass_a, mass_b
     for j in range(len(saved)):
         p[a, j] = saved[j]
@@ -217,15 +217,15 @@ def _next_below(losses: Floats, mass: Floats, start: int, least: float) -> int:
 
 @lean_kernel
 def best_merge(
-    measure: int, lines: Lines, other: Lines, gain: float, untied: float
+    traits: Traits, lines: Lines, other: Lines, gain: float, untied: float
 ) -> tuple[float, int, int]:
     """The merit after this side's best merge, or -1, and the pair. Ties go to the lowest."""
     mass, scale, flipped = lines.mass, lines.scale, lines.flipped
-    groups, spread = _margin(measure, mass)
-    across, other_spread = _margin(measure, other.mass)
+    groups, spread = _margin(traits, mass)
+    across, other_spread = _margin(traits, other.mass)
     # Where no merge changes the divisor more than another, the least loss decides.
-    by_loss = measure <= CRAMER or (measure <= THEIL_U and not flipped)
-    common = divisor(measure, flipped, groups - 1, across, spread, other_spread, untied)
+    by_loss = traits.phi2 or (traits.over_col_spread and not flipped)
+    common = divisor(traits, flipped, groups - 1, across, spread, other_spread, untied)
     best, best_a, best_b = -1.0, 0, 0
     for a in range(len(mass) if groups > lines.fewest else 0):
         if mass[a] == 0:
@@ -242,7 +242,7 @@ def best_merge(
             lines.least_loss[a] = np.inf
         while b < end:
             if b < scale:
-                lost, tied = _pair_loss(measure, flipped, lines.p, mass, other.mass, a, b)
+                lost, tied = _pair_loss(traits, flipped, lines.p, mass, other.mass, a, b)
             else:
                 if by_loss:
                     b = _next_below(lines.loss[a], mass[scale:], b - scale, lines.least_loss[a])
@@ -254,16 +254,18 @@ def best_merge(
             if lost < np.inf:
                 below, imprecise = common, False
                 if not by_loss:
-                    after = spread + _spread(measure, mass[a] + mass[b])
-                    after -= _spread(measure, mass[a]) + _spread(measure, mass[b])
+                    after = spread + _spread(traits, mass[a] + mass[b])
+                    after -= _spread(traits, mass[a]) + _spread(traits, mass[b])
                     below = divisor(
-                        measure, flipped, groups - 1, across, after, other_spread, untied - tied
+                        traits, flipped, groups - 1, across, after, other_spread, untied - tied
                     )
                     # The root in tau-b's divisor hides how small a spread is.
-                    imprecise = below < TINY_DIVISOR or (measure == TAU_B and after < TINY_DIVISOR)
+                    imprecise = below < TINY_DIVISOR or (
+                        traits.over_mean_spread and after < TINY_DIVISOR
+                    )
                 reached = abs(gain - lost) / below if below > 0 else 0.0
                 if imprecise and not should_stop(lines.flag):
-                    reached = _merit_if_merged(measure, lines, other, a, b)
+                    reached = _merit_if_merged(traits, lines, other, a, b)
                 if beats(reached, best):
                     best, best_a, best_b = reached, a, b
             b = max(b + 1, scale)

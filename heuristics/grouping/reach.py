@@ -5,13 +5,15 @@ from itertools import islice
 
 import numpy as np
 
+from gapless.heuristics.grouping.shared.atoms import Axis, Core
 from gapless.problems.compiled import lean_kernel
 from gapless.problems.data import Floats, Ints
-from gapless.problems.grouping.core import Axis, Core, Grouping
-from gapless.problems.grouping.measures import GAMMA
+from gapless.problems.grouping.core import Grouping
 
 # A least cell count ties the two sides together, so several column partitions are tried.
 _CELLS_PER_COLUMN_TRIAL = 200
+# How long the search for a way to satisfy the constraints may be, for each merge.
+MERGE_NODES = 20_000
 
 
 def feasible_grouping(core: Core, nodes: int = 400_000) -> Grouping | None:
@@ -20,7 +22,7 @@ def feasible_grouping(core: Core, nodes: int = 400_000) -> Grouping | None:
         return None
     if len(core.p) < core.p.shape[1]:
         core = core.transposed()
-    ranked = core.measure >= GAMMA
+    ranked = core.traits.ordinal
     least_col = np.array([max(core.min_col_share, core.rows.fewest * core.min_cell)])
     trials = nodes // _CELLS_PER_COLUMN_TRIAL if core.min_cell else 1
     partitions = _partitions(core.cols, core.cols.mass[:, None], least_col, ranked, nodes)

@@ -5,9 +5,9 @@ from abc import abstractmethod
 import numpy as np
 
 from gapless.problems.data import Floats
-from gapless.problems.errors import InvalidSolutionError
+from gapless.problems.errors import InputError, InvalidSolutionError
 from gapless.problems.grouping.core import SLACK
-from gapless.problems.grouping.measures import Measure
+from gapless.problems.grouping.measure import Measure
 from gapless.problems.precision import check_range
 from gapless.problems.problem import Problem, Solution
 
@@ -48,18 +48,27 @@ class AssociationProblem(Problem[Solution]):
         return self.min_cell / float(self.counts.max()) * float(self.shares.max()) * (1 - SLACK)
 
     def score(self, solution: Solution) -> float:
-        return self.measure.of(self._checked_shares(solution))
+        shares = self._checked_shares(solution)
+        value = self.measure.of(shares if self.measure.compiled else self.merged(solution))
+        if value == -np.inf:
+            raise InvalidSolutionError(f"the merged table is infeasible for {self.measure.title}")
+        return value
 
     def allows(self, solution: Solution) -> bool:
         """Whether a solution satisfies every constraint."""
+        check = self._checked_shares if self.measure.compiled else self.score
         try:
-            self._checked_shares(solution)
+            check(solution)
         except InvalidSolutionError:
             return False
         return True
 
-    def plain_bound(self) -> float:
-        return 1.0
+    def plain_bound(self) -> float | None:
+        return self.measure.upper_bound
+
+    @abstractmethod
+    def merged(self, solution: Solution) -> Floats:
+        """The counts of the merged table."""
 
     @abstractmethod
     def _merged_shares(self, solution: Solution) -> Floats:
@@ -67,6 +76,8 @@ class AssociationProblem(Problem[Solution]):
 
     def _check_margins(self, row: str, column: str) -> None:
         """Refuse a table past the range of exact results. Single cells may be however small."""
+        if not self.measure.compiled and self.counts.max() > np.finfo(float).max / self.size:
+            raise InputError(f"the counts are too large to add up for {self.measure.name}")
         for axis, noun in ((1, row), (0, column)):
             # Every margin has cases, even one whose share underflows.
             check_range(np.maximum(self.shares.sum(axis), np.finfo(float).tiny), noun)

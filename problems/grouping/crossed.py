@@ -4,17 +4,17 @@ import copy
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from gapless.problems.arrays import combine, first_of_each
 from gapless.problems.data import Column, Floats, Ints, Records, Table, Variable
 from gapless.problems.errors import InputError, InvalidSolutionError, listed
 from gapless.problems.grouping.association import AssociationProblem
-from gapless.problems.grouping.core import Axis, Core, Grouping, axis_of, merge_table
-from gapless.problems.grouping.margins import lacks_cases, most_groups
-from gapless.problems.grouping.measures import MEASURES, proportions
+from gapless.problems.grouping.core import Grouping, merge_table
+from gapless.problems.grouping.measure import Measure, proportions
+from gapless.problems.grouping.measures import find_measure
 from gapless.problems.grouping.problem import NOMINAL, GroupingProblem
 from gapless.problems.grouping.side import Rules, Side
 from gapless.problems.problem import Json
@@ -42,7 +42,7 @@ class CrossedProblem(AssociationProblem[CrossedGrouping]):
     def __init__(
         self,
         records: Records,
-        measure: str = "tschuprow",
+        measure: str | Measure = "tschuprow",
         rows: Sequence[Rules] | None = None,
         cols: Rules = NOMINAL,
         *,
@@ -51,9 +51,11 @@ class CrossedProblem(AssociationProblem[CrossedGrouping]):
         min_cell: float = 0.0,
     ) -> None:
         assert records.target is not None
-        self.measure = MEASURES[measure]
-        if self.measure.ranked:
-            raise InputError(f"{measure} needs rows in order, and crossed predictors have none")
+        self.measure = find_measure(measure)
+        if self.measure.ordinal:
+            raise InputError(
+                f"{self.measure.name} needs rows in order, and crossed predictors have none"
+            )
         if len(records.attributes) > MOST_PREDICTORS:
             raise InputError(f"--rows takes {MOST_PREDICTORS} predictors at most")
         self.notes = list(records.notes)
@@ -96,47 +98,14 @@ class CrossedProblem(AssociationProblem[CrossedGrouping]):
     def title(self) -> str:
         return f"Grouping of {' x '.join(self.names)} against {self.cols.variable.name}"
 
-    @cached_property
-    def axes(self) -> list[Axis]:
-        """Each predictor's atoms, and then the target's."""
-        masses = [np.bincount(cells, self.shares.sum(1)) for cells in self.cells]
-        sides = zip([*self.sides, self.cols], [*masses, self.shares.sum(0)], strict=True)
-        return [axis_of(side, mass.astype(float)) for side, mass in sides]
-
     @property
     def most_rows(self) -> int:
         by_share = math.floor(1 / self.least_share) if self.min_share else math.inf
         return int(min(len(self.counts), self.shape.most or math.inf, by_share))
 
-    @property
-    def contradictory(self) -> bool:
-        """Whether the rules and the margins show at once that nothing is feasible."""
-        *predictors, target = self.axes
-        least_row = max(self.least_share, target.fewest * self.least_cell)
-        groups = [most_groups(axis, axis.mass, least_row) for axis in predictors]
-        if any(most < axis.fewest for most, axis in zip(groups, predictors, strict=True)):
-            return True
-        most = min(self.most_rows, math.prod(groups))
-        if not least_row:
-            return most < self.shape.fewest or target.most < target.fewest
-        # The merged table's rows are groups of combinations, though not just any.
-        mass, no_pairs = self.shares.sum(1), np.empty((0, 2), dtype=np.int64)
-        each = np.arange(len(mass))
-        relaxed = Core(
-            merge_table(self.shares, each, target.atom_of),
-            Axis(each, mass, 0, self.shape.fewest, most, no_pairs),
-            target,
-            self.measure.code,
-            self.least_share,
-            self.least_col_share,
-            self.least_cell,
-        )
-        return lacks_cases(relaxed)
-
     def with_shape(self, rows: int, cols: int) -> "CrossedProblem":
         """The same question, for a merged table of exactly this shape."""
         varied = copy.copy(self)
-        vars(varied).pop("axes", None)
         varied.shape = Rules(fewest=rows, most=rows)
         varied.col_rules = replace(self.col_rules, fewest=cols, most=cols)
         has_cases = np.isin(np.arange(len(self.cols.variable.values)), self.cols.kept)
@@ -151,7 +120,7 @@ class CrossedProblem(AssociationProblem[CrossedGrouping]):
         )
         return GroupingProblem(
             Table(counts, rows, self.cols.variable),
-            self.measure.name,
+            self.measure,
             replace(rules, fewest=self.shape.fewest, most=self.shape.most),
             self.col_rules,
             min_share=self.min_share,
@@ -168,11 +137,6 @@ class CrossedProblem(AssociationProblem[CrossedGrouping]):
         rows[index] = solution.rows
         return CrossedGrouping(rows, solution.cols)
 
-    def from_atoms(self, groups: Sequence[Ints]) -> CrossedGrouping:
-        """The solution for groups of the atoms of each of `axes`."""
-        *rows, cols = (each[axis.atom_of] for each, axis in zip(groups, self.axes, strict=True))
-        return CrossedGrouping(rows, cols)
-
     def numbered(self, solution: CrossedGrouping) -> CrossedGrouping:
         rows, cols = solution
         if len(rows) != len(self.sides):
@@ -185,7 +149,6 @@ class CrossedProblem(AssociationProblem[CrossedGrouping]):
         return combinations([groups[cells] for groups, cells in zip(rows, self.cells, strict=True)])
 
     def merged(self, solution: CrossedGrouping) -> Floats:
-        """The counts of the merged table."""
         rows, cols = self.numbered(solution)
         return merge_table(self.counts, self.rows_of(rows)[0], cols)
 
@@ -237,11 +200,5 @@ class CrossedProblem(AssociationProblem[CrossedGrouping]):
 
 def combinations(codes: Sequence[Ints]) -> tuple[Ints, Ints]:
     """Number the distinct combinations in lexical order, and give a place where each occurs."""
-    key, span = np.zeros(len(codes[0]), dtype=np.int64), 1
-    for each in codes:
-        size = int(each.max()) + 1
-        if span * size >= 2**62:
-            key, span = np.unique(key, return_inverse=True)[1], len(key)
-        key, span = key * size + each, span * size
-    _, examples, numbers = np.unique(key, return_index=True, return_inverse=True)
-    return numbers, examples
+    numbered = combine([(each, int(each.max()) + 1) for each in codes], len(codes[0]))
+    return numbered.codes.astype(np.int64), first_of_each(numbered)

@@ -12,7 +12,8 @@ from gapless.problems.grouping.induced_tree import Node
 from gapless.problems.grouping.induction_split import Question, Split, SplitProblem
 from gapless.problems.grouping.induction_stored import describe_node, describe_tree
 from gapless.problems.grouping.induction_tables import Predictor, tally
-from gapless.problems.grouping.measures import MEASURES
+from gapless.problems.grouping.measure import Measure
+from gapless.problems.grouping.measures import find_measure
 from gapless.problems.grouping.side import MOST_NOMINAL, Rules
 from gapless.problems.precision import check_range
 from gapless.problems.problem import Json, Problem
@@ -36,7 +37,7 @@ class InductionProblem(Problem[Node]):
     def __init__(
         self,
         records: Records,
-        measure: str = "tschuprow",
+        measure: str | Measure = "tschuprow",
         *,
         ordinal: str | None = None,
         nominal: Collection[int] = (),
@@ -75,7 +76,7 @@ class InductionProblem(Problem[Node]):
         self.question = Question(
             predictors,
             classes,
-            measure,
+            find_measure(measure),
             Rules(),
             cols,
             min_share,
@@ -92,7 +93,7 @@ class InductionProblem(Problem[Node]):
 
     @property
     def objective(self) -> str:
-        return MEASURES[self.question.measure].title
+        return self.question.measure.title
 
     @property
     def size(self) -> int:
@@ -169,9 +170,11 @@ class InductionProblem(Problem[Node]):
 
     def _check_predictors(self) -> None:
         question = self.question
-        ranked = MEASURES[question.measure].ranked
-        if ranked and not (question.cols.ordinal and all(p.on_scale for p in question.predictors)):
-            raise InputError(f"{question.measure} needs an order on both sides: add --ordinal both")
+        ordinal = question.measure.ordinal
+        if ordinal and not (question.cols.ordinal and all(p.on_scale for p in question.predictors)):
+            raise InputError(
+                f"{question.measure.name} needs an order on both sides: add --ordinal both"
+            )
         for predictor in question.predictors:
             name, size = predictor.variable.name, len(predictor.variable.values)
             limit = (

@@ -15,7 +15,7 @@ from gapless.problems.grouping.core import Grouping
 from gapless.problems.grouping.induced_tree import Branching
 from gapless.problems.grouping.induction_charge import HOPELESS_NATS, Trial, contenders
 from gapless.problems.grouping.induction_tables import Predictor, Tally
-from gapless.problems.grouping.measures import CRAMER, GK_TAU, MEASURES
+from gapless.problems.grouping.measure import Measure
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.side import Rules
 from gapless.problems.problem import Json, Problem
@@ -32,7 +32,7 @@ class Question:
 
     predictors: Sequence[Predictor]
     target: Variable
-    measure: str
+    measure: Measure
     rows: Rules
     cols: Rules
     min_share: float
@@ -56,7 +56,7 @@ class SplitProblem(Problem[Split]):
         self.question = question
         self.classes = classes
         self.tallies = tallies
-        self.measure = MEASURES[question.measure]
+        self.measure = question.measure
         self._two_way: dict[int, GroupingProblem] = {}
 
     @property
@@ -105,8 +105,10 @@ class SplitProblem(Problem[Split]):
         shares, cols = counts / by_class.sum(), by_class / by_class.sum()
         expected = shares.sum(1, keepdims=True) * cols
         phi2 = np.add.reduceat(((shares - expected) ** 2 / expected).sum(1), starts)
-        code = self.measure.code
-        bounds = np.minimum(phi2 ** (0.5 if code <= CRAMER else 1.0 if code == GK_TAU else 0.0), 1)
+        traits, most = self.measure.traits, self.measure.upper_bound
+        bounds = np.full(len(phi2), math.inf if most is None else most)
+        if traits.phi2 or traits.gini:
+            bounds = np.minimum(bounds, phi2**0.5 if traits.phi2 else phi2)
         # Rounding keeps the order of tied predictors from depending on that of the records.
         order = np.argsort(-phi2.round(10), kind="stable")
         return dict(zip(np.array(self.contenders)[order].tolist(), bounds[order], strict=True))

@@ -1,41 +1,16 @@
-"""The measures of association, from their definitions.
+"""The built-in measures of association, from their definitions.
 
 Each takes proportions whose last two axes are a table without empty rows or columns.
 """
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from gapless.problems.data import Floats
-
-
-@dataclass(frozen=True)
-class Measure:
-    """`ranked` measures compare pairs of cases, so they need an order on both sides."""
-
-    name: str
-    title: str
-    code: int
-    formula: Callable[[Floats], Floats]
-    ranked: bool = False
-
-    def signed(self, counts: Floats) -> float:
-        """The measure of a table of counts, negative for a ranked measure that falls."""
-        return float(self.formula(proportions(counts)))
-
-    def of(self, counts: Floats) -> float:
-        """The value to maximize. Rounding may not carry it out of its range."""
-        return min(abs(self.signed(counts)), 1.0)
-
-
-def proportions(counts: Floats) -> Floats:
-    # Scaling by a power of two is exact, and keeps the total from overflowing.
-    scaled = np.ldexp(counts, -np.frexp(counts.max())[1])
-    shares: Floats = scaled / scaled.sum()
-    return shares
+from gapless.problems.errors import InputError, listed
+from gapless.problems.grouping.measure import Measure, Traits
 
 
 def standardized_residuals(p: Floats) -> Floats:
@@ -126,19 +101,38 @@ def _somers_d(p: Floats) -> Floats:
     return _surplus(p) / gini(p.sum(-1))
 
 
-# How kernels tell the measures apart.
-TSCHUPROW, CRAMER, GK_TAU, THEIL_U, GAMMA, TAU_B, TAU_C, SOMERS_D = range(8)
+def _gk_tau(p: Floats) -> Floats:
+    return _explained(p, gini)
+
+
+def _theil_u(p: Floats) -> Floats:
+    return _explained(p, entropy)
+
+
+def _built_in(
+    name: str, title: str, formula: Callable[[Floats], Floats], **traits: bool
+) -> Measure:
+    return Measure(name, formula, title=title, upper_bound=1.0, traits=Traits(**traits))
+
 
 MEASURES = {
     measure.name: measure
     for measure in (
-        Measure("tschuprow", "Tschuprow's t", TSCHUPROW, _tschuprow),
-        Measure("cramer", "Cramer's v", CRAMER, _cramer),
-        Measure("gk-tau", "Goodman-Kruskal tau", GK_TAU, lambda p: _explained(p, gini)),
-        Measure("theil-u", "Theil's u", THEIL_U, lambda p: _explained(p, entropy)),
-        Measure("gamma", "|gamma|", GAMMA, _gamma, ranked=True),
-        Measure("tau-b", "|tau-b|", TAU_B, _tau_b, ranked=True),
-        Measure("tau-c", "|tau-c|", TAU_C, _tau_c, ranked=True),
-        Measure("somers-d", "|Somers' d|", SOMERS_D, _somers_d, ranked=True),
+        _built_in("tschuprow", "Tschuprow's t", _tschuprow, phi2=True, over_mean_freedom=True),
+        _built_in("cramer", "Cramer's v", _cramer, phi2=True, over_least_freedom=True),
+        _built_in("gk-tau", "Goodman-Kruskal tau", _gk_tau, gini=True, over_col_spread=True),
+        _built_in("theil-u", "Theil's u", _theil_u, information=True, over_col_spread=True),
+        _built_in("gamma", "|gamma|", _gamma, ordinal=True, over_untied_pairs=True),
+        _built_in("tau-b", "|tau-b|", _tau_b, ordinal=True, over_mean_spread=True),
+        _built_in("tau-c", "|tau-c|", _tau_c, ordinal=True, over_most_pairs=True),
+        _built_in("somers-d", "|Somers' d|", _somers_d, ordinal=True, over_row_spread=True),
     )
 }
+
+
+def find_measure(measure: str | Measure) -> Measure:
+    if isinstance(measure, Measure):
+        return measure
+    if not isinstance(measure, str) or measure not in MEASURES:
+        raise InputError(f"there is no measure {measure!r}; choose from {listed(MEASURES)}")
+    return MEASURES[measure]

@@ -2,15 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 from gapless.problems.data import Floats, Ints, Table
 from gapless.problems.errors import InputError, InvalidSolutionError, listed
 from gapless.problems.grouping.association import AssociationProblem
-from gapless.problems.grouping.core import SLACK, Core, Grouping, axis_of, merge_table
-from gapless.problems.grouping.margins import lacks_cases
-from gapless.problems.grouping.measures import MEASURES, proportions
+from gapless.problems.grouping.core import SLACK, Grouping, merge_table
+from gapless.problems.grouping.measure import Measure, proportions
+from gapless.problems.grouping.measures import find_measure
 from gapless.problems.grouping.side import Rules, Side
 from gapless.problems.problem import Json
 
@@ -30,7 +29,7 @@ class GroupingProblem(AssociationProblem[Grouping]):
     def __init__(
         self,
         table: Table,
-        measure: str = "tschuprow",
+        measure: str | Measure = "tschuprow",
         rows: Rules = NOMINAL,
         cols: Rules = NOMINAL,
         *,
@@ -42,10 +41,8 @@ class GroupingProblem(AssociationProblem[Grouping]):
             raise InputError(
                 f"the table has {table.counts.size:,} cells; the limit is {MOST_CELLS:,}"
             )
-        if measure not in MEASURES:
-            raise InputError(f"there is no measure {measure!r}; choose from {listed(MEASURES)}")
         self.table = table
-        self.measure = MEASURES[measure]
+        self.measure = find_measure(measure)
         self.rules = (rows, cols)
         self.min_share = float(min_share)
         self.min_cell = float(min_cell)
@@ -55,8 +52,10 @@ class GroupingProblem(AssociationProblem[Grouping]):
         self.counts: Floats = table.counts[self.rows.kept][:, self.cols.kept].astype(float, "C")
         self.shares = proportions(self.counts)
         self._check_margins("row", "column")
-        if self.measure.ranked and not (rows.ordinal and cols.ordinal):
-            raise InputError(f"{measure} needs an order on both sides: add --ordinal both")
+        if self.measure.ordinal and not (rows.ordinal and cols.ordinal):
+            raise InputError(
+                f"{self.measure.name} needs an order on both sides: add --ordinal both"
+            )
         self.notes = list(table.notes)
         for side in (self.rows, self.cols):
             if side.empty:
@@ -70,23 +69,6 @@ class GroupingProblem(AssociationProblem[Grouping]):
         rows, cols = self.rules
         fixed = rows.fewest == rows.most and cols.fewest == cols.most
         return f"{title} into {rows.most}x{cols.most}" if fixed else title
-
-    @cached_property
-    def core(self) -> Core:
-        """The problem as the solvers see it."""
-        rows, cols = axis_of(self.rows, self.shares.sum(1)), axis_of(self.cols, self.shares.sum(0))
-        if self.measure.ranked:
-            rows, cols = (axis._replace(most=min(axis.most, axis.scale)) for axis in (rows, cols))
-        core = Core(
-            merge_table(self.shares, rows.atom_of, cols.atom_of),
-            rows,
-            cols,
-            self.measure.code,
-            self.least_share,
-            self.least_col_share,
-            self.least_cell,
-        )
-        return core._replace(rows=rows._replace(most=0)) if lacks_cases(core) else core
 
     def with_table(self, table: Table) -> "GroupingProblem":
         """The same question, asked of other counts."""
@@ -105,13 +87,12 @@ class GroupingProblem(AssociationProblem[Grouping]):
         return Grouping(self.rows.numbered(rows), self.cols.numbered(cols))
 
     def merged(self, solution: Grouping) -> Floats:
-        """The counts of the merged table."""
         return merge_table(self.counts, *self.numbered(solution))
 
     def _merged_shares(self, solution: Grouping) -> Floats:
         rows, cols = self.numbered(solution)
-        self.rows.check(rows, self.measure.ranked)
-        self.cols.check(cols, self.measure.ranked)
+        self.rows.check(rows, self.measure.ordinal)
+        self.cols.check(cols, self.measure.ordinal)
         return merge_table(self.shares, rows, cols)
 
     def describe(self, solution: Grouping) -> Json:
@@ -119,7 +100,7 @@ class GroupingProblem(AssociationProblem[Grouping]):
         described: Json = {"rows": self.rows.describe(rows), "cols": self.cols.describe(cols)}
         if self.rows.empty or self.cols.empty:
             described["empty"] = {"rows": self.rows.empty, "cols": self.cols.empty}
-        if self.measure.ranked:
+        if self.measure.ordinal:
             described["sign"] = self._sign(rows, cols)
         return described
 
@@ -139,7 +120,7 @@ class GroupingProblem(AssociationProblem[Grouping]):
     def _varied(self, table: Table, rows: Rules, cols: Rules) -> "GroupingProblem":
         return GroupingProblem(
             table,
-            self.measure.name,
+            self.measure,
             rows,
             cols,
             min_share=self.min_share,

@@ -87,7 +87,7 @@ def side_partitions(margin, rules, min_share, ranked):
             yield groups
 
 
-def groupings(problem, *, exact=False):
+def groupings(problem, *, exact=False, measure=measure):
     """Every feasible pair of partitions, with its value."""
     counts, name = problem.table.counts, problem.measure.name
     counts = exactly(counts) if exact else counts
@@ -103,7 +103,9 @@ def groupings(problem, *, exact=False):
         for cols in col_choices:
             merged = [[sum(line[j] for j in group) for group in cols] for line in lines]
             if min(map(min, merged)) >= problem.min_cell * (1 - 1e-12):
-                yield rows, cols, float(measure(name, merged))
+                value = measure(name, merged)
+                if value is not None:
+                    yield rows, cols, float(value)
 
 
 def optimum(problem, *, exact=False):

@@ -9,10 +9,11 @@ import gapless
 from gapless.exact.grouping import steps, target
 from gapless.exact.grouping.steps import Step, in_parts
 from gapless.exact.grouping.target import Target, follow
+from gapless.heuristics.grouping.shared.margins import largest_shape
+from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.instances.generators.grouping import noise
 from gapless.problems.budget import Budget
 from gapless.problems.grouping.core import Grouping
-from gapless.problems.grouping.margins import largest_shape
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.incumbent import Incumbent
 from gapless.solving.frontier import solve_shapes
@@ -65,7 +66,7 @@ def test_no_feasible_grouping_is_larger_than_the_margins_allow(seed):
     # Limits that some group meets exactly.
     limits = [{"min_share": counts[0].sum() / counts.sum()}, {"min_cell": counts[0, 0]}]
     problem = GroupingProblem(table_of(counts), "cramer", *rules, **limits[seed // 2 % 2])
-    most_rows, most_cols = largest_shape(problem.core)
+    most_rows, most_cols = largest_shape(core_of(problem))
     for rows, cols, _ in groupings(problem):
         assert len(rows) <= most_rows
         assert len(cols) <= most_cols

@@ -14,17 +14,18 @@ from brute_force.grouping import (
 
 from gapless.exact.grouping import by_shape, completing, scores, search, steps
 from gapless.exact.grouping.cpsat import export
-from gapless.exact.grouping.exhaustive import partitions_of
+from gapless.exact.grouping.partitions import partitions_of
 from gapless.exact.grouping.prices import may_exceed
 from gapless.exact.grouping.sphere import decoder_for, factorize, next_subset
+from gapless.heuristics.grouping.shared.objective import value_of
+from gapless.heuristics.grouping.shared.posing import core_of
+from gapless.heuristics.grouping.shared.shape_bounds import spectral_ceilings
 from gapless.instances.generators.grouping import noise
 from gapless.problems.budget import Budget
 from gapless.problems.errors import InputError
 from gapless.problems.grouping.measures import standardized_residuals
 from gapless.problems.grouping.problem import GroupingProblem
-from gapless.problems.grouping.shapes import spectral_ceilings
 from gapless.problems.grouping.side import Rules
-from gapless.problems.grouping.terms import value_of
 from gapless.solving.solve import solve
 
 SEEDS = range(24)
@@ -155,10 +156,10 @@ def test_a_stopped_solver_brackets_the_optimum(measure, exact, monkeypatch):
 def test_no_grouping_exceeds_its_shapes_ceiling(measure):
     for seed in SEEDS[:9:3]:
         problem, _ = solved(seed, measure)
-        ceilings = spectral_ceilings(problem.core)
+        ceilings = spectral_ceilings(core_of(problem))
         for rows, cols, value in groupings(problem):
             if (ceiling := ceilings[len(rows), len(cols)]) >= 0:
-                assert value <= value_of(problem.measure.code, ceiling) + 1e-9
+                assert value <= value_of(problem.measure.traits, ceiling) + 1e-9
 
 
 def test_the_decoder_finds_exactly_the_subsets_inside_the_sphere():

@@ -5,7 +5,8 @@ from brute_force.crossed import Case
 
 from gapless.commands.group import Group
 from gapless.heuristics.grouping.crossed import greedy
-from gapless.heuristics.grouping.crossed_walk import walk
+from gapless.heuristics.grouping.shared.posing import axes_of
+from gapless.heuristics.grouping.walk import walk
 from gapless.problems.budget import Budget
 
 
@@ -27,7 +28,7 @@ def test_greedy_meets_the_constraints_when_they_can_be_met():
 def test_the_walk_finds_only_what_is_feasible(seed):
     case = Case(seed)
     problem = case.problem()
-    contradictory = any(axis.fewest > axis.most for axis in problem.axes)
+    contradictory = any(axis.fewest > axis.most for axis in axes_of(problem))
     if contradictory or (found := walk(problem, Budget())) is None:
         assert case.optimum() is None
     else:

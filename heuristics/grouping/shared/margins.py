@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from gapless.heuristics.grouping.shared.atoms import Axis, Core
 from gapless.problems.data import Floats
-from gapless.problems.grouping.core import SLACK, Axis, Core
+from gapless.problems.grouping.core import SLACK
 
 
 def lacks_cases(core: Core) -> bool:

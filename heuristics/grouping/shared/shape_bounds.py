@@ -2,17 +2,10 @@
 
 import numpy as np
 
+from gapless.heuristics.grouping.shared.atoms import Axis, Core
+from gapless.heuristics.grouping.shared.margins import largest_shape
 from gapless.problems.data import Bools, Floats
-from gapless.problems.grouping.core import Axis, Core
-from gapless.problems.grouping.margins import largest_shape
-from gapless.problems.grouping.measures import (
-    CRAMER,
-    GK_TAU,
-    TAU_C,
-    THEIL_U,
-    TSCHUPROW,
-    standardized_residuals,
-)
+from gapless.problems.grouping.measures import standardized_residuals
 
 # The singular values of a larger table take long, and nothing can stop their computation.
 SLOW_SPECTRUM_CELLS = 500_000
@@ -36,15 +29,15 @@ def candidate_shapes(core: Core) -> Bools:
         shapes &= (rows <= most_rows) & (cols <= most_cols)
         shapes &= rows * cols * core.min_cell <= 1
     # Splitting a group never lowers the gain, so it is free wherever the divisor stays the same.
-    elif core.measure == CRAMER:
+    elif core.traits.over_least_freedom:
         shapes &= (rows < cols) | (rows == core.rows.most)
         shapes &= (cols < rows) | (cols == core.cols.most)
-    elif core.measure in (GK_TAU, THEIL_U):
+    elif core.traits.over_col_spread:
         shapes &= rows == core.rows.most
     # These two are weighted means of what each group scores against the rest of its side.
-    if core.measure == GK_TAU and _may_pool(core.cols):
+    if core.traits.gini and _may_pool(core.cols):
         shapes &= cols == 2
-    if core.measure == CRAMER:
+    if core.traits.over_least_freedom:
         if _may_pool(core.cols):
             shapes &= (cols == 2) | (cols > rows)
         if _may_pool(core.rows):
@@ -61,13 +54,13 @@ def shape_divisors(core: Core) -> Floats:
     """Each shape's divisor, or 0 for a measure whose divisor depends on the groups themselves."""
     rows = np.maximum(np.arange(len(core.p) + 1.0), 2)[:, None]
     cols = np.maximum(np.arange(core.p.shape[1] + 1.0), 2)
-    if core.measure == TSCHUPROW:
+    if core.traits.over_mean_freedom:
         root: Floats = np.sqrt((rows - 1) * (cols - 1))
         return root
     least: Floats = np.minimum(rows, cols)
-    if core.measure == CRAMER:
+    if core.traits.over_least_freedom:
         return least - 1
-    return 1 - 1 / least if core.measure == TAU_C else np.zeros_like(least)
+    return 1 - 1 / least if core.traits.over_most_pairs else np.zeros_like(least)
 
 
 def unit_ceilings(core: Core) -> Floats:
@@ -75,31 +68,40 @@ def unit_ceilings(core: Core) -> Floats:
     return np.where(candidate_shapes(core), 1.0, -np.inf)
 
 
+def most_phi2(residuals: Floats, *, rough: bool = False) -> Floats:
+    """The spectral bound: entry m - 2 is the most phi2 of a merged table whose shorter side is m.
+
+    Merging projects the standardized residuals, so it keeps at most their top m - 1 squared
+    singular values. A `rough` bound takes one pass, as it puts all of phi2 on the first value.
+    The last two axes of `residuals` are a table.
+    """
+    if residuals.shape[-2] >= residuals.shape[-1]:
+        residuals = residuals.swapaxes(-2, -1)
+    if rough:
+        squares = np.zeros(residuals.shape[:-1])
+        squares[..., 0] = np.square(residuals).sum((-2, -1))
+    else:
+        squares = np.linalg.eigvalsh(residuals @ residuals.swapaxes(-2, -1))[..., ::-1].clip(0, 1)
+    bounds: Floats = ((np.sqrt(squares) + _SINGULAR_ERROR) ** 2 * (1 + 1e-12)).cumsum(-1)
+    return bounds
+
+
 def spectral_ceilings(core: Core, *, rough: bool = False) -> Floats:
     """A bound on the merit of each candidate shape, and minus infinity for the others.
 
-    Merging projects the standardized residuals, so a k x l table keeps at most their top
-    min(k, l) - 1 squared singular values. Goodman-Kruskal tau is a mean of phi2 over tables with
-    two columns, so it is at most the first, s. A column group of share C has chi-squared
+    Goodman-Kruskal tau is a mean of phi2 over tables with two columns, so it is at most the
+    first squared singular value, s. A column group of share C has chi-squared
     divergence at most s (1 - C) / C from the rows' margin, and so information at most
     C log(1 + s (1 - C) / C). Against its entropy, -C log C, that is highest for the least C.
-
-    A `rough` bound takes one pass over the table, as it puts all of phi2 on the first value.
     """
     shapes = candidate_shapes(core)
-    if core.measure > THEIL_U or not shapes.any():
+    if core.traits.ordinal or not shapes.any():
         return unit_ceilings(core)
-    residuals = standardized_residuals(core.p if len(core.p) < core.p.shape[1] else core.p.T)
-    if rough:
-        squares = np.zeros(len(residuals))
-        squares[0] = np.square(residuals).sum()
-    else:
-        squares = np.linalg.eigvalsh(residuals @ residuals.T)[::-1].clip(0)
-    squares = (np.sqrt(squares) + _SINGULAR_ERROR) ** 2 * (1 + 1e-12)
-    if core.measure == THEIL_U:
+    phi2 = most_phi2(standardized_residuals(core.p), rough=rough)
+    if core.traits.information:
         least = max(core.cols.mass.min(), core.min_col_share)
-        return np.where(shapes, np.log1p(squares[0] * (1 / least - 1)) / -np.log(least), -np.inf)
-    if core.measure == GK_TAU:
-        return np.where(shapes, squares[0], -np.inf)
+        return np.where(shapes, np.log1p(phi2[0] * (1 / least - 1)) / -np.log(least), -np.inf)
+    if core.traits.gini:
+        return np.where(shapes, phi2[0], -np.inf)
     groups = np.minimum.outer(np.arange(len(shapes)), np.arange(shapes.shape[1]))
-    return np.where(shapes, squares.cumsum()[groups.clip(2) - 2] / shape_divisors(core), -np.inf)
+    return np.where(shapes, phi2[groups.clip(2) - 2] / shape_divisors(core), -np.inf)

@@ -7,15 +7,7 @@ import math
 
 from gapless.problems.compiled import kernel
 from gapless.problems.data import Floats
-from gapless.problems.grouping.measures import (
-    CRAMER,
-    GAMMA,
-    GK_TAU,
-    TAU_B,
-    TAU_C,
-    THEIL_U,
-    TSCHUPROW,
-)
+from gapless.problems.grouping.measure import Traits
 
 # A gain that is kept up by subtracting losses may be off by this part of what it started from.
 CANCELLATION = 1e-14
@@ -26,7 +18,7 @@ _SUMMING_ERROR = 1e-12
 
 
 @kernel
-def block_gain(measure: int, flipped: bool, p: float, row: float, col: float) -> float:
+def block_gain(traits: Traits, flipped: bool, p: float, row: float, col: float) -> float:
     """A block's part of phi2, of the explained Gini index, or of the mutual information.
 
     It is never negative, and merging two of the user's rows never raises the sum.
@@ -35,39 +27,39 @@ def block_gain(measure: int, flipped: bool, p: float, row: float, col: float) ->
     excess = p - expected
     # In a column of nearly all cases, mere rounding could outweigh the spread of the others.
     is_rounding = abs(excess) < _SUMMING_ERROR * expected
-    if measure == THEIL_U:
+    if traits.information:
         if p > expected / 2:
             return 0.0 if is_rounding else p * math.log1p(excess / expected) - excess
         return (p * math.log(p / expected) if p > 0 else 0.0) - excess
-    if measure == GK_TAU:
+    if traits.gini:
         return 0.0 if is_rounding else excess * excess / (col if flipped else row)
     return excess * excess / expected
 
 
 @kernel
-def group_spread(measure: int, share: float, others: float) -> float:
+def group_spread(traits: Traits, share: float, others: float) -> float:
     """A group's part of its side's entropy or Gini index. `others` is 1 - share."""
-    if measure == THEIL_U:
+    if traits.information:
         return -share * (math.log1p(-others) if share > 0.5 else math.log(share))
     return share * others
 
 
 @kernel
-def side_spread(measure: int, mass: Floats, groups: int) -> float:
+def side_spread(traits: Traits, mass: Floats, groups: int) -> float:
     """The spread of the first `groups` masses, exact even when one holds nearly everything."""
     spread, largest, others = 0.0, 0.0, 0.0
     for group in range(groups):
         share = min(mass[group], largest)
         largest = max(mass[group], largest)
         if share > 0:
-            spread += group_spread(measure, share, 1 - share)
+            spread += group_spread(traits, share, 1 - share)
             others += share
-    return spread + group_spread(measure, largest, others)
+    return spread + group_spread(traits, largest, others)
 
 
 @kernel
 def divisor(
-    measure: int,
+    traits: Traits,
     flipped: bool,
     rows: int,
     cols: int,
@@ -78,24 +70,24 @@ def divisor(
     """For ranked measures the gain is concordant minus discordant pairs, and `untied` their sum."""
     if flipped:
         row_spread, col_spread = col_spread, row_spread
-    if measure == TSCHUPROW:
+    if traits.over_mean_freedom:
         return math.sqrt((rows - 1.0) * (cols - 1.0))
-    if measure == CRAMER:
+    if traits.over_least_freedom:
         return min(rows, cols) - 1.0
-    if measure <= THEIL_U:
+    if traits.over_col_spread:
         return col_spread
-    if measure == GAMMA:
+    if traits.over_untied_pairs:
         return untied
-    if measure == TAU_B:
+    if traits.over_mean_spread:
         return math.sqrt(row_spread * col_spread)
-    if measure == TAU_C:
+    if traits.over_most_pairs:
         return 1 - 1 / min(rows, cols)
     return row_spread
 
 
 @kernel
 def merit(
-    measure: int,
+    traits: Traits,
     flipped: bool,
     gain: float,
     untied: float,
@@ -104,7 +96,7 @@ def merit(
     row_spread: float,
     col_spread: float,
 ) -> float:
-    below = divisor(measure, flipped, rows, cols, row_spread, col_spread, untied)
+    below = divisor(traits, flipped, rows, cols, row_spread, col_spread, untied)
     return abs(gain) / below if below > 0 else 0.0
 
 
@@ -114,9 +106,9 @@ def beats(merit: float, other: float) -> bool:
     return merit > other + 1e-12 * abs(other) + 1e-22
 
 
-def merit_of(measure: int, value: float) -> float:
-    return value * abs(value) if measure <= CRAMER else value
+def merit_of(traits: Traits, value: float) -> float:
+    return value * abs(value) if traits.phi2 else value
 
 
-def value_of(measure: int, merit: float) -> float:
-    return math.sqrt(max(merit, 0)) if measure <= CRAMER else max(merit, 0)
+def value_of(traits: Traits, merit: float) -> float:
+    return math.sqrt(max(merit, 0)) if traits.phi2 else max(merit, 0)

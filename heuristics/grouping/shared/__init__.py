@@ -1,0 +1,1 @@
+"""What the heuristics share with the exact solvers."""

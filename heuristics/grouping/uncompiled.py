@@ -1,0 +1,91 @@
+"""`greedy` and `local` for a measure that the kernels do not know. Each trial calls it anew."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from gapless.heuristics.grouping.reach import MERGE_NODES, feasible_grouping
+from gapless.heuristics.grouping.shared.atoms import Axis
+from gapless.heuristics.grouping.shared.posing import axes_of, core_of, from_atoms
+from gapless.heuristics.grouping.walk import rank_of_table, walk
+from gapless.problems.budget import Budget
+from gapless.problems.data import Bools, Ints
+from gapless.problems.grouping.association import AssociationProblem
+from gapless.problems.grouping.crossed import CrossedProblem
+from gapless.problems.grouping.problem import GroupingProblem
+from gapless.problems.problem import Solution
+
+# Walks from scratch, beside the one from the greedy solution. Each takes as long as that one.
+_RESTARTS = 6
+
+
+def greedy_by_calls(problem: AssociationProblem[Solution], budget: Budget) -> Solution | None:
+    groups = _merged_greedily(problem, budget)
+    return from_atoms(problem, groups) if groups else any_feasible(problem, budget)
+
+
+def local_by_calls(problem: AssociationProblem[Solution], budget: Budget) -> Solution | None:
+    start = _merged_greedily(problem, budget)
+    found = [walk(problem, budget, start) if start else any_feasible(problem, budget)]
+    found += [walk(problem, budget, attempt=1 + each) for each in range(_RESTARTS)]
+    return max(filter(None, found), key=problem.score, default=None)
+
+
+def any_feasible(problem: AssociationProblem[Solution], budget: Budget) -> Solution | None:
+    """After a dead end or a stop: a walk, or else any groups that keep the constraints."""
+    found: Any = walk(problem, budget)
+    if found is None and isinstance(problem, GroupingProblem):
+        found = feasible_grouping(core_of(problem))
+    return found if found and problem.allows(found) else None
+
+
+def _merged_greedily(problem: AssociationProblem[Any], budget: Budget) -> list[Ints] | None:
+    """The groups of atoms at which the best merge would lower the measure, if they are feasible."""
+    groups = [np.arange(len(axis.mass)) for axis in axes_of(problem)]
+    fewest_rows = problem.shape.fewest if isinstance(problem, CrossedProblem) else 2
+    while True:
+        solution = from_atoms(problem, groups)
+        feasible = groups if problem.allows(solution) else None
+        trials = []
+        for trial in _merges(axes_of(problem), groups):
+            if budget.expired():
+                return feasible
+            if len(counts := problem.merged(from_atoms(problem, trial))) >= fewest_rows:
+                fault, loss = rank_of_table(problem.measure, counts)
+                trials.append((fault, _rounded(loss), trial))
+        trials.sort(key=lambda each: each[:2])
+        best = next((each for each in trials if _may_become_feasible(problem, each[2])), None)
+        if best is None or (feasible and best[:2] > (0, _rounded(-problem.score(solution)))):
+            return feasible
+        groups = best[2]
+
+
+def _rounded(value: float) -> float:
+    """To 12 digits, so that the order of a sum does not break a tie."""
+    return float(f"{value:.12g}")
+
+
+def _merges(axes: list[Axis], groups: list[Ints]) -> Iterator[list[Ints]]:
+    for side, (axis, own) in enumerate(zip(axes, groups, strict=True)):
+        if own.max() >= axis.fewest:
+            for kept, gone in np.argwhere(allowed_merges(axis, own)):
+                merged = np.where(own == gone, kept, own - (own > gone))
+                yield [*groups[:side], merged, *groups[side + 1 :]]
+
+
+def _may_become_feasible(problem: AssociationProblem[Any], groups: list[Ints]) -> bool:
+    if not isinstance(problem, GroupingProblem) or not core_of(problem).constrained:
+        return True
+    return feasible_grouping(core_of(problem).merged(*groups), MERGE_NODES) is not None
+
+
+def allowed_merges(axis: Axis, groups: Ints) -> Bools:
+    """Whether each group may merge with each later one."""
+    numbers = np.arange(groups.max() + 1)
+    lower, upper = numbers[:, None], numbers
+    scale = groups[: axis.scale].max(initial=-1) + 1
+    allowed: Bools = (upper > lower) & ((upper >= scale) | (upper == lower + 1))
+    first, second = groups[axis.apart.T]
+    allowed[first, second] = allowed[second, first] = False
+    return allowed
