@@ -4,14 +4,14 @@ SOLVERS: dict[str, dict[str, str]] = {
     "table": {
         "auto": "search:search",
         "search": "search:search",
-        "cpsat": "cpsat:cpsat",
-        "exhaustive": "exhaustive:exhaustive",
+        "cpsat": "by_blocks.cpsat:cpsat",
+        "exhaustive": "exhaustive.batched:exhaustive",
     },
     "crossed": {
-        "auto": "crossed:search",
-        "search": "crossed:search",
-        "exhaustive": "one_by_one:score_each",
+        "auto": "crossed.search:search",
+        "search": "crossed.search:search",
+        "exhaustive": "exhaustive.one_by_one:score_each",
     },
 }
 
-MODELS: dict[str, dict[str, str]] = {"table": {"cpsat": "cpsat:export"}}
+MODELS: dict[str, dict[str, str]] = {"table": {"cpsat": "by_blocks.cpsat:export"}}

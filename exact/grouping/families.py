@@ -1,4 +1,4 @@
-"""The sets of atoms that may form a group: every interval of a scale, or every subset."""
+"""The sets of atoms that may form a group: every interval of an ordinal side, or every subset."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -50,7 +50,7 @@ class Family(ABC):
         """The sets that are feasible groups, and leave enough for a second group."""
         least = np.minimum(self.mass, self.others)
         allowed: Bools = (least > 0) & (least >= min_share)
-        for pair in self.axis.apart:
+        for pair in self.axis.cannot_link:
             allowed &= self.sums(np.bincount(pair, minlength=len(self.axis.mass)).astype(float)) < 2
         return allowed
 
@@ -122,28 +122,30 @@ def _running(table: Floats) -> Floats:
 
 
 def family_of(axis: Axis) -> Family:
-    return Intervals(axis) if axis.scale else Subsets(axis)
+    return Intervals(axis) if axis.ordinals else Subsets(axis)
 
 
 def family_size(axis: Axis) -> int:
     atoms = len(axis.mass)
-    return atoms * (atoms + 1) // 2 if axis.scale else 1 << atoms
+    return atoms * (atoms + 1) // 2 if axis.ordinals else 1 << atoms
 
 
 def with_columns_pinned(core: Core) -> Iterator[Core]:
     """Problems without floating columns that together hold all solutions of this one.
 
-    A floating atom joins an atom of the scale, or a group of floating ones at the scale's end.
+    A floating atom joins an ordinal atom, or a group of floating ones at their end.
     """
     axis = core.cols
-    if axis.scale in (0, len(axis.mass)):
+    if axis.ordinals in (0, len(axis.mass)):
         yield core
         return
-    for hosts in _hosts(list(range(axis.scale)), axis, may_stand_alone=not core.traits.ordinal):
+    for hosts in _hosts(list(range(axis.ordinals)), axis, may_stand_alone=not core.traits.ordinal):
         pinned = core.merged(np.arange(len(core.p)), hosts)
         atoms = pinned.p.shape[1]
-        alone = np.arange(axis.scale, atoms)[:, None] - [1, 0]
-        cols = pinned.cols._replace(scale=atoms, apart=np.vstack([pinned.cols.apart, alone]))
+        alone = np.arange(axis.ordinals, atoms)[:, None] - [1, 0]
+        cols = pinned.cols._replace(
+            ordinals=atoms, cannot_link=np.vstack([pinned.cols.cannot_link, alone])
+        )
         if cols.fewest <= cols.most:
             yield pinned._replace(cols=cols)
 

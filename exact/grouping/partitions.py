@@ -4,29 +4,28 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gapless.heuristics.grouping.shared.atoms import Axis, Core
+from gapless.heuristics.grouping.shared.atoms import Axis
 from gapless.problems.data import Floats, Ints
 
 
-def feasible_among(groups: Ints, core: Core) -> Ints:
-    """Those of some column partitions, all of one size, that keep the columns' constraints."""
-    if not core.constrained:
-        return groups
-    members = groups[:, None, :] == np.arange(groups.max() + 1)[:, None]
-    first, second = core.cols.apart.T
-    feasible = (members @ core.cols.mass).min(1) >= core.min_col_share
-    kept: Ints = groups[feasible & (groups[:, first] != groups[:, second]).all(1)]
-    return kept
+def feasible_among(groups: Ints, axis: Axis, min_share: float) -> Ints:
+    """Those partitions that keep a side's constraints. A least share needs them of one size."""
+    if min_share:
+        members = groups[:, None, :] == np.arange(groups.max() + 1)[:, None]
+        groups = groups[(members @ axis.mass).min(1) >= min_share]
+    for first, second in axis.cannot_link:
+        groups = groups[groups[:, first] != groups[:, second]]
+    return groups
 
 
-def partitions(axis: Axis, count: int, ranked: bool) -> Iterator[tuple[int, ...]]:
+def partitions(axis: Axis, count: int, ordinal_measure: bool) -> Iterator[tuple[int, ...]]:
     """Each partition of a side's atoms into `count` groups, numbered by first appearance."""
     atoms = len(axis.mass)
-    return partitions_of(atoms, axis.scale, count, axis.scale if ranked else atoms)
+    return partitions_of(atoms, axis.ordinals, count, axis.ordinals if ordinal_measure else atoms)
 
 
-def partitions_of(atoms: int, scale: int, count: int, openers: int) -> Iterator[tuple[int, ...]]:
-    """The first `scale` atoms are in order, and only the first `openers` may start a group."""
+def partitions_of(atoms: int, ordinals: int, count: int, openers: int) -> Iterator[tuple[int, ...]]:
+    """The first `ordinals` atoms are in order, and only the first `openers` may start a group."""
     groups = [0] * atoms
     # Each entry holds an atom, its group, and the number of groups so far.
     stack = [(0, 0, 1)]
@@ -41,7 +40,7 @@ def partitions_of(atoms: int, scale: int, count: int, openers: int) -> Iterator[
             continue
         if used < count:
             stack.append((atom, used, used + 1))
-        first = used - 1 if atom < scale else 0
+        first = used - 1 if atom < ordinals else 0
         if count - used < max(1, openers - atom):
             stack.extend((atom, group, used) for group in range(first, used))
 
@@ -50,6 +49,6 @@ def partition_counts(axis: Axis) -> Floats:
     """The number of partitions into 0, 1, 2, ... groups. Past 100 atoms, any is too many."""
     ways = np.ones(1)
     for atom in range(min(len(axis.mass), 100)):
-        choices = np.arange(len(ways)).clip(max=1 if atom < axis.scale else atom)
+        choices = np.arange(len(ways)).clip(max=1 if atom < axis.ordinals else atom)
         ways = np.append(ways * choices, 0) + np.append(0, ways)
     return ways

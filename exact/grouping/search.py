@@ -5,17 +5,17 @@ from functools import partial
 import numpy as np
 
 from gapless.exact.grouping import steps
-from gapless.exact.grouping.block_sums import search_uncompiled
-from gapless.exact.grouping.blocks import refute_by_blocks
-from gapless.exact.grouping.by_shape import refute_by_shape
+from gapless.exact.grouping.by_blocks.blocks import search_by_blocks
+from gapless.exact.grouping.by_blocks.ordinal_sides import decide_grid
+from gapless.exact.grouping.by_blocks.own_measure import search_uncompiled
+from gapless.exact.grouping.by_shape.race import search_by_shape
+from gapless.exact.grouping.dinkelbach import Cutoff, follow, free_bounds, offer_a_start
 from gapless.exact.grouping.families import family_size
-from gapless.exact.grouping.grid import decide_grid
 from gapless.exact.grouping.steps import Runner, Step, Steps, forever, race
-from gapless.exact.grouping.target import Target, first_ceilings, follow, offer_a_start
 from gapless.heuristics.grouping.local import LocalSearch
 from gapless.heuristics.grouping.shared.objective import value_of
 from gapless.heuristics.grouping.shared.posing import core_of
-from gapless.heuristics.grouping.shared.shape_bounds import allowed_shapes, spectral_ceilings
+from gapless.heuristics.grouping.shared.shape_bounds import allowed_shapes, spectral_bounds
 from gapless.problems.budget import Budget
 from gapless.problems.data import Floats
 from gapless.problems.grouping.core import Grouping
@@ -28,6 +28,8 @@ _FEW_CELLS = 120
 _FIRST_CLIMBS = 32
 # The effort that better solutions get, and better bounds, for each unit that the proof gets.
 _SIDE_SHARE = 0.15
+# The part of the gap that each better bound closes. Larger steps soon cost as much as the proof.
+_TIGHTENING = 1 / 8
 
 
 def search(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
@@ -35,11 +37,13 @@ def search(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) 
         search_uncompiled(problem, best, budget)
         return
     offer_a_start(problem, best, budget)
-    target = Target(problem, best)
-    ceilings = first_ceilings(target, budget)
-    tightening = Runner(_tighten(problem, ceilings, best, budget), 200 * steps.QUANTUM, _SIDE_SHARE)
-    runners = [*_runners(ceilings, target, budget), tightening]
-    follow(race(runners), ceilings, target, budget, "branch and bound")
+    cutoff = Cutoff(problem, best)
+    upper_bounds = free_bounds(cutoff, budget)
+    tightening = Runner(
+        _tighten(problem, upper_bounds, best, budget), 200 * steps.QUANTUM, _SIDE_SHARE
+    )
+    runners = [*_runners(upper_bounds, cutoff, budget), tightening]
+    follow(race(runners), upper_bounds, cutoff, budget, "branch and bound")
 
 
 def exceeds(problem: GroupingProblem, value: float, budget: Budget, seconds: float) -> bool | None:
@@ -54,14 +58,14 @@ def exceeds(problem: GroupingProblem, value: float, budget: Budget, seconds: flo
         if best.value is not None and best.value > value:
             return True
         return False if best.closed else None
-    ceilings, target = (
-        spectral_ceilings(core_of(problem)),
-        Target(problem, Incumbent(problem), value),
+    upper_bounds, cutoff = (
+        spectral_bounds(core_of(problem)),
+        Cutoff(problem, Incumbent(problem), value),
     )
-    if ceilings.max() <= target.merit:
+    if upper_bounds.max() <= cutoff.objective:
         return False
     deadline = budget.elapsed + seconds
-    for step in race(_runners(ceilings, target, budget)):
+    for step in race(_runners(upper_bounds, cutoff, budget)):
         if any(problem.score(solution) > value for solution in step.solutions):
             return True
         if budget.expired() or budget.elapsed > deadline:
@@ -69,32 +73,32 @@ def exceeds(problem: GroupingProblem, value: float, budget: Budget, seconds: flo
     return False
 
 
-def _runners(ceilings: Floats, target: Target, budget: Budget) -> list[Runner]:
+def _runners(upper_bounds: Floats, cutoff: Cutoff, budget: Budget) -> list[Runner]:
     """The proof, and the local search that supplies its first solution and better ones later."""
-    problem = target.problem
+    problem = cutoff.problem
     small = min(core_of(problem).p.shape) <= 4 or problem.size <= _FEW_CELLS
-    improving = forever(_improve(problem, target.best, budget))
+    improving = forever(_improve(problem, cutoff.best, budget))
     return [
         Runner(improving, 2 * steps.QUANTUM if small else 0, _SIDE_SHARE),
-        Runner(_refute(ceilings, target, budget)),
+        Runner(_dinkelbach_test(upper_bounds, cutoff, budget)),
     ]
 
 
-def _refute(ceilings: Floats, target: Target, budget: Budget) -> Steps:
-    """End once nothing beats the target, and lower the ceilings to it."""
-    core, ranked = core_of(target.problem), target.problem.measure.ordinal
+def _dinkelbach_test(upper_bounds: Floats, cutoff: Cutoff, budget: Budget) -> Steps:
+    """End once nothing beats the cutoff, and lower the upper bounds to it."""
+    core, ordinal_measure = core_of(cutoff.problem), cutoff.problem.measure.ordinal
     rows, cols = core.p.shape
     fits = family_size(core.rows) * family_size(core.cols) <= MOST_GRID_BLOCKS
-    if ranked and not fits:
+    if ordinal_measure and not fits:
         yield from forever()
-    elif ranked or (fits and core.rows.scale == rows and core.cols.scale == cols):
-        shapes = ceilings > target.merit if core.traits.phi2 else allowed_shapes(core)
+    elif ordinal_measure or (fits and core.rows.ordinals == rows and core.cols.ordinals == cols):
+        shapes = upper_bounds > cutoff.objective if core.traits.phi2 else allowed_shapes(core)
         if cols > rows:
             core, shapes = core.transposed(), shapes.T
-        yield from refute_by_blocks(core, shapes, target, partial(decide_grid, budget))
-        np.minimum(ceilings, target.merit, out=ceilings)
+        yield from search_by_blocks(core, shapes, cutoff, partial(decide_grid, budget))
+        np.minimum(upper_bounds, cutoff.objective, out=upper_bounds)
     else:
-        yield from refute_by_shape(core, ceilings, target, budget)
+        yield from search_by_shape(core, upper_bounds, cutoff, budget)
 
 
 def _improve(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> Steps:
@@ -108,11 +112,11 @@ def _improve(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget
 
 
 def _tighten(
-    problem: GroupingProblem, ceilings: Floats, best: Incumbent[Grouping], budget: Budget
+    problem: GroupingProblem, upper_bounds: Floats, best: Incumbent[Grouping], budget: Budget
 ) -> Steps:
-    """Refute ever lower values above the best. Each is a bound, and far cheaper than the proof."""
+    """Rule out ever lower values above the best. Each is a bound, far cheaper than the proof."""
     while True:
-        bound = value_of(problem.measure.traits, float(ceilings.max()))
-        rung = bound - (bound - (best.cutoff or 0)) / 8
-        yield from _refute(ceilings, Target(problem, best, rung), budget)
+        bound = value_of(problem.measure.traits, float(upper_bounds.max()))
+        lower = bound - (bound - (best.cutoff or 0)) * _TIGHTENING
+        yield from _dinkelbach_test(upper_bounds, Cutoff(problem, best, lower), budget)
         yield Step(steps.QUANTUM)

@@ -108,7 +108,7 @@ class Group(Command):
             return crossed_problem(self, data)
         table = data if isinstance(data, Table) else _cross_tabulated(data)
         if self.permutations:
-            from gapless.solving.permutations import check_countable
+            from gapless.commands.group_permutations import check_countable
 
             check_countable(table)
         problem = GroupingProblem(
@@ -132,8 +132,8 @@ class Group(Command):
         alone = super().solve
         if not (self.frontier or self.permutations):
             return alone(problem, budget)
-        from gapless.solving.frontier import frontier_shapes, solve_shapes
-        from gapless.solving.permutations import permutation_test
+        from gapless.commands.group_frontier import frontier_shapes, solve_shapes
+        from gapless.commands.group_permutations import permutation_test
 
         limits = group_counts(self.max_shape or (None, None))
         shapes = frontier_shapes(problem, limits) if self.frontier else []

@@ -53,7 +53,9 @@ def made_the_claim(engine: str, claimed: ExactRun, proof: str | None = None) -> 
 def hopeless(engine: str, problem: Any, count: int | None, seconds: float) -> bool:
     """Whether an engine that visits every candidate is sure to need more than `seconds`."""
     if engine == "exhaustive" and problem.variant == "table":
-        sides = problem.core.rows, problem.core.cols
+        from gapless.heuristics.grouping.shared.posing import axes_of
+
+        sides = axes_of(problem)
         return math.prod(map(_partitions, sides)) > _GROUPINGS_A_SECOND * seconds
     return engine in ("levelwise", "sat") and (count or 0) > _PATTERNS_A_SECOND * seconds
 
@@ -61,8 +63,8 @@ def hopeless(engine: str, problem: Any, count: int | None, seconds: float) -> bo
 def _partitions(axis: Any) -> int:
     """How many partitions a side allows, by Stirling's recurrence; fewer on a very long side."""
     groups = range(axis.fewest, axis.most + 1)
-    if axis.scale:
-        return sum(math.comb(axis.scale - 1, count - 1) for count in groups)
+    if axis.ordinals:
+        return sum(math.comb(axis.ordinals - 1, count - 1) for count in groups)
     by_count = [1]
     for _ in range(min(len(axis.mass), _ENDLESS_SIDE)):
         joining = [count * ways for count, ways in enumerate(by_count)]

@@ -4,12 +4,12 @@ from contextlib import suppress
 from functools import partial
 
 from gapless.commands.group import Group
+from gapless.commands.group_frontier import frontier_shapes
 from gapless.commands.group_options import group_counts
+from gapless.commands.group_permutations import p_interval, permutation_test
 from gapless.problems.budget import Budget
 from gapless.problems.errors import InvalidSolutionError
 from gapless.problems.problem import Json
-from gapless.solving.frontier import frontier_shapes
-from gapless.solving.permutations import p_interval, permutation_test
 from gapless.solving.registry import built_in
 from gapless.solving.solve import solve
 from gapless.verification.agreement import check_agreement, claim_bound

@@ -10,15 +10,15 @@ from gapless.heuristics.grouping.shared.objective import (
     beats,
     block_gain,
     divisor,
-    group_spread,
-    merit_of,
+    objective_of,
     side_spread,
+    spread_of,
 )
 from gapless.heuristics.grouping.shared.posing import axes_of, from_atoms, is_contradictory
 from gapless.heuristics.grouping.uncompiled import allowed_merges, greedy_by_calls
 from gapless.heuristics.grouping.walk import walk
 from gapless.problems.budget import Budget
-from gapless.problems.compiled import inlined, kernel, should_stop
+from gapless.problems.compiled import kernel, should_stop
 from gapless.problems.data import Bools, Floats, Ints
 from gapless.problems.grouping.core import merge_table
 from gapless.problems.grouping.crossed import CrossedGrouping, CrossedProblem, combinations
@@ -27,9 +27,11 @@ from gapless.problems.grouping.measure import Traits
 # Keys only find the rows that a merge would join, so a collision could not falsify a result.
 _KEY_SEED = 0
 _LARGE_CELLS = 20_000
+# What a merge costs.
+_GAIN, _LINES = range(2)
 
 
-class Lines(NamedTuple):
+class SortedLines(NamedTuple):
     """The rows of a merged table, or its columns, sorted by context.
 
     Merging two groups joins their lines wherever those have the same context.
@@ -68,7 +70,10 @@ def greedy(problem: CrossedProblem, budget: Budget) -> CrossedGrouping | None:
         solution = from_atoms(problem, groups)
         now = -1.0
         if problem.allows(solution):
-            feasible, now = solution, merit_of(problem.measure.traits, problem.measure.of(table))
+            feasible, now = (
+                solution,
+                objective_of(problem.measure.traits, problem.measure.of(table)),
+            )
         found, side, kept, gone = _best_merge(problem, groups, cells, table, budget)
         if found < 0 or budget.expired() or beats(now, found):
             return feasible or _best_alone(problem, budget) or walk(problem, budget)
@@ -94,7 +99,7 @@ def _best_alone(problem: CrossedProblem, budget: Budget) -> CrossedGrouping | No
 def _best_merge(
     problem: CrossedProblem, groups: list[Ints], cells: list[Ints], table: Floats, budget: Budget
 ) -> tuple[float, int, int, int]:
-    """The merit after the best merge, or -1; its side; and its two groups."""
+    """The objective after the best merge, or -1; its side; and its two groups."""
     row_mass, col_mass = table.sum(1), table.sum(0)
     keys = np.random.default_rng(_KEY_SEED).integers(2**63, size=len(cells))
     whole_key = sum(key * each for key, each in zip(keys, cells, strict=True))
@@ -105,12 +110,12 @@ def _best_merge(
         if side < len(cells):
             context = whole_key - keys[side] * cells[side]
             order = np.lexsort((cells[side], context))
-            lines = Lines(
+            lines = SortedLines(
                 table[order], row_mass[order], col_mass, cells[side][order], context[order], False
             )
         else:
             columns = np.arange(len(col_mass))
-            lines = Lines(table.T.copy(), col_mass, row_mass, columns, 0 * columns, True)
+            lines = SortedLines(table.T.copy(), col_mass, row_mass, columns, 0 * columns, True)
         allowed = allowed_merges(axis, groups[side])
         found, kept, gone = _best_pair(
             problem.measure.traits,
@@ -125,13 +130,8 @@ def _best_merge(
     return best
 
 
-@inlined
-def _spread(traits: Traits, share: float) -> float:
-    return group_spread(traits, share, max(1 - share, 0.0))
-
-
 @kernel
-def _gain(traits: Traits, lines: Lines, first: int, second: int) -> float:
+def _gain(traits: Traits, lines: SortedLines, first: int, second: int) -> float:
     """The gain of two lines joined. That of a line joined with itself is twice its own."""
     gain, mass = 0.0, lines.mass[first] + lines.mass[second]
     for at, across in enumerate(lines.across):
@@ -142,7 +142,7 @@ def _gain(traits: Traits, lines: Lines, first: int, second: int) -> float:
 
 @kernel
 def _with_columns_joined(
-    traits: Traits, lines: Lines, own: Floats, low: int, high: int
+    traits: Traits, lines: SortedLines, own: Floats, low: int, high: int
 ) -> tuple[float, float]:
     """The gain and the spread after a merge of columns, with nothing subtracted."""
     gain, mass = _gain(traits, lines, low, high), lines.mass.copy()
@@ -155,7 +155,7 @@ def _with_columns_joined(
 
 @kernel
 def _best_pair(
-    traits: Traits, lines: Lines, allowed: Bools, fewest_rows: int, lost: Floats, flag: Ints
+    traits: Traits, lines: SortedLines, allowed: Bools, fewest_rows: int, lost: Floats, flag: Ints
 ) -> tuple[float, int, int]:
     """`lost` is scratch for the gain, and for the lines, that each merge would cost."""
     size, total = len(lines.mass), 0.0
@@ -167,8 +167,10 @@ def _best_pair(
         while first >= 0 and lines.context[first] == lines.context[second]:
             low, high = lines.group[first], lines.group[second]
             if allowed[low, high]:
-                lost[0, low, high] += own[first] + own[second] - _gain(traits, lines, first, second)
-                lost[1, low, high] += 1
+                lost[_GAIN, low, high] += (
+                    own[first] + own[second] - _gain(traits, lines, first, second)
+                )
+                lost[_LINES, low, high] += 1
             first -= 1
         if should_stop(flag):
             return -1.0, 0, 0
@@ -177,13 +179,13 @@ def _best_pair(
     spread = side_spread(traits, col_mass, len(col_mass))
     for low in range(len(allowed)):
         for high in range(low + 1, len(allowed)):
-            left = size - int(lost[1, low, high])
+            left = size - int(lost[_LINES, low, high])
             if not allowed[low, high] or (left < fewest_rows and not lines.flipped):
                 continue
-            gain, after = max(total - lost[0, low, high], 0.0), spread
+            gain, after = max(total - lost[_GAIN, low, high], 0.0), spread
             if lines.flipped:
-                after += _spread(traits, lines.mass[low] + lines.mass[high])
-                after -= _spread(traits, lines.mass[low]) + _spread(traits, lines.mass[high])
+                after += spread_of(traits, lines.mass[low] + lines.mass[high])
+                after -= spread_of(traits, lines.mass[low]) + spread_of(traits, lines.mass[high])
                 if after < TINY_DIVISOR:
                     gain, after = _with_columns_joined(traits, lines, own, low, high)
             below = divisor(traits, lines.flipped, left, other, after, after, 0.0)

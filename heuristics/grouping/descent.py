@@ -9,15 +9,17 @@ from gapless.heuristics.grouping.shared.objective import (
     TINY_DIVISOR,
     beats,
     block_gain,
-    merit,
+    objective,
     side_spread,
 )
 from gapless.problems.compiled import inlined, lean_kernel
 from gapless.problems.data import Floats, Ints
 from gapless.problems.grouping.measure import Traits
 
-# A line holds its mass, its number of atoms, how many of those are in the scale, and its cells.
-_MASS, _ATOMS, _IN_SCALE, _CELLS = range(4)
+# A line holds its mass, its number of atoms, how many of those are ordinal, and its cells.
+_MASS, _ATOMS, _ORDINALS, _CELLS = range(4)
+# `Board.sizes` holds the slots in use, the number of column groups, and the effort spent.
+_SLOTS, _WIDTH, _EFFORT = range(3)
 # A difference below this part of what was subtracted has lost three digits or more.
 _CANCELLED = 1e-3
 
@@ -25,9 +27,8 @@ _CANCELLED = 1e-3
 class Board(NamedTuple):
     """Room for regrouping the rows while the columns' groups stay fixed.
 
-    Groups live in slots. On a scale every other slot starts empty, so that a group can split.
-    `sizes` holds the slots in use, the number of column groups, and the effort spent. The
-    rules are repeated here, because handing a whole `Core` to the inner loop is slow.
+    Groups live in slots. On an ordinal side every other slot starts empty, so a group can split.
+    The rules are repeated here, because handing a whole `Core` to the inner loop is slow.
     `has_tiny_atom` says that what a subtraction rounds away may matter.
     """
 
@@ -38,7 +39,7 @@ class Board(NamedTuple):
     above: Floats
     numbers: Ints
     sizes: Ints
-    apart: Ints
+    cannot_link: Ints
     traits: Traits
     flipped: bool
     min_share: float
@@ -58,7 +59,7 @@ def board_for(core: Core) -> Board:
         np.empty(cols),
         np.empty(2 * max(rows, cols) + 1, dtype=np.int64),
         np.zeros(3, dtype=np.int64),
-        *(core.rows.apart, core.traits, core.flipped, core.min_row_share, core.min_cell),
+        *(core.rows.cannot_link, core.traits, core.flipped, core.min_row_share, core.min_cell),
         *(core.rows.fewest, core.rows.most),
         bool(min(core.rows.mass.min(), core.cols.mass.min()) < TINY_DIVISOR),
     )
@@ -74,13 +75,17 @@ def climb(
     cols: Ints,
     limit: int,
 ) -> tuple[float, float, int]:
-    """Improve the groups in place. Returns their violation, their merit and the effort spent."""
-    board.sizes[2] = flipped_board.sizes[2] = 0
+    """Improve the groups in place. Returns their violation, their objective and the effort."""
+    board.sizes[_EFFORT] = flipped_board.sizes[_EFFORT] = 0
     moved = True
-    while moved and board.sizes[2] + flipped_board.sizes[2] < limit:
+    while moved and board.sizes[_EFFORT] + flipped_board.sizes[_EFFORT] < limit:
         row_violation, _, _ = _sweep(core, board, rows, cols, limit)
         col_violation, reached, moved = _sweep(flipped, flipped_board, cols, rows, limit)
-    return row_violation + col_violation, reached, board.sizes[2] + flipped_board.sizes[2]
+    return (
+        row_violation + col_violation,
+        reached,
+        board.sizes[_EFFORT] + flipped_board.sizes[_EFFORT],
+    )
 
 
 @lean_kernel
@@ -101,24 +106,24 @@ def _renumber(groups: Ints, numbers: Ints, spaced: bool) -> int:
 def _lay_out(core: Core, board: Board, rows: Ints, cols: Ints) -> int:
     """Fill the board for these groups, and return the number of row groups."""
     atoms, slots = board.atoms, board.slots
-    spaced = core.rows.scale > 0
+    spaced = core.rows.ordinals > 0
     width = _renumber(cols, board.numbers, False)
     height = _renumber(rows, board.numbers, spaced)
-    board.sizes[0], board.sizes[1] = (1 + spaced) * height + 1, width
-    board.sizes[2] += core.p.size
+    board.sizes[_SLOTS], board.sizes[_WIDTH] = (1 + spaced) * height + 1, width
+    board.sizes[_EFFORT] += core.p.size
     for col in range(width):
         board.col_mass[col] = 0.0
     for j in range(len(cols)):
         board.col_mass[cols[j]] += core.cols.mass[j]
     board.col_spread[0] = side_spread(core.traits, board.col_mass, width)
-    for slot in range(board.sizes[0]):
+    for slot in range(board.sizes[_SLOTS]):
         for at in range(_CELLS + width):
             slots[slot, at] = 0.0
     for i in range(len(rows)):
         for col in range(width):
             atoms[i, _CELLS + col] = 0.0
         atoms[i, _MASS], atoms[i, _ATOMS] = core.rows.mass[i], 1.0
-        atoms[i, _IN_SCALE] = i < core.rows.scale
+        atoms[i, _ORDINALS] = i < core.rows.ordinals
         for j in range(len(cols)):
             atoms[i, _CELLS + cols[j]] += core.p[i, j]
         for at in range(_CELLS + width):
@@ -129,19 +134,19 @@ def _lay_out(core: Core, board: Board, rows: Ints, cols: Ints) -> int:
 @lean_kernel
 def _resum_cancelled(board: Board, rows: Ints, gone: int, slot: int) -> None:
     """Add up anew those sums of a slot that came mostly from the atom that has gone."""
-    for at in range(_CELLS + board.sizes[1]):
+    for at in range(_CELLS + board.sizes[_WIDTH]):
         if board.slots[slot, at] < _CANCELLED * board.atoms[gone, at]:
             board.slots[slot, at] = 0.0
             for atom in range(len(rows)):
                 if rows[atom] == slot:
                     board.slots[slot, at] += board.atoms[atom, at]
-            board.sizes[2] += len(rows)
+            board.sizes[_EFFORT] += len(rows)
 
 
 @inlined
 def _move(board: Board, rows: Ints, atom: int, slot: int) -> None:
     source = rows[atom]
-    for at in range(_CELLS + board.sizes[1]):
+    for at in range(_CELLS + board.sizes[_WIDTH]):
         board.slots[source, at] -= board.atoms[atom, at]
         board.slots[slot, at] += board.atoms[atom, at]
     rows[atom] = slot
@@ -151,13 +156,13 @@ def _move(board: Board, rows: Ints, atom: int, slot: int) -> None:
 
 @lean_kernel
 def _assess(board: Board, rows: Ints) -> tuple[float, float]:
-    """How far the rows' groups and the cells are from feasible, and the table's merit."""
-    slots, above, traits, width = board.slots, board.above, board.traits, board.sizes[1]
+    """How far the rows' groups and the cells are from feasible, and the table's objective."""
+    slots, above, traits, width = board.slots, board.above, board.traits, board.sizes[_WIDTH]
     height = 0
     violation = gain = untied = row_spread = mass_above = 0.0
     for col in range(width):
         above[col] = 0.0
-    for slot in range(board.sizes[0]):
+    for slot in range(board.sizes[_SLOTS]):
         if slots[slot, _ATOMS] == 0:
             continue
         height += 1
@@ -165,7 +170,7 @@ def _assess(board: Board, rows: Ints) -> tuple[float, float]:
         row_spread += 2 * mass * mass_above
         mass_above += mass
         violation += max(board.min_share - mass, 0.0)
-        violation += traits.ordinal and slots[slot, _IN_SCALE] == 0
+        violation += traits.ordinal and slots[slot, _ORDINALS] == 0
         for col in range(width):
             cell = max(slots[slot, _CELLS + col], 0.0)
             violation += max(board.min_cell - cell, 0.0)
@@ -178,15 +183,15 @@ def _assess(board: Board, rows: Ints) -> tuple[float, float]:
                 left_above += above[col]
                 left_here += cell
                 above[col] += cell
-    for pair in range(len(board.apart)):
-        violation += rows[board.apart[pair, 0]] == rows[board.apart[pair, 1]]
+    for pair in range(len(board.cannot_link)):
+        violation += rows[board.cannot_link[pair, 0]] == rows[board.cannot_link[pair, 1]]
     violation += 100 * max(board.fewest - height, height - board.most, 0)
-    board.sizes[2] += 3 * height * width + len(board.apart) + 30
+    board.sizes[_EFFORT] += 3 * height * width + len(board.cannot_link) + 30
     col_spread = board.col_spread[0]
     # The loop has summed the rows' Gini index, and only this case wants their entropy.
     if traits.information and board.flipped:
-        row_spread = side_spread(traits, slots[:, _MASS], board.sizes[0])
-    reached = merit(traits, board.flipped, gain, untied, height, width, row_spread, col_spread)
+        row_spread = side_spread(traits, slots[:, _MASS], board.sizes[_SLOTS])
+    reached = objective(traits, board.flipped, gain, untied, height, width, row_spread, col_spread)
     return violation, reached
 
 
@@ -199,11 +204,11 @@ def _is_better(new: tuple[float, float], old: tuple[float, float]) -> bool:
 def _sweep(
     core: Core, board: Board, rows: Ints, cols: Ints, limit: int
 ) -> tuple[float, float, bool]:
-    """Try every move of the rows once. Returns violation, merit and whether anything moved."""
+    """Try every move of the rows once. Returns violation, objective and whether anything moved."""
     height = _lay_out(core, board, rows, cols)
     best = first = _assess(board, rows)
-    atoms, scale = len(rows), core.rows.scale
-    # Only Tschuprow's t and ranked measures gain by merging the predicting side.
+    atoms, ordinals = len(rows), core.rows.ordinals
+    # Only Tschuprow's t and ordinal measures gain by merging the predicting side.
     settled = (
         (core.traits.over_least_freedom or core.traits.over_col_spread)
         and not core.flipped
@@ -211,20 +216,20 @@ def _sweep(
     )
     if height == atoms and (core.rows.fewest == atoms or (settled and atoms > len(cols))):
         return best[0], best[1], False
-    for atom in range(scale, atoms):
+    for atom in range(ordinals, atoms):
         home = rows[atom]
-        for slot in range(board.sizes[0] if board.sizes[2] < limit else 0):
-            if slot != home and (board.slots[slot, _ATOMS] or slot == board.sizes[0] - 1):
+        for slot in range(board.sizes[_SLOTS] if board.sizes[_EFFORT] < limit else 0):
+            if slot != home and (board.slots[slot, _ATOMS] or slot == board.sizes[_SLOTS] - 1):
                 _move(board, rows, atom, slot)
                 trial = _assess(board, rows)
                 if _is_better(trial, best):
                     best, home = trial, slot
         _move(board, rows, atom, home)
     start = 0
-    while start < scale and board.sizes[2] < limit:
-        middle = _run_end(rows, start, scale)
-        if middle < scale:
-            end = _run_end(rows, middle, scale)
+    while start < ordinals and board.sizes[_EFFORT] < limit:
+        middle = _run_end(rows, start, ordinals)
+        if middle < ordinals:
+            end = _run_end(rows, middle, ordinals)
             best, middle = _recut(board, rows, start, middle, end, rows[middle], best)
         spare = rows[start] + 1
         if middle > start + 1 and board.slots[spare, _ATOMS] == 0:
@@ -234,9 +239,9 @@ def _sweep(
 
 
 @lean_kernel
-def _run_end(rows: Ints, start: int, scale: int) -> int:
+def _run_end(rows: Ints, start: int, ordinals: int) -> int:
     end = start
-    while end < scale and rows[end] == rows[start]:
+    while end < ordinals and rows[end] == rows[start]:
         end += 1
     return end
 
@@ -251,7 +256,7 @@ def _recut(
     right: int,
     best: tuple[float, float],
 ) -> tuple[tuple[float, float], int]:
-    """Put the best cut in a stretch of the scale; the atoms after it go to the slot `right`."""
+    """Put the best cut in a stretch of ordinal atoms; those after it go to the slot `right`."""
     left = rows[start]
     for atom in range(start, cut):
         _move(board, rows, atom, right)

@@ -64,7 +64,7 @@ def _sides_to_split(sides: tuple[Core, Core], groups: list[Ints]) -> list[int]:
 
 def _clashes(core: Core, rows: Ints) -> set[int]:
     """The groups that hold two atoms that must stay apart."""
-    first, second = rows[core.rows.apart].T
+    first, second = rows[core.rows.cannot_link].T
     return set(first[first == second].tolist())
 
 
@@ -95,13 +95,13 @@ def _best_split(
 def _in_line(core: Core, cells: Floats, members: Ints) -> tuple[Ints, Ints]:
     """A group's atoms in a line, and the places where it may be cut.
 
-    A scale is its own line, and floating atoms stay at its start. Other groups are sorted along
-    their first principal axis.
+    An ordinal side is its own line, and floating atoms stay at its start. Other groups are sorted
+    along their first principal axis.
     """
-    in_scale = members < core.rows.scale
-    if in_scale.any():
-        order = np.concatenate([members[~in_scale], members[in_scale]])
-        cuts = np.arange(np.count_nonzero(~in_scale) + 1, len(members))
+    is_ordinal = members < core.rows.ordinals
+    if is_ordinal.any():
+        order = np.concatenate([members[~is_ordinal], members[is_ordinal]])
+        cuts = np.arange(np.count_nonzero(~is_ordinal) + 1, len(members))
     else:
         mass = core.rows.mass[members, None]
         center = cells[members].sum(0) / mass.sum()
@@ -109,7 +109,7 @@ def _in_line(core: Core, cells: Floats, members: Ints) -> tuple[Ints, Ints]:
         axis = _principal_axis(points * np.sqrt(mass))
         order, cuts = members[np.argsort(points @ axis, kind="stable")], np.arange(1, len(members))
     place = dict(zip(order.tolist(), range(len(order)), strict=True))
-    for first, second in core.rows.apart.tolist():
+    for first, second in core.rows.cannot_link.tolist():
         if first in place and second in place:
             low, high = sorted((place[first], place[second]))
             return order, cuts[(cuts > low) & (cuts <= high)]

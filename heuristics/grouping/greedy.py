@@ -60,23 +60,23 @@ class _ShrinkingTable:
             best_merge(traits, cols, rows, gain, untied),
         ]
         side = int(beats(merges[1][0], merges[0][0]))
-        merit, a, b = merges[side]
-        if merit < 0 or (beats(now, merit) and self._is_feasible()):
+        objective, a, b = merges[side]
+        if objective < 0 or (beats(now, objective) and self._is_feasible()):
             return False
         if not self._try_merge(side, a, b):
             lines = self.sides[side]
-            if b < lines.scale:
+            if b < lines.ordinals:
                 lines.blocked[a] = True
             else:
-                lines.loss[a, b - lines.scale] = np.inf
+                lines.loss[a, b - lines.ordinals] = np.inf
         return True
 
     def place_floating(self, budget: Budget) -> None:
-        """A ranked measure is defined only once each floating category has joined the scale."""
+        """An ordinal measure is defined only once each floating category has joined a group."""
         for side, lines in enumerate(self.sides):
-            for atom in range(lines.scale, len(lines.mass)):
+            for atom in range(lines.ordinals, len(lines.mass)):
                 values = []
-                for host in range(lines.scale):
+                for host in range(lines.ordinals):
                     if budget.expired():
                         return
                     trial = merge_table(self.core.p, *self._groups_after(side, host, atom))

@@ -32,7 +32,7 @@ def improved_halves(core: Core, cols: Ints) -> tuple[Ints, Ints, int]:
 
 def _cut_values(core: Core, excess: Floats, share: Floats) -> tuple[Floats, Ints]:
     """The phi2 of each cut of the rows, and the order that is cut."""
-    rates = np.zeros_like(excess) if core.rows.scale else excess / core.rows.mass
+    rates = np.zeros_like(excess) if core.rows.ordinals else excess / core.rows.mass
     order = rates.argsort(-1, kind="stable")
     above = core.rows.mass[order].cumsum(-1)[..., :-1]
     spread = above * (1 - above) * (share * (1 - share))[..., None]

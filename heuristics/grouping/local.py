@@ -9,12 +9,12 @@ from gapless.heuristics.grouping.descent import board_for, climb
 from gapless.heuristics.grouping.greedy import greedy
 from gapless.heuristics.grouping.halves import improved_halves
 from gapless.heuristics.grouping.shared.atoms import Axis
-from gapless.heuristics.grouping.shared.objective import merit_of
+from gapless.heuristics.grouping.shared.objective import objective_of
 from gapless.heuristics.grouping.shared.posing import core_of, is_contradictory
 from gapless.heuristics.grouping.shared.shape_bounds import (
     SLOW_SPECTRUM_CELLS,
-    spectral_ceilings,
-    unit_ceilings,
+    spectral_bounds,
+    unit_bounds,
 )
 from gapless.heuristics.grouping.uncompiled import local_by_calls
 from gapless.problems.budget import Budget
@@ -25,7 +25,7 @@ from gapless.problems.problem import TOLERANCE
 
 _BATCH = 32
 _MOST_CLIMBS = 640
-# A shape earns climbs of its own if its ceiling is this many times the best value.
+# A shape earns climbs of its own if its upper bound is this many times the best value.
 _PROMISING = 1.1
 _HALVES_CELLS = 15_000
 # Effort is counted in cells visited, of which a second holds several hundred million.
@@ -54,11 +54,11 @@ class LocalSearch:
         self._value = -1.0
         self._cores = core_of(problem), core_of(problem).transposed()
         self._boards = [board_for(core) for core in self._cores]
-        ceilings = unit_ceilings if problem.size > SLOW_SPECTRUM_CELLS else spectral_ceilings
-        self._ceilings = ceilings(core_of(problem))
+        bounds_of = unit_bounds if problem.size > SLOW_SPECTRUM_CELLS else spectral_bounds
+        self._upper_bounds = bounds_of(core_of(problem))
         self._open_shapes = _MOST_CLIMBS
         self._random = np.random.default_rng(seed)
-        # The best end of a climb, feasible or not, and its violation and negated merit.
+        # The best end of a climb, feasible or not, and its violation and negated objective.
         self._lead: tuple[Ints, Ints] | None = None
         self._rank = (np.inf, 0.0)
 
@@ -73,7 +73,12 @@ class LocalSearch:
         """Sorting finds a 2x2 optimum at once, so most climbs serve the other open shapes."""
         climbs = min(64 + 3 * self.problem.size, _MOST_CLIMBS)
         core = core_of(self.problem)
-        if self._ceilings[2, 2] < 0 or core.constrained or core.rows.scale or core.cols.scale:
+        if (
+            self._upper_bounds[2, 2] < 0
+            or core.constrained
+            or core.rows.ordinals
+            or core.cols.ordinals
+        ):
             return climbs
         return min(climbs, _BATCH * (self._open_shapes + 1))
 
@@ -84,13 +89,15 @@ class LocalSearch:
             self._keep(start)
             yield self.climb_from(start)
         for batch in itertools.count():
-            if (batch == 1 or batch % 4 == 0) and self._ceilings[2, 2] >= 0:
+            if (batch == 1 or batch % 4 == 0) and self._upper_bounds[2, 2] >= 0:
                 yield from self._climbs_from_halves()
-            shapes = np.argwhere(self._ceilings > merit_of(core.traits, self._value + TOLERANCE))
+            shapes = np.argwhere(
+                self._upper_bounds > objective_of(core.traits, self._value + TOLERANCE)
+            )
             if not len(shapes):
                 return
-            promising = merit_of(core.traits, _PROMISING * self._value)
-            self._open_shapes = int(np.count_nonzero(self._ceilings > promising))
+            promising = objective_of(core.traits, _PROMISING * self._value)
+            self._open_shapes = int(np.count_nonzero(self._upper_bounds > promising))
             # Small shapes win most often, and their climbs are the quickest.
             weights = (shapes.min(1) - 1.0) ** -1 * (shapes.max(1) - 1.0) ** -2
             weights /= weights.sum()
@@ -103,7 +110,7 @@ class LocalSearch:
                 yield self._climb(rows, cols, side=number % 2)
 
     def _climbs_from_halves(self) -> Iterator[int]:
-        nominal = [core for core in self._cores if not core.cols.scale]
+        nominal = [core for core in self._cores if not core.cols.ordinals]
         if not nominal or self.problem.size > 4 * _HALVES_CELLS:
             return
         count = min(_BATCH, 1 + _HALVES_CELLS // self.problem.size)
@@ -124,12 +131,12 @@ class LocalSearch:
 
     def _climb(self, rows: Ints, cols: Ints, side: int) -> int:
         cores, boards, groups, other = self._cores, self._boards, (rows, cols), 1 - side
-        violation, merit, effort = climb(
+        violation, objective, effort = climb(
             *(cores[side], cores[other], boards[side], boards[other]),
             *(groups[side], groups[other], _CLIMB_EFFORT),
         )
-        if (violation, -merit * (1 - 1e-12)) < self._rank:
-            self._lead, self._rank = (rows, cols), (violation, -merit)
+        if (violation, -objective * (1 - 1e-12)) < self._rank:
+            self._lead, self._rank = (rows, cols), (violation, -objective)
             self._keep(core_of(self.problem).solution(rows, cols))
         return effort + 3000
 
@@ -139,13 +146,13 @@ class LocalSearch:
 
     def _drawn(self, axis: Axis, counts: Ints) -> Ints:
         """One random partition for each count. Many have small groups, as optima often do."""
-        size, scale, most = (len(counts), len(axis.mass)), axis.scale, counts[:, None]
+        size, ordinals, most = (len(counts), len(axis.mass)), axis.ordinals, counts[:, None]
         evenness = self._random.choice([1, 1, 1, 3, 100], (len(counts), 1))
         groups: Ints = (self._random.random(size) ** evenness * most).astype(np.int64)
         places = self._random.random(size)
-        if scale:
-            cuts = places[:, 1:scale].argsort(1) < most - 1
-            groups[:, 0], groups[:, 1:scale] = 0, cuts.cumsum(1)
+        if ordinals:
+            cuts = places[:, 1:ordinals].argsort(1) < most - 1
+            groups[:, 0], groups[:, 1:ordinals] = 0, cuts.cumsum(1)
             return groups
         ranks = places.argsort(1)
         return np.where(ranks < most, ranks, groups)
@@ -153,12 +160,12 @@ class LocalSearch:
     def _shaken(self, axis: Axis, groups: Ints) -> Ints:
         """A copy with a few atoms moved, and a cut or two added or removed."""
         groups = groups.copy()
-        if free := len(groups) - axis.scale:
+        if free := len(groups) - axis.ordinals:
             for chance, host in self._random.random((2 + free // 8, 2)).tolist():
-                groups[axis.scale + int(chance * free)] = groups[int(host * len(groups))]
-        if axis.scale > 1:
-            scale = groups[: axis.scale]
-            cuts = scale[1:] != scale[:-1]
-            cuts ^= self._random.random(len(cuts)) < 2 / axis.scale
-            scale[0], scale[1:] = 0, cuts.cumsum()
+                groups[axis.ordinals + int(chance * free)] = groups[int(host * len(groups))]
+        if axis.ordinals > 1:
+            line = groups[: axis.ordinals]
+            cuts = line[1:] != line[:-1]
+            cuts ^= self._random.random(len(cuts)) < 2 / axis.ordinals
+            line[0], line[1:] = 0, cuts.cumsum()
         return groups

@@ -1,4 +1,4 @@
-"""A table whose rows and columns are merged pair by pair, with the price of every next merge."""
+"""A table whose rows and columns are merged pair by pair, with the loss of every next merge."""
 
 from typing import NamedTuple
 
@@ -10,21 +10,21 @@ from gapless.heuristics.grouping.shared.objective import (
     beats,
     block_gain,
     divisor,
-    group_spread,
-    merit,
+    objective,
     side_spread,
+    spread_of,
 )
 from gapless.problems.compiled import lean_kernel, should_stop
 from gapless.problems.data import Bools, Floats, Ints
 from gapless.problems.grouping.measure import Traits
 
 
-class Lines(NamedTuple):
+class MergingSide(NamedTuple):
     """One side's groups, each stored under its lowest atom. A group that is gone has mass 0.
 
-    `loss[a, b - scale]` is the gain lost by merging `a` with a later atom `b` outside the scale,
+    `loss[a, b - ordinals]` is the gain lost by merging `a` with a later nominal or floating `b`,
     or infinite if that is ruled out, and `least_loss[a]` is at most the least of these.
-    `blocked[a]` rules out merging `a` with its next neighbor in the scale. Once `flag` says to
+    `blocked[a]` rules out merging `a` with its next ordinal neighbor. Once `flag` says to
     stop, the losses mean nothing. `scratch` is room for two lines.
     """
 
@@ -34,24 +34,24 @@ class Lines(NamedTuple):
     least_loss: Floats
     blocked: Bools
     group: Ints
-    scale: int
+    ordinals: int
     fewest: int
     flipped: bool
     flag: Ints
     scratch: Floats
 
 
-def lines_of(core: Core, flag: Ints) -> Lines:
+def lines_of(core: Core, flag: Ints) -> MergingSide:
     """The unmerged rows of `core`. Their losses are filled in by `add_losses`."""
     atoms, axis = len(core.p), core.rows
-    return Lines(
+    return MergingSide(
         core.p.copy(),
         axis.mass.copy(),
-        np.zeros((atoms, atoms - axis.scale if axis.fewest < atoms else 0)),
+        np.zeros((atoms, atoms - axis.ordinals if axis.fewest < atoms else 0)),
         np.full(atoms, -np.inf),
         np.zeros(atoms, dtype=np.bool_),
         np.arange(atoms),
-        axis.scale,
+        axis.ordinals,
         axis.fewest,
         core.flipped,
         flag,
@@ -83,9 +83,11 @@ def _cell_loss(
 
 
 @lean_kernel
-def add_losses(traits: Traits, lines: Lines, other: Lines, line: int, sign: float) -> None:
+def add_losses(
+    traits: Traits, lines: MergingSide, other: MergingSide, line: int, sign: float
+) -> None:
     """Add to every pair's loss what one line of the other side contributes, or take it away."""
-    cells, mass, loss, scale = other.p[line], lines.mass, lines.loss, lines.scale
+    cells, mass, loss, ordinals = other.p[line], lines.mass, lines.loss, lines.ordinals
     across = other.mass[line]
     for a in range(len(mass)):
         lines.least_loss[a] = -np.inf
@@ -93,8 +95,8 @@ def add_losses(traits: Traits, lines: Lines, other: Lines, line: int, sign: floa
             return
         if mass[a] == 0:
             continue
-        first, cell, share = max(a + 1, scale), cells[a], mass[a]
-        losses, later, masses = loss[a, first - scale :], cells[first:], mass[first:]
+        first, cell, share = max(a + 1, ordinals), cells[a], mass[a]
+        losses, later, masses = loss[a, first - ordinals :], cells[first:], mass[first:]
         if traits.phi2:
             # Without a branch this loop runs on vectors. Nothing reads the loss of a gone group.
             for b in range(len(losses)):
@@ -126,9 +128,9 @@ def _pair_loss(
 
 
 @lean_kernel
-def merge(traits: Traits, lines: Lines, other: Lines, a: int, b: int) -> None:
+def merge(traits: Traits, lines: MergingSide, other: MergingSide, a: int, b: int) -> None:
     """Merge group `b` into the earlier group `a`."""
-    p, mass, loss, scale = lines.p, lines.mass, lines.loss, lines.scale
+    p, mass, loss, ordinals = lines.p, lines.mass, lines.loss, lines.ordinals
     add_losses(traits, other, lines, a, -1.0)
     add_losses(traits, other, lines, b, -1.0)
     for j in range(p.shape[1]):
@@ -137,15 +139,20 @@ def merge(traits: Traits, lines: Lines, other: Lines, a: int, b: int) -> None:
     mass[a] += mass[b]
     mass[b] = 0.0
     add_losses(traits, other, lines, a, 1.0)
-    if b < scale:
+    if b < ordinals:
         lines.blocked[a] = lines.blocked[b]
     for atom in range(len(mass)):
         if lines.group[atom] == b:
             lines.group[atom] = a
         low, high = min(atom, a), max(atom, a)
-        if mass[atom] > 0 and low < high and high >= scale and loss[low, high - scale] < np.inf:
+        if (
+            mass[atom] > 0
+            and low < high
+            and high >= ordinals
+            and loss[low, high - ordinals] < np.inf
+        ):
             lost, _ = _pair_loss(traits, lines.flipped, p, mass, other.mass, low, high)
-            loss[low, high - scale] = lost
+            loss[low, high - ordinals] = lost
             lines.least_loss[low] = min(lines.least_loss[low], lost)
 
 
@@ -159,13 +166,8 @@ def _margin(traits: Traits, mass: Floats) -> tuple[int, float]:
 
 
 @lean_kernel
-def _spread(traits: Traits, share: float) -> float:
-    return group_spread(traits, share, max(1 - share, 0.0))
-
-
-@lean_kernel
-def totals(traits: Traits, rows: Lines, cols: Lines) -> tuple[float, float, float]:
-    """The table's merit, gain and untied pairs."""
+def totals(traits: Traits, rows: MergingSide, cols: MergingSide) -> tuple[float, float, float]:
+    """The table's objective, gain and untied pairs."""
     gain = untied = 0.0
     above = rows.scratch[0]
     for j in range(len(above)):
@@ -185,12 +187,14 @@ def totals(traits: Traits, rows: Lines, cols: Lines) -> tuple[float, float, floa
                 gain += block_gain(traits, rows.flipped, cell, rows.mass[i], cols.mass[j])
     height, row_spread = _margin(traits, rows.mass)
     width, col_spread = _margin(traits, cols.mass)
-    now = merit(traits, rows.flipped, gain, untied, height, width, row_spread, col_spread)
+    now = objective(traits, rows.flipped, gain, untied, height, width, row_spread, col_spread)
     return now, gain, untied
 
 
 @lean_kernel
-def _merit_if_merged(traits: Traits, lines: Lines, other: Lines, a: int, b: int) -> float:
+def _objective_if_merged(
+    traits: Traits, lines: MergingSide, other: MergingSide, a: int, b: int
+) -> float:
     """From the merged table itself, which takes longer than subtracting the merge's loss."""
     p, mass, saved = lines.p, lines.mass, lines.scratch[1]
     mass_a, mass_b = mass[a], mass[b]
@@ -217,10 +221,10 @@ def _next_below(losses: Floats, mass: Floats, start: int, least: float) -> int:
 
 @lean_kernel
 def best_merge(
-    traits: Traits, lines: Lines, other: Lines, gain: float, untied: float
+    traits: Traits, lines: MergingSide, other: MergingSide, gain: float, untied: float
 ) -> tuple[float, int, int]:
-    """The merit after this side's best merge, or -1, and the pair. Ties go to the lowest."""
-    mass, scale, flipped = lines.mass, lines.scale, lines.flipped
+    """The objective after this side's best merge, or -1, and the pair. Ties go to the lowest."""
+    mass, ordinals, flipped = lines.mass, lines.ordinals, lines.flipped
     groups, spread = _margin(traits, mass)
     across, other_spread = _margin(traits, other.mass)
     # Where no merge changes the divisor more than another, the least loss decides.
@@ -231,31 +235,33 @@ def best_merge(
         if mass[a] == 0:
             continue
         b = a + 1
-        while b < scale and mass[b] == 0:
+        while b < ordinals and mass[b] == 0:
             b += 1
-        if b < scale and lines.blocked[a]:
-            b = scale
+        if b < ordinals and lines.blocked[a]:
+            b = ordinals
         end = len(mass)
         if by_loss and not beats((gain - lines.least_loss[a]) / common, best):
-            end = scale
+            end = ordinals
         else:
             lines.least_loss[a] = np.inf
         while b < end:
-            if b < scale:
+            if b < ordinals:
                 lost, tied = _pair_loss(traits, flipped, lines.p, mass, other.mass, a, b)
             else:
                 if by_loss:
-                    b = _next_below(lines.loss[a], mass[scale:], b - scale, lines.least_loss[a])
-                    b += scale
+                    b = _next_below(
+                        lines.loss[a], mass[ordinals:], b - ordinals, lines.least_loss[a]
+                    )
+                    b += ordinals
                     if b == end:
                         break
-                lost, tied = lines.loss[a, b - scale] if mass[b] > 0 else np.inf, 0.0
+                lost, tied = lines.loss[a, b - ordinals] if mass[b] > 0 else np.inf, 0.0
                 lines.least_loss[a] = min(lines.least_loss[a], lost)
             if lost < np.inf:
                 below, imprecise = common, False
                 if not by_loss:
-                    after = spread + _spread(traits, mass[a] + mass[b])
-                    after -= _spread(traits, mass[a]) + _spread(traits, mass[b])
+                    after = spread + spread_of(traits, mass[a] + mass[b])
+                    after -= spread_of(traits, mass[a]) + spread_of(traits, mass[b])
                     below = divisor(
                         traits, flipped, groups - 1, across, after, other_spread, untied - tied
                     )
@@ -265,8 +271,8 @@ def best_merge(
                     )
                 reached = abs(gain - lost) / below if below > 0 else 0.0
                 if imprecise and not should_stop(lines.flag):
-                    reached = _merit_if_merged(traits, lines, other, a, b)
+                    reached = _objective_if_merged(traits, lines, other, a, b)
                 if beats(reached, best):
                     best, best_a, best_b = reached, a, b
-            b = max(b + 1, scale)
+            b = max(b + 1, ordinals)
     return best, best_a, best_b

@@ -22,35 +22,34 @@ def feasible_grouping(core: Core, nodes: int = 400_000) -> Grouping | None:
         return None
     if len(core.p) < core.p.shape[1]:
         core = core.transposed()
-    ranked = core.traits.ordinal
+    ordinal_measure = core.traits.ordinal
     least_col = np.array([max(core.min_col_share, core.rows.fewest * core.min_cell)])
     trials = nodes // _CELLS_PER_COLUMN_TRIAL if core.min_cell else 1
-    partitions = _partitions(core.cols, core.cols.mass[:, None], least_col, ranked, nodes)
+    partitions = _partitions(core.cols, core.cols.mass[:, None], least_col, ordinal_measure, nodes)
     for cols in islice(partitions, trials):
         cells = core.p @ (cols[:, None] == np.arange(cols.max() + 1))
         least = np.array([core.min_row_share, *[core.min_cell] * cells.shape[1]])
         loads = np.column_stack([core.rows.mass, cells])
-        for rows in _partitions(core.rows, loads, least, ranked, nodes):
+        for rows in _partitions(core.rows, loads, least, ordinal_measure, nodes):
             return core.solution(rows, cols)
     return None
 
 
 def _partitions(
-    axis: Axis, loads: Floats, least: Floats, ranked: bool, nodes: int
+    axis: Axis, loads: Floats, least: Floats, ordinal_measure: bool, nodes: int
 ) -> Iterator[Ints]:
     """Partitions in which every group's loads reach `least`."""
     atoms = len(loads)
-    order = np.arange(atoms)
-    order[axis.scale :] = axis.scale + np.argsort(-axis.mass[axis.scale :], kind="stable")
+    order = axis.placing_order()
     place = np.argsort(order)
     loads = np.ascontiguousarray(loads[order])
-    axis = axis._replace(apart=place[axis.apart])
+    axis = axis._replace(cannot_link=place[axis.cannot_link])
     rest = np.vstack([loads[::-1].cumsum(0)[::-1], np.zeros_like(least)])
     filled = np.zeros((axis.most, len(least)))
     saved = np.empty_like(loads)
     path = np.zeros((4, atoms + 1), dtype=np.int64)
     state = np.array([0, nodes + atoms * axis.fewest])
-    openers = axis.scale if ranked else atoms
+    openers = axis.ordinals if ordinal_measure else atoms
     while _advance(axis, openers, loads, rest, least, filled, saved, path, state):
         yield path[0, place]
 
@@ -76,14 +75,19 @@ def _advance(
     while atom >= 0 and state[1] > 0:
         state[1] -= 1
         used = opened[atom]
-        first = max(used - 1, 0) if atom < axis.scale else 0
+        first = max(used - 1, 0) if atom < axis.ordinals else 0
         last = used if used < axis.most and atom < openers else used - 1
         if tried[atom]:
             for load in range(len(least)):
                 filled[group[atom], load] = saved[atom, load]
         else:
             favorite[atom] = _neediest(
-                filled, least, first, used, last == used and used < axis.fewest, atom < axis.scale
+                filled,
+                least,
+                first,
+                used,
+                last == used and used < axis.fewest,
+                atom < axis.ordinals,
             )
         if tried[atom] > last - first:
             tried[atom] = 0
@@ -101,8 +105,8 @@ def _advance(
             for other in range(used if least[load] else 0):
                 lacking += max(least[load] - filled[other, load], 0.0)
             viable &= lacking <= rest[atom + 1, load]
-        for pair in range(len(axis.apart)):
-            a, b = axis.apart[pair, 0], axis.apart[pair, 1]
+        for pair in range(len(axis.cannot_link)):
+            a, b = axis.cannot_link[pair, 0], axis.cannot_link[pair, 1]
             viable &= max(a, b) != atom or group[a] != group[b]
         if viable and atom + 1 == len(loads):
             state[0] = atom
@@ -113,12 +117,12 @@ def _advance(
 
 @lean_kernel
 def _neediest(
-    filled: Floats, least: Floats, first: int, used: int, needs_more: bool, in_scale: bool
+    filled: Floats, least: Floats, first: int, used: int, needs_more: bool, is_ordinal: bool
 ) -> int:
-    """The group to try first. A scale must fill a group before it opens the next."""
+    """The group to try first. An ordinal side must fill a group before it opens the next."""
     neediest, most_lacking = first, 0.0
     for group in range(first, used):
         for load in range(len(least)):
             if least[load] - filled[group, load] > most_lacking:
                 neediest, most_lacking = group, least[load] - filled[group, load]
-    return used if needs_more and not (in_scale and most_lacking) else neediest
+    return used if needs_more and not (is_ordinal and most_lacking) else neediest

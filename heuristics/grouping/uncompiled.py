@@ -84,8 +84,8 @@ def allowed_merges(axis: Axis, groups: Ints) -> Bools:
     """Whether each group may merge with each later one."""
     numbers = np.arange(groups.max() + 1)
     lower, upper = numbers[:, None], numbers
-    scale = groups[: axis.scale].max(initial=-1) + 1
-    allowed: Bools = (upper > lower) & ((upper >= scale) | (upper == lower + 1))
-    first, second = groups[axis.apart.T]
+    ordinals = groups[: axis.ordinals].max(initial=-1) + 1
+    allowed: Bools = (upper > lower) & ((upper >= ordinals) | (upper == lower + 1))
+    first, second = groups[axis.cannot_link.T]
     allowed[first, second] = allowed[second, first] = False
     return allowed

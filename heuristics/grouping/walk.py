@@ -50,13 +50,13 @@ def walk(
 
 
 def _moved(axis: Axis, groups: Ints, atom: int, random: np.random.Generator) -> Ints:
-    """The atom in another group. On a scale it takes along all up to one end of its group."""
+    """The atom in another group. On an ordinal side it takes along one end of its group."""
     groups, new = groups.copy(), groups.max() + 1
-    if atom >= axis.scale:
+    if atom >= axis.ordinals:
         groups[atom] = random.integers(new + 1)
     else:
         way = random.choice([-1, 1])
-        ahead = groups[: axis.scale][atom::way]
+        ahead = groups[: axis.ordinals][atom::way]
         run = np.count_nonzero(ahead == ahead[0])
         ahead[:run] = ahead[run] if run < len(ahead) and random.random() < 0.6 else new
     return np.unique(groups, return_inverse=True)[1]
@@ -74,7 +74,7 @@ def _rank(problem: AssociationProblem[Any], groups: list[Ints]) -> tuple[float, 
     for axis, each in zip(axes_of(problem), groups, strict=True):
         count = int(each.max()) + 1
         violation += max(axis.fewest - count, count - axis.most, 0)
-        violation += int(np.equal(*each[axis.apart.T]).sum())
+        violation += int(np.equal(*each[axis.cannot_link.T]).sum())
     margins = shares.sum(1)
     if problem.share_binds_cols:
         margins = np.concatenate([shares.sum(0), margins])

@@ -155,7 +155,7 @@ class CrossedProblem(AssociationProblem[CrossedGrouping]):
     def _merged_shares(self, solution: CrossedGrouping) -> Floats:
         rows, cols = self.numbered(solution)
         for side, groups in zip([*self.sides, self.cols], [*rows, cols], strict=True):
-            side.check(groups, ranked=False)
+            side.check(groups, ordinal_measure=False)
         shares = merge_table(self.shares, self.rows_of(rows)[0], cols)
         if not self.shape.fewest <= len(shares) <= (self.shape.most or len(shares)):
             raise InvalidSolutionError(f"the merged table may not have {len(shares)} rows")

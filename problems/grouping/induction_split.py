@@ -190,7 +190,7 @@ class SplitProblem(Problem[Split]):
     def _gaps(self, solution: Split) -> list[tuple[float, float]]:
         """The numbers on either side of each cut."""
         tally, two_way = self.tallies[solution.predictor], self.two_way(solution.predictor)
-        scale = two_way.rows.in_scale
+        scale = two_way.rows.is_ordinal
         positions = self.question.predictors[solution.predictor].positions
         steps = np.flatnonzero(np.diff(two_way.numbered(solution.grouping).rows[scale]))
         below, above = positions[tally.last[scale][steps]], positions[tally.first[scale][steps + 1]]

@@ -35,7 +35,7 @@ class Rules:
 class Side:
     """The categories that have cases. `kept` indexes them in the variable's values.
 
-    `in_scale` marks those that merge only with their neighbors. `together` and `apart` hold pairs.
+    `is_ordinal` marks those that merge only with neighbors. `together` and `apart` hold pairs.
     """
 
     def __init__(self, kind: str, variable: Variable, has_cases: Bools, rules: Rules) -> None:
@@ -54,9 +54,9 @@ class Side:
         self.most = min(size, rules.most or size)
         self.together = self._pairs(rules.together)
         self.apart = self._pairs(rules.apart)
-        self.in_scale = np.full(size, rules.ordinal)
+        self.is_ordinal = np.full(size, rules.ordinal)
         if rules.ordinal and not rules.unmerged:
-            self.in_scale[self._floating(rules.floating)] = False
+            self.is_ordinal[self._floating(rules.floating)] = False
         if len(self.floating) > MOST_FLOATING:
             raise InputError(f"at most {MOST_FLOATING} {kind}s may float")
 
@@ -65,18 +65,18 @@ class Side:
 
     @property
     def floating(self) -> list[Label]:
-        return [self.labels[i] for i in np.flatnonzero(~self.in_scale)] if self.ordinal else []
+        return [self.labels[i] for i in np.flatnonzero(~self.is_ordinal)] if self.ordinal else []
 
     def numbered(self, groups: Any) -> Ints:
-        """Group numbers from 0, in the order of the scale and then of first appearance."""
+        """Group numbers from 0, in the order of the ordinal categories and then of first appearance."""
         given = np.asarray(groups)
         if given.shape != (len(self),) or given.dtype.kind not in "iub":
             raise InvalidSolutionError(f"each of the {counted(len(self), self.kind)} needs a group")
-        order = dict.fromkeys(given[self.in_scale].tolist() + given.tolist())
+        order = dict.fromkeys(given[self.is_ordinal].tolist() + given.tolist())
         number = {group: index for index, group in enumerate(order)}
         return np.array([number[group] for group in given.tolist()], dtype=np.int64)
 
-    def check(self, groups: Ints, ranked: bool) -> None:
+    def check(self, groups: Ints, ordinal_measure: bool) -> None:
         """Check `numbered` groups against the rules."""
         count = int(groups.max()) + 1
         if not self.fewest <= count <= self.most:
@@ -84,10 +84,10 @@ class Side:
                 f"there must be {self.fewest} to {self.most} {self.kind} groups, not {count}"
             )
         if self.ordinal:
-            scale = groups[self.in_scale]
-            if (scale[1:] < scale[:-1]).any():
+            in_order = groups[self.is_ordinal]
+            if (in_order[1:] < in_order[:-1]).any():
                 raise InvalidSolutionError(f"only neighbors merge among ordinal {self.kind}s")
-            if ranked and scale.max(initial=-1) + 1 < count:
+            if ordinal_measure and in_order.max(initial=-1) + 1 < count:
                 raise InvalidSolutionError("a group of floating categories alone has no rank")
         for pairs, joined in ((self.together, True), (self.apart, False)):
             for first, second in pairs:

@@ -14,26 +14,31 @@ from gapless.problems.grouping.side import Side
 
 
 class Axis(NamedTuple):
-    """The atoms of one side. The first `scale` are in order, and merge only with neighbors.
+    """The atoms of one side. The first `ordinals` are in order, and merge only with neighbors.
 
-    `apart` lists the pairs that may not share a group. If `fewest > most`, nothing is feasible.
+    `cannot_link` lists the pairs that may not share a group. Nothing fits `fewest > most`.
     """
 
     atom_of: Ints
     mass: Floats
-    scale: int
+    ordinals: int
     fewest: int
     most: int
-    apart: Ints
+    cannot_link: Ints
 
     def merged(self, groups: Ints) -> "Axis":
-        """The side whose atoms are these groups, numbered from 0 with the scale first."""
+        """The side whose atoms are these groups, numbered from 0 with the ordinal atoms first."""
         mass = np.bincount(groups, self.mass).astype(float, copy=False)
-        apart = groups[self.apart]
-        torn = len(apart) and (apart[:, 0] == apart[:, 1]).any()
-        scale = int(groups[self.scale - 1]) + 1 if self.scale else 0
+        cannot_link = groups[self.cannot_link]
+        torn = len(cannot_link) and (cannot_link[:, 0] == cannot_link[:, 1]).any()
+        ordinals = int(groups[self.ordinals - 1]) + 1 if self.ordinals else 0
         most = 0 if torn else min(self.most, len(mass))
-        return Axis(groups[self.atom_of], mass, scale, self.fewest, most, apart)
+        return Axis(groups[self.atom_of], mass, ordinals, self.fewest, most, cannot_link)
+
+    def placing_order(self) -> Ints:
+        """The ordinal atoms in their order, then the others by falling mass: those decide most."""
+        free = self.ordinals + np.argsort(-self.mass[self.ordinals :], kind="stable")
+        return np.concatenate([np.arange(self.ordinals), free])
 
 
 class Core(NamedTuple):
@@ -80,14 +85,16 @@ class Core(NamedTuple):
     @property
     def constrained(self) -> bool:
         """Whether rules other than order and shape bind the groups."""
-        return bool(self.limits_sizes or len(self.rows.apart) or len(self.cols.apart))
+        return bool(self.limits_sizes or len(self.rows.cannot_link) or len(self.cols.cannot_link))
 
 
 def axis_of(side: Side, shares: Floats) -> Axis:
-    order = np.argsort(~side.in_scale, kind="stable")
+    order = np.argsort(~side.is_ordinal, kind="stable")
     place = order.argsort()
-    apart = place[np.array(side.apart, dtype=np.int64).reshape(-1, 2)]
-    axis = Axis(place, shares[order], int(side.in_scale.sum()), side.fewest, side.most, apart)
+    cannot_link = place[np.array(side.apart, dtype=np.int64).reshape(-1, 2)]
+    axis = Axis(
+        place, shares[order], int(side.is_ordinal.sum()), side.fewest, side.most, cannot_link
+    )
     return axis.merged(side.numbered(_bound_together(side))[order]) if side.together else axis
 
 
@@ -96,9 +103,9 @@ def _bound_together(side: Side) -> Ints:
     atom = np.arange(len(side))
     for first, second in side.together:
         atom[atom == atom[second]] = atom[first]
-        # On a scale, two categories share a group only with all that lie between them.
-        ends = np.flatnonzero((atom == atom[first]) & side.in_scale)
+        # On an ordinal side, two categories share a group only with all that lie between them.
+        ends = np.flatnonzero((atom == atom[first]) & side.is_ordinal)
         if len(ends):
             between = slice(ends[0], ends[-1])
-            atom[np.isin(atom, atom[between][side.in_scale[between]])] = atom[first]
+            atom[np.isin(atom, atom[between][side.is_ordinal[between]])] = atom[first]
     return atom

@@ -35,10 +35,10 @@ def _most_row_groups(core: Core) -> int:
 def most_groups(axis: Axis, loads: Floats, least: float) -> int:
     """A bound on the groups of an axis, when the loads of each one's atoms must reach `least`."""
     most = min(axis.most, _most_bins(loads, least))
-    if axis.scale:
+    if axis.ordinals:
         # A floating atom can complete only one group.
-        floating = len(loads) - axis.scale
-        most = min(most, _most_intervals(loads[: axis.scale], least) + floating)
+        floating = len(loads) - axis.ordinals
+        most = min(most, _most_intervals(loads[: axis.ordinals], least) + floating)
     return most
 
 

@@ -1,6 +1,6 @@
 """The measures as kernels compute them: a gain over a divisor, both of which add up.
 
-The quotient is the merit: the measure itself, or its square for Tschuprow's t and Cramer's v.
+The quotient is the objective: the measure itself, or its square for Tschuprow's t and Cramer's v.
 """
 
 import math
@@ -45,6 +45,12 @@ def group_spread(traits: Traits, share: float, others: float) -> float:
 
 
 @kernel
+def spread_of(traits: Traits, share: float) -> float:
+    """The same, where `others` is not at hand. It loses digits if `share` is near 1."""
+    return group_spread(traits, share, max(1 - share, 0.0))
+
+
+@kernel
 def side_spread(traits: Traits, mass: Floats, groups: int) -> float:
     """The spread of the first `groups` masses, exact even when one holds nearly everything."""
     spread, largest, others = 0.0, 0.0, 0.0
@@ -67,7 +73,7 @@ def divisor(
     col_spread: float,
     untied: float,
 ) -> float:
-    """For ranked measures the gain is concordant minus discordant pairs, and `untied` their sum."""
+    """For ordinal measures the gain is concordant less discordant pairs, and `untied` their sum."""
     if flipped:
         row_spread, col_spread = col_spread, row_spread
     if traits.over_mean_freedom:
@@ -86,7 +92,7 @@ def divisor(
 
 
 @kernel
-def merit(
+def objective(
     traits: Traits,
     flipped: bool,
     gain: float,
@@ -101,14 +107,14 @@ def merit(
 
 
 @kernel
-def beats(merit: float, other: float) -> bool:
-    """Whether a merit is higher by more than rounding."""
-    return merit > other + 1e-12 * abs(other) + 1e-22
+def beats(objective: float, other: float) -> bool:
+    """Whether an objective is higher by more than rounding."""
+    return objective > other + 1e-12 * abs(other) + 1e-22
 
 
-def merit_of(traits: Traits, value: float) -> float:
+def objective_of(traits: Traits, value: float) -> float:
     return value * abs(value) if traits.phi2 else value
 
 
-def value_of(traits: Traits, merit: float) -> float:
-    return math.sqrt(max(merit, 0)) if traits.phi2 else max(merit, 0)
+def value_of(traits: Traits, objective: float) -> float:
+    return math.sqrt(max(objective, 0)) if traits.phi2 else max(objective, 0)

@@ -39,7 +39,7 @@ def core_of(problem: GroupingProblem) -> Core:
     shares, traits = problem.shares, problem.measure.traits
     rows, cols = axis_of(problem.rows, shares.sum(1)), axis_of(problem.cols, shares.sum(0))
     if traits.ordinal:
-        rows, cols = (axis._replace(most=min(axis.most, axis.scale)) for axis in (rows, cols))
+        rows, cols = (axis._replace(most=min(axis.most, axis.ordinals)) for axis in (rows, cols))
     p = merge_table(shares, rows.atom_of, cols.atom_of)
     core = Core(p, rows, cols, traits, *_limits(problem))
     return core._replace(rows=rows._replace(most=0)) if lacks_cases(core) else core

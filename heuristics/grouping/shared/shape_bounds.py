@@ -47,7 +47,7 @@ def candidate_shapes(core: Core) -> Bools:
 
 def _may_pool(axis: Axis) -> bool:
     """Whether all groups but any one may be merged."""
-    return axis.fewest == 2 and not axis.scale and not len(axis.apart)
+    return axis.fewest == 2 and not axis.ordinals and not len(axis.cannot_link)
 
 
 def shape_divisors(core: Core) -> Floats:
@@ -63,8 +63,8 @@ def shape_divisors(core: Core) -> Floats:
     return 1 - 1 / least if core.traits.over_most_pairs else np.zeros_like(least)
 
 
-def unit_ceilings(core: Core) -> Floats:
-    """1 for each candidate shape, which no merit exceeds, and minus infinity for the others."""
+def unit_bounds(core: Core) -> Floats:
+    """1 for each candidate shape, which no objective exceeds, and minus infinity for the others."""
     return np.where(candidate_shapes(core), 1.0, -np.inf)
 
 
@@ -86,8 +86,8 @@ def most_phi2(residuals: Floats, *, rough: bool = False) -> Floats:
     return bounds
 
 
-def spectral_ceilings(core: Core, *, rough: bool = False) -> Floats:
-    """A bound on the merit of each candidate shape, and minus infinity for the others.
+def spectral_bounds(core: Core, *, rough: bool = False) -> Floats:
+    """A bound on the objective of each candidate shape, and minus infinity for the others.
 
     Goodman-Kruskal tau is a mean of phi2 over tables with two columns, so it is at most the
     first squared singular value, s. A column group of share C has chi-squared
@@ -96,7 +96,7 @@ def spectral_ceilings(core: Core, *, rough: bool = False) -> Floats:
     """
     shapes = candidate_shapes(core)
     if core.traits.ordinal or not shapes.any():
-        return unit_ceilings(core)
+        return unit_bounds(core)
     phi2 = most_phi2(standardized_residuals(core.p), rough=rough)
     if core.traits.information:
         least = max(core.cols.mass.min(), core.min_col_share)

@@ -1,7 +1,7 @@
 import pytest
 from brute_force.crossed import Case
 
-from gapless.exact.grouping import crossed
+from gapless.exact.grouping.crossed import search
 from gapless.problems.budget import Budget
 from gapless.solving.solve import solve
 
@@ -33,7 +33,7 @@ def test_exhaustion_matches_brute_force(seed):
 @pytest.mark.parametrize("seed", range(100, 120))
 @pytest.mark.parametrize("threshold", ["_TWO_WAY_COST", "_MANY_CELLS"])
 def test_the_paths_for_large_inputs_match_brute_force(seed, threshold, monkeypatch):
-    monkeypatch.setattr(crossed, threshold, 1e-9)
+    monkeypatch.setattr(search, threshold, 1e-9)
     case = Case(seed)
     assert_matches(solved(case), case.optimum())
 

@@ -9,7 +9,9 @@ import pytest
 from brute_force import crossed
 from brute_force.grouping import groupings, random_problem, table_of
 
-from gapless.exact.grouping import block_sums
+from gapless.commands.group_frontier import solve_shapes
+from gapless.commands.group_permutations import permutation_test
+from gapless.exact.grouping.by_blocks import own_measure
 from gapless.exact.grouping.search import exceeds
 from gapless.instances.generators.grouping import noise
 from gapless.problems.budget import Budget
@@ -19,8 +21,6 @@ from gapless.problems.grouping.measure import Measure
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.side import Rules
 from gapless.problems.incumbent import Incumbent
-from gapless.solving.frontier import solve_shapes
-from gapless.solving.permutations import permutation_test
 from gapless.solving.solve import solve
 
 
@@ -152,7 +152,7 @@ def test_a_sum_is_proven_past_the_reach_of_exhaustion(size, ordinal):
 
 
 def test_a_sum_with_too_many_blocks_is_exhausted(monkeypatch):
-    monkeypatch.setattr(block_sums, "MOST_CALLS", 0)
+    monkeypatch.setattr(own_measure, "MOST_CALLS", 0)
     problem, optimum = solved(0, TSCHUPROW)
     assert_proves(run(problem, exact="search"), optimum)
 

@@ -18,7 +18,8 @@ from brute_force.grouping import (
 )
 
 import gapless
-from gapless.exact.grouping import by_shape, completing, scores, search, steps
+from gapless.exact.grouping import search, steps
+from gapless.exact.grouping.by_shape import completion, group_scores, race
 from gapless.problems.budget import Budget
 from gapless.problems.errors import InputError
 from gapless.problems.grouping.problem import GroupingProblem
@@ -62,8 +63,8 @@ def in_tiny_steps(monkeypatch):
     """Makes small tables take the paths of large ones, with no help from the local search."""
     monkeypatch.setattr(search, "_improve", lambda *_: iter(()))
     monkeypatch.setattr(steps, "QUANTUM", 300)
-    monkeypatch.setattr(scores, "_FEW_ROWS", 0)
-    monkeypatch.setattr(by_shape, "_FEW_PARTITIONS", 0.5)
+    monkeypatch.setattr(group_scores, "_FEW_ROWS", 0)
+    monkeypatch.setattr(race, "_FEW_PARTITIONS", 0.5)
 
 
 @pytest.mark.parametrize("name", MEASURES)
@@ -80,9 +81,9 @@ def test_solvers_match_exact_arithmetic(name, exact, count):
 def test_every_path_matches_exact_arithmetic(name, path, monkeypatch):
     monkeypatch.setattr(search, "MOST_GRID_BLOCKS", 0)
     if path == "peeled":
-        monkeypatch.setattr(by_shape, "FEW_COLUMNS", 0)
+        monkeypatch.setattr(race, "FEW_COLUMNS", 0)
     if path == "tall":
-        monkeypatch.setattr(completing, "TALL", 0)
+        monkeypatch.setattr(completion, "TALL", 0)
     for seed in range(24):
         problem, best = solved(seed, name)
         assert_proves(run(problem), best)

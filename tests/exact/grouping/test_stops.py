@@ -6,9 +6,10 @@ import pytest
 from brute_force.grouping import groupings, random_counts, random_rules, table_of
 
 import gapless
-from gapless.exact.grouping import steps, target
+from gapless.commands.group_frontier import solve_shapes
+from gapless.exact.grouping import dinkelbach, steps
+from gapless.exact.grouping.dinkelbach import Cutoff, follow
 from gapless.exact.grouping.steps import Step, in_parts
-from gapless.exact.grouping.target import Target, follow
 from gapless.heuristics.grouping.shared.margins import largest_shape
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.instances.generators.grouping import noise
@@ -16,7 +17,6 @@ from gapless.problems.budget import Budget
 from gapless.problems.grouping.core import Grouping
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.incumbent import Incumbent
-from gapless.solving.frontier import solve_shapes
 from gapless.solving.solve import solve
 
 
@@ -80,7 +80,7 @@ def test_no_time_at_all_leaves_the_spectral_bound(exact, size):
 
 
 def test_a_table_too_large_for_its_spectrum_keeps_a_rough_bound(monkeypatch):
-    monkeypatch.setattr(target, "SLOW_SPECTRUM_CELLS", 0)
+    monkeypatch.setattr(dinkelbach, "SLOW_SPECTRUM_CELLS", 0)
     counts = noise(rows=7, cols=7).counts
     stopped = gapless.group(counts, time_limit=0)
     assert stopped.exact.proof == "the phi2 of the whole table"
@@ -98,7 +98,7 @@ def test_a_stop_keeps_what_every_worker_has_just_found(monkeypatch):
             budget.stop("time")
         yield Step(1, found[part] if parts > 1 else None)
 
-    follow(in_parts(part_of, budget), np.ones(1), Target(problem, best), budget, "a search")
+    follow(in_parts(part_of, budget), np.ones(1), Cutoff(problem, best), budget, "a search")
     assert best.solution is found[1]
 
 

@@ -12,14 +12,15 @@ from brute_force.grouping import (
     table_of,
 )
 
-from gapless.exact.grouping import by_shape, completing, scores, search, steps
-from gapless.exact.grouping.cpsat import export
+from gapless.exact.grouping import search, steps
+from gapless.exact.grouping.by_blocks.cpsat import export
+from gapless.exact.grouping.by_shape import completion, group_scores, race
+from gapless.exact.grouping.by_shape.fincke_pohst import enumeration_for, factorize, next_subset
+from gapless.exact.grouping.by_shape.lagrangian import may_exceed
 from gapless.exact.grouping.partitions import partitions_of
-from gapless.exact.grouping.prices import may_exceed
-from gapless.exact.grouping.sphere import decoder_for, factorize, next_subset
 from gapless.heuristics.grouping.shared.objective import value_of
 from gapless.heuristics.grouping.shared.posing import core_of
-from gapless.heuristics.grouping.shared.shape_bounds import spectral_ceilings
+from gapless.heuristics.grouping.shared.shape_bounds import spectral_bounds
 from gapless.instances.generators.grouping import noise
 from gapless.problems.budget import Budget
 from gapless.problems.errors import InputError
@@ -55,10 +56,10 @@ def listing(request, monkeypatch):
     if request.param != "listed":
         monkeypatch.setattr(steps, "QUANTUM", 300)
         monkeypatch.setattr(search, "MOST_GRID_BLOCKS", 0)
-        monkeypatch.setattr(scores, "_FEW_ROWS", 0)
-        monkeypatch.setattr(by_shape, "_FEW_PARTITIONS", 0.5)
+        monkeypatch.setattr(group_scores, "_FEW_ROWS", 0)
+        monkeypatch.setattr(race, "_FEW_PARTITIONS", 0.5)
     if request.param == "peeled":
-        monkeypatch.setattr(by_shape, "FEW_COLUMNS", 0)
+        monkeypatch.setattr(race, "FEW_COLUMNS", 0)
 
 
 @pytest.mark.parametrize("measure", MEASURES)
@@ -79,8 +80,8 @@ def test_every_listing_matches_brute_force(measure, listing):
 @pytest.mark.parametrize("ordinal", [(False, False), (False, True), (True, True)])
 def test_workers_share_out_the_whole_search(ordinal, monkeypatch):
     monkeypatch.setattr(search, "_improve", lambda *_: iter(()))
-    monkeypatch.setattr(by_shape, "_FEW_PARTITIONS", 0.5)
-    monkeypatch.setattr(by_shape, "FEW_COLUMNS", 0)
+    monkeypatch.setattr(race, "_FEW_PARTITIONS", 0.5)
+    monkeypatch.setattr(race, "FEW_COLUMNS", 0)
     monkeypatch.setattr(steps, "QUANTUM", 2000)
     for seed in range(3):
         rules = [Rules(ordinal=side, fewest=3, most=4) for side in ordinal]
@@ -100,7 +101,7 @@ def test_tall_tables_under_a_least_share(measure, listing):
 
 @pytest.mark.parametrize("measure", ["tschuprow", "cramer"])
 def test_the_bounds_for_tall_tables_keep_the_optimum(measure, listing, monkeypatch):
-    monkeypatch.setattr(completing, "TALL", 0)
+    monkeypatch.setattr(completion, "TALL", 0)
     for seed in SEEDS:
         problem, best = solved(seed, measure)
         assert_proves(run(problem), best)
@@ -153,27 +154,28 @@ def test_a_stopped_solver_brackets_the_optimum(measure, exact, monkeypatch):
 
 
 @pytest.mark.parametrize("measure", BLOCK_MEASURES)
-def test_no_grouping_exceeds_its_shapes_ceiling(measure):
+def test_no_grouping_exceeds_its_shapes_upper_bound(measure):
     for seed in SEEDS[:9:3]:
         problem, _ = solved(seed, measure)
-        ceilings = spectral_ceilings(core_of(problem))
+        upper_bounds = spectral_bounds(core_of(problem))
         for rows, cols, value in groupings(problem):
-            if (ceiling := ceilings[len(rows), len(cols)]) >= 0:
-                assert value <= value_of(problem.measure.traits, ceiling) + 1e-9
+            if (upper_bound := upper_bounds[len(rows), len(cols)]) >= 0:
+                assert value <= value_of(problem.measure.traits, upper_bound) + 1e-9
 
 
-def test_the_decoder_finds_exactly_the_subsets_inside_the_sphere():
+def test_the_enumeration_finds_exactly_the_subsets_inside_the_sphere():
     size, constant = 11, -12.0
     form = np.triu(np.random.default_rng(0).normal(size=(size + 1, size + 1)), 1)
     form += form.T
     signs = 2.0 * (np.arange(1, 2 << size, 2)[:, None] >> np.arange(size + 1) & 1) - 1
     expected = {tuple(s) for s in signs if constant + s @ form @ s >= 0}
-    decoder = decoder_for(1, size)
-    decoder.factor[0], decoder.most[0] = form, np.inf
-    factorize(decoder, 0, size, constant)
+    enumeration = enumeration_for(1, size)
+    enumeration.factor[0] = form
+    enumeration.most_inside[0] = enumeration.most_outside[0] = enumeration.most_members[0] = np.inf
+    factorize(enumeration, 0, size, constant)
     found = set()
-    while next_subset(decoder, 0, size, False, 0, 1, 10**9)[0]:
-        found.add(tuple(decoder.sign[0, : size + 1]))
+    while next_subset(enumeration, 0, size, False, 0, 1, 10**9)[0]:
+        found.add(tuple(enumeration.sign[0, : size + 1]))
     assert found == expected
 
 

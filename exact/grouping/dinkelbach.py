@@ -1,12 +1,16 @@
-"""What a search has to beat, and the reporting of what it finds and proves."""
+"""The Dinkelbach test: does some grouping's gain exceed the cutoff times its divisor?
+
+The objective is a ratio, but that question is linear. Each solution found raises the cutoff, and a
+test that finds none proves an upper bound. This file holds the cutoff, and reports such bounds.
+"""
 
 from dataclasses import dataclass
 
 from gapless.exact.grouping.steps import Steps
 from gapless.heuristics.grouping.reach import feasible_grouping
-from gapless.heuristics.grouping.shared.objective import merit_of, value_of
+from gapless.heuristics.grouping.shared.objective import objective_of, value_of
 from gapless.heuristics.grouping.shared.posing import core_of
-from gapless.heuristics.grouping.shared.shape_bounds import SLOW_SPECTRUM_CELLS, spectral_ceilings
+from gapless.heuristics.grouping.shared.shape_bounds import SLOW_SPECTRUM_CELLS, spectral_bounds
 from gapless.problems.budget import Budget
 from gapless.problems.data import Floats
 from gapless.problems.grouping.core import Grouping
@@ -19,22 +23,22 @@ _SLOW_START_CELLS = 10_000
 
 
 @dataclass
-class Target:
-    """The best value so far or, in order to prove a bound, a higher `floor`."""
+class Cutoff:
+    """The best value so far or, in order to prove a bound, the higher value `at_least`."""
 
     problem: GroupingProblem
     best: Incumbent[Grouping]
-    floor: float = -1.0
+    at_least: float = -1.0
 
     @property
     def value(self) -> float:
         """Negative while any feasible grouping would do."""
         found = self.best.cutoff
-        return self.floor if found is None else max(self.floor, found + MARGIN)
+        return self.at_least if found is None else max(self.at_least, found + MARGIN)
 
     @property
-    def merit(self) -> float:
-        return merit_of(self.problem.measure.traits, self.value)
+    def objective(self) -> float:
+        return objective_of(self.problem.measure.traits, self.value)
 
 
 def offer_a_start(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
@@ -44,34 +48,34 @@ def offer_a_start(problem: GroupingProblem, best: Incumbent[Grouping], budget: B
         best.offer(start)
 
 
-def report(ceilings: Floats, target: Target, proof: str) -> None:
-    """Prove the highest of the ceilings."""
-    best, highest = target.best, float(ceilings.max())
+def report(upper_bounds: Floats, cutoff: Cutoff, proof: str) -> None:
+    """Prove the highest of the upper bounds."""
+    best, highest = cutoff.best, float(upper_bounds.max())
     if highest < 0:
         best.prove_exhausted(proof)
     else:
-        bound = value_of(target.problem.measure.traits, highest)
+        bound = value_of(cutoff.problem.measure.traits, highest)
         best.prove(max(bound, best.cutoff or 0), proof)
 
 
-def first_ceilings(target: Target, budget: Budget) -> Floats:
+def free_bounds(cutoff: Cutoff, budget: Budget) -> Floats:
     """Prove and return the bounds that take no search, even after a stop."""
 
     def proven(proof: str, rough: bool) -> Floats:
-        ceilings = spectral_ceilings(core_of(target.problem), rough=rough)
-        report(ceilings, target, proof if ceilings.max() >= 0 else "the constraints")
-        return ceilings
+        upper_bounds = spectral_bounds(core_of(cutoff.problem), rough=rough)
+        report(upper_bounds, cutoff, proof if upper_bounds.max() >= 0 else "the constraints")
+        return upper_bounds
 
-    if target.problem.size > SLOW_SPECTRUM_CELLS:
-        ceilings = proven("the phi2 of the whole table", rough=True)
+    if cutoff.problem.size > SLOW_SPECTRUM_CELLS:
+        upper_bounds = proven("the phi2 of the whole table", rough=True)
         if budget.stopped:
-            return ceilings
+            return upper_bounds
     return proven("the singular values", rough=False)
 
 
-def follow(search: Steps, ceilings: Floats, target: Target, budget: Budget, proof: str) -> None:
-    """Run a search that lowers the ceilings, and report its solutions and bounds as they come."""
-    best = target.best
+def follow(search: Steps, upper_bounds: Floats, cutoff: Cutoff, budget: Budget, proof: str) -> None:
+    """Run a search that lowers the upper bounds, and report solutions and bounds as they come."""
+    best = cutoff.best
     if best.closed or budget.expired():
         return
     unreported = 0.0
@@ -81,7 +85,7 @@ def follow(search: Steps, ceilings: Floats, target: Target, budget: Budget, proo
         # A kernel that was stopped leaves no valid answer, so the search may not go on from it.
         if best.closed or budget.expired():
             break
-        if (unreported := unreported + step.effort) > 1e6 + 10 * ceilings.size:
-            report(ceilings, target, proof)
+        if (unreported := unreported + step.effort) > 1e6 + 10 * upper_bounds.size:
+            report(upper_bounds, cutoff, proof)
             unreported = 0.0
-    report(ceilings, target, proof)
+    report(upper_bounds, cutoff, proof)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gapless.exact.grouping import steps
-from gapless.exact.grouping.blocks import Blocks
+from gapless.exact.grouping.by_blocks.blocks import Blocks
 from gapless.exact.grouping.families import Intervals
 from gapless.exact.grouping.steps import Step, Steps, in_parts
 from gapless.heuristics.grouping.shared.atoms import Core
@@ -26,20 +26,20 @@ _ROUNDING = 1e-13
 class _Grid(NamedTuple):
     """`excess[J, I]` is a block's, and `ahead[m, j, I]` the credit for m groups from column j on.
 
-    `needs[k]` is what k row groups must exceed; if `open_ended`, its last entry holds for more
-    groups too. A `width` of 0 allows any number of column groups.
+    `gain_cutoffs[k]` is what k row groups must exceed; if `open_ended`, its last entry holds
+    for more groups too. A `width` of 0 allows any number of column groups.
     """
 
     excess: Floats
     ahead: Floats
     row_first: Ints
     col_first: Ints
-    needs: Floats
+    gain_cutoffs: Floats
     open_ended: bool
     width: int
 
 
-class _Walk(NamedTuple):
+class _CutStack(NamedTuple):
     """For each depth: its cut, the row intervals' excesses so far, and the row counts still open.
 
     `best[k, end]` is the most credit for k groups of the rows before `end`. The best solution so
@@ -59,7 +59,7 @@ class _Walk(NamedTuple):
 
 
 def decide_grid(
-    budget: Budget, blocks: Blocks, excess: Floats, needs: Floats, shapes: Bools
+    budget: Budget, blocks: Blocks, excess: Floats, gain_cutoffs: Floats, shapes: Bools
 ) -> Steps:
     rows, cols = blocks.rows, blocks.cols
     assert isinstance(rows, Intervals)
@@ -67,8 +67,8 @@ def decide_grid(
     widths = np.flatnonzero(shapes.any(0)).tolist()
     if not widths:
         return
-    needs = np.where(shapes, needs, np.inf)
-    any_width = len(widths) > 1 and (needs[:, 2:] == needs[:, 2:3]).all()
+    gain_cutoffs = np.where(shapes, gain_cutoffs, np.inf)
+    any_width = len(widths) > 1 and (gain_cutoffs[:, 2:] == gain_cutoffs[:, 2:3]).all()
     # Moving excess among the blocks of one column group changes no total. What the group has with
     # unmerged rows is spread evenly, so that the row intervals agree better on the cuts.
     unmerged = excess[:, rows.first[:-1]]
@@ -83,44 +83,46 @@ def decide_grid(
             ahead[left, start] = (groups + ahead[max(left - 1, 0), start + 1 :]).max(0)
         yield Step(len(ahead) * (groups.size + 3000))
     for width in [0] if any_width else widths:
-        grid = _Grid(excess, ahead, rows.first, cols.first, *_trimmed(needs[:, width or 2]), width)
+        grid = _Grid(
+            excess, ahead, rows.first, cols.first, *_trimmed(gain_cutoffs[:, width or 2]), width
+        )
         yield from in_parts(partial(_search, blocks.core, grid), budget)
         shapes[:, width or slice(None)] = False
 
 
-def _trimmed(needs: Floats) -> tuple[Floats, bool]:
-    """The needs up to where they stop changing, and whether more groups are possible."""
-    last = int(np.flatnonzero(needs != needs[-1])[-1])
-    open_ended = bool(needs[-1] < np.inf)
-    return needs[: last + 1 + open_ended].copy(), open_ended
+def _trimmed(gain_cutoffs: Floats) -> tuple[Floats, bool]:
+    """The cutoffs up to where they stop changing, and whether more groups are possible."""
+    last = int(np.flatnonzero(gain_cutoffs != gain_cutoffs[-1])[-1])
+    open_ended = bool(gain_cutoffs[-1] < np.inf)
+    return gain_cutoffs[: last + 1 + open_ended].copy(), open_ended
 
 
 def _search(core: Core, grid: _Grid, part: int, parts: int) -> Steps:
     (rows, cols), intervals = core.p.shape, grid.excess.shape[1]
     cuts, fewest, most = np.zeros((3, cols + 2), dtype=np.int64)
-    fewest[0], most[0] = np.isfinite(grid.needs).argmax(), len(grid.needs) - 1
-    walk = _Walk(
+    fewest[0], most[0] = np.isfinite(grid.gain_cutoffs).argmax(), len(grid.gain_cutoffs) - 1
+    stack = _CutStack(
         cuts,
         np.zeros((cols + 1, intervals)),
         fewest,
         most,
         np.empty(intervals),
-        np.empty((len(grid.needs), rows + 1)),
+        np.empty((len(grid.gain_cutoffs), rows + 1)),
         np.zeros(rows, dtype=np.int64),
         np.zeros(cols, dtype=np.int64),
         np.zeros(1),
         np.ones(1, dtype=np.int64),
     )
-    while walk.depth[0] > 0 and not walk.lead[0]:
-        effort = _branch(grid, walk, part, parts, steps.QUANTUM)
-        found = core.solution(walk.row_cuts.cumsum() - 1, walk.col_cuts.cumsum() - 1)
-        yield Step(effort, found if walk.lead[0] else None)
+    while stack.depth[0] > 0 and not stack.lead[0]:
+        effort = _branch(grid, stack, part, parts, steps.QUANTUM)
+        found = core.solution(stack.row_cuts.cumsum() - 1, stack.col_cuts.cumsum() - 1)
+        yield Step(effort, found if stack.lead[0] else None)
 
 
 @lean_kernel
-def _branch(grid: _Grid, walk: _Walk, part: int, parts: int, limit: int) -> int:
-    cuts, sums, credit, best = walk.cuts, walk.sums, walk.credit, walk.best
-    cols, depth, effort = len(grid.col_first) - 1, walk.depth[0], 0
+def _branch(grid: _Grid, stack: _CutStack, part: int, parts: int, limit: int) -> int:
+    cuts, sums, credit, best = stack.cuts, stack.sums, stack.credit, stack.best
+    cols, depth, effort = len(grid.col_first) - 1, stack.depth[0], 0
     while depth > 0 and effort < limit:
         cuts[depth] += 1
         start, end, left = cuts[depth - 1], cuts[depth], max(grid.width - depth, 0)
@@ -135,20 +137,20 @@ def _branch(grid: _Grid, walk: _Walk, part: int, parts: int, limit: int) -> int:
         for interval in range(len(credit)):
             sums[depth, interval] = sums[depth - 1, interval] + added[interval]
             credit[interval] = sums[depth, interval] + ahead[interval]
-        effort += _cut_rows(grid, walk, walk.fewest[depth - 1], walk.most[depth - 1])
+        effort += _cut_rows(grid, stack, stack.fewest[depth - 1], stack.most[depth - 1])
         fewest = most = 0
-        for k in range(walk.fewest[depth - 1], walk.most[depth - 1] + 1):
-            excess = best[k, -1] - grid.needs[k]
-            if end == cols and excess > walk.lead[0]:
-                walk.lead[0] = excess
-                _keep(grid, walk, depth, k)
-            elif end < cols and excess > walk.lead[0] - _ROUNDING:
+        for k in range(stack.fewest[depth - 1], stack.most[depth - 1] + 1):
+            excess = best[k, -1] - grid.gain_cutoffs[k]
+            if end == cols and excess > stack.lead[0]:
+                stack.lead[0] = excess
+                _keep(grid, stack, depth, k)
+            elif end < cols and excess > stack.lead[0] - _ROUNDING:
                 fewest, most = fewest or k, k
         if most:
-            walk.fewest[depth], walk.most[depth] = fewest, most
+            stack.fewest[depth], stack.most[depth] = fewest, most
             depth += 1
             cuts[depth] = end
-    walk.depth[0] = depth
+    stack.depth[0] = depth
     return effort
 
 
@@ -161,9 +163,9 @@ def _owner(cuts: Ints, depth: int, parts: int) -> int:
 
 
 @lean_kernel
-def _cut_rows(grid: _Grid, walk: _Walk, fewest: int, most: int) -> int:
-    """Fill `walk.best` wherever that can lead to `fewest` to `most` groups. Returns the effort."""
-    best, credit = walk.best, walk.credit
+def _cut_rows(grid: _Grid, stack: _CutStack, fewest: int, most: int) -> int:
+    """Fill `stack.best` wherever that can lead to `fewest` to `most` groups. Returns the effort."""
+    best, credit = stack.best, stack.credit
     top, rows = len(best) - 1, best.shape[1] - 1
     repeats = grid.open_ended and most == top
     for k in range(most + 1):
@@ -187,18 +189,18 @@ def _cut_rows(grid: _Grid, walk: _Walk, fewest: int, most: int) -> int:
 
 
 @lean_kernel
-def _keep(grid: _Grid, walk: _Walk, depth: int, k: int) -> None:
-    """Note the columns' cuts, and trace the rows' back through `walk.best`."""
-    best = walk.best
-    for col in range(len(walk.col_cuts)):
-        walk.col_cuts[col] = 0
+def _keep(grid: _Grid, stack: _CutStack, depth: int, k: int) -> None:
+    """Note the columns' cuts, and trace the rows' back through `stack.best`."""
+    best = stack.best
+    for col in range(len(stack.col_cuts)):
+        stack.col_cuts[col] = 0
     for level in range(depth):
-        walk.col_cuts[walk.cuts[level]] = 1
-    end = len(walk.row_cuts)
+        stack.col_cuts[stack.cuts[level]] = 1
+    end = len(stack.row_cuts)
     for start in range(end - 1, -1, -1):
-        credit = walk.credit[grid.row_first[start] + end - start - 1]
+        credit = stack.credit[grid.row_first[start] + end - start - 1]
         fewer = best[k - 1, start] + credit == best[k, end]
         same = grid.open_ended and k == len(best) - 1 and best[k, start] + credit == best[k, end]
-        walk.row_cuts[start] = fewer or same
+        stack.row_cuts[start] = fewer or same
         if fewer or same:
             end, k = start, k - fewer

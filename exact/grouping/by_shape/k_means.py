@@ -136,17 +136,22 @@ def _two_by_two_bound(core: Core, search: Clustering, placed: int) -> float:
 
 @lean_kernel
 def next_clustering(
-    core: Core, search: Clustering, needs: Floats, fewest: int, limit: int
+    core: Core, search: Clustering, gain_cutoffs: Floats, fewest: int, limit: int
 ) -> tuple[int, int]:
-    """Move to the next grouping into k >= `fewest` groups whose gain exceeds `needs[k]`.
+    """Move to the next grouping into k >= `fewest` groups whose gain exceeds `gain_cutoffs[k]`.
 
     Returns k, or 0 at a pause and at the end, and the effort. Placing a row never raises the
-    gain and `needs` never falls, so `kept` bounds all that lies below a node.
+    gain and `gain_cutoffs` never falls, so `kept` bounds all that lies below a node.
     """
     points, sums, saved, least = search.points, search.sums, search.saved, search.least
-    group, opened, kept, apart = search.group, search.opened, search.kept, core.rows.apart
+    group, opened, kept, cannot_link = (
+        search.group,
+        search.opened,
+        search.kept,
+        core.rows.cannot_link,
+    )
     col_mass, place, rest = search.col_mass, search.place, search.rest
-    atoms, width, most = len(core.p), len(col_mass), len(needs) - 1
+    atoms, width, most = len(core.p), len(col_mass), len(gain_cutoffs) - 1
     constrained = core.min_row_share > 0 or core.min_cell > 0
     two_by_two = width == most == 2 and max(core.min_row_share, core.min_cell) > 1e-6
     depth, effort, found = search.depth[0], 0, 0
@@ -172,7 +177,7 @@ def next_clustering(
         sums[chosen, width + 1] = gain
         used = opened[depth + 1] = max(used, chosen + 1)
         effort += 4 * width + 10
-        if kept[depth + 1] <= needs[max(used, fewest)]:
+        if kept[depth + 1] <= gain_cutoffs[max(used, fewest)]:
             continue
         feasible = True
         for at in range(width + 1 if constrained else 0):
@@ -181,11 +186,11 @@ def next_clustering(
                 lacking += max(least[at] - sums[other, at], 0.0)
             feasible &= lacking <= rest[depth + 1, at]
             effort += used
-        for pair in range(len(apart)):
-            first, second = place[apart[pair, 0]], place[apart[pair, 1]]
+        for pair in range(len(cannot_link)):
+            first, second = place[cannot_link[pair, 0]], place[cannot_link[pair, 1]]
             feasible &= max(first, second) != depth or group[first] != group[second]
         if feasible and two_by_two and depth + 1 < atoms:
-            feasible = _two_by_two_bound(core, search, depth + 1) > needs[2] - 1e-14
+            feasible = _two_by_two_bound(core, search, depth + 1) > gain_cutoffs[2] - 1e-14
             effort += 40 * atoms
         if feasible and depth + 1 == atoms:
             found = used

@@ -6,13 +6,13 @@ from itertools import combinations, islice, product
 
 import numpy as np
 
-from gapless.exact.grouping.crossed_kernel import search_targets
-from gapless.exact.grouping.crossed_layout import Goal, Layout
-from gapless.exact.grouping.one_by_one import score_each
-from gapless.exact.grouping.partitions import partition_counts, partitions
+from gapless.exact.grouping.crossed.branch_and_bound import search_targets
+from gapless.exact.grouping.crossed.layout import Goal, Layout
+from gapless.exact.grouping.exhaustive.one_by_one import score_each
+from gapless.exact.grouping.partitions import feasible_among, partition_counts, partitions
 from gapless.exact.grouping.search import search as two_way_search
 from gapless.heuristics.grouping.shared.atoms import Axis
-from gapless.heuristics.grouping.shared.objective import beats, merit_of, value_of
+from gapless.heuristics.grouping.shared.objective import beats, objective_of, value_of
 from gapless.heuristics.grouping.shared.posing import axes_of, is_contradictory
 from gapless.heuristics.grouping.shared.shape_bounds import most_phi2
 from gapless.problems.budget import Budget
@@ -51,21 +51,21 @@ def search(problem: CrossedProblem, best: Best, budget: Budget) -> None:
     if best.closed:
         return None
     if budget.expired():
-        highest = max(map(spectrum.ceiling, _goals(problem, singles=False)))
+        highest = max(map(spectrum.upper_bound, _goals(problem, singles=False)))
         return best.prove(value_of(spectrum.traits, highest), "the spectral bound")
 
-    goals = sorted(_goals(problem, singles), key=spectrum.ceiling, reverse=True)
-    goals = [goal for goal in goals if beats(spectrum.ceiling(goal), _merit(best))]
+    goals = sorted(_goals(problem, singles), key=spectrum.upper_bound, reverse=True)
+    goals = [goal for goal in goals if beats(spectrum.upper_bound(goal), _objective(best))]
     if _rows_are_fewer(problem, {goal.cols for goal in goals}):
         _try_all_rows(problem, best, budget)
     else:
         if goals and singles and len(problem.sides) > 2 and len(problem.counts) > _MANY_CELLS:
             _try_pairs(problem, goals[0], best, budget)
         for goal in goals:
-            if budget.expired() or not beats(spectrum.ceiling(goal), _merit(best)):
+            if budget.expired() or not beats(spectrum.upper_bound(goal), _objective(best)):
                 break
-            # Every shape with a higher ceiling has been searched.
-            best.prove(value_of(spectrum.traits, spectrum.ceiling(goal)), "the spectral bound")
+            # Every shape with a higher upper bound has been searched.
+            best.prove(value_of(spectrum.traits, spectrum.upper_bound(goal)), "the spectral bound")
             _try_all_targets(layout, goal, best, budget)
     return None if budget.expired() else best.prove_exhausted("branch and bound")
 
@@ -78,8 +78,8 @@ class Spectrum:
         self.sums = most_phi2(standardized_residuals(p))
         self.peak = 1.0 if traits.information else float(self.sums[0])
 
-    def ceiling(self, goal: Goal) -> float:
-        """The highest merit of any table that the goal asks for."""
+    def upper_bound(self, goal: Goal) -> float:
+        """The highest objective of any table that the goal asks for."""
         if self.traits.over_col_spread:
             return self.peak
         # Once the rows outnumber the columns, more of them cannot help.
@@ -90,9 +90,9 @@ class Spectrum:
         return float((self.sums[np.minimum(rank, len(self.sums)) - 1] / norm).max())
 
 
-def _merit(best: Best) -> float:
+def _objective(best: Best) -> float:
     problem: CrossedProblem = best.problem  # type: ignore[assignment]
-    return -1.0 if best.cutoff is None else merit_of(problem.measure.traits, best.cutoff)
+    return -1.0 if best.cutoff is None else objective_of(problem.measure.traits, best.cutoff)
 
 
 def _goals(problem: CrossedProblem, singles: bool) -> Iterator[Goal]:
@@ -126,13 +126,11 @@ def _try_all_targets(layout: Layout, goal: Goal, best: Best, budget: Budget) -> 
     if layout.bytes_needed(goal.cols) > max(budget.free_memory(), 0):
         return budget.stop("memory")
     tables, path = layout.workspace(goal.cols)
-    path.best_merit[0] = _merit(best)
+    path.best_objective[0] = _objective(best)
     axis = axes_of(layout.problem)[-1]
-    listing = partitions(axis, goal.cols, ranked=False)
+    listing = partitions(axis, goal.cols, ordinal_measure=False)
     while (batch := list(islice(listing, _BATCH))) and not budget.expired():
-        targets = _keeping_apart(axis, np.array(batch, dtype=np.int64))
-        masses = (targets[:, None] == np.arange(goal.cols)[:, None]) @ axis.mass
-        targets = targets[masses.min(1) >= layout.space.min_share]
+        targets = feasible_among(np.array(batch), axis, layout.space.min_share)
         winner = search_targets(layout.space, goal, targets, tables, path, budget.flag)
         if winner >= 0:
             best.offer(layout.solution(path.best_group, targets[winner]))
@@ -144,11 +142,6 @@ def _try_pairs(problem: CrossedProblem, goal: Goal, best: Best, budget: Budget) 
     for pair in combinations(range(len(problem.sides)), 2):
         if not budget.expired():
             _try_all_targets(Layout(problem, pair), goal, best, budget)
-
-
-def _keeping_apart(axis: Axis, groups: Ints) -> Ints:
-    kept: Ints = groups[(groups[:, axis.apart[:, 0]] != groups[:, axis.apart[:, 1]]).all(1)]
-    return kept
 
 
 def _rows_are_fewer(problem: CrossedProblem, col_counts: set[int]) -> bool:
@@ -168,8 +161,10 @@ def _try_all_rows(problem: CrossedProblem, best: Best, budget: Budget) -> None:
 
     def every(axis: Axis) -> Ints:
         sizes = range(axis.fewest, axis.most + 1)
-        found = [groups for size in sizes for groups in partitions(axis, size, ranked=False)]
-        return _keeping_apart(axis, np.array(found, dtype=np.int64))[:, axis.atom_of]
+        found = [
+            groups for size in sizes for groups in partitions(axis, size, ordinal_measure=False)
+        ]
+        return feasible_among(np.array(found), axis, 0.0)[:, axis.atom_of]
 
     for rows in product(*map(every, axes_of(problem)[:-1])):
         if budget.expired():

@@ -14,14 +14,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.exact.grouping.blocks import Blocks
-from gapless.exact.grouping.families import Choices, family_size, with_both_pinned
-from gapless.exact.grouping.one_by_one import (
+from gapless.exact.grouping.by_blocks.blocks import Blocks
+from gapless.exact.grouping.exhaustive.one_by_one import (
     ROUNDING,
     bound_by_monotony,
     prove_objective,
     score_each,
 )
+from gapless.exact.grouping.families import Choices, family_size, with_both_pinned
 from gapless.exact.grouping.partitions import partition_counts
 from gapless.exact.grouping.steps import Step, Steps
 from gapless.heuristics.grouping.shared.atoms import Core
@@ -116,7 +116,7 @@ def search_uncompiled(problem: GroupingProblem, best: Incumbent[Grouping], budge
 
 def pinned_within(core: Core, most_blocks: int) -> list[Core]:
     """The problems without floating atoms, or none if they are too large together."""
-    nominal = [len(axis.mass) for axis in (core.rows, core.cols) if not axis.scale]
+    nominal = [len(axis.mass) for axis in (core.rows, core.cols) if not axis.ordinals]
     if core.contradictory or max(nominal, default=0) > MOST_NOMINAL_ATOMS:
         return []
     # The side with fewer partitions is the one to branch on.

@@ -8,19 +8,19 @@ import numpy as np
 from ortools.sat.python import cp_model
 
 from gapless.exact.cpsat import run_cpsat
-from gapless.exact.grouping.block_sums import (
+from gapless.exact.grouping.by_blocks.blocks import Blocks, forms_of, search_by_blocks
+from gapless.exact.grouping.by_blocks.own_measure import (
     BlockSum,
     SumCutoff,
     above_rounding,
     pinned_within,
     prove_block_sum,
 )
-from gapless.exact.grouping.blocks import Blocks, forms_of, refute_by_blocks
+from gapless.exact.grouping.dinkelbach import MARGIN, Cutoff, follow, free_bounds, offer_a_start
 from gapless.exact.grouping.families import Family, family_size, with_both_pinned
 from gapless.exact.grouping.steps import Step, Steps
-from gapless.exact.grouping.target import MARGIN, Target, first_ceilings, follow, offer_a_start
 from gapless.heuristics.grouping.shared.atoms import Core
-from gapless.heuristics.grouping.shared.objective import merit_of
+from gapless.heuristics.grouping.shared.objective import objective_of
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.heuristics.grouping.shared.shape_bounds import allowed_shapes, shape_divisors
 from gapless.problems.budget import Budget
@@ -46,34 +46,36 @@ def cpsat(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -
     if not problem.measure.compiled:
         _prove_uncompiled(problem, best, budget)
         return
-    core, target = core_of(problem), Target(problem, best)
+    core, cutoff = core_of(problem), Cutoff(problem, best)
     if not core.contradictory:
         _check_size(core)
-    ceilings = first_ceilings(target, budget)
+    upper_bounds = free_bounds(cutoff, budget)
 
-    def refute() -> Steps:
-        for rows, cols in sorted(np.argwhere(ceilings > -1).tolist(), key=np.prod):
-            if ceilings[rows, cols] > target.merit:
-                shape = np.zeros(ceilings.shape, dtype=np.bool_)
+    def test_shapes() -> Steps:
+        for rows, cols in sorted(np.argwhere(upper_bounds > -1).tolist(), key=np.prod):
+            if upper_bounds[rows, cols] > cutoff.objective:
+                shape = np.zeros(upper_bounds.shape, dtype=np.bool_)
                 shape[rows, cols] = True
-                yield from refute_by_blocks(core, shape, target, partial(_decide, budget))
-                ceilings[rows, cols] = target.merit
+                yield from search_by_blocks(core, shape, cutoff, partial(_decide, budget))
+                upper_bounds[rows, cols] = cutoff.objective
 
-    follow(refute(), ceilings, target, budget, "CP-SAT")
+    follow(test_shapes(), upper_bounds, cutoff, budget, "CP-SAT")
     offer_a_start(problem, best, budget)
 
 
 def _prove_uncompiled(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
-    def search_width(part: BlockSum, width: int, cutoff: SumCutoff) -> Steps:
+    def search_width(part: BlockSum, width: int, to_beat: SumCutoff) -> Steps:
         largest = np.abs(part.terms[part.blocks.allowed]).max()
         for height in np.argsort(-part.upper_bounds[:, width], kind="stable"):
             shape = np.zeros(part.divisors.shape, dtype=np.bool_)
             shape[height, width] = True
             # Every table of this shape has a sum above the second of these.
-            needs = np.maximum(cutoff.objective * part.divisors, -2 * height * width * largest - 1)
-            found = part.upper_bounds[height, width] > cutoff.objective
+            gain_cutoffs = np.maximum(
+                to_beat.objective * part.divisors, -2 * height * width * largest - 1
+            )
+            found = part.upper_bounds[height, width] > to_beat.objective
             while found:
-                for step in _decide(budget, part.blocks, part.terms, needs, shape):
+                for step in _decide(budget, part.blocks, part.terms, gain_cutoffs, shape):
                     yield step
                     found = step.found is not None
 
@@ -107,10 +109,10 @@ def export(problem: GroupingProblem, value: float | None) -> cp_model.CpModel:
     if problem.measure.ordinal or problem.rows.floating or problem.cols.floating:
         cause = problem.measure.name if problem.measure.ordinal else "a floating category"
         raise InputError(f"{cause} takes several CP-SAT models, so there is none to export")
-    blocks, merit = Blocks(core), merit_of(core.traits, max((value or 0) - MARGIN, 0))
-    excess = blocks.excess(merit, forms_of(blocks)[0])
+    blocks, objective = Blocks(core), objective_of(core.traits, max((value or 0) - MARGIN, 0))
+    excess = blocks.excess(objective, forms_of(blocks)[0])
     built = _Model.of(blocks)
-    for _ in built.constrain(excess, merit * shape_divisors(core), allowed_shapes(core), 0):
+    for _ in built.constrain(excess, objective * shape_divisors(core), allowed_shapes(core), 0):
         pass
     return built.model
 
@@ -123,17 +125,21 @@ def _check_size(core: Core) -> None:
         )
 
 
-def _decide(budget: Budget, blocks: Blocks, excess: Floats, needs: Floats, shapes: Bools) -> Steps:
+def _decide(
+    budget: Budget, blocks: Blocks, excess: Floats, gain_cutoffs: Floats, shapes: Bools
+) -> Steps:
     if not shapes.any():
         return
     built = _Model.of(blocks)
-    yield from built.constrain(excess, needs, shapes, 1)
+    yield from built.constrain(excess, gain_cutoffs, shapes, 1)
     yield Step(1e7)
     while (run := run_cpsat(built.model, budget, **_SETTINGS)).found:
         rows, cols = (side.taken(run.solver) for side in (built.rows, built.cols))
         terms = excess[np.ix_(built.cols.sets[cols], built.rows.sets[rows])]
-        if math.fsum(terms.flat) > needs[len(rows), len(cols)]:
-            needs[len(rows), len(cols)] = above_rounding(terms)  # for a caller that asks again
+        if math.fsum(terms.flat) > gain_cutoffs[len(rows), len(cols)]:
+            gain_cutoffs[len(rows), len(cols)] = above_rounding(
+                terms
+            )  # for a caller that asks again
             yield Step(1e7, blocks.core.solution(built.rows.groups(rows), built.cols.groups(cols)))
             return
         # Rounding up let it through, as it does any grouping whose terms are all tiny.
@@ -145,7 +151,7 @@ def _decide(budget: Budget, blocks: Blocks, excess: Floats, needs: Floats, shape
 
 
 @dataclass
-class _Side:
+class _GroupVariables:
     """The sets that may be groups: their indices in the family, their atoms and their Booleans."""
 
     sets: Ints
@@ -153,7 +159,9 @@ class _Side:
     chosen: list[cp_model.IntVar]
 
     @classmethod
-    def of(cls, model: cp_model.CpModel, family: Family, usable: Bools, name: str) -> "_Side":
+    def of(
+        cls, model: cp_model.CpModel, family: Family, usable: Bools, name: str
+    ) -> "_GroupVariables":
         sets = np.flatnonzero(usable)
         members = family.sums(np.eye(len(family.axis.mass)))[sets] > 0
         chosen = [model.new_bool_var(f"{name}{np.flatnonzero(row).tolist()}") for row in members]
@@ -176,18 +184,18 @@ class _Side:
 @dataclass
 class _Model:
     model: cp_model.CpModel
-    rows: _Side
-    cols: _Side
+    rows: _GroupVariables
+    cols: _GroupVariables
     allowed: Bools
 
     @classmethod
     def of(cls, blocks: Blocks) -> "_Model":
         model = cp_model.CpModel()
-        rows = _Side.of(model, blocks.rows, blocks.allowed.max(0), "rows")
-        cols = _Side.of(model, blocks.cols, blocks.allowed.max(1), "cols")
+        rows = _GroupVariables.of(model, blocks.rows, blocks.allowed.max(0), "rows")
+        cols = _GroupVariables.of(model, blocks.cols, blocks.allowed.max(1), "cols")
         return cls(model, rows, cols, blocks.allowed[np.ix_(cols.sets, rows.sets)])
 
-    def constrain(self, excess: Floats, needs: Floats, shapes: Bools, least: int) -> Steps:
+    def constrain(self, excess: Floats, gain_cutoffs: Floats, shapes: Bools, least: int) -> Steps:
         """Maximize the excess beyond the shape's need, which must come to `least` or more.
 
         A large model takes seconds to build, so it is built in steps.
@@ -213,9 +221,11 @@ class _Model:
                     model.add(cp_model.LinearExpr.sum(list(line[exists])) == across[0] * chosen)
                 yield Step(0)
         # Rounding up loses no solution. The sum of all weights must fit in 63 bits.
-        terms = np.concatenate([excess[np.ix_(cols.sets, rows.sets)][allowed], -needs[shapes]])
-        scale = 2.0**60 / max(np.abs(terms).sum(), 2.0**12 * np.abs(terms).max(), 1e-200)
-        surplus = _dot([*block[allowed], *is_shape], np.ceil(terms * scale).astype(np.int64))
+        terms = np.concatenate(
+            [excess[np.ix_(cols.sets, rows.sets)][allowed], -gain_cutoffs[shapes]]
+        )
+        scaling = 2.0**60 / max(np.abs(terms).sum(), 2.0**12 * np.abs(terms).max(), 1e-200)
+        surplus = _dot([*block[allowed], *is_shape], np.ceil(terms * scaling).astype(np.int64))
         yield Step(0)
         model.add(surplus >= least)
         yield Step(0)

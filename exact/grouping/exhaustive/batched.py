@@ -6,9 +6,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from gapless.exact.grouping.one_by_one import score_each
+from gapless.exact.grouping.dinkelbach import Cutoff, free_bounds, offer_a_start
+from gapless.exact.grouping.exhaustive.one_by_one import score_each
 from gapless.exact.grouping.partitions import feasible_among, partitions
-from gapless.exact.grouping.target import Target, first_ceilings, offer_a_start
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.heuristics.grouping.shared.shape_bounds import shape_divisors
@@ -37,7 +37,7 @@ def exhaustive(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budg
         return
     _score_all(core, measure, best, budget)
     if budget.stopped:
-        first_ceilings(Target(problem, best), budget)
+        free_bounds(Cutoff(problem, best), budget)
 
 
 def _score_all(core: Core, measure: Measure, best: Incumbent[Grouping], budget: Budget) -> None:
@@ -97,13 +97,13 @@ def _by_groups(core: Core, measure: Measure, row_members: Floats) -> Values:
     return values_with
 
 
-def _batches(core: Core, ranked: bool, size: int) -> Iterator[tuple[Ints, Floats]]:
+def _batches(core: Core, ordinal_measure: bool, size: int) -> Iterator[tuple[Ints, Floats]]:
     """The columns' feasible partitions, as group numbers and as 0/1 membership matrices."""
     axis = core.cols
     for count in range(axis.fewest, axis.most + 1):
-        listing = partitions(axis, count, ranked)
+        listing = partitions(axis, count, ordinal_measure)
         while batch := list(
             islice(listing, max(1, min(size, _BATCH_CELLS // (count * len(axis.mass)))))
         ):
-            groups = feasible_among(np.array(batch), core)
+            groups = feasible_among(np.array(batch), axis, core.min_col_share)
             yield groups, (groups[:, None, :] == np.arange(count)[:, None]).astype(float)

@@ -10,8 +10,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from gapless.exact.grouping import steps
+from gapless.exact.grouping.by_shape.fincke_pohst import owner_of
+from gapless.exact.grouping.by_shape.group_scores import Scorer, score_groups
 from gapless.exact.grouping.families import Family, Intervals, Subsets
-from gapless.exact.grouping.scores import Scorer, score_groups
 from gapless.exact.grouping.steps import Step
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.problems.compiled import lean_kernel
@@ -67,16 +68,16 @@ def list_cuts(core: Core, scorer: Scorer, width: int) -> Prepared:
     return listing
 
 
-class _Walk(NamedTuple):
+class _SubsetStack(NamedTuple):
     """For each group so far: the atoms that were left, its own atoms, and the sum before it.
 
-    `state` holds the depth and the effort of the last call.
+    `depth` is -1 at the end.
     """
 
     left: Ints
     chosen: Ints
     sums: Floats
-    state: Ints
+    depth: Ints
 
 
 def list_subsets(core: Core, scorer: Scorer, width: int) -> Prepared:
@@ -97,12 +98,12 @@ def list_subsets(core: Core, scorer: Scorer, width: int) -> Prepared:
 
     def listing(part: int, parts: int) -> Iterator[tuple[float, Ints]]:
         left, chosen = np.zeros((2, width), dtype=np.int64)
-        walk = _Walk(left, chosen, np.zeros(width), np.array([0, 0]))
-        walk.left[0] = walk.chosen[0] = len(scores) - 1
-        while walk.state[0] >= 0:
+        stack = _SubsetStack(left, chosen, np.zeros(width), np.zeros(1, dtype=np.int64))
+        stack.left[0] = stack.chosen[0] = len(scores) - 1
+        while stack.depth[0] >= 0:
             batch = np.empty((BATCH, atoms), dtype=np.int64)
-            count = _walk(scores, rest, walk, part, parts, batch, steps.QUANTUM)
-            yield walk.state[1], batch[:count]
+            count, effort = _next_partitions(scores, rest, stack, part, parts, batch, steps.QUANTUM)
+            yield effort, batch[:count]
 
     return listing
 
@@ -130,12 +131,18 @@ def _extend(scores: Floats, fewer: Floats, more: Floats, done: int, limit: int) 
 
 
 @lean_kernel
-def _walk(
-    scores: Floats, rest: Floats, walk: _Walk, part: int, parts: int, batch: Ints, limit: int
-) -> int:
+def _next_partitions(
+    scores: Floats,
+    rest: Floats,
+    stack: _SubsetStack,
+    part: int,
+    parts: int,
+    batch: Ints,
+    limit: int,
+) -> tuple[int, int]:
     """Fill `batch` with the next partitions. Each group holds the highest atom that is left."""
-    left, chosen, sums = walk.left, walk.chosen, walk.sums
-    depth, effort, count, last = walk.state[0], 0, 0, len(left) - 1
+    left, chosen, sums = stack.left, stack.chosen, stack.sums
+    depth, effort, count, last = stack.depth[0], 0, 0, len(left) - 1
     while depth >= 0 and count < len(batch) and effort < limit:
         effort += 3
         group = chosen[depth] = (chosen[depth] - 1) & left[depth]
@@ -146,7 +153,7 @@ def _walk(
         total = sums[depth] + scores[group]
         if total + rest[last - depth - 1, remainder] <= 0:
             continue
-        if depth == 0 and group * 40503 // 256 % parts != part:
+        if depth == 0 and owner_of(group, parts) != part:
             continue
         left[depth + 1] = chosen[depth + 1] = remainder
         sums[depth + 1] = total
@@ -158,5 +165,5 @@ def _walk(
                 if chosen[number] >> atom & 1:
                     batch[count, atom] = number
         count += 1
-    walk.state[0], walk.state[1] = depth, effort
-    return count
+    stack.depth[0] = depth
+    return count, effort

@@ -1,6 +1,6 @@
-"""What one column group can add to a grouping that beats the target.
+"""What one column group can add to a grouping that beats the cutoff.
 
-A grouping beats the target when its gain exceeds the target times its divisor. Both sides of that
+A grouping beats the cutoff when its gain exceeds the cutoff times its divisor. Both sides of that
 add up over column groups, so its groups' scores have a positive sum. A score lets the group
 choose the row groups that suit it best, which can only overstate its gain.
 """
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.exact.grouping.segments import Line, cut_effort, cut_line, line_for
+from gapless.exact.grouping.by_shape.line_dp import Line, cut_effort, cut_line, line_for
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.objective import block_gain, group_spread
 from gapless.problems.compiled import lean_kernel
@@ -30,7 +30,7 @@ class Shapes(NamedTuple):
 
 
 class Scorer(NamedTuple):
-    """`rate` prices a group's spread or, for phi2, the share of the cases outside it.
+    """`rate` is the charge for a unit of spread or, for phi2, of the share of the cases outside it.
 
     Rows are left unmerged unless `cuts_rows`. `effort` is that of one score.
     """
@@ -41,8 +41,8 @@ class Scorer(NamedTuple):
     line: Line
 
 
-def scorer_for(core: Core, shapes: Shapes, merit: float, flag: Ints) -> Scorer:
-    rate = merit
+def scorer_for(core: Core, shapes: Shapes, objective: float, flag: Ints) -> Scorer:
+    rate = objective
     if core.traits.phi2:
         # The shares outside l groups add up to l - 1.
         ratio = (shapes.fewest - 1) / (shapes.width - 1)
@@ -54,7 +54,7 @@ def scorer_for(core: Core, shapes: Shapes, merit: float, flag: Ints) -> Scorer:
 
 
 @lean_kernel
-def price(traits: Traits, rate: float, mass: float, others: float) -> float:
+def charge(traits: Traits, rate: float, mass: float, others: float) -> float:
     return rate * (others if traits.phi2 else group_spread(traits, mass, others))
 
 
@@ -71,7 +71,7 @@ def group_score(core: Core, scorer: Scorer, mass: float, others: float) -> float
     else:
         for i in range(len(line.cells)):
             gain += block_gain(core.traits, False, line.cells[i, 0], core.rows.mass[i], mass)
-    return gain - price(core.traits, scorer.rate, mass, others)
+    return gain - charge(core.traits, scorer.rate, mass, others)
 
 
 @lean_kernel

@@ -1,7 +1,7 @@
 """A measure as a sum over blocks, for the solvers that see both sides at once.
 
-A block is a row group crossed with a column group. For a fixed target, beating it is a linear
-question: is the sum of the blocks' excesses above what the shape needs? That holds for ranked
+A block is a row group crossed with a column group. For a fixed cutoff, beating it is a linear
+question: is the sum of the blocks' excesses above what the shape needs? That holds for ordinal
 measures too, since the pairs that start in a block depend only on where the block lies.
 """
 
@@ -11,13 +11,13 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from gapless.exact.grouping.dinkelbach import MARGIN, Cutoff
 from gapless.exact.grouping.families import (
     Intervals,
     family_of,
     with_both_pinned,
 )
 from gapless.exact.grouping.steps import Step, Steps
-from gapless.exact.grouping.target import MARGIN, Target
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.objective import block_gain, group_spread
 from gapless.heuristics.grouping.shared.shape_bounds import shape_divisors
@@ -29,7 +29,7 @@ from gapless.problems.grouping.measures import gini
 
 
 class Form(NamedTuple):
-    """The sign of a ranked measure and, for tau-b, a range of sqrt(column spread / row spread)."""
+    """An ordinal measure's sign and, for tau-b, a range of sqrt(column spread / row spread)."""
 
     sign: int = 1
     low: float = 1.0
@@ -58,20 +58,20 @@ class Blocks:
         concordant, discordant = 2 * cells * cols.after(below), 2 * cells * cols.before(below)
         self.gain, self.untied = concordant - discordant, concordant + discordant
 
-    def excess(self, merit: float, form: Form) -> Floats:
-        """Each block's gain less the target times its part of the divisor."""
+    def excess(self, objective: float, form: Form) -> Floats:
+        """Each block's gain less the cutoff times its part of the divisor."""
         traits, rows, cols = self.core.traits, self.rows, self.cols
         excess: Floats = form.sign * self.gain
         if traits.over_untied_pairs:
-            excess -= merit * self.untied
+            excess -= objective * self.untied
         row_weight, col_weight = self._spread_weights(form)
         # A group's spread is shared among its blocks in proportion to the other side's masses.
         if row_weight:
             spreads = _spreads(traits, rows.mass, rows.others)
-            excess -= np.outer(cols.mass, merit * row_weight * spreads)
+            excess -= np.outer(cols.mass, objective * row_weight * spreads)
         if col_weight:
             spreads = _spreads(traits, cols.mass, cols.others)
-            excess -= np.outer(merit * col_weight * spreads, rows.mass)
+            excess -= np.outer(objective * col_weight * spreads, rows.mass)
         return excess
 
     def _spread_weights(self, form: Form) -> tuple[float, float]:
@@ -102,19 +102,19 @@ def _spreads(traits: Traits, mass: Floats, others: Floats) -> Floats:
     return spreads
 
 
-# Looks for blocks whose excesses add up to more than `needs[k, l]`, among the shapes still marked
-# open, and clears the marks of those that it has refuted.
+# Looks for blocks whose excesses add up to more than `gain_cutoffs[k, l]`, among the shapes
+# still marked open, and clears the marks of those that it has ruled out.
 Decide: TypeAlias = Callable[[Blocks, Floats, Floats, Bools], Steps]
 
 
-def refute_by_blocks(core: Core, shapes: Bools, target: Target, decide: Decide) -> Steps:
-    """End once no grouping of these shapes beats the target."""
+def search_by_blocks(core: Core, shapes: Bools, cutoff: Cutoff, decide: Decide) -> Steps:
+    """End once no grouping of these shapes beats the cutoff."""
     for blocks in map(Blocks, with_both_pinned(core)):
         yield Step(100_000 + 20 * blocks.gain.size)
         height, width = blocks.core.p.shape
         forms = [(form, shapes[: height + 1, : width + 1].copy()) for form in forms_of(blocks)]
         while forms:
-            yield from _pursue(blocks, forms, target, decide)
+            yield from _pursue(blocks, forms, cutoff, decide)
 
 
 def forms_of(blocks: Blocks) -> list[Form]:
@@ -128,30 +128,30 @@ def forms_of(blocks: Blocks) -> list[Form]:
 
 
 def _pursue(
-    blocks: Blocks, forms: list[tuple[Form, Bools]], target: Target, decide: Decide
+    blocks: Blocks, forms: list[tuple[Form, Bools]], cutoff: Cutoff, decide: Decide
 ) -> Steps:
-    """Refute the last form, or go as far as its first solution and leave the rest on the stack."""
-    (form, shapes), before, core = forms[-1], target.value, blocks.core
-    needs = target.merit * shape_divisors(core)
-    for step in decide(blocks, blocks.excess(target.merit, form), needs, shapes):
+    """Rule out the last form, or go to its first solution and leave the rest on the stack."""
+    (form, shapes), before, core = forms[-1], cutoff.value, blocks.core
+    gain_cutoffs = cutoff.objective * shape_divisors(core)
+    for step in decide(blocks, blocks.excess(cutoff.objective, form), gain_cutoffs, shapes):
         yield step
         if step.found:
             break
     else:
         forms.pop()
         return
-    if target.value > before:
+    if cutoff.value > before:
         return
-    ratio = _spread_ratio(blocks, step.found, target) if core.traits.over_mean_spread else 0.0
+    ratio = _spread_ratio(blocks, step.found, cutoff) if core.traits.over_mean_spread else 0.0
     if form.low * (1 + 1e-12) < ratio < form.high * (1 - 1e-12):
         # The chord let a solution through. On the ends of its range it is exact.
         forms[-1:] = (form._replace(high=ratio), shapes), (form._replace(low=ratio), shapes.copy())
     else:
-        # Rounding let it through. The bound that is proven rises with the target.
-        target.floor = before + max(MARGIN, before - (target.best.cutoff or 0))
+        # Rounding let it through. The bound that is proven rises with the cutoff.
+        cutoff.at_least = before + max(MARGIN, before - (cutoff.best.cutoff or 0))
 
 
-def _spread_ratio(blocks: Blocks, solution: Grouping, target: Target) -> float:
-    merged = proportions(target.problem.merged(solution))
+def _spread_ratio(blocks: Blocks, solution: Grouping, cutoff: Cutoff) -> float:
+    merged = proportions(cutoff.problem.merged(solution))
     ratio = math.sqrt(gini(merged.sum(0)) / gini(merged.sum(1)))
     return 1 / ratio if blocks.core.flipped else ratio

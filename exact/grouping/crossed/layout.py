@@ -6,12 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.heuristics.grouping.shared.atoms import Axis
 from gapless.heuristics.grouping.shared.posing import axes_of, from_atoms
 from gapless.problems.data import Bools, Codes, Floats, Ints
 from gapless.problems.grouping.core import merge_table
 from gapless.problems.grouping.crossed import CrossedGrouping, CrossedProblem, combinations
 from gapless.problems.grouping.measure import Traits
+
+# The two kinds of table that follow the search.
+FINE, COARSE = 0, 1
+# An entry's shares by column are followed by these two numbers.
+TOTAL, GAIN = -2, -1
 
 
 class Space(NamedTuple):
@@ -24,8 +28,8 @@ class Space(NamedTuple):
     atom: Codes  # [predictor, cell]
     suffix: Codes  # [predictor, cell]: the same for cells that agree on all later predictors
     start: Ints
-    in_scale: Bools  # [atom]
-    apart: Ints  # pairs of atoms, the lower first
+    is_ordinal: Bools  # [atom]
+    cannot_link: Ints  # pairs of atoms, the lower first
     fewest: Ints  # [predictor]: groups; one that needs two or more cannot be left out
     last_needed: int  # the last such predictor, or -1
     complete: bool  # whether every combination has cases
@@ -55,9 +59,9 @@ class Tables(NamedTuple):
     row: Codes
     previous: Codes  # the entry of the context's next lower atom, or -1
     following: Codes  # the atom's next entry, or -1
-    first: Codes  # [0 if fine else 1, atom]: where that list begins
+    first: Codes  # [FINE or COARSE, atom]: where that list begins
     home: Codes  # for each entry of the table that this one was summed from, where it went
-    own: Floats  # the shares by column, then their total, then their gain
+    own: Floats  # the shares by column, then TOTAL and GAIN
     pooled: Floats  # the same, with the context's lower atoms of the same group added
     merged_row: Codes  # in a coarse table, the row that the entry falls in once it is placed
 
@@ -68,15 +72,16 @@ class Path(NamedTuple):
     group: Ints  # [atom]
     groups: Ints  # [position]
     rows: Ints  # [position]
-    gain: Floats  # [0 if fine else 1, position]
+    gain: Floats  # [FINE or COARSE, position]
     cursor: Ints  # [predictor]: the atom being placed
     parent: Ints  # [predictor]: the split predictor before it, or -1
     rows_before: Ints  # [predictor]
-    col_mass: Floats  # [column], then the columns' spread
+    col_mass: Floats
+    col_spread: Floats  # one cell
     order: Codes  # scratch, by entry
     source_row: Codes  # scratch, by entry
     latest: Codes  # scratch, by row
-    best_merit: Floats
+    best_objective: Floats
     best_group: Ints  # [atom]
 
 
@@ -94,7 +99,9 @@ class Layout:
         sizes = [len(axis.mass) for axis in axes]
         start = np.cumsum([0, *sizes])
         # For each predictor in the search's order, the place of each of its atoms.
-        self.places = [first + _ranks(axis) for first, axis in zip(start, axes, strict=False)]
+        self.places = [
+            first + axis.placing_order().argsort() for first, axis in zip(start, axes, strict=False)
+        ]
         atoms = [
             places[axis.atom_of[problem.cells[side]]]
             for places, axis, side in zip(self.places, axes, self.order, strict=True)
@@ -104,15 +111,17 @@ class Layout:
         suffix = np.zeros_like(atom)
         changes = np.logical_or.accumulate(atom[:0:-1, 1:] != atom[:0:-1, :-1])
         suffix[:-1, 1:] = changes[::-1].cumsum(1)
-        apart = [places[axis.apart] for places, axis in zip(self.places, axes, strict=True)]
-        fewest = np.array([max(axis.fewest, 1 + bool(len(axis.apart))) for axis in axes])
+        cannot_link = [
+            places[axis.cannot_link] for places, axis in zip(self.places, axes, strict=True)
+        ]
+        fewest = np.array([max(axis.fewest, 1 + bool(len(axis.cannot_link))) for axis in axes])
         self.space = Space(
             p=merge_table(problem.shares, cell_of, axes_of(problem)[-1].atom_of),
             atom=atom,
             suffix=suffix,
             start=start,
-            in_scale=np.concatenate([np.arange(len(axis.mass)) < axis.scale for axis in axes]),
-            apart=np.sort(np.concatenate(apart), axis=1),
+            is_ordinal=np.concatenate([np.arange(len(axis.mass)) < axis.ordinals for axis in axes]),
+            cannot_link=np.sort(np.concatenate(cannot_link), axis=1),
             fewest=fewest,
             last_needed=int(np.flatnonzero(fewest > 1).max(initial=-1)),
             complete=len(examples) == math.prod(sizes),
@@ -151,17 +160,12 @@ class Layout:
             cursor=np.empty(predictors, np.int64),
             parent=np.empty(predictors, np.int64),
             rows_before=np.empty(predictors, np.int64),
-            col_mass=np.empty(cols + 1),
+            col_mass=np.empty(cols),
+            col_spread=np.empty(1),
             order=np.empty(cells, np.int32),
             source_row=np.empty(cells, np.int32),
             latest=np.empty(cells, np.int32),
-            best_merit=np.empty(1),
+            best_objective=np.empty(1),
             best_group=np.empty(atoms, np.int64),
         )
         return tables, path
-
-
-def _ranks(axis: Axis) -> Ints:
-    """Each atom's turn: the scale in its order, then the others by falling mass."""
-    free = axis.scale + np.argsort(-axis.mass[axis.scale :], kind="stable")
-    return np.argsort(np.concatenate([np.arange(axis.scale), free]))

@@ -1,0 +1,1 @@
+"""The method for a nominal side: list one side's partitions, and complete each on the other."""

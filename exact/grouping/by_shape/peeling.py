@@ -1,0 +1,230 @@
+"""Lists the column partitions whose scores have a positive sum, without a table of subsets.
+
+Groups are peeled off in order of falling score. If the last m groups must exceed a cutoff together,
+the next one scores at least an m-th of it. With the rows unmerged that is a quadratic inequality,
+whose few solutions Fincke-Pohst enumeration finds. It is derived in docs/grouping.md, under "The
+inequality for peeling".
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from gapless.exact.grouping import steps
+from gapless.exact.grouping.by_shape.fincke_pohst import (
+    Enumeration,
+    enumeration_for,
+    factorize,
+    next_subset,
+)
+from gapless.exact.grouping.by_shape.group_scores import Scorer, group_score
+from gapless.exact.grouping.by_shape.subset_dp import BATCH
+from gapless.heuristics.grouping.shared.atoms import Core
+from gapless.problems.compiled import lean_kernel
+from gapless.problems.data import Floats, Ints
+
+# Room for rounding in sums of shares.
+_ROUNDING = 1e-13
+# The cache of scores has at most 2^20 slots, or 16 MB. A set is its own key if it fits in a word.
+_MOST_CACHE_BITS = 20
+_MOST_KEY_BITS = 62
+# With fewer groups, a set seldom turns up twice.
+_FEWEST_CACHED_GROUPS = 4
+
+
+class _Peeling(NamedTuple):
+    """A stack with a level for each group."""
+
+    gram: Floats  # G of the derivation
+    atoms: Ints  # [level]: those that no earlier group holds
+    size: Ints  # [level]: how many those are
+    cutoff: Floats  # [level]: what the scores of this group and the later ones must exceed
+    score: Floats  # [level]
+    group: Ints  # [atom]: its level
+    center: Floats  # scratch: v of the derivation
+    cached_set: Ints
+    cached_score: Floats
+    level: Ints  # one cell: where to go on, or -1 at the end
+    effort: Ints  # one cell: that of the scores computed in the current call
+
+
+def peel(
+    core: Core, scorer: Scorer, width: int, part: int, parts: int
+) -> Iterator[tuple[float, Ints]]:
+    """Batches of partitions, each with the effort that it took."""
+    atoms = core.p.shape[1]
+    residuals = core.p - np.outer(core.rows.mass, core.cols.mass)
+    slots = 1 << min(atoms - 2, _MOST_CACHE_BITS) if width >= _FEWEST_CACHED_GROUPS else 1
+    stack = _Peeling(
+        gram=residuals.T @ (residuals / core.rows.mass[:, None]),
+        atoms=np.empty((width, atoms), dtype=np.int64),
+        size=np.full(width, atoms),
+        cutoff=np.zeros(width),
+        score=np.zeros(width),
+        group=np.empty(atoms, dtype=np.int64),
+        center=np.empty(atoms),
+        cached_set=np.zeros(slots, dtype=np.int64),
+        cached_score=np.empty(slots),
+        level=np.zeros(1, dtype=np.int64),
+        effort=np.zeros(1, dtype=np.int64),
+    )
+    # Deciding the weightiest atoms first ends most branches early.
+    weight = np.abs(stack.gram + scorer.rate * np.outer(core.cols.mass, core.cols.mass)).sum(1)
+    stack.atoms[0] = np.argsort(-weight, kind="stable")
+    search = enumeration_for(width - 1, atoms)
+    _open_level(core, scorer.rate, stack, search, 0)
+    while stack.level[0] >= 0:
+        batch = np.empty((BATCH, atoms), dtype=np.int64)
+        count, effort = _peel(core, scorer, stack, search, part, parts, batch, steps.QUANTUM)
+        yield effort, batch[:count]
+
+
+@lean_kernel
+def _open_level(core: Core, rate: float, stack: _Peeling, search: Enumeration, level: int) -> int:
+    """Start to enumerate the x with x'Gx - 2 m v'x + a m^2 - b m >= d, where m is x's share."""
+    atoms, size, gram, v = stack.atoms[level], stack.size[level], stack.gram, stack.center
+    form, mass = search.factor[level], search.mass[level]
+    groups, cutoff = len(stack.size) - level, stack.cutoff[level]
+    total = 0.0
+    for i in range(size):
+        mass[i + 1] = core.cols.mass[atoms[i]]
+        total += mass[i + 1]
+        v[i] = 0.0
+
+    # The three cases of the derivation.
+    if not core.traits.phi2:
+        a, b, d = rate, rate, cutoff / groups
+    elif groups > 2:
+        a, b, d = rate, rate + cutoff / groups, 0.0
+    else:
+        q = 0.0
+        for i in range(size):
+            for j in range(size):
+                v[i] += gram[atoms[i], atoms[j]] / total
+            q += v[i] / total
+        # The inertia between the two must cover the cutoff and both charges, less the union's gain.
+        b = cutoff + rate * (2 - total) - q * total
+        a, d = b / total + q, 0.0
+
+    # Put x = (1 + s) / 2. Linear terms go to row and column 0, and the diagonal to the constant.
+    constant, magnitude = -d, abs(b)
+    for i in range(1, size + 1):
+        row_sum = 0.0
+        for j in range(1, size + 1):
+            entry = gram[atoms[i - 1], atoms[j - 1]] + a * mass[i] * mass[j]
+            entry -= v[i - 1] * mass[j] + v[j - 1] * mass[i]
+            form[i, j] = entry / 4
+            row_sum += entry / 4
+            magnitude += abs(gram[atoms[i - 1], atoms[j - 1]])
+        form[i, 0] = form[0, i] = row_sum - b * mass[i] / 4
+        constant += row_sum + form[i, i] - b * mass[i] / 2
+        form[i, i] = 0.0
+    form[0, 0] = 0.0
+    # Mutual information is no quadratic, so every subset passes, and only its scores prune.
+    constant += np.inf if core.traits.information else _ROUNDING * magnitude
+
+    # This group and each later one need the least share, and an atom.
+    search.most_inside[level] = total - (groups - 1) * core.min_col_share + _ROUNDING
+    search.most_outside[level] = total - core.min_col_share + _ROUNDING
+    search.most_members[level] = size - (groups - 1)
+    return factorize(search, level, size, constant)
+
+
+@lean_kernel
+def _fresh_score(core: Core, scorer: Scorer, group: Ints, level: int) -> float:
+    """Atoms are added up in one order, so a set has the same score wherever it turns up."""
+    cells, cannot_link = scorer.line.cells, core.cols.cannot_link
+    for pair in range(len(cannot_link)):
+        if group[cannot_link[pair, 0]] == group[cannot_link[pair, 1]] == level:
+            return -np.inf
+    mass = others = 0.0
+    for i in range(len(cells)):
+        cells[i, 0] = 0.0
+    for j in range(len(group)):
+        if group[j] == level:
+            mass += core.cols.mass[j]
+            for i in range(len(cells)):
+                cells[i, 0] += core.p[i, j]
+        else:
+            others += core.cols.mass[j]
+    if mass == 0 or mass < core.min_col_share:
+        return -np.inf
+    return group_score(core, scorer, mass, others)
+
+
+@lean_kernel
+def _score_of(core: Core, scorer: Scorer, stack: _Peeling, level: int) -> float:
+    """The score of a level's group, or minus infinity if it is infeasible or out of order."""
+    group, bits = stack.group, 0
+    if len(group) <= _MOST_KEY_BITS:
+        for j in range(len(group)):
+            bits = 2 * bits + (group[j] == level)
+    # The shifts fold the high bits into the slot.
+    slot = (bits ^ bits >> 17 ^ bits >> 39) & (len(stack.cached_set) - 1)
+    if bits == 0 or stack.cached_set[slot] != bits:
+        stack.cached_set[slot] = bits
+        stack.cached_score[slot] = _fresh_score(core, scorer, group, level)
+        stack.effort[0] += scorer.effort + core.p.size
+    score: float = stack.cached_score[slot]
+
+    # The last two groups come in either order, so both follow the one before them.
+    earlier = min(level, len(stack.size) - 2) - 1
+    if earlier < 0 or score < stack.score[earlier]:
+        return score
+    # Of two groups with equal scores, the one with the lowest atom comes first.
+    first = 0
+    while group[first] != level and group[first] != earlier:
+        first += 1
+    return score if score == stack.score[earlier] and group[first] == earlier else -np.inf
+
+
+@lean_kernel
+def _peel(
+    core: Core,
+    scorer: Scorer,
+    stack: _Peeling,
+    search: Enumeration,
+    part: int,
+    parts: int,
+    batch: Ints,
+    limit: int,
+) -> tuple[int, int]:
+    """Fill `batch` with the next partitions. Returns their number, and the effort."""
+    level, effort, count = stack.level[0], 0, 0
+    stack.effort[0] = 0
+    # Invariant: the groups before `level` are fixed, and their scores sum to -cutoff[level].
+    while level >= 0 and count < len(batch) and effort + stack.effort[0] < limit:
+        groups, size, cutoff = len(stack.size) - level, stack.size[level], stack.cutoff[level]
+        # One inequality then covers both groups, so the first atom may be fixed inside.
+        paired = groups == 2 and core.traits.phi2
+        sharers = parts if level == 0 else 1
+        found, spent = next_subset(search, level, size, paired, part, sharers, limit)
+        effort += spent
+        if not found:
+            if search.position[level] == 0:
+                level -= 1
+            continue
+
+        # The subset becomes this level's group, and the other atoms pass to the next level.
+        left = 0
+        for i in range(size):
+            atom, is_outside = stack.atoms[level, i], search.sign[level, i + 1] < 0
+            stack.group[atom] = level + is_outside
+            stack.atoms[level + 1, left] = atom
+            left += is_outside
+        score = stack.score[level] = _score_of(core, scorer, stack, level)
+        effort += 4 * len(stack.group)
+        if score == -np.inf or (not paired and score < cutoff / groups):
+            continue
+        if groups > 2:
+            level += 1
+            stack.size[level] = left
+            stack.cutoff[level] = cutoff - score
+            effort += _open_level(core, scorer.rate, stack, search, level)
+        elif score + _score_of(core, scorer, stack, level + 1) > cutoff:
+            for atom in range(batch.shape[1]):
+                batch[count, atom] = stack.group[atom]
+            count += 1
+    stack.level[0] = level
+    return count, effort + stack.effort[0]
