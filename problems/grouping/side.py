@@ -68,7 +68,7 @@ class Side:
         return [self.labels[i] for i in np.flatnonzero(~self.is_ordinal)] if self.ordinal else []
 
     def numbered(self, groups: Any) -> Ints:
-        """Group numbers from 0, in the order of the ordinal categories and then of first appearance."""
+        """Group numbers from 0, the ordinal categories first and then by first appearance."""
         given = np.asarray(groups)
         if given.shape != (len(self),) or given.dtype.kind not in "iub":
             raise InvalidSolutionError(f"each of the {counted(len(self), self.kind)} needs a group")
