@@ -53,11 +53,14 @@ class Hierarchy(model.Hierarchy, _Saved):
 
     @classmethod
     def of(cls, solution: model.Hierarchy) -> Self:
-        return cls(solution.attributes, solution.target, solution.concepts, solution.usual)
+        return cls(solution.attributes, solution.target, solution.root, solution.usual)
 
     @classmethod
     def from_dict(cls, described: Mapping[str, Any]) -> Self:
         return cls.of(stored.parse(described))
+
+    def to_dict(self) -> Json:
+        return stored.describe(self)
 
     def predict(
         self, data: Any, *, decimal: str | None = None, notes: list[str] | None = None

@@ -19,7 +19,9 @@ from gapless.problems.incumbent import Incumbent
 
 # The search runs this long before the walks begin, which settles most inputs.
 _HEAD_START = 300 * MILLISECOND
-_PATIENCE = 1000 * MILLISECOND
+# After each such time without a gain, the walks get a smaller share, down to this part of it.
+_PATIENCE, _MOST_SLOWDOWN = 1000 * MILLISECOND, 10
+# The joint search cannot take turns, so it must be short: its work grows with a table's cells.
 _FITTING_EFFORT = 0.4
 _MOST_VALUES_TO_FIT = 30
 
@@ -44,6 +46,7 @@ def _walks(
     starts: Iterator[Hierarchy | None],
     head_starts: int,
 ) -> Work:
+    # One rebuild takes about three passes for each attribute.
     cost = 3 * problem.size * pass_cost(problem.examples)
     yield head_starts * (_HEAD_START + 10 * cost)
     random, fruitless = np.random.default_rng([budget.seed, head_starts]), 0
@@ -53,8 +56,7 @@ def _walks(
             if found and found.cells < (best.value or math.inf) and not problem.errors(found):
                 best.offer(found)
                 fruitless = 0
-            # The longer they fail, the more of the time goes to the proof.
-            yield cost * min(10, 1 + fruitless // _PATIENCE)
+            yield cost * min(_MOST_SLOWDOWN, 1 + fruitless // _PATIENCE)
 
 
 def _own_starts(best: Incumbent[Hierarchy]) -> Iterator[Hierarchy | None]:
@@ -67,7 +69,7 @@ def _fitted(problem: Decomposition, budget: Budget) -> Iterator[Hierarchy]:
     """Trees whose tables are fitted jointly. On sparse samples they find what HINT cannot."""
     sizes = [len(variable.values) for variable in (*problem.attributes, problem.target)]
     if not problem.fixed and max(sizes) <= _MOST_VALUES_TO_FIT:
-        from gapless.heuristics.hierarchy.fit_ensemble import fit_ensemble
+        from gapless.heuristics.hierarchy.joint.ensemble import fit_ensemble
 
         examples = replace(problem.examples, counts=np.ones(len(problem.examples)))
         ensemble = fit_ensemble(examples, _FITTING_EFFORT, budget)

@@ -5,7 +5,7 @@ from itertools import count, product
 
 import numpy as np
 
-from gapless.exact.hierarchy.trees import Tree
+from gapless.exact.hierarchy.skeletons import Skeleton
 from gapless.problems.data import Codes
 
 Clauses = list[list[int]]
@@ -22,7 +22,7 @@ class TableClauses:
     Examples are added one by one. Those that agree on a concept's attributes share its variables.
     """
 
-    def __init__(self, forest: Sequence[Tree]) -> None:
+    def __init__(self, forest: Sequence[Skeleton]) -> None:
         self._forest = forest
         self._concepts = [concept for tree in forest for concept in tree.concepts()]
         self._clauses: Clauses = []
@@ -47,7 +47,7 @@ class TableClauses:
         clauses, self._clauses = self._clauses, []
         return clauses
 
-    def tables(self, model: list[int]) -> dict[Tree, Codes]:
+    def tables(self, model: list[int]) -> dict[Skeleton, Codes]:
         """Cells that no added example reaches hold 0."""
         true, tables = np.array(model) > 0, {}
         for concept in self._concepts:
@@ -62,7 +62,7 @@ class TableClauses:
         self._clauses.append(variables)
         return variables
 
-    def _cell(self, concept: Tree, place: int) -> list[int]:
+    def _cell(self, concept: Skeleton, place: int) -> list[int]:
         """A cell's variables. It may have several values, each of which then has to fit.
 
         A concept's values can be renamed, so each may appear only after the one before it.
@@ -78,7 +78,7 @@ class TableClauses:
             cells[place] = cell
         return cells[place]
 
-    def _options(self, node: Tree, values: dict[int, int]) -> tuple[int, Options]:
+    def _options(self, node: Skeleton, values: dict[int, int]) -> tuple[int, Options]:
         """A number that is equal for examples in which the node must be equal, and its options."""
         if not node.inputs:
             return values[node.attribute], [(values[node.attribute], [])]
@@ -89,7 +89,7 @@ class TableClauses:
             self._known[key] = len(self._known), [(v, [-x]) for v, x in enumerate(outputs)]
         return self._known[key]
 
-    def _outputs(self, node: Tree, sources: Sequence[Options]) -> list[int]:
+    def _outputs(self, node: Skeleton, sources: Sequence[Options]) -> list[int]:
         reached: Options = [(0, [])]
         for source, options in zip(node.inputs, sources, strict=True):
             reached = [

@@ -1,18 +1,20 @@
 """The definition, taken literally: every smaller tree, with a SAT call for its tables.
 
-It shares no code with the search, which makes it a check on small inputs.
+It shares only the fields of `Skeleton` with the search, and no logic, which makes it a check on
+small inputs.
 """
 
 import math
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import chain, combinations, product
-from typing import NamedTuple
 
 import numpy as np
 from pysat.formula import IDPool
 
+from gapless.exact.hierarchy.skeletons import Skeleton
 from gapless.exact.sat import new_solver, run_sat
+from gapless.problems.arrays import first_of_each
 from gapless.problems.budget import Budget
 from gapless.problems.errors import InputError
 from gapless.problems.hierarchy.model import Concept, Hierarchy
@@ -21,15 +23,6 @@ from gapless.problems.incumbent import Incumbent
 
 # Eight attributes already make 660,032 shapes, before any choice of cardinalities.
 MOST_ATTRIBUTES = 7
-
-
-class Node(NamedTuple):
-    """An attribute, or a concept of `inputs`. `cells` counts all tables at and below it."""
-
-    attributes: tuple[int, ...]
-    cardinality: int
-    inputs: tuple["Node", ...] = ()
-    cells: int = 0
 
 
 def exhaustive(problem: Decomposition, best: Incumbent[Hierarchy], budget: Budget) -> None:
@@ -42,9 +35,9 @@ def exhaustive(problem: Decomposition, best: Incumbent[Hierarchy], budget: Budge
         # One flat table reproduces the examples, so nothing larger is of interest.
         most_cells = min(problem.examples.cells(used), (best.value or math.inf) - 1)
         for inputs, cells in trees.tables(used, int(most_cells)):
-            root = Node(used, len(problem.target.values), inputs, cells)
+            root = Skeleton(len(problem.target.values), inputs, cells)
             if cells < (best.value or math.inf) and (true := trees.fitted(root)) is not None:
-                best.offer(trees.hierarchy(root, true))
+                best.offer(problem.hierarchy(_with_tables(root, true)))
         if budget.expired():
             return
     best.prove_exhausted("exhaustion")
@@ -53,19 +46,21 @@ def exhaustive(problem: Decomposition, best: Incumbent[Hierarchy], budget: Budge
 class _Trees:
     def __init__(self, problem: Decomposition, budget: Budget) -> None:
         self.problem, self.examples, self.budget = problem, problem.examples, budget
-        self.leaves = [Node((key,), values.size) for key, values in self.examples.inputs.items()]
+        self.leaves = [
+            Skeleton(len(a.values), attribute=i) for i, a in enumerate(problem.attributes)
+        ]
         self._least_cardinality = cache(self._clique_size)
 
     def tables(
         self, attributes: tuple[int, ...], most_cells: int
-    ) -> Iterator[tuple[tuple[Node, ...], int]]:
+    ) -> Iterator[tuple[tuple[Skeleton, ...], int]]:
         """The inputs of each table over exactly these attributes, and the cells of its tree."""
         for inputs in self._inputs(attributes, most_cells, least=min(2, len(attributes))):
             yield inputs, _cells(inputs)
 
     def _inputs(
         self, attributes: tuple[int, ...], most_cells: int, least: int = 0
-    ) -> Iterator[tuple[Node, ...]]:
+    ) -> Iterator[tuple[Skeleton, ...]]:
         """Each way to divide the attributes among `least` or more nodes."""
         if most_cells < 1 or self.budget.expired():
             return
@@ -81,7 +76,7 @@ class _Trees:
                         if _cells((node, *others)) <= most_cells:
                             yield node, *others
 
-    def _nodes(self, attributes: tuple[int, ...], most_cells: int) -> Iterator[Node]:
+    def _nodes(self, attributes: tuple[int, ...], most_cells: int) -> Iterator[Skeleton]:
         """A concept cannot use more values than its table has cells."""
         if len(attributes) == 1:
             yield self.leaves[attributes[0]]
@@ -89,7 +84,7 @@ class _Trees:
         for inputs, cells in self.tables(attributes, most_cells):
             most = min(math.prod(_shape(inputs)), most_cells - cells)
             for cardinality in range(self._least_cardinality(attributes), most + 1):
-                yield Node(attributes, cardinality, inputs, cells)
+                yield Skeleton(cardinality, inputs, cells)
 
     def _clique_size(self, attributes: tuple[int, ...]) -> int:
         """Combinations that give different classes beside equal other attributes must differ."""
@@ -105,7 +100,7 @@ class _Trees:
                 clique.append(new)
         return len(clique)
 
-    def fitted(self, root: Node) -> set[object] | None:
+    def fitted(self, root: Skeleton) -> set[object] | None:
         """The true variables of tables that reproduce the examples, if any are found."""
         variables = IDPool()
         with new_solver() as solver:
@@ -114,7 +109,9 @@ class _Trees:
                 return None
             return {variables.obj(literal) for literal in solver.get_model() if literal > 0}
 
-    def _clauses(self, node: Node, variables: IDPool, is_root: bool = False) -> Iterator[list[int]]:
+    def _clauses(
+        self, node: Skeleton, variables: IDPool, is_root: bool = False
+    ) -> Iterator[list[int]]:
         """A cell holds some value, and an example that may reach the cell may take that value.
 
         The variables are ("holds", node, cell, value) and ("takes", node, combination, value),
@@ -123,15 +120,15 @@ class _Trees:
         for child in node.inputs:
             if child.inputs:
                 yield from self._clauses(child, variables)
-        combination_of = self.examples.numbered(node.attributes).codes
         sources = [
-            self.examples.numbered(child.attributes).codes
+            self.examples.numbered(_attributes(child)).codes
             if child.inputs
-            else self.examples.inputs[child.attributes[0]].codes
+            else self.examples.inputs[child.attribute].codes
             for child in node.inputs
         ]
         values = range(node.cardinality)
-        for combination, example in zip(*np.unique(combination_of, return_index=True), strict=True):
+        representatives = first_of_each(self.examples.numbered(_attributes(node)))
+        for combination, example in enumerate(representatives):
             takes = [variables.id(("takes", node, combination, value)) for value in values]
             if is_root:
                 yield from ([-takes[v]] for v in values if v != self.examples.labels.codes[example])
@@ -150,29 +147,26 @@ class _Trees:
                 yield holds
                 yield from ([*misses, -holds[value], takes[value]] for value in values)
 
-    def hierarchy(self, root: Node, true: set[object]) -> Hierarchy:
-        concepts: list[Concept] = []
 
-        def add(node: Node, is_leaf: bool) -> int:
-            if is_leaf:
-                return node.attributes[0]
-            inputs = tuple(add(child, not child.inputs) for child in node.inputs)
-            table = np.zeros(_shape(node.inputs), np.int32)
-            for cell, value in product(np.ndindex(table.shape), range(node.cardinality)):
-                if ("holds", node, cell, value) in true:
-                    table[cell] = value
-            concepts.append(Concept(inputs, node.cardinality, table))
-            return self.problem.size + len(concepts) - 1
-
-        add(root, is_leaf=False)
-        return self.problem.hierarchy(concepts)
+def _with_tables(node: Skeleton, true: set[object]) -> Concept:
+    table = np.zeros(_shape(node.inputs), np.int32)
+    for cell, value in product(np.ndindex(table.shape), range(node.cardinality)):
+        if ("holds", node, cell, value) in true:
+            table[cell] = value
+    inputs = (_with_tables(each, true) if each.inputs else each.attribute for each in node.inputs)
+    return Concept(tuple(inputs), node.cardinality, table)
 
 
-def _shape(inputs: Sequence[Node]) -> list[int]:
+def _attributes(node: Skeleton) -> list[int]:
+    below = (_attributes(each) if each.inputs else [each.attribute] for each in node.inputs)
+    return sorted(chain.from_iterable(below))
+
+
+def _shape(inputs: Sequence[Skeleton]) -> list[int]:
     return [node.cardinality for node in inputs]
 
 
-def _cells(inputs: Sequence[Node]) -> int:
+def _cells(inputs: Sequence[Skeleton]) -> int:
     return math.prod(_shape(inputs)) + sum(node.cells for node in inputs)
 
 

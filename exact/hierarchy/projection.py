@@ -5,15 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from gapless.exact.hierarchy.columns import distinct_columns
-from gapless.exact.hierarchy.program import sums_over_subsets
+from gapless.exact.hierarchy.column_counts import distinct_columns
+from gapless.exact.hierarchy.skeletons import Skeleton
+from gapless.exact.hierarchy.subset_dp import sums_over_subsets
 from gapless.exact.hierarchy.tables import Tables, colored_tables, pass_cost, solved_tables
-from gapless.exact.hierarchy.trees import Tree
-from gapless.heuristics.hierarchy.partitions import SAMPLE_SIZE, least_colors, sampled
+from gapless.heuristics.hierarchy.partitions import least_colors
+from gapless.heuristics.hierarchy.row_hashes import SAMPLE_SIZE, sampled
 from gapless.problems.budget import Budget
 from gapless.problems.data import Ints
 from gapless.problems.hierarchy.examples import Examples
 
+# The subset DP takes 3^leaves steps. A partial table makes it run many times.
 MOST_LEAVES_COMPLETE = 22
 MOST_LEAVES_PARTIAL = 16
 
@@ -22,13 +24,13 @@ class Projection:
     def __init__(self, examples: Examples, budget: Budget) -> None:
         self.examples, self.budget = examples, budget
         self._least: dict[tuple[tuple[int, ...], bool], int] = {}
-        self.tables: dict[tuple[Tree, ...], Tables | None] = {(): {}}
+        self.tables: dict[tuple[Skeleton, ...], Tables | None] = {(): {}}
 
     @property
     def most_leaves(self) -> int:
         return MOST_LEAVES_COMPLETE if self._counted else MOST_LEAVES_PARTIAL
 
-    def least(self, attributes: Sequence[int], thorough: bool = False) -> int:
+    def least_cardinality(self, attributes: Sequence[int], thorough: bool = False) -> int:
         """A concept over these attributes colors their conflict graph, however it is built.
 
         Of a large partial table only a sample is looked at, unless it is to be `thorough`.
@@ -41,20 +43,22 @@ class Projection:
             self._least[bound, whole] = max(2, least_colors(examples, bound))
         return self._least[bound, whole]
 
-    def all_least(self, leaves: Sequence[Tree]) -> Ints | None:
-        """`least` for every subset of some leaves, if that is quick and exact."""
+    def all_least_cardinalities(self, leaves: Sequence[Skeleton]) -> Ints | None:
+        """`least_cardinality` for every subset of some leaves, if that is quick and exact."""
         if not self._counted:
             return None
         masks = sums_over_subsets([self._mask(leaf.attributes()) for leaf in leaves])
         return np.maximum(2, self._column_counts[masks])
 
-    def suspects(self, tree: Tree, is_root: bool = True) -> Generator[int, None, list[Tree] | None]:
+    def conflict_set(
+        self, tree: Skeleton, is_root: bool = True
+    ) -> Generator[int, None, list[Skeleton] | None]:
         """Concepts of which one needs another value, or None if the tree has tables.
 
-        Subtrees come first: they recur in many trees, and their failure has fewer suspects.
+        Subtrees come first: they recur in many trees, and their failure has a smaller conflict set.
         """
         for source in tree.below:
-            if (found := (yield from self.suspects(source, is_root=False))) is not None:
+            if (found := (yield from self.conflict_set(source, is_root=False))) is not None:
                 return found
         if needless := tree.needless_input():
             return [*needless.below, *(other for other in tree.below if other is not needless)]
@@ -62,7 +66,9 @@ class Projection:
             return None
         forest = tree.below if is_root else (tree,)
         if forest not in self.tables:
-            if not is_root and tree.cardinality < self.least(tree.attributes(), thorough=True):
+            if not is_root and tree.cardinality < self.least_cardinality(
+                tree.attributes(), thorough=True
+            ):
                 return [tree]
             tables = colored_tables(self.examples, forest)
             yield 3 * pass_cost(self.examples)

@@ -14,10 +14,11 @@ import numpy as np
 from gapless.exact.hierarchy.leaves import Leaves
 from gapless.exact.hierarchy.projection import Projection
 from gapless.exact.hierarchy.shapes import Shapes
+from gapless.exact.hierarchy.skeletons import Skeleton, joined
 from gapless.exact.hierarchy.tables import drafted, pass_cost
-from gapless.exact.hierarchy.trees import Tree, concept
 from gapless.exact.turns import MILLISECOND, Work, run
 from gapless.heuristics.hierarchy.draft import MAX_CELLS, finish
+from gapless.heuristics.hierarchy.row_hashes import is_needed
 from gapless.problems.budget import Budget
 from gapless.problems.data import Bools, Codes
 from gapless.problems.hierarchy.model import Hierarchy
@@ -28,12 +29,12 @@ Attributes = tuple[int, ...]
 # A task is given its bound. It yields its costs, and queues tasks for all that it leaves open.
 Task = Callable[[int], Work]
 
-_METHODS = (
-    "the cardinalities of the attributes needed",
-    "the subset dynamic program",
-    "the subset dynamic program and SAT",
-)
+_BY_ATTRIBUTES = "the cardinalities of the attributes needed"
+_BY_SUBSET_DP = "the subset dynamic program"
+_BY_SAT = "the subset dynamic program and SAT"
+# The search branches on the clash that the fewest attributes resolve, among about so many.
 _CLASHES_COMPARED = 200
+# About the nanoseconds that a task takes beside its passes over the examples.
 _TASK_COST = 30_000
 # Telling whether an attribute is needed takes a pass over the examples. For a first bound, passes
 # of this cost in all are made even after a stop.
@@ -49,40 +50,40 @@ class Search:
     def __init__(self, problem: Decomposition, best: Incumbent[Hierarchy], budget: Budget) -> None:
         self.problem, self.best, self.budget = problem, best, budget
         self.leaves = Leaves(problem)
-        self._method = 0
+        self._proof = _BY_ATTRIBUTES
         self._waiting: list[tuple[int, int, Task]] = []
         # Among equal bounds the newest task goes first, which reaches whole trees soonest.
         self._order = count(0, -1)
-        self._seen: set[Tree] = set()
+        self._seen: set[Skeleton] = set()
         self._too_wide = False
         self._needed: Attributes = ()
         self._free_passes = _FREE_COST // pass_cost(problem.examples)
         self._note_needed(self.leaves.varying[: self._free_passes])
 
     @property
-    def ceiling(self) -> int:
+    def cutoff(self) -> int:
         """Hierarchies with this many cells are of no interest."""
         return min(int(self.best.value or MAX_CELLS), MAX_CELLS)
 
     def work(self) -> Work:
         self._wait(1, self._start)
-        while self._waiting and self._waiting[0][0] < self.ceiling:
+        while self._waiting and self._waiting[0][0] < self.cutoff:
             bound, _, task = heapq.heappop(self._waiting)
-            self.best.prove(bound, _METHODS[self._method])
+            self.best.prove(bound, self._proof)
             yield from task(bound)
             # Then the task has left something open without queueing it.
             if self._too_wide or self.budget.stopped:
                 return
-        self.best.prove(self.ceiling, _METHODS[self._method])
+        self.best.prove(self.cutoff, self._proof)
 
     def _wait(self, bound: int, task: Task) -> None:
-        if bound < self.ceiling:
+        if bound < self.cutoff:
             heapq.heappush(self._waiting, (bound, next(self._order), task))
 
     def _note_needed(self, attributes: list[int]) -> None:
         """Keep those that every hierarchy uses, and prove the cells that this takes."""
-        self._needed += tuple(filter(self.problem.examples.needs, attributes))
-        self.best.prove(min(self.leaves.floor(self._needed), self.ceiling), _METHODS[0])
+        self._needed += tuple(each for each in attributes if is_needed(self.problem.examples, each))
+        self.best.prove(min(self.leaves.lower_bound(self._needed), self.cutoff), _BY_ATTRIBUTES)
 
     def _start(self, _: int) -> Work:
         examples = self.problem.examples
@@ -95,11 +96,13 @@ class Search:
         # In a complete table the other attributes have no effect, and serve only as idle inputs.
         optional = np.zeros(self.problem.size, np.bool_)
         optional[[index for index in varying if index not in needed]] = not examples.complete
-        self._wait(self.leaves.floor(needed), partial(self._choose_attributes, needed, optional))
+        self._wait(
+            self.leaves.lower_bound(needed), partial(self._choose_attributes, needed, optional)
+        )
 
     def _choose_attributes(self, used: Attributes, optional: Bools, bound: int) -> Work:
         """Covers the trees over `used` and any attributes that are `optional`."""
-        examples, keys = self.problem.examples, sorted([*used, *self.leaves.bound])
+        examples, keys = self.problem.examples, sorted([*used, *self.leaves.in_fixed])
         clashes = examples.clashes(examples.numbered(keys))
         pairs = self._codes[clashes[:: len(clashes) // _CLASHES_COMPARED + 1].T]
         separates = (pairs[0] != pairs[1]) & optional
@@ -114,8 +117,10 @@ class Search:
         for addition in np.flatnonzero(additions).tolist():
             more, optional = (*used, addition), optional.copy()
             optional[addition] = False
-            floor = self.leaves.floor(more if is_enough[addition] else (*more, smallest))
-            self._wait(floor, partial(self._choose_attributes, more, optional))
+            lower_bound = self.leaves.lower_bound(
+                more if is_enough[addition] else (*more, smallest)
+            )
+            self._wait(lower_bound, partial(self._choose_attributes, more, optional))
         yield pass_cost(examples)
 
     @cached_property
@@ -127,46 +132,49 @@ class Search:
     ) -> Work:
         """Covers the trees that merge the values of `merged`, and of any later attributes."""
         yield pass_cost(projection.examples)
-        if merged and projection.least(merged[-1:]) >= self.leaves.size(merged[-1]):
+        if merged and projection.least_cardinality(merged[-1:]) >= self.leaves.size(merged[-1]):
             return
-        leaves = self.leaves.all(used, self.leaves.mergers(used, merged) or [], projection.least)
+        leaves = self.leaves.all(
+            used, self.leaves.mergers(used, merged) or [], projection.least_cardinality
+        )
         self._too_wide = len(leaves) > projection.most_leaves
         for index in used[used.index(merged[-1]) + 1 :] if merged else used:
             more = (*merged, index)
             mergeable = self.leaves.size(index) > 2 and len(leaves) > 1
             if mergeable and (mergers := self.leaves.mergers(used, more)):
                 task = partial(self._choose_mergers, projection, used, more)
-                self._wait(self.leaves.floor(used, mergers), task)
+                self._wait(self.leaves.lower_bound(used, mergers), task)
         if len(leaves) < 2:
-            root = leaves[0] if self.problem.fixed else concept(leaves, 2)
+            root = leaves[0] if self.problem.fixed else joined(leaves, 2)
             self._wait(root.cells, partial(self._fit, projection, root))
         elif not self._too_wide:
-            self._wait(bound, partial(self._choose_shape, Shapes(projection, leaves, self.ceiling)))
+            self._wait(bound, partial(self._choose_shape, Shapes(projection, leaves, self.cutoff)))
 
     def _choose_shape(self, shapes: Shapes, bound: int) -> Work:
         """Covers the shapes that have `bound` cells or more with their least cardinalities."""
-        self._method = max(self._method, 1)
+        if self._proof == _BY_ATTRIBUTES:
+            self._proof = _BY_SUBSET_DP
         for tree in (yield from shapes.with_cells(bound)):
             if tree.cells == bound:
                 yield from self._fit(shapes.projection, tree, bound)
-            if self.ceiling <= bound:
+            if self.cutoff <= bound:
                 return
             yield _TASK_COST
         self._wait(max(bound + 1, shapes.fewest_cells), partial(self._choose_shape, shapes))
 
-    def _fit(self, projection: Projection, tree: Tree, _: int) -> Work:
+    def _fit(self, projection: Projection, tree: Skeleton, _: int) -> Work:
         """Covers the trees of this shape with these cardinalities or larger ones."""
         yield _TASK_COST
-        if (suspects := (yield from projection.suspects(tree))) is None:
+        if (conflict_set := (yield from projection.conflict_set(tree))) is None:
             tables = projection.tables[tree.below] or {}
             self.best.offer(finish(self.problem, drafted(tree, tables, projection.examples)))
             return
         if not projection.examples.complete:
-            self._method = 2
-        for suspect in suspects:
+            self._proof = _BY_SAT
+        for concept in conflict_set:
             # More values than cells cannot help, until an input has more values.
-            if suspect.cardinality < suspect.combinations:
-                wider = tree.widened(suspect)
-                if wider.cells < self.ceiling and wider not in self._seen:
+            if concept.cardinality < concept.combinations:
+                wider = tree.widened(concept)
+                if wider.cells < self.cutoff and wider not in self._seen:
                     self._seen.add(wider)
                     self._wait(wider.cells, partial(self._fit, projection, wider))

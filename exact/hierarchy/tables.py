@@ -6,16 +6,22 @@ import numpy as np
 from pysat.solvers import Solver
 
 from gapless.exact.hierarchy.clauses import TableClauses
-from gapless.exact.hierarchy.trees import Tree
+from gapless.exact.hierarchy.skeletons import Skeleton
 from gapless.exact.sat import sat_slices
 from gapless.heuristics.coloring.hint import hint_colors
-from gapless.heuristics.hierarchy.draft import Draft, Node, tabulate
+from gapless.heuristics.hierarchy.draft import tabulate
 from gapless.heuristics.hierarchy.partitions import is_narrow
 from gapless.problems.arrays import Numbered, combine
 from gapless.problems.data import Codes
 from gapless.problems.hierarchy.examples import Examples
+from gapless.problems.hierarchy.model import Concept, Node
 
-Tables = dict[Tree, Codes]
+Tables = dict[Skeleton, Codes]
+
+# About the nanoseconds that a step of SAT takes, and a clause to be written.
+_STEP_COST, _CLAUSE_COST = 4, 1500
+# A round adds this many clashes and a quarter of the examples so far, which keeps rounds few.
+_FIRST_CLASHES = 20
 
 
 def pass_cost(examples: Examples) -> int:
@@ -23,7 +29,7 @@ def pass_cost(examples: Examples) -> int:
     return 120_000 + len(examples) * (40 + 4 * len(examples.inputs))
 
 
-def colored_tables(examples: Examples, forest: Sequence[Tree]) -> Tables | None:
+def colored_tables(examples: Examples, forest: Sequence[Skeleton]) -> Tables | None:
     """Color one table after another. On a complete table that fails only if no tables exist."""
     tables = {}
     for concept in (concept for tree in forest for concept in tree.concepts()):
@@ -41,7 +47,7 @@ def colored_tables(examples: Examples, forest: Sequence[Tree]) -> Tables | None:
 
 
 def solved_tables(
-    examples: Examples, forest: Sequence[Tree]
+    examples: Examples, forest: Sequence[Skeleton]
 ) -> Generator[int, None, Tables | None]:
     """Ask SAT, adding only examples that its last tables got wrong. It yields its costs."""
     inside = [attribute for tree in forest for attribute in tree.attributes()]
@@ -52,7 +58,7 @@ def solved_tables(
     with Solver(name="minisat22") as solver:
         while True:
             for satisfiable, steps in sat_slices(solver):
-                yield 4 * steps + pass_cost(examples)
+                yield _STEP_COST * steps + pass_cost(examples)
                 if satisfiable is not None:
                     break
             if not satisfiable:
@@ -63,20 +69,20 @@ def solved_tables(
             if not len(clashes):
                 return tables
             # Examples are sorted, so the first ones share many cells and constrain each other.
-            chosen = clashes[: 20 + len(added) // 4]
+            chosen = clashes[: _FIRST_CLASHES + len(added) // 4]
             for example in set(chosen.ravel().tolist()) - added:
                 added.add(example)
                 values = {key: int(examples.inputs[key].codes[example]) for key in inside}
                 clauses.add(values, int(rows.codes[example]), int(examples.labels.codes[example]))
                 new = clauses.take()
                 solver.append_formula(new)
-                yield 1500 * len(new)
+                yield _CLAUSE_COST * len(new)
 
 
-def drafted(root: Tree, tables: Tables, examples: Examples) -> Draft:
+def drafted(root: Skeleton, tables: Tables, examples: Examples) -> Concept:
     """The tables that the examples reach, with the root's table and the mergers' idle inputs."""
 
-    def draft(node: Tree, output: Numbered) -> Draft:
+    def draft(node: Skeleton, output: Numbered) -> Concept:
         inputs: dict[Node, Numbered] = {}
         for source in node.inputs:
             values = _values(source, tables, examples)
@@ -87,19 +93,19 @@ def drafted(root: Tree, tables: Tables, examples: Examples) -> Draft:
     return draft(root, examples.labels)
 
 
-def _with_idle(merger: Draft, idle: Sequence[Tree]) -> Draft:
+def _with_idle(merger: Concept, idle: Sequence[Skeleton]) -> Concept:
     if not idle:
         return merger
     partner: Node = idle[0].attribute
     size = idle[0].cardinality
     if len(idle) == 2:
         constant = np.zeros([each.cardinality for each in idle], np.int32)
-        partner, size = Draft(tuple(each.attribute for each in idle), 1, constant), 1
+        partner, size = Concept(tuple(each.attribute for each in idle), 1, constant), 1
     table = np.repeat(merger.table[:, np.newaxis], size, axis=1)
-    return Draft((*merger.inputs, partner), merger.cardinality, table)
+    return Concept((*merger.inputs, partner), merger.cardinality, table)
 
 
-def _values(node: Tree, tables: Tables, examples: Examples) -> Numbered:
+def _values(node: Skeleton, tables: Tables, examples: Examples) -> Numbered:
     if not node.inputs:
         return examples.inputs[node.attribute]
     cells = tuple(_values(source, tables, examples).codes for source in node.inputs)

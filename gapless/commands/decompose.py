@@ -145,7 +145,7 @@ class Decompose(Command):
     def solve(self, problem: "Decomposition", budget: "Budget") -> "ShownResult":
         from gapless.heuristics.hierarchy.hint import Hint
         from gapless.instances.models import Hierarchy
-        from gapless.problems.hierarchy.remarks import remarks
+        from gapless.render.hierarchy import remarks
         from gapless.solving.registry import find_solver
         from gapless.solving.solve import solve
 

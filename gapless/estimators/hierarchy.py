@@ -12,7 +12,7 @@ from gapless.commands.decompose import Decompose
 from gapless.commands.options import Choice, Kind, Number, flag
 from gapless.estimators.hierarchy_explanation import Explanation, explained
 from gapless.estimators.inputs import CategoricalEstimator, warn_if_stopped
-from gapless.heuristics.hierarchy.fit_ensemble import Ensemble, fit_ensemble
+from gapless.heuristics.hierarchy.joint.ensemble import Ensemble, fit_ensemble
 from gapless.instances.encoder import as_measurements, encode
 from gapless.instances.encoder_coarsening import as_intervals, with_rare_labels_pooled
 from gapless.instances.models import Hierarchy

@@ -8,7 +8,7 @@ from gapless.problems.data import Codes, Label
 from gapless.problems.hierarchy.model import Hierarchy
 
 
-class Step(NamedTuple):
+class Lookup(NamedTuple):
     """One look-up in a concept's table."""
 
     concept: str
@@ -26,7 +26,7 @@ class Explanation:
 
     prediction: Label
     probability: float
-    steps: list[Step]
+    steps: list[Lookup]
     unseen: list[str]
     hierarchy: Hierarchy
 
@@ -47,17 +47,16 @@ def explained(
     hierarchies: Sequence[Hierarchy], codes: Codes, chosen: Sequence[int], chances: Sequence[float]
 ) -> list[Explanation]:
     """Each row's path through the first hierarchy that gives its chosen class, or else the best."""
-    paths = [(each, each.variables, each.used, each.evaluate(codes)) for each in hierarchies]
+    paths = [(each, each.used, each.evaluate(codes)) for each in hierarchies]
     explanations = []
     for row, (choice, chance) in enumerate(zip(chosen, chances, strict=True)):
-        agreeing = (path for path in paths if path[-1][-1][row] == choice)
-        hierarchy, variables, used, values = next(agreeing, paths[0])
-        labels = [each.values[column[row]] for each, column in zip(variables, values, strict=True)]
+        agreeing = ((h, used, values) for h, used, values in paths if values[h.root][row] == choice)
+        hierarchy, used, values = next(agreeing, paths[0])
+        variables = hierarchy.variables
+        labels = {node: variables[node].values[column[row]] for node, column in values.items()}
         steps = [
-            Step(
-                variables[node].name, {variables[i].name: labels[i] for i in c.inputs}, labels[node]
-            )
-            for node, c in enumerate(hierarchy.concepts, len(hierarchy.attributes))
+            Lookup(variables[c].name, {variables[i].name: labels[i] for i in c.inputs}, labels[c])
+            for c in hierarchy.concepts
         ]
         unseen = [variables[attribute].name for attribute in used if codes[row, attribute] < 0]
         prediction = hierarchy.target.values[choice]

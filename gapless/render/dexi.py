@@ -1,36 +1,34 @@
 """A hierarchy as a DEXi model, the `.dxi` files that DEXi, DEXiWin and DEXiPy read."""
 
+from dataclasses import replace
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 
 from gapless.problems.data import Variable
-from gapless.problems.hierarchy.model import Concept, Hierarchy
+from gapless.problems.hierarchy.model import Concept, Hierarchy, Node
 from gapless.render.blocks import printable
 
 
 def to_dexi(hierarchy: Hierarchy) -> str:
-    variables = hierarchy.variables
-    concepts = dict(enumerate(hierarchy.concepts, len(hierarchy.attributes)))
-    root = len(variables) - 1
-    if not concepts[root].inputs and hierarchy.attributes:
+    if not (root := hierarchy.root).inputs and hierarchy.attributes:
         # DEXi takes an attribute without inputs for a question, so a constant gets an idle input.
-        table = np.full(len(variables[0].values), concepts[root].table)
-        concepts[root] = Concept((0,), concepts[root].cardinality, table)
+        table = np.full(len(hierarchy.attributes[0].values), root.table)
+        hierarchy = replace(hierarchy, root=Concept((0,), root.cardinality, table))
 
-    def add(parent: Element, node: int) -> None:
-        element = _attribute(parent, variables[node])
-        if concept := concepts.get(node):
-            cells = "".join(chr(ord("0") + code) for code in concept.table.ravel().tolist())
+    def add(parent: Element, node: Node) -> None:
+        element = _attribute(parent, hierarchy.variables[node])
+        if isinstance(node, Concept):
+            cells = "".join(chr(ord("0") + code) for code in node.table.ravel().tolist())
             SubElement(SubElement(element, "FUNCTION"), "LOW").text = cells
-            for source in concept.inputs:
+            for source in node.inputs:
                 add(element, source)
 
     model = Element("DEXi")
     SubElement(model, "NAME").text = _text(hierarchy.target.name)
     # DEXi then takes the leaves of one name for one attribute.
     SubElement(SubElement(model, "SETTINGS"), "LINKING").text = "True"
-    add(model, root)
+    add(model, hierarchy.root)
     indent(model)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(model, encoding="unicode")}\n'
 

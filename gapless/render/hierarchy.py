@@ -9,7 +9,7 @@ import numpy as np
 
 from gapless.problems.data import Bools, Codes, Variable
 from gapless.problems.errors import InputError, counted, listed
-from gapless.problems.hierarchy.model import Concept, Hierarchy
+from gapless.problems.hierarchy.model import Concept, Hierarchy, Node
 from gapless.problems.hierarchy.problem import Decomposition
 from gapless.render.blocks import Block, Grid, Tree
 from gapless.render.shown import ShownResult
@@ -42,6 +42,21 @@ def graph(result: ShownResult) -> Any:
     return result.best.to_networkx()
 
 
+def remarks(hierarchy: Hierarchy) -> Iterator[str]:
+    """A note for each input without effect, which a reader could find puzzling."""
+    for concept in hierarchy.concepts[:-1]:
+        if len(concept.inputs) != 2 or concept.cardinality < 2 or concept.name:
+            continue
+        own, *inputs = (hierarchy.variables[node].name for node in (concept, *concept.inputs))
+        for axis in range(2):
+            if (concept.table == concept.table.take([0], axis)).all():
+                yield (
+                    f"{inputs[axis]} has no effect: {own} only merges values of "
+                    f"{inputs[1 - axis]}, and a table needs two inputs"
+                )
+                break
+
+
 def _vote(voters: list[dict[str, Any]]) -> list[Block]:
     """What a classifier predicts by, where that is more than the hierarchy that is printed."""
     weights: Counter[str] = Counter()
@@ -70,24 +85,27 @@ def _facts(result: ShownResult, hierarchy: Hierarchy) -> Iterator[str]:
 
 
 def _tree(hierarchy: Hierarchy) -> Tree:
-    labels = [f"{each.name}/{len(each.values)}" for each in hierarchy.variables]
-    trees = [Tree(label) for label in labels[: len(hierarchy.attributes)]]
-    for node, concept in enumerate(hierarchy.concepts, len(trees)):
-        label = f"{labels[node]} = {concept.function}" if concept.function else labels[node]
-        trees.append(Tree(label, [trees[source] for source in concept.inputs], upward=True))
-    return trees[-1]
+    trees: dict[Node, Tree] = {}
+    for node, variable in hierarchy.variables.items():
+        label = f"{variable.name}/{len(variable.values)}"
+        if isinstance(node, Concept):
+            label = f"{label} = {node.function}" if node.function else label
+            trees[node] = Tree(label, [trees[source] for source in node.inputs], upward=True)
+        else:
+            trees[node] = Tree(label)
+    return trees[hierarchy.root]
 
 
 def _tables(problem: Decomposition, hierarchy: Hierarchy) -> Iterator[Block]:
     variables, values = hierarchy.variables, hierarchy.evaluate(problem.codes(hierarchy))
-    concepts = list(enumerate(hierarchy.concepts, len(hierarchy.attributes)))[::-1]
+    concepts = hierarchy.concepts[::-1]
     guessed = False
-    for node, concept in concepts[:MOST_TABLES]:
+    for concept in concepts[:MOST_TABLES]:
         reached = np.zeros(concept.table.shape, np.bool_)
         reached[tuple(values[source] for source in concept.inputs)] = True
         table, reached, labels = _merged(concept, reached, variables)
         guessed |= not reached.all()
-        yield from _grid(concept, node, table, reached, labels, variables)
+        yield from _grid(concept, table, reached, labels, variables)
     if len(concepts) > MOST_TABLES:
         yield f"... and {counted(len(concepts) - MOST_TABLES, 'more table')}; --json has them all"
     if guessed:
@@ -95,7 +113,7 @@ def _tables(problem: Decomposition, hierarchy: Hierarchy) -> Iterator[Block]:
 
 
 def _merged(
-    concept: Concept, reached: Bools, variables: list[Variable]
+    concept: Concept, reached: Bools, variables: dict[Node, Variable]
 ) -> tuple[Codes, Bools, list[list[str]]]:
     """The table with one slice for all the values of an input that have equal slices."""
     table, labels = concept.table, []
@@ -112,14 +130,13 @@ def _merged(
 
 def _grid(
     concept: Concept,
-    node: int,
     table: Codes,
     reached: Bools,
     labels: list[list[str]],
-    variables: list[Variable],
+    variables: dict[Node, Variable],
 ) -> Iterator[Block]:
     """The last input runs across the page if it fits."""
-    output, names = variables[node], [variables[source].name for source in concept.inputs]
+    output, names = variables[concept], [variables[source].name for source in concept.inputs]
     size = counted(concept.table.size, "cell")
     title = f"{output.name} = {concept.function or 'f'}({', '.join(names)}), {size}"
     header = [*names, output.name]

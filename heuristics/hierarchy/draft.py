@@ -1,36 +1,29 @@
-"""Tables with blanks, as solvers build them, and their completion into a readable hierarchy."""
+"""Drafts, the concepts that solvers build, and their completion into a readable hierarchy.
+
+A draft may have blank cells, and a single input, whose values it merges.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeAlias
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gapless.heuristics.coloring.hint import hint_colors
-from gapless.problems.arrays import Numbered
+from gapless.problems.arrays import Numbered, by_appearance, first_of_each
 from gapless.problems.data import Codes, Ints, Variable
 from gapless.problems.errors import InputError
 from gapless.problems.hierarchy.examples import Examples
 from gapless.problems.hierarchy.functions import Known, known_functions
-from gapless.problems.hierarchy.model import Concept, Hierarchy
+from gapless.problems.hierarchy.model import Concept, Hierarchy, Node, attributes_of
 from gapless.problems.hierarchy.problem import Decomposition
 
 MAX_CELLS = 20_000_000
 BLANK = -1
+# Merging colors a conflict graph, which grows with the square of the values.
 _MOST_VALUES_TO_MERGE = 5000
+# Larger tables take too long to fill by merging, in the moment that a stopped run has left.
 _MOST_CELLS_IN_A_HURRY = 20_000
-
-Node: TypeAlias = "int | Draft"
-
-
-@dataclass(frozen=True, eq=False)
-class Draft:
-    """A concept over attributes and other drafts. One of a lone attribute merges its values."""
-
-    inputs: tuple[Node, ...]
-    cardinality: int
-    table: Codes
-    name: str = ""
 
 
 def is_attribute(node: Node) -> bool:
@@ -38,7 +31,9 @@ def is_attribute(node: Node) -> bool:
     return isinstance(node, int) or len(node.inputs) == 1
 
 
-def tabulate(examples: Examples, inputs: Sequence[Any], output: Numbered, name: str = "") -> Draft:
+def tabulate(
+    examples: Examples, inputs: Sequence[Any], output: Numbered, name: str = ""
+) -> Concept:
     """The table that gives each example its `output`, which must be a function of the inputs.
 
     A table of one concept is folded into that concept.
@@ -51,18 +46,17 @@ def tabulate(examples: Examples, inputs: Sequence[Any], output: Numbered, name: 
     table = np.full([examples.inputs[key].size for key in inputs], BLANK, np.int32)
     where = tuple(examples.inputs[key].codes for key in inputs)
     table[where] = output.codes if inputs else output.codes[0]
-    if len(inputs) == 1 and isinstance(only := inputs[0], Draft):
+    if len(inputs) == 1 and isinstance(only := inputs[0], Concept):
         table = np.where(only.table == BLANK, np.int32(BLANK), table[only.table])
-        return Draft(only.inputs, output.size, table, only.name)
-    return Draft(tuple(inputs), output.size, table, name)
+        return Concept(only.inputs, output.size, table, only.name)
+    return Concept(tuple(inputs), output.size, table, name)
 
 
-def finish(problem: Decomposition, root: Draft, hurried: bool = False) -> Hierarchy:
+def finish(problem: Decomposition, root: Concept, hurried: bool = False) -> Hierarchy:
     """Fold tables of one input into their users, name known functions and fill the blanks.
 
     In a hurry, the blanks of a large root simply get its most frequent value.
     """
-    concepts: list[Concept] = []
 
     def source(node: Node) -> _Source:
         if isinstance(node, int):
@@ -72,13 +66,12 @@ def finish(problem: Decomposition, root: Draft, hurried: bool = False) -> Hierar
             below = source(node.inputs[0])
             return below._replace(old_values=_filled(node.table)[below.old_values])
         concept, old_values = _inner(*rewired(node))
-        concepts.append(concept)
         labels = Variable(node.name, concept.values, ordered=True) if concept.values else None
-        return _Source(problem.size + len(concepts) - 1, old_values, labels)
+        return _Source(concept, old_values, labels)
 
-    def rewired(draft: Draft) -> tuple[Concept, list[Known]]:
+    def rewired(draft: Concept) -> tuple[Concept, list[Known]]:
         """The draft over its finished inputs, and the known functions of those."""
-        axes = sorted(range(len(draft.inputs)), key=lambda axis: _first(draft.inputs[axis]))
+        axes = np.argsort([min(attributes_of(node)) for node in draft.inputs], stable=True).tolist()
         sources = [source(draft.inputs[axis]) for axis in axes]
         table = draft.table.transpose(axes)
         for axis, each in enumerate(sources):
@@ -90,20 +83,15 @@ def finish(problem: Decomposition, root: Draft, hurried: bool = False) -> Hierar
 
     if hurried and root.table.size > _MOST_CELLS_IN_A_HURRY:
         root = replace(root, table=_with_usual_value(root.table))
-    last = _root(*rewired(root), problem.target)
-    return problem.hierarchy([*concepts, last])
+    return problem.hierarchy(_root(*rewired(root), problem.target))
 
 
 class _Source(NamedTuple):
     """What became of a node. `old_values` has the draft's value for each of the final ones."""
 
-    node: int
+    node: Node
     old_values: Codes | Ints
     labels: Variable | None
-
-
-def _first(node: Node) -> int:
-    return node if isinstance(node, int) else min(map(_first, node.inputs))
 
 
 def _root(concept: Concept, functions: list[Known], target: Variable) -> Concept:
@@ -122,12 +110,11 @@ def _inner(concept: Concept, functions: list[Known]) -> tuple[Concept, Codes]:
             return replace(named, cardinality=len(renaming), table=known.table), renaming
     table = _filled(concept.table)
     # Values are numbered as they appear. A fixed concept keeps two, even if one is unused.
-    values, first = np.unique(table, return_index=True)
-    cardinality = max(len(values), min(concept.cardinality, 2))
-    old_values = np.resize(values[np.argsort(first)], cardinality)
-    renamed = np.zeros(concept.cardinality, np.int32)
-    renamed[old_values[: len(values)]] = np.arange(len(values))
-    return replace(concept, cardinality=cardinality, table=renamed[table]), old_values
+    renamed = by_appearance(table.ravel())
+    cardinality = max(renamed.size, min(concept.cardinality, 2))
+    old_values = np.resize(table.flat[first_of_each(renamed)], cardinality)
+    table = renamed.codes.reshape(table.shape)
+    return replace(concept, cardinality=cardinality, table=table), old_values
 
 
 def _filled(table: Codes) -> Codes:

@@ -3,25 +3,20 @@
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 
-from gapless.heuristics.hierarchy.draft import (
-    MAX_CELLS,
-    Draft,
-    Node,
-    finish,
-    is_attribute,
-    tabulate,
-)
+from gapless.heuristics.hierarchy.draft import MAX_CELLS, finish, is_attribute, tabulate
 from gapless.heuristics.hierarchy.partitions import Partition, Selector, Settings, is_narrow
+from gapless.heuristics.hierarchy.row_hashes import redundant
 from gapless.problems.arrays import Numbered, combine
 from gapless.problems.budget import Budget
 from gapless.problems.errors import InputError
 from gapless.problems.hierarchy.examples import Examples
-from gapless.problems.hierarchy.fixed import Fixed
-from gapless.problems.hierarchy.model import Hierarchy
+from gapless.problems.hierarchy.fixed import fixed_attributes
+from gapless.problems.hierarchy.model import Concept, Hierarchy, Node, attributes_of
 from gapless.problems.hierarchy.problem import Decomposition
 from gapless.problems.problem import Json
 
@@ -52,14 +47,13 @@ def hint(
     return (paired or found or rough) if budget.stopped else found
 
 
+@dataclass
 class Hint:
     """Subclasses may override `choose` and `relevance`, which are its two greedy choices."""
 
-    def __init__(self, problem: Decomposition, settings: Settings, budget: Budget) -> None:
-        self.problem = problem
-        self.settings = settings
-        self.budget = budget
-        self.protected = {index for fixed in problem.fixed for index in fixed.attributes()}
+    problem: Decomposition
+    settings: Settings
+    budget: Budget
 
     def hierarchy(self, examples: Examples) -> Hierarchy | None:
         return self.finished(self.prepared(examples))
@@ -74,7 +68,8 @@ class Hint:
             return None
         examples = self.problem.examples
         stride = len(examples) * self.problem.size // _MOST_VALUES_AFTER_A_STOP + 1
-        sample, kept = examples.subset(np.arange(0, len(examples), stride)), sorted(self.protected)
+        sample = examples.subset(np.arange(0, len(examples), stride))
+        kept = sorted(fixed_attributes(self.problem.fixed))
         for key in sorted(sample.inputs, key=lambda key: -self.relevance(sample, key)):
             if key not in kept and sample.cells([*kept, key]) <= _ROUGH_CELLS:
                 kept.append(key)
@@ -115,11 +110,16 @@ class Hint:
     def prepared(self, examples: Examples) -> Examples:
         """The table without its redundant attributes, and with the concepts that the user fixed."""
         examples = self._reduced(examples, self.problem.noisy)
-        for fixed in self.problem.fixed:
-            examples, _ = self._with_fixed(examples, fixed)
+        drafts: dict[str, Concept] = {}
+        for name, inputs in self.problem.fixed.items():
+            bound = tuple(each if isinstance(each, int) else drafts[each] for each in inputs)
+            codes, colors = self.selector(self.problem.noisy).split(examples, bound).concept
+            concept = Numbered(codes, max(colors, 2))
+            drafts[name] = tabulate(examples, bound, concept, name)
+            examples = examples.replaced(bound, {drafts[name]: concept})
         return examples
 
-    def decomposed(self, examples: Examples, noisy: bool) -> Draft | None:
+    def decomposed(self, examples: Examples, noisy: bool) -> Concept | None:
         selector = self.selector(noisy)
         while partition := self.choose(selector.ranked(examples, examples.combinations)):
             examples = self._applied(examples, partition)
@@ -138,26 +138,15 @@ class Hint:
         draft = self.decomposed(table, noisy=False) or tabulate(table, bound, table.labels)
         return examples.replaced(set(bound) - set(partition.shared), {draft: concept})
 
-    def _with_fixed(self, examples: Examples, fixed: int | Fixed) -> tuple[Examples, Node]:
-        if isinstance(fixed, int):
-            return examples, fixed
-        bound = []
-        for source in fixed.inputs:
-            examples, node = self._with_fixed(examples, source)
-            bound.append(node)
-        codes, colors = self.selector(self.problem.noisy).split(examples, tuple(bound)).concept
-        concept = Numbered(codes, max(colors, 2))
-        draft = tabulate(examples, bound, concept, fixed.name)
-        return examples.replaced(bound, {draft: concept}), draft
-
     def _reduced(self, examples: Examples, noisy: bool) -> Examples:
         """Drop redundant inputs, the least informative first. With noise, also merge values."""
         if self.budget.stopped:
             return examples
-        free = [key for key in examples.inputs if not self._is_protected(key)]
+        protected = fixed_attributes(self.problem.fixed)
+        free = [key for key in examples.inputs if protected.isdisjoint(attributes_of(key))]
         free.sort(key=lambda key: self.relevance(examples, key))
         if not noisy:
-            gone = set(examples.redundant(key for key in free if not self.budget.expired()))
+            gone = set(redundant(examples, (key for key in free if not self.budget.expired())))
             return examples.replaced(gone, {}) if gone else examples
         for key in free:
             if not self.budget.expired() and is_narrow(examples, (key,)):
@@ -174,11 +163,6 @@ class Hint:
             # An attribute counts with all its values.
             merged = Numbered(merged.codes, examples.inputs[key].size)
         return examples.replaced([key], {tabulate(examples, [key], merged): merged})
-
-    def _is_protected(self, node: Node) -> bool:
-        if isinstance(node, int):
-            return node in self.protected
-        return bool(self.protected) and any(map(self._is_protected, node.inputs))
 
 
 def _likeliest(examples: Examples, m: float) -> Examples:

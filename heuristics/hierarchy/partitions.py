@@ -11,6 +11,7 @@ from gapless.heuristics.coloring.clique import greedy_clique
 from gapless.heuristics.coloring.hint import hint_colors
 from gapless.heuristics.coloring.merging import expected_error, merge_columns
 from gapless.heuristics.hierarchy.draft import is_attribute
+from gapless.heuristics.hierarchy.row_hashes import in_company, is_sparse, sampled
 from gapless.problems.arrays import Numbered
 from gapless.problems.budget import Budget
 from gapless.problems.coloring.matrix import PartitionMatrix
@@ -19,8 +20,8 @@ from gapless.problems.hierarchy.examples import Examples
 
 # A table so wide that it has more bound sets than this is split by smaller ones.
 MAX_CANDIDATES = 20_000
+# The conflict graph of a matrix grows with the square of its columns.
 MAX_COLUMNS = 10_000
-SAMPLE_SIZE = 4000
 
 Keys = tuple[Any, ...]
 
@@ -56,15 +57,10 @@ def is_narrow(examples: Examples, bound: Keys) -> bool:
     return examples.cells(bound) <= MAX_COLUMNS or examples.numbered(bound).size <= MAX_COLUMNS
 
 
-def sampled(examples: Examples, bound: Keys, shared: Keys = ()) -> Examples:
-    """Some whole rows of the partition matrix, or all of a small one."""
-    return examples.some_rows([key for key in bound if key not in shared], SAMPLE_SIZE)
-
-
-def telling_matrix(examples: Examples, bound: Keys) -> tuple[PartitionMatrix, Numbered]:
+def _without_lone_rows(examples: Examples, bound: Keys) -> tuple[PartitionMatrix, Numbered]:
     """The matrix without most rows of one example, which neither join columns nor part them."""
     columns = examples.numbered(bound)
-    chosen = examples.in_company(bound)
+    chosen = in_company(examples, bound)
     kept = examples.subset(chosen)
     rows = kept.numbered(key for key in examples.inputs if key not in bound)
     kept_columns = Numbered(columns.codes[chosen], columns.size)
@@ -93,8 +89,8 @@ class Selector:
     _least_colors: dict[tuple[Keys, Keys], int] = field(default_factory=dict)
 
     def split(self, examples: Examples, bound: Keys, shared: Keys = ()) -> Partition:
-        if not shared and examples.is_sparse(bound):
-            matrix, columns = telling_matrix(examples, bound)
+        if not shared and is_sparse(examples, bound):
+            matrix, columns = _without_lone_rows(examples, bound)
         else:
             matrix, columns = examples.matrix(bound, shared)
         gain = 0.0
@@ -115,8 +111,8 @@ class Selector:
     def ranked(self, examples: Examples, below: float) -> Iterator[Partition]:
         """The partitions with fewer cells than `below`, the best first.
 
-        Each waits at a hopeful rank, from a sample of its matrix, and is colored only if it comes
-        to the front. Without noise that rank is a bound, so the order is that of coloring them all.
+        Each waits at an optimistic rank, from a sample of its matrix, and is colored only at the
+        front. Without noise that rank is a bound, so the order is that of coloring them all.
         """
         if self.overlap:
             self._least_colors.clear()
@@ -135,7 +131,7 @@ class Selector:
             if not examined:
                 if not is_narrow(examples, bound):
                     continue
-                rank = self._hopeful_rank(examples, bound, shared)
+                rank = self._optimistic_rank(examples, bound, shared)
             else:
                 partition = self.split(examples, bound, shared)
                 rank = self._rank(partition.concept.size, partition.cells, partition.gain)
@@ -144,14 +140,14 @@ class Selector:
                     continue
             heapq.heappush(waiting, (rank, place, bound, shared, True))
 
-    def _hopeful_rank(self, examples: Examples, bound: Keys, shared: Keys) -> tuple[float, ...]:
-        if shared or not examples.is_sparse(bound):
+    def _optimistic_rank(self, examples: Examples, bound: Keys, shared: Keys) -> tuple[float, ...]:
+        if shared or not is_sparse(examples, bound):
             sample = sampled(examples, bound, shared)
         elif self.noisy:
             sample = examples
         else:
             # A plain sample of so sparse a matrix would hold hardly any conflict.
-            sample = sampled(examples.subset(examples.in_company(bound)), bound)
+            sample = sampled(examples.subset(in_company(examples, bound)), bound)
         if self.noisy:
             partition = self.split(sample, bound, shared)
             return self._rank(partition.concept.size, partition.cells, partition.gain)

@@ -3,23 +3,25 @@
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 
-from gapless.heuristics.hierarchy.draft import Draft, Node
 from gapless.heuristics.hierarchy.hint import Hint
 from gapless.heuristics.hierarchy.partitions import Partition, Settings
 from gapless.problems.arrays import Numbered
 from gapless.problems.budget import Budget
 from gapless.problems.errors import InputError
 from gapless.problems.hierarchy.examples import Examples
-from gapless.problems.hierarchy.model import Hierarchy
+from gapless.problems.hierarchy.model import Hierarchy, Node
 from gapless.problems.hierarchy.problem import Decomposition
 
+# Pairs are the quickest to rank, and the walk needs many rebuilds.
 _SETTINGS = (Settings(2, "colors"), Settings(2, "cells"))
+# A step takes the best split with this chance, else the next best with this chance, and so on.
 _CHANCE_OF_THE_BEST = 0.7
+# The rebuilds in a row that may bring no gain.
 _PATIENCE = 60
 
 
@@ -44,16 +46,9 @@ def rebuilt(
         yield found
 
 
+@dataclass
 class _RandomHint(Hint):
-    def __init__(
-        self,
-        problem: Decomposition,
-        settings: Settings,
-        budget: Budget,
-        random: np.random.Generator,
-    ) -> None:
-        super().__init__(problem, settings, budget)
-        self.random = random
+    random: np.random.Generator
 
     def choose(self, ranked: Iterator[Partition]) -> Partition | None:
         first = list(islice(ranked, self.random.geometric(_CHANCE_OF_THE_BEST)))
@@ -68,14 +63,13 @@ def _partly_decomposed(
 ) -> Examples:
     """The examples after some of the hierarchy's splits: none that makes two of them conflict."""
     values, examples = hierarchy.evaluate(problem.codes(hierarchy)), problem.examples
-    kept: dict[int, Node] = {index: index for index in examples.inputs}
     chance = random.uniform(0.5, 1)
-    for node, concept in enumerate(hierarchy.concepts[:-1], len(kept)):
-        if all(source in kept for source in concept.inputs) and random.random() < chance:
-            sources = tuple(kept[source] for source in concept.inputs)
-            draft = Draft(sources, concept.cardinality, concept.table)
-            inputs = {key: codes for key, codes in examples.inputs.items() if key not in sources}
-            inputs[draft] = Numbered(values[node], concept.cardinality)
+    for concept in hierarchy.concepts[:-1]:
+        if all(source in examples.inputs for source in concept.inputs) and random.random() < chance:
+            inputs = {
+                key: each for key, each in examples.inputs.items() if key not in concept.inputs
+            }
+            inputs[concept] = Numbered(values[concept], concept.cardinality)
             if (split := replace(examples, inputs=inputs)).consistent:
-                examples, kept[node] = split, draft
+                examples = split
     return examples.on(examples.inputs)

@@ -4,7 +4,7 @@ import numpy as np
 
 from gapless.problems.data import Codes, Column, Records, Variable
 from gapless.problems.errors import InputError
-from gapless.problems.hierarchy.model import Concept, Hierarchy
+from gapless.problems.hierarchy.model import Concept, Hierarchy, Node
 
 MAX_ROWS = 10_000_000
 MAX_ATTRIBUTES = 200
@@ -19,14 +19,16 @@ def planted_truth(attributes: int = 8, cardinality: int = 3, seed: int = 0) -> H
             f"of 2 to {MAX_CARDINALITY} values"
         )
     random = np.random.default_rng(seed)
-    roots, concepts = list(range(attributes)), []
-    for node in range(attributes, 2 * attributes - 1):
-        first, second = sorted(roots.pop(random.integers(len(roots))) for _ in range(2))
-        concepts.append(Concept((first, second), cardinality, _table(cardinality, random)))
-        roots.append(node)
+    nodes: list[Node] = [*range(attributes)]
+    unread = list(range(attributes))
+    while len(unread) > 1:
+        first, second = sorted(unread.pop(random.integers(len(unread))) for _ in range(2))
+        root = Concept((nodes[first], nodes[second]), cardinality, _table(cardinality, random))
+        unread.append(len(nodes))
+        nodes.append(root)
     values = tuple(range(cardinality))
     variables = tuple(Variable(f"x{number}", values) for number in range(1, attributes + 1))
-    return Hierarchy(variables, Variable("y", values), tuple(concepts))
+    return Hierarchy(variables, Variable("y", values), root)
 
 
 def planted_hierarchy(

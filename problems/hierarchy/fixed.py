@@ -2,26 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
-from typing import NamedTuple
+from typing import TypeAlias
 
 from gapless.problems.data import Records, find
 from gapless.problems.errors import InputError, InvalidSolutionError
-from gapless.problems.hierarchy.model import Hierarchy
+from gapless.problems.hierarchy.model import Hierarchy, Node
+
+# The name and the inputs of each concept, after those that it reads. An input is an attribute's
+# index, or another concept's name.
+Fixed: TypeAlias = dict[str, tuple[int | str, ...]]
 
 
-class Fixed(NamedTuple):
-    """A table with just these inputs: attributes by index, and other fixed concepts."""
-
-    name: str
-    inputs: tuple["int | Fixed", ...]
-
-    def attributes(self) -> list[int]:
-        nested = [[each] if isinstance(each, int) else each.attributes() for each in self.inputs]
-        return [attribute for below in nested for attribute in below]
-
-
-def fixed_concepts(given: Mapping[str, Sequence[str]], records: Records) -> list[Fixed]:
-    """The concepts that are no input of another, from each concept's name and inputs."""
+def fixed_concepts(given: Mapping[str, Sequence[str]], records: Records) -> Fixed:
     names = [*records.names, *given]
     inputs = {}
     for place, (name, typed) in enumerate(given.items(), len(records.names)):
@@ -34,38 +26,36 @@ def fixed_concepts(given: Mapping[str, Sequence[str]], records: Records) -> list
         order = list(TopologicalSorter(inputs).static_order())
     except CycleError as error:
         raise InputError(f"the concept {names[error.args[1][0]]!r} depends on itself") from None
-    unused: dict[int, int | Fixed] = {place: place for place in range(len(records.names))}
+    # For each node that is no input yet, the concepts of its tree.
+    trees: dict[int, Fixed] = {place: {} for place in range(len(records.names))}
     for place in filter(inputs.__contains__, order):
-        sources = []
+        trees[place] = {}
         for source in inputs[place]:
-            if source not in unused:
+            if source not in trees:
                 raise InputError(f"{names[source]!r} can be an input of only one concept")
-            sources.append(unused.pop(source))
-        unused[place] = Fixed(names[place], tuple(sources))
-    return [node for node in unused.values() if isinstance(node, Fixed)]
+            trees[place] |= trees.pop(source)
+        trees[place][names[place]] = tuple(names[s] if s in inputs else s for s in inputs[place])
+    return {name: sources for tree in trees.values() for name, sources in tree.items()}
 
 
-def check_fixed(fixed: Sequence[Fixed], hierarchy: Hierarchy, attributes: list[int]) -> None:
+def fixed_attributes(fixed: Fixed) -> set[int]:
+    return {source for inputs in fixed.values() for source in inputs if isinstance(source, int)}
+
+
+def check_fixed(fixed: Fixed, hierarchy: Hierarchy, attributes: list[int]) -> None:
     """`attributes` gives the problem's index for each attribute of the hierarchy.
 
     A fixed concept must count, so neither it nor a concept above it may have a single value.
     """
-    first = len(attributes)
-    node_of = {frozenset(c.inputs): node for node, c in enumerate(hierarchy.concepts, first)}
-
-    def locate(wanted: int | Fixed) -> int:
-        if isinstance(wanted, int):
-            return attributes.index(wanted) if wanted in attributes else -1
-        if (node := node_of.get(frozenset(map(locate, wanted.inputs)))) is None:
-            raise InvalidSolutionError(f"the fixed concept {wanted.name!r} is missing")
-        counting.add(node)
-        return node
-
-    counting: set[int] = set()
-    for concept in fixed:
-        locate(concept)
-    for node, inner in enumerate(hierarchy.concepts[:-1], first):
-        if counting.intersection((node, *inner.inputs)):
-            counting.add(node)
+    concept_over = {frozenset(concept.inputs): concept for concept in hierarchy.concepts}
+    nodes: dict[int | str, Node] = {place: index for index, place in enumerate(attributes)}
+    for name, inputs in fixed.items():
+        if (found := concept_over.get(frozenset(nodes.get(each, -1) for each in inputs))) is None:
+            raise InvalidSolutionError(f"the fixed concept {name!r} is missing")
+        nodes[name] = found
+    counting = {nodes[name] for name in fixed}
+    for inner in hierarchy.concepts[:-1]:
+        if counting.intersection((inner, *inner.inputs)):
+            counting.add(inner)
             if inner.cardinality < 2:
                 raise InvalidSolutionError("a concept with one value hides a fixed concept")

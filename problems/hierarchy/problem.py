@@ -1,6 +1,5 @@
 """Find the hierarchy of concepts with the fewest cells. A solution is a `Hierarchy`."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,7 +12,7 @@ from gapless.problems.errors import InputError, InvalidSolutionError, counted
 from gapless.problems.hierarchy import stored
 from gapless.problems.hierarchy.examples import Examples
 from gapless.problems.hierarchy.fixed import check_fixed, fixed_concepts
-from gapless.problems.hierarchy.model import Concept, Hierarchy
+from gapless.problems.hierarchy.model import Concept, Hierarchy, nodes_of
 from gapless.problems.problem import Json, Problem
 
 MAX_ATTRIBUTES = 1000
@@ -93,11 +92,10 @@ class Decomposition(Problem[Hierarchy]):
     def size(self) -> int:
         return len(self.attributes)
 
-    def hierarchy(self, concepts: Sequence[Concept]) -> Hierarchy:
-        """A solution from its concepts, each after its inputs, and the root last."""
+    def hierarchy(self, root: Concept) -> Hierarchy:
         counts = self.examples.counts
         usual = [np.bincount(codes, counts).argmax() for codes, _ in self.examples.inputs.values()]
-        return Hierarchy(self.attributes, self.target, tuple(concepts), tuple(map(int, usual)))
+        return Hierarchy(self.attributes, self.target, root, tuple(map(int, usual)))
 
     def score(self, solution: Hierarchy) -> int:
         self._check_shape(solution)
@@ -123,7 +121,7 @@ class Decomposition(Problem[Hierarchy]):
         return codes.T
 
     def describe(self, solution: Hierarchy) -> Json:
-        return {"errors": self.errors(solution) if self.noisy else 0} | solution.to_dict()
+        return {"errors": self.errors(solution) if self.noisy else 0} | stored.describe(solution)
 
     def parse(self, described: Mapping[str, Any]) -> Hierarchy:
         solution = stored.parse(described)
@@ -148,23 +146,22 @@ class Decomposition(Problem[Hierarchy]):
             raise InvalidSolutionError(f"the attribute {error} is unknown or repeated") from None
 
     def _check_shape(self, solution: Hierarchy) -> None:
-        sizes, first = solution.cardinalities, len(solution.attributes)
-        if not solution.concepts or sizes[-1] != len(self.target.values):
-            raise InvalidSolutionError("the last concept must have the target's values")
-        uses = Counter(source for concept in solution.concepts for source in concept.inputs)
-        for node, concept in enumerate(solution.concepts, first):
-            inputs, table, is_root = concept.inputs, concept.table, node == len(sizes) - 1
-            if len(set(inputs)) < len(inputs) or not all(0 <= each < node for each in inputs):
-                raise InvalidSolutionError("a concept's inputs must differ, and come before it")
-            if len(inputs) < 2 and not (is_root and node == first):
+        if solution.root.cardinality != len(self.target.values):
+            raise InvalidSolutionError("the root must have the target's values")
+        if len(set(solution.concepts)) < len(solution.concepts):
+            raise InvalidSolutionError("a concept must lead to the root by one path")
+        for concept in solution.concepts:
+            inputs, table = concept.inputs, concept.table
+            if len(solution.variables.keys() & inputs) < len(inputs):
+                raise InvalidSolutionError("a concept's inputs must exist, and differ")
+            if len(inputs) < 2 and len(solution.concepts) > 1:
                 raise InvalidSolutionError("a table needs two inputs, unless it is the only one")
-            if table.shape != tuple(sizes[source] for source in inputs):
+            if table.shape != tuple(len(solution.variables[source].values) for source in inputs):
                 raise InvalidSolutionError("a table needs a cell for each combination of inputs")
             if table.min() < 0 or table.max() >= concept.cardinality:
                 raise InvalidSolutionError("a table holds a value that its concept does not have")
-            if not is_root and uses[node] != 1:
-                raise InvalidSolutionError("a concept must lead to the root, by one path")
-        if not self.overlap and max(uses.values(), default=0) > 1:
+        nodes = list(nodes_of(solution.root))
+        if not self.overlap and len(set(nodes)) < len(nodes):
             raise InvalidSolutionError("an attribute is used twice")
 
 

@@ -15,19 +15,19 @@ from gapless.problems.encoding import (
 )
 from gapless.problems.errors import InvalidSolutionError
 from gapless.problems.hierarchy.functions import known_functions
-from gapless.problems.hierarchy.model import Concept, Hierarchy
+from gapless.problems.hierarchy.model import Concept, Hierarchy, Node
 from gapless.problems.problem import Json
 
 
 def describe(hierarchy: Hierarchy) -> Json:
     """Tables are flat lists of labels, the last input varying fastest."""
     variables = hierarchy.variables
-    nodes = [describe_variable(variable) for variable in variables]
-    for node, code in enumerate(hierarchy.usual):
-        nodes[node]["usual"] = variables[node].values[code]
-    for node, concept in enumerate(hierarchy.concepts, len(hierarchy.attributes)):
-        values = variables[node].values
-        nodes[node] |= {
+    nodes = {node: describe_variable(variable) for node, variable in variables.items()}
+    for index, code in enumerate(hierarchy.usual):
+        nodes[index]["usual"] = variables[index].values[code]
+    for concept in hierarchy.concepts:
+        values = variables[concept].values
+        nodes[concept] |= {
             "inputs": [variables[source].name for source in concept.inputs],
             "function": concept.function or None,
             "table": [values[code] for code in concept.table.ravel().tolist()],
@@ -35,8 +35,8 @@ def describe(hierarchy: Hierarchy) -> Json:
     return {
         "format": MODEL_FORMAT,
         **_summary(hierarchy),
-        "attributes": nodes[: len(hierarchy.attributes)],
-        "concepts": nodes[len(hierarchy.attributes) :],
+        "attributes": [nodes[index] for index in range(len(hierarchy.attributes))],
+        "concepts": [nodes[concept] for concept in hierarchy.concepts],
     }
 
 
@@ -62,27 +62,29 @@ def _parse(attributes: list[Json], concepts: list[Json]) -> Hierarchy:
     variables = [parse_variable(entry) for entry in (*attributes, *concepts)]
     if not all(variable.values for variable in variables):
         raise InvalidSolutionError("every node needs values")
-    nodes = {variable.name: node for node, variable in enumerate(variables[:-1])}
-    if not concepts or len(nodes) < len(variables) - 1:
+    places = {variable.name: place for place, variable in enumerate(variables[:-1])}
+    if not concepts or len(places) < len(variables) - 1:
         raise InvalidSolutionError("it needs a concept, and a name of its own for every node")
-    parsed, unused = [], set[int]()
-    for node, entry in enumerate(concepts, len(attributes)):
-        output = variables[node]
-        inputs = tuple(nodes[source] for source in entry["inputs"])
-        for source in inputs:
-            if source >= len(attributes) and source not in unused:
-                raise InvalidSolutionError("a concept must come before the one table that reads it")
-            unused.discard(source)
-        unused.add(node)
-        parsed.append(_concept(entry, inputs, [variables[source] for source in inputs], output))
+    unread: dict[int, Concept] = {}
+    for place, entry in enumerate(concepts, len(attributes)):
+        sources = [places[name] for name in entry["inputs"]]
+        if any(source >= len(attributes) and source not in unread for source in sources):
+            raise InvalidSolutionError("a concept must come before the one table that reads it")
+        if len(set(sources)) < len(sources):
+            raise InvalidSolutionError("a concept's inputs must differ")
+        inputs = tuple(unread.pop(source, source) for source in sources)
+        unread[place] = _concept(entry, inputs, [variables[s] for s in sources], variables[place])
+    *strays, root = unread.values()
+    if strays:
+        raise InvalidSolutionError("a concept must lead to the root")
     usual = [a["values"].index(a["usual"]) for a in attributes if "usual" in a]
     if 0 < len(usual) < len(attributes):
         raise InvalidSolutionError("only some attributes have a usual value")
-    return Hierarchy(tuple(variables[: len(attributes)]), variables[-1], (*parsed,), (*usual,))
+    return Hierarchy(tuple(variables[: len(attributes)]), variables[-1], root, (*usual,))
 
 
 def _concept(
-    entry: Json, inputs: tuple[int, ...], sources: list[Variable], output: Variable
+    entry: Json, inputs: tuple[Node, ...], sources: list[Variable], output: Variable
 ) -> Concept:
     codes = {value: code for code, value in enumerate(output.values)}
     table = np.array([codes[value] for value in entry["table"]], np.int32)

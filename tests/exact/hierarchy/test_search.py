@@ -7,9 +7,10 @@ from brute_force.exact import wide_weights
 from brute_force.hierarchy import fewest_cells, fewest_cells_complete, random_table, records
 
 from gapless.exact.hierarchy import auto, projection
-from gapless.exact.hierarchy.columns import distinct_columns
+from gapless.exact.hierarchy.column_counts import distinct_columns
 from gapless.exact.hierarchy.leaves import Leaves
 from gapless.exact.hierarchy.search import search
+from gapless.heuristics.hierarchy.row_hashes import is_needed
 from gapless.instances.generators.hierarchy import planted_hierarchy
 from gapless.problems.budget import Budget
 from gapless.problems.hierarchy.problem import Decomposition
@@ -32,7 +33,7 @@ def assert_proven(problem, optimum):
 
 
 def random_labels(seed):
-    """Sparse tables without structure, on which the subset program alone is too hopeful."""
+    """Sparse tables without structure, on which the subset DP alone is too hopeful."""
     random = np.random.default_rng(seed)
     sizes = [2, 3, 3, 2]
     rows, _ = random_table(random, sizes, 16)
@@ -116,14 +117,14 @@ def test_idle_attributes_let_a_table_merge_values(spare, cells):
     assert_proven(Decomposition(records(rows, classes, sizes)), cells)
 
 
-def test_the_floor_never_exceeds_a_complete_tables_optimum():
+def test_the_leaves_bound_never_exceeds_a_complete_tables_optimum():
     for seed in range(40):
         random = np.random.default_rng(seed)
         sizes = random.choice([1, 2, 3, 9], 4).tolist()
         table = (*random_table(random, sizes), sizes)
         problem = Decomposition(records(*table))
-        needed = [index for index in range(4) if problem.examples.needs(index)]
-        assert Leaves(problem).floor(needed) <= fewest_cells_complete(*table)
+        needed = [index for index in range(4) if is_needed(problem.examples, index)]
+        assert Leaves(problem).lower_bound(needed) <= fewest_cells_complete(*table)
 
 
 def test_hashed_columns_are_counted_exactly():

@@ -5,7 +5,7 @@ import pytest
 from brute_force.hierarchy import random_table, records
 
 from gapless.exact.coloring.auto import exact_colors
-from gapless.heuristics.hierarchy import partitions
+from gapless.heuristics.hierarchy import partitions, row_hashes
 from gapless.heuristics.hierarchy.hint import hint
 from gapless.heuristics.hierarchy.partitions import Selector, Settings
 from gapless.heuristics.hierarchy.rebuilding import rebuilt
@@ -40,7 +40,7 @@ def test_every_variant_reproduces_consistent_examples(settings, options):
 
 @pytest.mark.parametrize("selection", ["colors", "cells"])
 def test_skipping_by_bounds_ranks_as_coloring_everything_does(selection, monkeypatch):
-    monkeypatch.setattr(partitions, "SAMPLE_SIZE", 40)
+    monkeypatch.setattr(row_hashes, "SAMPLE_SIZE", 40)
     examples = Decomposition(planted_hierarchy(6, 3, share=0.3)).examples
     ranked = list(Selector(Settings(3, selection), Budget()).ranked(examples, np.inf))
     ranks = [(each.concept.size * (selection == "colors"), each.cells) for each in ranked]
@@ -111,21 +111,21 @@ def test_a_sparse_matrix_splits_alike_without_its_lone_rows(noisy, monkeypatch):
     examples = Decomposition(planted_hierarchy(12, 3, share=0.01)).examples
     # With m = 0 the shares of the classes, which lone rows change a little, play no part.
     selector, bounds = Selector(Settings(m=0), Budget(), noisy=noisy), [(0, 1), (2, 7), (3, 4, 9)]
-    assert all(map(examples.is_sparse, bounds))
+    assert all(row_hashes.is_sparse(examples, bound) for bound in bounds)
 
     def outcomes():
         splits = [selector.split(examples, bound) for bound in bounds]
         return [(split.concept.codes.tolist(), split.gain) for split in splits]
 
     quick = outcomes()
-    monkeypatch.setattr(type(examples), "is_sparse", lambda *_: False)
+    monkeypatch.setattr(partitions, "is_sparse", lambda *_: False)
     assert quick == outcomes()
 
 
 @pytest.mark.parametrize("noisy", [False, True])
 def test_a_sparse_matrix_may_have_only_lone_rows(noisy):
     examples = Decomposition(planted_hierarchy(36, 3, share=3e-14)).examples
-    assert examples.is_sparse((0, 1))
+    assert row_hashes.is_sparse(examples, (0, 1))
     assert Selector(Settings(), Budget(), noisy=noisy).split(examples, (0, 1)).concept.size == 1
 
 

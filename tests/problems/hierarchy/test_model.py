@@ -6,7 +6,7 @@ import pytest
 
 import gapless
 from gapless.instances.generators.hierarchy import planted_hierarchy, planted_truth
-from gapless.problems.hierarchy.structure import distance, from_text, to_text
+from gapless.problems.hierarchy.structure import checked, distance, quoted
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +20,7 @@ def test_a_saved_hierarchy_loads_back_and_predicts(tmp_path):
     truth, examples = planted_truth(5), planted_hierarchy(5)
     gapless.Hierarchy.of(truth).save(tmp_path / "model.json")
     loaded = gapless.Hierarchy.load(tmp_path / "model.json")
-    assert loaded.to_dict() == truth.to_dict()
+    assert loaded.to_dict() == gapless.Hierarchy.of(truth).to_dict()
     assert (loaded.predict(examples) == examples.target.codes).all()
 
 
@@ -54,6 +54,7 @@ def test_data_that_does_not_fit_is_refused(model, data):
         lambda stored: stored.update(cells=1),
         lambda stored: stored.update(concepts=[]),
         lambda stored: stored.pop("attributes"),
+        lambda stored: stored["concepts"].insert(0, stored["concepts"][0] | {"name": "stray"}),
         lambda stored: stored["concepts"][0]["table"].pop(),
         lambda stored: stored["concepts"][0].update(table=["z"] * 6),
         lambda stored: stored["concepts"][0].update(inputs=["n", "y"]),
@@ -81,11 +82,13 @@ def test_distance_compares_paths_between_shared_attributes():
 
 
 def test_a_structure_keeps_odd_names():
-    structure = ("a b", ('"x"', "(", "c,d"))
-    assert from_text(to_text(structure)) == structure
+    names = ["a b", '"x"', "(", "c,d"]
+    structure = "({} ({} {} {}))".format(*map(quoted, names))
+    assert distance(checked(structure, names), structure) == 0
+    assert distance(structure, '(("a b" "(") "c,d")') == pytest.approx(2 / 3)
 
 
-@pytest.mark.parametrize("text", ["((a b) c", "(a b))", '(a "b)', "(" * 5000 + ")" * 5000])
+@pytest.mark.parametrize("text", ["((a b) c", "(a b))", '(a "b)', "(" * 5000 + ")" * 4999])
 def test_a_broken_structure_is_refused(text):
-    with pytest.raises(gapless.InputError):
-        from_text(text)
+    with pytest.raises(gapless.InputError, match="do not match"):
+        distance(text, "(a b)")

@@ -6,6 +6,7 @@ from gapless.problems.budget import Budget
 from gapless.problems.data import Ints, Words
 from gapless.problems.hierarchy.examples import Examples
 
+# SplitMix64's constant, 2^64 over the golden ratio. Multiplying by an odd number loses no bits.
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 

@@ -3,7 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from gapless.problems.hierarchy.repeats import repeated
+from gapless.heuristics.hierarchy.row_hashes import repeated
 
 
 @pytest.mark.parametrize(

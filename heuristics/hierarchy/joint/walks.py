@@ -5,19 +5,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gapless.heuristics.hierarchy.fit_moves import Change, Moves
-from gapless.heuristics.hierarchy.fit_scoring import SOFTNESS_COST, Fitter, Model, Sample
-from gapless.heuristics.hierarchy.fit_tree import Fork
+from gapless.heuristics.hierarchy.joint.moves import Change, Moves
+from gapless.heuristics.hierarchy.joint.scoring import SOFTNESS_COST, Fitter, Model, Sample
+from gapless.heuristics.hierarchy.joint.soft_trees import sites
 from gapless.problems.budget import Budget
+from gapless.problems.hierarchy.model import Concept
 
 # A whole search at effort 1 has this many walks and nominal seconds of work, at most.
 MOST_WALKS, WORK = 32, 10.0
+# The examples of the first stage, at least, and of the last, at most.
 FEWEST_EXAMPLES, MOST_EXAMPLES = 600, 50_000
 
 _STARTING_ATTRIBUTES = 12
 _LENIENT_SOFTNESS_COSTS = (0.2, 0.2, 0.05)
-# A walk has stalled after this many idle moves for each attribute, counting up to 30 of those.
-_PATIENCE = 12
+# A walk has stalled after this many idle moves for each attribute, counting only so many of those.
+_PATIENCE, _MOST_ATTRIBUTES_COUNTED = 12, 30
 # A new concept gets other numbers of values if it comes within this many nats of acceptance.
 _NEAR = 12.0
 # A search has settled when some walks tie with the best model, and that makes few errors.
@@ -113,23 +115,23 @@ class _Stage:
     def _walk(self, current: Model, work: float) -> Model:
         """The best model on a walk that ends when it stalls or has used its work."""
         best, last_work = current, self.fitter.work + work
-        idle, patience = 0, _PATIENCE * min(len(self.fitter.leaves), 30)
+        idle, patience = 0, _PATIENCE * min(len(self.fitter.sizes), _MOST_ATTRIBUTES_COUNTED)
         while (
             idle <= patience and self.fitter.work < last_work and not self.fitter.budget.expired()
         ):
             if change := self.moves.any(current):
                 # Metropolis' rule, drawn beforehand so that a hopeless fit can give up early.
-                needed = current.score - self.random.expovariate(1)
-                current = self._tried(change, needed) or current
+                cutoff = current.score - self.random.expovariate(1)
+                current = self._tried(change, cutoff) or current
             idle = 0 if current.score > best.score + 1 else idle + 1
             if current.score > best.score:
                 best = current
         return best
 
-    def _tried(self, change: Change, needed: float) -> Model | None:
-        if not change.new or not isinstance(dict(change.model.tree.nodes)[change.new], Fork):
-            return self.fitter.fit(change.model, needed)
-        if (first := self.fitter.fit(change.model, needed - _NEAR)) is None:
+    def _tried(self, change: Change, cutoff: float) -> Model | None:
+        if not change.new or not isinstance(dict(sites(change.model.tree))[change.new], Concept):
+            return self.fitter.fit(change.model, cutoff)
+        if (first := self.fitter.fit(change.model, cutoff - _NEAR)) is None:
             return None
         model = first
         for resize in (self.moves.merge, self.moves.split):
@@ -139,4 +141,4 @@ class _Stage:
                 model = better
             if model is not first:
                 break
-        return model if model.score >= needed else None
+        return model if model.score >= cutoff else None

@@ -1,6 +1,11 @@
-"""The dynamic program over subsets of leaves, and the trees that come close to its optimum.
+"""The subset DP: the smallest tree over each subset of leaves, and the trees close to the optimum.
 
-Cells grow with every cardinality. So if `cardinalities` are lower bounds, the program's value is a
+    cells(S) = min over partitions of S into two parts T or more of
+               (the product of cardinality(T)) + (the sum of cells(T))
+
+See "The proof" in docs/hierarchy.md.
+
+Cells grow with every cardinality. So if `cardinalities` are lower bounds, the DP's value is a
 lower bound; for a complete table they are exact, and so is the value.
 """
 
@@ -9,10 +14,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.exact.hierarchy.trees import Tree, concept
+from gapless.exact.hierarchy.skeletons import Skeleton, joined
 from gapless.problems.budget import Budget
 from gapless.problems.compiled import inlined, kernel, should_stop
 from gapless.problems.data import Bools, Ints
+
+_SUBSETS_A_POLL = 64
 
 
 class _Subsets(NamedTuple):
@@ -37,11 +44,11 @@ def sums_over_subsets(amounts: Sequence[int]) -> Ints:
     return sums
 
 
-class Program:
-    """Callers raise `cardinalities` and then `solve`. `cells` stop at `ceiling`."""
+class SubsetDP:
+    """Callers raise `cardinalities` and then `solve`. `cells` stop at `cutoff`."""
 
-    def __init__(self, leaves: Sequence[Tree], ceiling: int) -> None:
-        self.leaves, self.ceiling = leaves, ceiling
+    def __init__(self, leaves: Sequence[Skeleton], cutoff: int) -> None:
+        self.leaves, self.cutoff = leaves, cutoff
         count = 2 ** len(leaves)
         self.cardinalities, self.cells = np.full(count, 2), np.zeros(count, np.int64)
         for index, leaf in enumerate(leaves):
@@ -51,25 +58,30 @@ class Program:
         self._subsets = _Subsets(self.cardinalities, self.cells, useful, starts, *ways)
         self._found = np.empty((count // 2, 2), np.int64)
 
+    @property
+    def cost(self) -> int:
+        """About the nanoseconds of `solve`: a call, and a step for each part of each subset."""
+        return 20_000 + 3 * int(3 ** len(self.leaves))
+
     def solve(self, budget: Budget) -> bool:
         """False means that it was stopped, and that `cells` are not to be trusted."""
-        while not _solve(self._subsets, self.ceiling, budget.flag):
+        while not _solve(self._subsets, self.cutoff, budget.flag):
             if budget.expired():
                 return False
             products, below = np.empty((2, 2 * len(self._subsets.below)), np.int64)
             self._subsets = self._subsets._replace(products=products, below=below)
         return True
 
-    def trees(self, most: int, subset: int | None = None) -> Iterator[Tree]:
-        """Every tree of at most `most` cells. The program's values leave no dead end."""
+    def trees(self, most: int, subset: int | None = None) -> Iterator[Skeleton]:
+        """Every tree of at most `most` cells. The DP's values leave no dead end."""
         subset = len(self.cells) - 1 if subset is None else subset
         if subset.bit_count() == 1:
             yield self.leaves[subset.bit_length() - 1]
         else:
             for inputs in self._inputs(subset, 1, most):
-                yield concept(inputs, int(self.cardinalities[subset]))
+                yield joined(inputs, int(self.cardinalities[subset]))
 
-    def _inputs(self, subset: int, product: int, most: int) -> Iterator[tuple[Tree, ...]]:
+    def _inputs(self, subset: int, product: int, most: int) -> Iterator[tuple[Skeleton, ...]]:
         if not subset:
             yield ()
             return
@@ -101,32 +113,37 @@ def _add_way(products: Ints, below: Ints, start: int, end: int, product: int, ce
 
 
 @kernel
-def _solve(subsets: _Subsets, ceiling: int, flag: Ints) -> bool:
-    """Fails if it is stopped, or runs out of room for ways."""
+def _solve(subsets: _Subsets, cutoff: int, flag: Ints) -> bool:
+    """Fails if it is stopped, or runs out of room for ways.
+
+    A way of a subset is a part `first`, which holds its lowest leaf, and a way of the `rest`.
+    """
     cardinality, cells, useful, starts, products, below = subsets
     for subset in range(1, len(cells)):
-        if not subset & 63 and should_stop(flag):
+        if subset % _SUBSETS_A_POLL == 0 and should_stop(flag):
             return False
         start = end = starts[subset]
         others = rest = subset & (subset - 1)
         if others:
-            cells[subset] = ceiling
+            cells[subset] = cutoff
         while rest:
             first = subset ^ rest
             if useful[first]:
                 for way in range(starts[rest], starts[rest + 1]):
                     product, inner = products[way] * cardinality[first], below[way] + cells[first]
-                    if product + inner < ceiling and end < len(below):
+                    if product + inner < cutoff and end < len(below):
                         cells[subset] = min(cells[subset], product + inner)
                         grown = _add_way(products, below, start, end, product, inner)
                         end = end if grown < 0 else grown
             rest = (rest - 1) & others
         if end == len(below):
             return False
+        # The last way is the whole subset as one concept.
         grown = -1
-        if cells[subset] < ceiling:
+        if cells[subset] < cutoff:
             grown = _add_way(products, below, start, end, cardinality[subset], cells[subset])
-        useful[subset], starts[subset + 1] = grown >= 0, end if grown < 0 else grown
+        useful[subset] = grown >= 0
+        starts[subset + 1] = grown if useful[subset] else end
     return True
 
 

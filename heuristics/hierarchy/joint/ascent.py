@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.heuristics.hierarchy.fit_lanes import Singles, load, spread, store
-from gapless.heuristics.hierarchy.fit_messages import (
+from gapless.heuristics.hierarchy.joint.lanes import Singles, load, spread, store
+from gapless.heuristics.hierarchy.joint.messages import (
     LEFT,
     OUT,
     RIGHT_SIZE,
@@ -24,7 +24,7 @@ from gapless.heuristics.hierarchy.fit_messages import (
     pass_up,
     table_end,
 )
-from gapless.heuristics.hierarchy.fit_order import find_descents
+from gapless.heuristics.hierarchy.joint.monotone import find_descents
 from gapless.problems.compiled import inlined, kernel, should_stop
 from gapless.problems.data import Floats, Ints
 
@@ -32,8 +32,9 @@ from gapless.problems.data import Floats, Ints
 PRIOR_WEIGHT = 0.45
 GRAFT_STEPS = 3
 
-_STEP = 1.7
-_MOMENTUM = 0.6
+# EM would take steps of 1 without momentum, and converge more slowly.
+_STEP, _MOMENTUM = 1.7, 0.6
+# No chance falls so low that it cannot come back.
 _LOWEST_LOGIT = -9.0
 # A fit starts from blurred tables, because a sure cell has almost no gradient.
 _BLUR, _GRAFT_BLUR = 0.05, 0.2
@@ -59,11 +60,11 @@ def fit_tables(
     noise: float,
     softness_cost: float,
     class_order: Ints,
-    needed: float,
+    cutoff: float,
     space: Workspace,
     flag: Ints,
 ) -> tuple[float, float, int]:
-    """Fit `tables` in place, giving up once the score `needed` seems out of reach.
+    """Fit `tables` in place, giving up once the score `cutoff` seems out of reach.
 
     With a `class_order`, the prior is that of monotone tables; an empty one means uniform.
     Returns the score, the share of noise and the number of steps.
@@ -82,7 +83,7 @@ def fit_tables(
         if steps % _STEPS_A_ROUND == 0:
             previous, score = score, log_likelihood(space) - _cost(plan, ascent, softness_cost)
             gain = abs(score - previous)
-            hopeless = score + _HOPEFUL_ROUNDS * gain < needed
+            hopeless = score + _HOPEFUL_ROUNDS * gain < cutoff
             tired = steps == _STEPS_A_ROUND * _MOST_ROUNDS
             if gain < _SMALL_GAIN or hopeless or tired or should_stop(flag):
                 return score, noise, steps
@@ -162,14 +163,14 @@ def _climb(plan: Ints, ascent: _Ascent) -> None:
         size = plan[table, SIZE]
         for cell in range(plan[table, START], table_end(plan, table), size):
             entries = range(np.uint64(cell), np.uint64(cell + size))
-            examples = mean_price = 0.0
+            examples = mean_cost = 0.0
             for entry in entries:
                 examples += tables[entry] * gradient[entry]
-                mean_price += tables[entry] * (logits[entry] + penalties[entry])
+                mean_cost += tables[entry] * (logits[entry] + penalties[entry])
             highest = -np.inf
             for entry in entries:
-                price = logits[entry] + penalties[entry]
-                slope = gradient[entry] - examples - PRIOR_WEIGHT * (price - mean_price)
+                cost = logits[entry] + penalties[entry]
+                slope = gradient[entry] - examples - PRIOR_WEIGHT * (cost - mean_cost)
                 curvature = (gradient[entry] + examples) / 2 + PRIOR_WEIGHT
                 velocity[entry] = _MOMENTUM * velocity[entry] + _STEP * slope / curvature
                 logits[entry] += velocity[entry]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 
-class Tree(NamedTuple):
+class Skeleton(NamedTuple):
     """An attribute, or a concept with its subtrees. `cells` counts all its tables.
 
     A merger is a concept of one attribute. To make up the two inputs that a table needs, it reads
@@ -13,10 +13,10 @@ class Tree(NamedTuple):
     """
 
     cardinality: int
-    inputs: tuple["Tree", ...] = ()
+    inputs: tuple["Skeleton", ...] = ()
     cells: int = 0
     attribute: int = -1
-    idle: tuple["Tree", ...] = ()
+    idle: tuple["Skeleton", ...] = ()
     fixed_name: str = ""
 
     @property
@@ -24,11 +24,11 @@ class Tree(NamedTuple):
         return math.prod([source.cardinality for source in self.inputs])
 
     @property
-    def below(self) -> tuple["Tree", ...]:
+    def below(self) -> tuple["Skeleton", ...]:
         """The inputs that are concepts."""
         return tuple(source for source in self.inputs if source.inputs)
 
-    def concepts(self) -> Iterator["Tree"]:
+    def concepts(self) -> Iterator["Skeleton"]:
         """Every concept, each after its inputs."""
         for source in self.below:
             yield from source.concepts()
@@ -40,14 +40,14 @@ class Tree(NamedTuple):
             return [self.attribute]
         return [attribute for source in self.inputs for attribute in source.attributes()]
 
-    def widened(self, target: "Tree") -> "Tree":
+    def widened(self, target: "Skeleton") -> "Skeleton":
         """This tree with one more value in one of its concepts."""
         if self is target:
             return self._replace(cardinality=self.cardinality + 1)
         inputs = [source.widened(target) if source.inputs else source for source in self.inputs]
-        return concept(inputs, self.cardinality, self.idle, self.fixed_name)
+        return joined(inputs, self.cardinality, self.idle, self.fixed_name)
 
-    def needless_input(self) -> "Tree | None":
+    def needless_input(self) -> "Skeleton | None":
         """An input concept whose own inputs could take its place without adding cells."""
         cells = self.combinations
         for source in self.below:
@@ -58,14 +58,17 @@ class Tree(NamedTuple):
         return None
 
 
-def concept(
-    inputs: Sequence[Tree], cardinality: int, idle: tuple[Tree, ...] = (), fixed_name: str = ""
-) -> Tree:
-    own = table_cells(
-        math.prod([each.cardinality for each in inputs]), [i.cardinality for i in idle]
-    )
+def joined(
+    inputs: Sequence[Skeleton],
+    cardinality: int,
+    idle: tuple[Skeleton, ...] = (),
+    fixed_name: str = "",
+) -> Skeleton:
+    """The concept over these inputs."""
+    combinations = math.prod([source.cardinality for source in inputs])
+    own = table_cells(combinations, [each.cardinality for each in idle])
     cells = own + sum(source.cells for source in inputs)
-    return Tree(cardinality, tuple(inputs), cells, -1, idle, fixed_name)
+    return Skeleton(cardinality, tuple(inputs), cells, -1, idle, fixed_name)
 
 
 def table_cells(combinations: int, idle: Sequence[int]) -> int:

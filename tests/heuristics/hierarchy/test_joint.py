@@ -6,14 +6,15 @@ import math
 import numpy as np
 import pytest
 
-from gapless.heuristics.hierarchy import fit_messages, fit_search
-from gapless.heuristics.hierarchy.fit_ensemble import Ensemble
-from gapless.heuristics.hierarchy.fit_moves import Moves
-from gapless.heuristics.hierarchy.fit_order import DESCENT_COST, find_descents, monotone_saving
-from gapless.heuristics.hierarchy.fit_scoring import Fitter, Model, Sample
-from gapless.heuristics.hierarchy.fit_tree import Fork, Leaf, lay_out
+from gapless.heuristics.hierarchy.joint import messages, walks
+from gapless.heuristics.hierarchy.joint.ensemble import Ensemble
+from gapless.heuristics.hierarchy.joint.monotone import DESCENT_COST, find_descents, monotone_saving
+from gapless.heuristics.hierarchy.joint.moves import Moves
+from gapless.heuristics.hierarchy.joint.scoring import Fitter, Model, Sample
+from gapless.heuristics.hierarchy.joint.soft_trees import lay_out, sites, soft, with_tables
 from gapless.instances.generators.hierarchy import planted_truth
 from gapless.problems.budget import Budget
+from gapless.problems.hierarchy.model import Concept, attributes_of
 
 SIZES = [2, 3, 4, 2, 5, 1]
 CLASSES = 3
@@ -28,9 +29,10 @@ def random_case(seed, rows):
 
 
 def chances(node, codes):
-    if isinstance(node, Leaf):
-        return np.eye(node.size)[codes[node.attribute]]
-    left, right = chances(node.left, codes), chances(node.right, codes)
+    left, right = (
+        np.eye(size)[codes[source]] if isinstance(source, int) else chances(source, codes)
+        for source, size in zip(node.inputs, node.table.shape, strict=False)
+    )
     return np.einsum("ea,eb,abv->ev", left, right, node.table)
 
 
@@ -45,14 +47,14 @@ def test_kernels_give_the_likelihood_and_its_gradient(rows):
     tree, space = moves.random_tree(5), moves.fitter._space
     layout = lay_out([tree], moves.fitter._rows)
     plan, tables, gradient = np.array(layout.plan), layout.tables, np.empty_like(layout.tables)
-    fit_messages.pass_up(plan, tables, space.inside)
-    fit_messages.meet_labels(plan, 0.1, space)
-    fit_messages.pass_down(plan, tables, space, space.attribute_rows)
-    fit_messages.find_gradient(plan, space, gradient)
+    messages.pass_up(plan, tables, space.inside)
+    messages.meet_labels(plan, 0.1, space)
+    messages.pass_down(plan, tables, space, space.attribute_rows)
+    messages.find_gradient(plan, space, gradient)
 
-    exact = log_likelihood(tree.with_tables(tables), sample, 0.1)
-    assert fit_messages.log_likelihood(space) == pytest.approx(exact, rel=1e-4)
-    nudged = [tree.with_tables(tables + nudge) for nudge in 1e-6 * np.eye(len(tables))]
+    exact = log_likelihood(with_tables(tree, tables), sample, 0.1)
+    assert messages.log_likelihood(space) == pytest.approx(exact, rel=1e-4)
+    nudged = [with_tables(tree, tables + nudge) for nudge in 1e-6 * np.eye(len(tables))]
     slopes = [(log_likelihood(each, sample, 0.1) - exact) / 1e-6 for each in nudged]
     assert gradient == pytest.approx(slopes, rel=1e-3, abs=1e-3)
 
@@ -73,8 +75,7 @@ def test_monotone_tables_are_counted_exactly(rows, columns, values):
 )
 def test_descents_are_counted_under_the_best_order_of_values(table, descents):
     size = len(table)
-    leaves = [Leaf(attribute, np.full(size, 1 / size)) for attribute in range(2)]
-    layout = lay_out([Fork(*leaves, np.eye(size)[table])], [0, size, 2 * size])
+    layout = lay_out([soft((0, 1), np.eye(size)[table])], [0, size, 2 * size])
     penalties, order = np.empty_like(layout.tables), np.empty(layout.free_row, np.int64)
     find_descents(np.array(layout.plan), layout.tables, np.arange(size), order, penalties)
     assert layout.tables @ penalties / 2 == pytest.approx(descents * DESCENT_COST)
@@ -86,20 +87,20 @@ def test_any_chain_of_moves_leaves_a_valid_tree(seed):
     model = Model(moves.random_tree(3), class_order=(0, 1, 2))
     for _ in range(400):
         model = change.model if (change := moves.any(model)) else model
-        forks = [node for _, node in model.tree.nodes if isinstance(node, Fork)]
-        assert len(model.tree.attributes) == len(forks) + 1
-        assert model.tree.size == CLASSES
+        concepts = [node for _, node in sites(model.tree) if isinstance(node, Concept)]
+        assert len(attributes_of(model.tree)) == len(concepts) + 1
+        assert model.tree.cardinality == CLASSES
         assert sorted(model.class_order) == [0, 1, 2]
-        for fork in forks:
-            assert fork.table.shape[:2] == (fork.left.size, fork.right.size)
-            assert fork.table.min() >= 0
-            assert np.allclose(fork.table.sum(axis=2), 1, atol=1e-3)
+        for concept in concepts:
+            assert concept.table.shape[:2] == tuple(map(moves.size, concept.inputs))
+            assert concept.table.min() >= 0
+            assert np.allclose(concept.table.sum(axis=2), 1, atol=1e-3)
 
 
 def test_the_vote_is_a_weighted_mean_and_an_unseen_value_a_mix():
     sample, moves = random_case(0, 5000)
     models = [Model(moves.random_tree(6), noise=noise) for noise in (0.0, 0.3)]
-    shares = [leaf.shares for leaf in moves.fitter.leaves[:-1]]
+    shares = [moves.shares(attribute) for attribute in range(5)]
     ensemble = Ensemble(models, np.array([0.75, 0.25]), range(5), shares)
     first, second = (chances(model.tree, sample.codes) for model in models)
     expected = 0.75 * first + 0.25 * (0.7 * second + 0.1)
@@ -115,14 +116,14 @@ def planted_sample(rows):
 
 
 def test_many_examples_are_fitted_in_stages():
-    sample = planted_sample(4 * fit_search.FEWEST_EXAMPLES)
-    best = fit_search.search(sample, [1.0] * 5, 0.2, Budget())[0]
+    sample = planted_sample(4 * walks.FEWEST_EXAMPLES)
+    best = walks.search(sample, [1.0] * 5, 0.2, Budget())[0]
     assert (chances(best.tree, sample.codes).argmax(axis=1) == sample.labels).all()
 
 
 @pytest.mark.parametrize("polls", [0, 1, 30, 300])
 def test_a_stopped_search_still_returns_a_model(polls):
     budget = Budget(max_polls=polls)
-    models = fit_search.search(planted_sample(2500), [1.0] * 5, 1.0, budget)
+    models = walks.search(planted_sample(2500), [1.0] * 5, 1.0, budget)
     assert budget.stopped
     assert math.isfinite(models[0].score)

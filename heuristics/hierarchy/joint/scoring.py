@@ -7,25 +7,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.heuristics.hierarchy.fit_lanes import LANES, lane_array
-from gapless.heuristics.hierarchy.fit_messages import Workspace
-from gapless.heuristics.hierarchy.fit_order import monotone_saving
-from gapless.heuristics.hierarchy.fit_tables import (
+from gapless.heuristics.hierarchy.joint.ascent import (
     GRAFT_STEPS,
     PRIOR_WEIGHT,
     fit_tables,
     try_grafts,
 )
-from gapless.heuristics.hierarchy.fit_tree import Fork, Layout, Leaf, Node, lay_out
+from gapless.heuristics.hierarchy.joint.lanes import LANES, lane_array
+from gapless.heuristics.hierarchy.joint.messages import Workspace
+from gapless.heuristics.hierarchy.joint.monotone import monotone_saving
+from gapless.heuristics.hierarchy.joint.soft_trees import Layout, lay_out, sites, soft, with_tables
 from gapless.problems.budget import Budget
 from gapless.problems.data import Codes, Floats, Ints
+from gapless.problems.hierarchy.model import Concept, Node
 
 # The most values that the concepts of a tree may have together, beside those for the classes.
 CONCEPT_ROWS = 160
+# The weight of the charge for a chance between 0 and 1. BIC's would be 0.5.
 SOFTNESS_COST = 0.7
 
 # Work is counted in nominal seconds: for a call, a table entry's step, and that step on a block.
 _CALL_WORK, _ENTRY_WORK, _BLOCK_WORK = 2e-4, 3e-8, 7e-9
+# A fit that starts without noise cannot give up an example that it gets wrong.
 _LEAST_STARTING_NOISE = 0.01
 
 
@@ -51,7 +54,7 @@ class Model(NamedTuple):
     empty if not. `noise` is the share of labels that are drawn at random.
     """
 
-    tree: Fork
+    tree: Concept
     class_order: tuple[int, ...] = ()
     softness_cost: float = SOFTNESS_COST
     noise: float = 0.1
@@ -63,15 +66,27 @@ class Fitter:
         self.classes = sample.classes
         self.budget = budget
         self.work = 0.0
-        self.leaves = [
-            Leaf(attribute, np.bincount(codes, sample.weights, size) / sample.weights.sum())
-            for attribute, (codes, size) in enumerate(zip(sample.codes, sample.sizes, strict=True))
+        self.sizes = sample.sizes
+        self._shares: list[Floats] = [
+            np.bincount(codes, sample.weights, size) / sample.weights.sum()
+            for codes, size in zip(sample.codes, sample.sizes, strict=True)
         ]
         self._rows = list(accumulate(sample.sizes, initial=0))
         self._space = _workspace(sample, self._rows)
 
-    def fit(self, model: Model, needed: float = -math.inf) -> Model | None:
-        """The model with fitted tables and a score, or None if it falls short of `needed`."""
+    def size(self, node: Node) -> int:
+        return self.sizes[node] if isinstance(node, int) else node.cardinality
+
+    def shares(self, node: Node) -> Floats:
+        """How often each value would occur if the attributes were independent."""
+        if isinstance(node, int):
+            return self._shares[node]
+        left, right = map(self.shares, node.inputs)
+        shares: Floats = left @ (right @ node.table)
+        return shares
+
+    def fit(self, model: Model, cutoff: float = -math.inf) -> Model | None:
+        """The model with fitted tables and a score, or None if it falls short of `cutoff`."""
         layout = lay_out([model.tree], self._rows)
         if layout.free_row > self._space.inside.shape[1]:
             return None
@@ -82,14 +97,14 @@ class Fitter:
             max(model.noise, _LEAST_STARTING_NOISE),
             model.softness_cost,
             np.array(model.class_order, dtype=np.int64),
-            needed + cost,
+            cutoff + cost,
             self._space,
             self.budget.flag,
         )
         self._count(steps * len(layout.tables))
-        if score - cost < needed:
+        if score - cost < cutoff:
             return None
-        tree = model.tree.with_tables(layout.tables)
+        tree = with_tables(model.tree, layout.tables)
         return Model(tree, model.class_order, model.softness_cost, noise, score - cost)
 
     def refit(self, model: Model) -> Model:
@@ -104,16 +119,17 @@ class Fitter:
         weights = self._space.weights
         return float(weights[self._space.likelihoods < 0.5].sum() / weights.sum())
 
-    def grafts(self, model: Model, branch: Node) -> tuple[Floats, list[Fork]]:
+    def grafts(self, model: Model, branch: Node) -> tuple[Floats, list[Concept]]:
         """For each node of the tree, a concept that joins it with the branch, and its promise."""
         layout = lay_out([model.tree, branch], self._rows)
-        nodes = [node for _, node in model.tree.nodes]
-        if layout.free_row + max(node.size for node in nodes) > self._space.inside.shape[1]:
+        nodes = [node for _, node in sites(model.tree)]
+        sizes, branch_size = [self.size(node) for node in nodes], self.size(branch)
+        if layout.free_row + max(sizes) > self._space.inside.shape[1]:
             return np.empty(0), []
-        starts = list(accumulate((node.size**2 * branch.size for node in nodes), initial=0))
+        starts = list(accumulate((size**2 * branch_size for size in sizes), initial=0))
         lines = [
-            (row, node.size, layout.rows[-1], branch.size, layout.free_row, node.size, start)
-            for node, row, start in zip(nodes, layout.rows, starts, strict=False)
+            (row, size, layout.rows[-1], branch_size, layout.free_row, size, start)
+            for size, row, start in zip(sizes, layout.rows, starts, strict=False)
         ]
         tables = np.empty(starts[-1], np.float32)
         scores = try_grafts(
@@ -127,13 +143,13 @@ class Fitter:
         )
         self._count(GRAFT_STEPS * len(tables) + len(layout.tables))
         return scores, [
-            Fork(node, branch, tables[start:end].reshape(node.size, branch.size, node.size))
-            for node, start, end in zip(nodes, starts, starts[1:], strict=False)
+            soft((node, branch), tables[start:end].reshape(size, branch_size, size))
+            for node, size, start, end in zip(nodes, sizes, starts, starts[1:], strict=False)
         ]
 
     def _structure_cost(self, layout: Layout, monotone: bool) -> float:
         """The nats that name the attributes in use and, for monotone tables, order their values."""
-        available = len(self.leaves)
+        available = len(self.sizes)
         cost = math.log(math.comb(available, min(len(layout.plan) + 1, available // 2)))
         if monotone:
             for left, left_size, right, right_size, _, size, _ in layout.plan:

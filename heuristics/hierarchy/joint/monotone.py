@@ -9,8 +9,8 @@ from functools import cache
 
 import numpy as np
 
-from gapless.heuristics.hierarchy.fit_lanes import Singles
-from gapless.heuristics.hierarchy.fit_messages import (
+from gapless.heuristics.hierarchy.joint.lanes import Singles
+from gapless.heuristics.hierarchy.joint.messages import (
     LEFT,
     LEFT_SIZE,
     OUT,

@@ -13,12 +13,14 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from gapless.heuristics.hierarchy.fit_lanes import LANES, Singles, load, spread, store, total
+from gapless.heuristics.hierarchy.joint.lanes import LANES, Singles, load, spread, store, total
 from gapless.problems.compiled import inlined, kernel
 from gapless.problems.data import Ints
 
 LEFT, LEFT_SIZE, RIGHT, RIGHT_SIZE, OUT, SIZE, START = range(7)
 _BLOCKS_IN_CACHE = 8
+# The share of noise in one imagined example, which keeps the estimate above zero.
+_PRIOR_NOISE = 0.2
 
 # Messages, their first row, their number, and the stride of their axis in the table.
 _Axis: TypeAlias = tuple[Singles, int, int, int]
@@ -82,7 +84,7 @@ def pass_up(plan: Ints, tables: Singles, inside: Singles) -> None:
 def meet_labels(plan: Ints, noise: float, space: Workspace) -> float:
     """Start the pass down. A share `noise` of the labels is taken to be drawn at random.
 
-    Returns the share that this fit blames on noise, which a weak prior keeps above zero.
+    Returns the share that this fit blames on noise.
     """
     inside, outside, labels, weights, likelihoods, _ = space
     root, classes = plan[-1, OUT], plan[-1, SIZE]
@@ -98,7 +100,7 @@ def meet_labels(plan: Ints, noise: float, space: Workspace) -> float:
             store(outside, block, root + value, scale * (kept * load(labels, block, value) + drawn))
         blamed += scale * drawn
         examples += load(weights, block, 0)
-    return (total(blamed) + 0.2) / (total(examples) + 1)
+    return (total(blamed) + _PRIOR_NOISE) / (total(examples) + 1)
 
 
 @kernel

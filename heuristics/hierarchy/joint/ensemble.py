@@ -6,24 +6,29 @@ from itertools import accumulate
 
 import numpy as np
 
-from gapless.heuristics.hierarchy import draft
-from gapless.heuristics.hierarchy.fit_lanes import LANES, lane_array
-from gapless.heuristics.hierarchy.fit_messages import pass_up
-from gapless.heuristics.hierarchy.fit_scoring import Model, Sample
-from gapless.heuristics.hierarchy.fit_search import search
-from gapless.heuristics.hierarchy.fit_tree import Leaf, Node, lay_out, shape
+from gapless.heuristics.hierarchy.draft import finish
+from gapless.heuristics.hierarchy.joint.lanes import LANES, lane_array
+from gapless.heuristics.hierarchy.joint.messages import pass_up
+from gapless.heuristics.hierarchy.joint.scoring import Model, Sample
+from gapless.heuristics.hierarchy.joint.soft_trees import lay_out, shape
+from gapless.heuristics.hierarchy.joint.walks import search
 from gapless.problems.budget import Budget
 from gapless.problems.data import Codes, Floats, Ints
 from gapless.problems.errors import InputError
 from gapless.problems.hierarchy.examples import Examples
-from gapless.problems.hierarchy.model import Hierarchy
+from gapless.problems.hierarchy.model import Concept, Hierarchy, Node, attributes_of
 from gapless.problems.hierarchy.problem import Decomposition
 
 MAX_CLASSES = 100
 # Of wider data, the search sees the attributes that say most about the class, up to both limits.
 MOST_ATTRIBUTES, MOST_ATTRIBUTE_VALUES = 200, 1000
 
+# A model with less than this share of the best one's vote is dropped.
 _LEAST_VOTE = 0.01
+# A vote falls by e for every so many nats below the best score, plus this share of that score:
+# the worse the best model fits, the less its lead says, and the more the others add.
+_VOTE_NATS, _VOTE_SHARE = 4, 1 / 20
+# Single floats count exactly up to about here.
 _MOST_WEIGHT = 1e7
 _ROWS_AT_ONCE = 64 * LANES
 
@@ -44,15 +49,15 @@ class Ensemble:
     @property
     def read(self) -> list[list[int]]:
         """For each model, the problem's attributes that it reads."""
-        own = [sorted(model.tree.attributes - {len(self.attributes)}) for model in self.models]
+        own = [sorted(attributes_of(model.tree) - {len(self.attributes)}) for model in self.models]
         return [[self.attributes[index] for index in indices] for indices in own]
 
     def probabilities(self, codes: Codes) -> Floats:
         """For rows of attribute codes. An unseen value, -1, is a mix of the seen ones."""
         first_rows = list(accumulate([*map(len, self.shares), 1], initial=0))
         layouts = [lay_out([model.tree], first_rows) for model in self.models]
-        classes, rows = self.models[0].tree.size, max(layout.free_row for layout in layouts)
-        used = set().union(*(model.tree.attributes for model in self.models))
+        classes, rows = self.models[0].tree.cardinality, max(layout.free_row for layout in layouts)
+        used = set().union(*(attributes_of(model.tree) for model in self.models))
         chances = np.zeros((len(codes), classes))
         for start in range(0, len(codes), _ROWS_AT_ONCE):
             part = codes[start : start + _ROWS_AT_ONCE]
@@ -61,9 +66,8 @@ class Ensemble:
             for index in used - {len(self.attributes)}:
                 column = np.resize(part[:, self.attributes[index]], (len(inside), LANES))
                 meanings = np.vstack([np.eye(len(self.shares[index])), self.shares[index]])
-                inside[:, first_rows[index] : first_rows[index + 1]] = meanings[column].swapaxes(
-                    1, 2
-                )
+                own_rows = slice(first_rows[index], first_rows[index + 1])
+                inside[:, own_rows] = meanings[column].swapaxes(1, 2)
             for model, vote, layout in zip(self.models, self.votes, layouts, strict=True):
                 pass_up(np.array(layout.plan), layout.tables, inside)
                 root = inside[:, layout.rows[-1] : layout.free_row].swapaxes(1, 2)
@@ -76,18 +80,19 @@ class Ensemble:
     def hierarchy(self, problem: Decomposition, model: Model) -> Hierarchy:
         """The model with the likeliest value in each cell, less the inputs that do not matter."""
         source, values = self._crisp(model.tree)
-        inputs: tuple[draft.Node, ...]
-        if isinstance(source, draft.Draft):
+        inputs: tuple[Node, ...]
+        if isinstance(source, Concept):
             inputs, table = source.inputs, values[source.table]
         else:
             inputs, table = ((), values.reshape(())) if source is None else ((source,), values)
-        return draft.finish(problem, draft.Draft(inputs, model.tree.size, table.astype(np.int32)))
+        return finish(problem, Concept(inputs, model.tree.cardinality, table.astype(np.int32)))
 
-    def _crisp(self, node: Node) -> tuple["draft.Node | None", Ints]:
+    def _crisp(self, node: Node) -> tuple["Node | None", Ints]:
         """What the node is a function of, if anything, and its value for each value of that."""
-        if isinstance(node, Leaf):
-            return self.attributes[node.attribute] if node.size > 1 else None, np.arange(node.size)
-        (left, lefts), (right, rights) = self._crisp(node.left), self._crisp(node.right)
+        if isinstance(node, int):
+            size = len(self.shares[node]) if node < len(self.shares) else 1
+            return self.attributes[node] if size > 1 else None, np.arange(size)
+        (left, lefts), (right, rights) = map(self._crisp, node.inputs)
         table = node.table.argmax(axis=2)[np.ix_(lefts, rights)]
         if (table == table[0, 0]).all():
             return None, table[0, :1]
@@ -96,7 +101,7 @@ class Ensemble:
         if right is None or (table == table[:, :1]).all():
             return left, table[:, 0]
         values, renamed = np.unique(table, return_inverse=True)
-        return draft.Draft((left, right), len(values), renamed.astype(np.int32)), values
+        return Concept((left, right), len(values), renamed.astype(np.int32)), values
 
 
 def fit_ensemble(examples: Examples, effort: float, budget: Budget) -> Ensemble:
@@ -120,8 +125,7 @@ def fit_ensemble(examples: Examples, effort: float, budget: Budget) -> Ensemble:
 def _votes(models: Sequence[Model]) -> Floats:
     """The votes of the first models; the others have too little say to keep."""
     scores = np.array([model.score for model in models])
-    # The worse the best model fits, the less its lead says, and the more the others add.
-    votes: Floats = np.exp((scores - scores[0]) / (4 + abs(scores[0]) / 20))
+    votes: Floats = np.exp((scores - scores[0]) / (_VOTE_NATS + _VOTE_SHARE * abs(scores[0])))
     votes = votes[votes >= _LEAST_VOTE]
     # A tree that many walks reach is easy to find, which does not make it more likely.
     shapes = [shape(model.tree) for model in models[: len(votes)]]
