@@ -1,12 +1,15 @@
 """Runs any CP-SAT model under a budget, with the settings that make its answers trustworthy."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ortools.sat.python import cp_model
 
 from gapless.problems.budget import Budget
 from gapless.problems.errors import SolverError
+from gapless.problems.incumbent import Incumbent
+from gapless.problems.problem import TOLERANCE, Solution
 
 
 @dataclass(frozen=True)
@@ -54,3 +57,41 @@ def run_cpsat(model: cp_model.CpModel, budget: Budget, **parameters: object) -> 
         finished=status in (cp_model.OPTIMAL, cp_model.INFEASIBLE),
         bound=solver.best_objective_bound if bounded else None,
     )
+
+
+def solve_cpsat(
+    model: cp_model.CpModel,
+    decode: Callable[[cp_model.CpSolver], Solution],
+    best: Incumbent[Solution],
+    budget: Budget,
+    *,
+    scale: float = 1,
+    rounding: float = 0,
+    **parameters: object,
+) -> None:
+    """Solve a model of the whole problem, and report its solution and its bound to `best`.
+
+    The model's objective is `scale` times the problem's, to within `rounding` of the latter.
+    `decode(solver)` reads a solution with `solver.value`.
+    """
+    maximizes = best.problem.sense == "max"
+    if not model.has_objective():
+        raise SolverError("the CP-SAT model needs an objective")
+    if model.proto.has_objective() and (model.proto.objective.scaling_factor < 0) != maximizes:
+        raise SolverError(f"the CP-SAT model must {best.problem.sense}imize, as the problem does")
+    run = run_cpsat(model, budget, **parameters)
+    if run.found:
+        solution, modelled = decode(run.solver), run.solver.objective_value / scale
+        score = best.problem.score(solution)
+        # A model that misjudges its own solution cannot be trusted for a bound.
+        if abs(score - modelled) > rounding + TOLERANCE:
+            raise SolverError(
+                f"the CP-SAT model gives {modelled} to a solution that scores {score}"
+            )
+        best.offer(solution)
+    elif run.finished:
+        if best.value is not None:
+            raise SolverError("the CP-SAT model is infeasible, but the problem has a solution")
+        best.prove_exhausted("CP-SAT")
+    if run.bound is not None:
+        best.prove(run.bound / scale + (rounding if maximizes else -rounding), "CP-SAT")

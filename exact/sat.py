@@ -8,17 +8,23 @@ import math
 import os
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 
 from pysat.solvers import Solver
 
 from gapless.problems.budget import Budget
+from gapless.problems.errors import SolverError
 from gapless.problems.files import naming
+from gapless.problems.incumbent import Incumbent
+from gapless.problems.problem import Solution
 
 FIRST_SLICE_CONFLICTS = 50
 # About 0.2 s. Each slice starts CaDiCaL's schedule of search anew, so short ones search worse.
 SLICE_STEPS = 40_000_000
 LARGE_FORMULA = 1_000_000
+# Loading so many takes some 20 ms, between two looks at the budget.
+_BATCH_CLAUSES = 20_000
 
 
 def new_solver(with_proof: bool = False, clauses: int = 0) -> Solver:
@@ -74,3 +80,39 @@ def sat_slices(
         conflicts -= length
         length = max(1, min(4 * length, length * SLICE_STEPS // steps))
         time.sleep(0)  # Lets the main thread see Ctrl-C.
+
+
+def solve_cnf(
+    reaching: Callable[[int | None], Iterable[Sequence[int]]],
+    decode: Callable[[set[int]], Solution],
+    best: Incumbent[Solution],
+    budget: Budget,
+) -> None:
+    """Optimize a whole-number objective by bisection, and report each solution and bound.
+
+    `reaching(value)` gives clauses that are satisfiable exactly if some solution is at least that
+    good; for None, if there is any. `decode` reads a solution from the variables that are true.
+    """
+    step = 1 if best.problem.sense == "max" else -1
+    while not best.closed:
+        wanted = None
+        if best.value is not None:
+            if best.value != round(best.value):
+                raise SolverError(f"a CNF needs a whole-number objective, not {best.value}")
+            room = 1 if best.bound is None else abs(best.bound - best.value)
+            wanted = round(best.value) + step * math.ceil(room / 2)
+        with new_solver() as solver:
+            clauses = iter(reaching(wanted))
+            while not budget.expired() and (batch := list(islice(clauses, _BATCH_CLAUSES))):
+                solver.append_formula([[int(literal) for literal in each] for each in batch])
+            if (satisfiable := run_sat(solver, budget)) is None:
+                return
+            true = {literal for literal in solver.get_model() or () if literal > 0}
+        if satisfiable:
+            best.offer(decode(true))
+            if wanted is not None and step * (wanted - (best.value or 0)) > 0:
+                raise SolverError(f"the CNF for {wanted} has a solution that does not reach it")
+        elif wanted is None:
+            best.prove_exhausted("SAT")
+        else:
+            best.prove(wanted - step, "SAT")

@@ -4,9 +4,11 @@ import inspect
 from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, cast
 
+from gapless import registry
 from gapless.commands.base import Command
 from gapless.commands.color import Color
 from gapless.commands.decompose import Decompose
+from gapless.commands.derived import Solve
 from gapless.commands.group import Group
 from gapless.commands.induce import Induce
 from gapless.commands.lowest import Lowest
@@ -18,17 +20,26 @@ from gapless.render.shown import ShownResult
 Options = ParamSpec("Options")
 
 
+def run(command: str, data: Any, **options: Any) -> ShownResult:
+    """Run any registered command, such as that of another package."""
+    return _run(registry.commands[command], data, options)
+
+
+def _run(command: type[Command], data: Any, options: dict[str, Any]) -> ShownResult:
+    chosen = command.from_options(options)
+    with signals_caught():
+        result = chosen.run(data)
+        chosen.deliver(result)
+    return result
+
+
 def _as_function(
     options: Callable[Options, Command],
 ) -> Callable[Concatenate[Any, Options], ShownResult]:
     command = cast(type[Command], options)
 
     def function(data: Any, **given: Any) -> ShownResult:
-        chosen = command.from_options(given)
-        with signals_caught():
-            result = chosen.run(data)
-            chosen.deliver(result)
-        return result
+        return _run(command, data, given)
 
     data = inspect.Parameter("data", inspect.Parameter.POSITIONAL_OR_KEYWORD)
     parameters = [data, *inspect.signature(command).parameters.values()]
@@ -40,6 +51,7 @@ def _as_function(
     return cast(Callable[Concatenate[Any, Options], ShownResult], function)
 
 
+solve = _as_function(Solve)
 group = _as_function(Group)
 induce = _as_function(Induce)
 color = _as_function(Color)

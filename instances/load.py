@@ -52,7 +52,7 @@ def _load_named(name: str, reading: Reading) -> Loaded:
             known = Reading(format="csv", encoding="utf-8", separator=",", header_rows=1)
             return _parse(read_bytes(builtin), builtin, known)
         if is_generator(name):
-            return generate(name)
+            return load(generate(name), replace(reading, columns=None, ignore=()))
         if not os.path.exists(path):  # noqa: PTH110
             raise InputError(f"{name!r} is neither a file nor one of `gapless instances`")
     return _parse(read_bytes(path), path, reading)

@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, Generic
 
@@ -84,7 +85,9 @@ class Incumbent(Generic[Solution]):
         with self.lock:
             if self.cutoff is not None and not self._beats(value, self.cutoff, TOLERANCE / 1000):
                 return False
-            self.solution, self.value = solution, value
+            # A solver may go on to change the container that it offered.
+            is_plain = type(solution) in (list, dict, set, tuple) or hasattr(solution, "dtype")
+            self.solution, self.value = deepcopy(solution) if is_plain else solution, value
             self._check_consistent()
         return True
 

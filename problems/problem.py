@@ -2,7 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeAlias, TypeVar, cast
+
+from gapless.problems.plain import from_plain, to_plain
 
 Solution = TypeVar("Solution")
 Sense: TypeAlias = Literal["min", "max"]
@@ -12,32 +15,51 @@ Json: TypeAlias = dict[str, Any]
 TOLERANCE = 1e-9
 
 
-class Problem(ABC, Generic[Solution]):
-    """An instance with its objective and constraints. It scores every solution itself."""
+# Unlike a property, a cached one lets a subclass simply assign the attribute.
+if TYPE_CHECKING:
+    default = property
+else:
+    default = cached_property
 
-    # The package that holds its solvers and its view, and the key of their `SOLVERS` tables.
-    name: ClassVar[str]
-    variant: ClassVar[str]
+
+class Problem(ABC, Generic[Solution]):
+    """An instance with its objective and constraints. It scores every solution itself.
+
+    `sense` and `score` are required, and all else has a default.
+    """
+
+    # Solvers are registered for a name, or for a variant of it. Views go by the name alone.
+    name: ClassVar[str] = ""
+    variant: ClassVar[str] = ""
     # An enumeration is solved only once its listing is complete.
     enumerates: ClassVar[bool] = False
 
     sense: Sense
-    notes: list[str]
 
-    @property
-    @abstractmethod
+    @classmethod
+    def key(cls) -> str:
+        """Where its solvers stand in the registry, such as 'grouping/table' or 'maxcut'."""
+        return "/".join(filter(None, (cls.name or cls.__name__.lower(), cls.variant)))
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What was left out of the input, or reinterpreted."""
+        return []
+
+    @default
     def title(self) -> str:
         """What is asked, in one line: 'Grouping of a 9x9 table'."""
+        return type(self).__name__
 
-    @property
-    @abstractmethod
+    @default
     def objective(self) -> str:
         """What the value means, in a word or two: 'colors'."""
+        return "value"
 
-    @property
-    @abstractmethod
+    @default
     def size(self) -> int:
         """The instance's size, against which studies plot the gap."""
+        return 0
 
     @property
     def provable(self) -> bool:
@@ -53,13 +75,16 @@ class Problem(ABC, Generic[Solution]):
     def score(self, solution: Solution) -> float:
         """Check a solution and return its value, or raise `InvalidSolutionError`."""
 
-    @abstractmethod
     def describe(self, solution: Solution) -> Json:
         """The solution in the user's labels, ready for JSON."""
+        plain, types = to_plain(solution)
+        return {"solution": plain} | ({"types": types} if types else {})
 
-    @abstractmethod
     def parse(self, described: Mapping[str, Any]) -> Solution:
-        """The inverse of `describe`."""
+        """The inverse of `describe`. A heuristic's mapping passes through here, too."""
+        if "solution" not in described:
+            return cast(Solution, described)
+        return cast(Solution, from_plain(described["solution"], described.get("types")))
 
     def plain_bound(self) -> float | None:
         """A valid bound that takes no search."""

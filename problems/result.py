@@ -22,6 +22,7 @@ class HeuristicRun:
     value: int | float | None
     seconds: float
     solution: Json | None
+    parameters: Json = field(default_factory=dict)
 
 
 @dataclass(kw_only=True)
@@ -92,6 +93,8 @@ class Result:
         plain: Json = {name: getattr(self, name) for name in Result.__dataclass_fields__}
         for name in ("heuristic", "exact", "gap"):
             plain[name] = plain[name] and asdict(plain[name])
+            if plain[name] and not plain[name].get("parameters"):
+                plain[name].pop("parameters", None)
         plain["parts"] = [part.to_dict() for part in self.parts]
         if not self.parts:
             del plain["parts"]

@@ -1,16 +1,15 @@
-"""Tells one state of Gapless's code from another, so that nothing stale is reused."""
+"""Tells one state of a package's code from another, so that nothing stale is reused."""
 
 import hashlib
 import importlib
-from functools import cache
 from pathlib import Path
 
 
-@cache
-def source_hash(*packages: str) -> str:
+def package_hash(*packages: str) -> str:
     digest = hashlib.sha256()
-    for package in packages:
-        home = Path(importlib.import_module(f"gapless.{package}").__path__[0])
-        for file in sorted(home.rglob("*.py")):
+    for package in map(importlib.import_module, packages):
+        folders = map(Path, getattr(package, "__path__", ()))
+        files = [file for folder in folders for file in sorted(folder.rglob("*.py"))]
+        for file in files or [Path(str(package.__file__))]:
             digest.update(file.read_bytes())
     return digest.hexdigest()[:12]

@@ -14,6 +14,12 @@ def _no_earlier_ctrl_c(monkeypatch):
     monkeypatch.setattr("gapless.problems.signals._catcher.last_ctrl_c", -math.inf)
 
 
+@pytest.fixture(autouse=True)
+def _wide_terminal(monkeypatch):
+    """Tables fold to the terminal's width, which depends on who runs the tests."""
+    monkeypatch.setenv("COLUMNS", "200")
+
+
 @pytest.fixture
 def cli(capsys):
     """Runs a command line in this process, giving `out`, `err`, `status` and `json()`."""

@@ -22,7 +22,7 @@ WITH_EXAMPLES = sorted(
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_page_runs_from_top_to_bottom(page, cli, tmp_path, monkeypatch):
+def test_a_page_runs_from_top_to_bottom(page, cli, capsys, tmp_path, monkeypatch):
     """A block with a title is a file. Commands must succeed, and print the status that is shown."""
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}
@@ -39,6 +39,7 @@ def test_a_page_runs_from_top_to_bottom(page, cli, tmp_path, monkeypatch):
             namespace |= test.globs
         elif language == "python":
             exec(compile(text, page.name, "exec"), namespace)
+            capsys.readouterr()
         elif language == "console":
             for line, shown in re.findall(
                 r"^\$ gapless ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", text, re.M

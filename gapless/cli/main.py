@@ -6,16 +6,16 @@ import os
 import pkgutil
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 
 import click
 
-from gapless import __version__
-from gapless.cli.output import divert_output
-from gapless.commands import NAMES, command_class
+from gapless import __version__, registry
+from gapless.cli.output import divert_output, output_diverted
 from gapless.problems.errors import InputError, SolverError
 from gapless.problems.files import discard_drafts
 from gapless.problems.signals import treat_termination_as_ctrl_c
+from gapless.solving.plugins import load_plugin
 from gapless.solving.supervise import solver_left_running
 
 _OTHER_COMMANDS = {
@@ -29,19 +29,27 @@ _OTHER_COMMANDS = {
 
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*NAMES, *_OTHER_COMMANDS]
+        return [*registry.commands, *_OTHER_COMMANDS]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         from gapless.cli.solving import solving_command
 
-        if cmd_name in NAMES:
-            return solving_command(command_class(cmd_name))
-        path = _OTHER_COMMANDS.get(cmd_name)
-        return pkgutil.resolve_name(path) if path else None
+        if cmd_name in _OTHER_COMMANDS:
+            found: click.Command = pkgutil.resolve_name(_OTHER_COMMANDS[cmd_name])
+            return found
+        return (
+            solving_command(registry.commands[cmd_name]) if cmd_name in registry.commands else None
+        )
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="gapless")
+@click.option(
+    "--plugin",
+    metavar="FILE.py",
+    expose_value=False,
+    help="First run a file that registers problems, solvers, generators or measures.",
+)
 def gapless() -> None:
     """Find the simplest structure in categorical data, and prove it."""
 
@@ -49,7 +57,7 @@ def gapless() -> None:
 def run(arguments: Sequence[str] | None = None) -> int:
     """Run one command line: 0 with a result, 2 for bad input or usage, 1 for a failure."""
     try:
-        return gapless.main(arguments, "gapless", standalone_mode=False) or 0
+        return gapless.main(_after_plugins(arguments), "gapless", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return 2
@@ -63,6 +71,19 @@ def run(arguments: Sequence[str] | None = None) -> int:
         return _complain("out of memory; a lower --memory-limit stops a run in time", 1)
     except click.Abort:
         return _complain("interrupted before there was a result", 130)
+
+
+def _after_plugins(arguments: Sequence[str] | None) -> list[str]:
+    """Load each `--plugin`, wherever it stands: it may define the command itself."""
+    words, rest = iter(sys.argv[1:] if arguments is None else arguments), []
+    for word in words:
+        name, _, file = word.partition("=")
+        if name != "--plugin":
+            rest.append(word)
+            continue
+        with output_diverted(), redirect_stdout(sys.stderr):
+            load_plugin(file or next(words, ""))
+    return rest
 
 
 def main() -> None:

@@ -24,8 +24,8 @@ _RESUMES = "Finished runs are kept, and the same command resumes"
 def bench(suite: str, out: str, **options: Any) -> int:
     """Run a suite of heuristics and exact solvers; run it again to resume.
 
-    SUITE is a TOML file, or one of classic, grouping-simulation, coloring-gaps, hierarchy-gaps
-    and entropy-gaps.
+    SUITE is a TOML file, or a registered one such as classic, grouping-simulation, coloring-gaps,
+    hierarchy-gaps and entropy-gaps.
     """
     from gapless.cli.progress import progress_bar
     from gapless.render.blocks import printable

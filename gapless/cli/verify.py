@@ -10,11 +10,14 @@ import click
 @click.argument("result", metavar="RESULT.json")
 @click.argument("source", metavar="INPUT")
 @click.option("--quick", is_flag=True, help="Run no solver, and name the claims that need one.")
+@click.option("--exact", metavar="NAME", help="A solver to try first, such as FILE.py:FUNCTION.")
 @click.option("--time-limit", metavar="SECONDS", help="For the whole check.  [default: 60]")
 @click.option("--memory-limit", metavar="SIZE", help="Default: 80% of what is available.")
 @click.option("--workers", metavar="N", help="Threads. Default: all cores.")
 @click.option("--json", "as_json", is_flag=True, help="Print the verdict as JSON.")
-def verify(result: str, source: str, quick: bool, as_json: bool, **limits: Any) -> int:
+def verify(
+    result: str, source: str, quick: bool, exact: str | None, as_json: bool, **limits: Any
+) -> int:
     """Establish a result from its input.
 
     It checks solutions and witnesses, and proves bounds, counts and infeasibility again, by
@@ -28,7 +31,7 @@ def verify(result: str, source: str, quick: bool, as_json: bool, **limits: Any) 
     stored = load_result(result)
     command = command_of(stored, limits)
     with command.budget() as budget, solver_progress(budget):
-        verdict = verify_within(budget, stored, command, source, quick)
+        verdict = verify_within(budget, stored, command, source, quick, exact)
     summary = {"ok": verdict.ok, "status": verdict.status, **vars(verdict)}
     click.echo(json.dumps(summary) if as_json else verdict)
     return verdict.status

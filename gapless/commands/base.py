@@ -1,6 +1,5 @@
 """The options and steps that every solving command shares."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -9,11 +8,13 @@ from pathlib import Path
 from string import Template
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from gapless.commands.options import Number, OutputFile, byte_size, name_or_function, option
+from gapless import registry
+from gapless.commands.options import Number, OutputFile, byte_size, option, solver_choice
 from gapless.commands.reading_options import ReadingOptions
 from gapless.problems.errors import InputError, OutputError, listed
 from gapless.problems.problem import Json, Problem, Sense
 from gapless.problems.result import ExactRun, HeuristicRun
+from gapless.solving.solvers import Choice, solver_name, stored
 
 if TYPE_CHECKING:
     from gapless.problems.budget import Budget
@@ -26,14 +27,14 @@ class Command(ReadingOptions, ABC):
 
     # The problem's name and variants, under which its solvers are listed.
     problem: ClassVar[str]
-    variants: ClassVar[tuple[str, ...]]
+    variants: ClassVar[tuple[str, ...]] = ()
     # Options that a result of format 1 lacks, with the values that pose its problem again.
     format_1_options: ClassVar[Json] = {}
 
-    heuristic: str | Callable[..., Any] | None = option(
-        None, name_or_function, "$heuristics, none, or your own as FILE.py:FUNCTION.", "NAME"
+    heuristic: Choice | None = option(
+        None, solver_choice, "$heuristic, or your own as FILE.py:FUNCTION.", "NAME[:KEY=VALUE,...]"
     )
-    exact: str | Callable[..., Any] = option("auto", name_or_function, "$exact or none.", "NAME")
+    exact: Choice = option("auto", solver_choice, "$exact, or your own.", "NAME[:KEY=VALUE,...]")
     time_limit: float = option(60, Number(), "Limit for the whole command.", "SECONDS")
     memory_limit: int | str | None = option(
         None, byte_size, "Such as 2GB. Default: 80% of what is available.", "SIZE"
@@ -81,16 +82,19 @@ class Command(ReadingOptions, ABC):
         return cls.__name__.lower()
 
     @classmethod
+    def solver_keys(cls) -> list[str]:
+        """Where the solvers of its problems stand in the registry."""
+        return [f"{cls.problem}/{variant}" for variant in cls.variants] or [cls.problem]
+
+    @classmethod
+    def solver_names(cls, side: registry.Side) -> list[str]:
+        tables = (registry.solvers[side][key] for key in cls.solver_keys())
+        return list({name: None for table in tables for name in table.loaded()})
+
+    @classmethod
     def explained_options(cls) -> list[tuple[Field[Any], str]]:
         """Each option with its help, the command's own before the shared ones."""
-        from gapless.solving.registry import built_in
-
-        solvers = {
-            side: ", ".join(
-                {name: None for each in cls.variants for name in built_in(side, cls.problem, each)}
-            )
-            for side in ("heuristics", "exact")
-        }
+        solvers = {side: ", ".join([*cls.solver_names(side), "none"]) for side in registry.solvers}
 
         def shared_by(field: Field[Any]) -> int:
             return sum(
@@ -109,6 +113,11 @@ class Command(ReadingOptions, ABC):
     @abstractmethod
     def state(self, data: Any) -> Problem[Any]:
         """The problem that the options ask about the data. It solves nothing."""
+
+    def what_was_read(self, data: Any) -> str:
+        from gapless.instances.summary import what_was_read
+
+        return what_was_read(data)
 
     def pose(self, source: Any) -> Any:
         return self.state(self.read(source))
@@ -172,19 +181,19 @@ class Command(ReadingOptions, ABC):
             raise
 
     def _posed(self, source: Any) -> tuple[Problem[Any], str]:
-        from gapless.instances.summary import what_was_read
         from gapless.solving.export import model_builder
 
         data = self.read(source)
         problem = self.state(data)
+        if getattr(problem, "sense", None) not in ("min", "max"):
+            raise InputError(f"{type(problem).__name__} needs a `sense`, either 'min' or 'max'")
         if self.export is not None:
             model_builder(problem, Path(self.export))  # Refuses before the run, not after.
-        return problem, what_was_read(data)
+        return problem, self.what_was_read(data)
 
     def _unread(self, budget: "Budget") -> "ShownResult":
         """The result of a run that was stopped before it had read its input."""
         from gapless.render.shown import ShownResult
-        from gapless.solving.registry import solver_name
 
         if budget.stopped == "interrupt":
             raise KeyboardInterrupt
@@ -218,7 +227,7 @@ class Command(ReadingOptions, ABC):
     def stored_options(self) -> Json:
         """The options as JSON, from which the same problem can be posed again."""
         return {
-            field.name: _stored(getattr(self, field.name))
+            field.name: stored(getattr(self, field.name))
             for field in fields(self)
             if not field.metadata["option"].output and getattr(self, field.name) is not None
         }
@@ -227,15 +236,3 @@ class Command(ReadingOptions, ABC):
 def spelled(name: str) -> str:
     """An option's name as it is typed on the command line."""
     return "--" + name.replace("_", "-")
-
-
-def _stored(value: Any) -> Any:
-    from gapless.solving.registry import solver_name
-
-    if isinstance(value, Mapping):
-        return {key: _stored(item) for key, item in value.items()}
-    if isinstance(value, tuple | list):
-        return [_stored(item) for item in value]
-    if callable(value):
-        return solver_name(value)
-    return str(value) if isinstance(value, Path) or value == math.inf else value

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from gapless.problems.hierarchy.model import Hierarchy
     from gapless.problems.hierarchy.problem import Decomposition
     from gapless.render.shown import ShownResult
-    from gapless.solving.registry import Solver
+    from gapless.solving.solvers import Solver
 
 
 def concepts(value: Any) -> dict[str, tuple[str, ...]]:
@@ -146,8 +146,8 @@ class Decompose(Command):
         from gapless.heuristics.hierarchy.hint import Hint
         from gapless.instances.models import Hierarchy
         from gapless.render.hierarchy import remarks
-        from gapless.solving.registry import find_solver
         from gapless.solving.solve import solve
+        from gapless.solving.solvers import find_solver
 
         known, details = self.known_structure(problem), dict[str, Any]()
         heuristic = self._heuristic(problem, details)
@@ -190,9 +190,9 @@ class Decompose(Command):
         """The chosen heuristic. HINT gets its options, and puts its m in `details`."""
         from gapless.heuristics.hierarchy.hint import hint
         from gapless.heuristics.hierarchy.tuning import tuned_hint
-        from gapless.solving.registry import Solver, find_solver
+        from gapless.solving.solvers import Solver, find_solver
 
-        chosen, settings = find_solver("heuristics", problem, self.heuristic), self._settings()
+        chosen, settings = find_solver("heuristic", problem, self.heuristic), self._settings()
 
         def with_options(problem: "Decomposition", budget: "Budget") -> "Hierarchy | None":
             if problem.noisy and self.m is None:
@@ -201,7 +201,7 @@ class Decompose(Command):
             details.update({} if self.m is None else {"m": self.m})
             return hint(problem, budget, settings)
 
-        return Solver(chosen.name, with_options) if chosen and chosen.function is hint else chosen
+        return Solver(chosen.name, with_options) if chosen and chosen.name == "hint" else chosen
 
     def _settings(self) -> "Settings":
         from gapless.heuristics.hierarchy.partitions import Settings

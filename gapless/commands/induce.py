@@ -28,8 +28,9 @@ if TYPE_CHECKING:
     from gapless.problems.grouping.induced_tree import Node
     from gapless.problems.grouping.induction import InductionProblem
     from gapless.problems.grouping.induction_split import Split, SplitProblem
+    from gapless.registry import Side
     from gapless.render.shown import ShownResult
-    from gapless.solving.registry import Side, Solver
+    from gapless.solving.solvers import Solver
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,7 +133,7 @@ class Induce(Command):
         from gapless.heuristics.grouping.induction import Growth, grow
         from gapless.solving.solve import solve
 
-        quick = _for_nodes("heuristics", self.heuristic, quick_split)
+        quick = _for_nodes("heuristic", self.heuristic, quick_split)
         exact = _for_nodes("exact", self.exact, optimal_split)
         if not quick and not exact:
             raise InputError("a tree needs a heuristic or an exact solver")
@@ -158,11 +159,12 @@ class Induce(Command):
 
 def _for_nodes(side: "Side", choice: Any, adapter: Callable[..., Any]) -> "Solver | None":
     """The chosen two-way solver as a solver of nodes, under the same name."""
-    from gapless.problems.grouping.problem import GroupingProblem
-    from gapless.solving.registry import find_solver
+    from gapless.solving.solvers import find_solver
 
-    solver = find_solver(side, GroupingProblem, choice)  # type: ignore[arg-type]
-    return solver and replace(solver, function=partial(adapter, solver.function))
+    if (solver := find_solver(side, "grouping/table", choice)) is None:
+        return None
+    two_way = solver.find if side == "heuristic" else solver.prove
+    return replace(solver, function=partial(adapter, two_way), read_only=True)
 
 
 def _tree_result(

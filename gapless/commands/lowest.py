@@ -70,8 +70,8 @@ class Lowest(EntropyCommand):
 
     def solve(self, problem: "LowestPatterns", budget: "Budget") -> "ShownResult":
         from gapless.problems.incumbent import Incumbent
-        from gapless.solving.registry import Solver, find_solver
         from gapless.solving.solve import solve
+        from gapless.solving.solvers import Solver, find_solver
 
         if not self.top:
             return super().solve(problem, budget)

@@ -78,8 +78,13 @@ def orders(value: Any) -> dict[str, tuple[str, ...]]:
     return {text(name): names(values) for name, values in value.items()}
 
 
-def name_or_function(value: Any) -> Any:
-    return value if callable(value) else text(value)
+def solver_choice(value: Any) -> Any:
+    """A name with any parameters after a colon, a function, or both in a mapping."""
+    if not isinstance(value, Mapping):
+        return value if callable(value) else text(value)
+    if "name" not in value or value.keys() - {"name", "parameters"}:
+        raise ValueError("must have the key 'name', and may have 'parameters'")
+    return {"name": solver_choice(value["name"]), "parameters": dict(value.get("parameters", {}))}
 
 
 def byte_size(value: Any) -> int:

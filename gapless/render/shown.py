@@ -1,12 +1,13 @@
 """A result that can print, draw and convert itself."""
 
-import importlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from gapless import registry
 from gapless.problems.errors import InputError, OutputError
 from gapless.problems.result import Result
+from gapless.render import plain
 from gapless.render.blocks import Block, Tree
 from gapless.render.summary import summary
 
@@ -19,7 +20,7 @@ class ShownResult(Result):
     """A `Result` with the live objects behind it, none of which are in its JSON.
 
     `instance` is the problem, `best` its best solution, and `patterns` an enumeration's list.
-    The module `gapless.render.<problem>` is its view. It has `blocks(result)`, and may have
+    The view that is registered for its problem has `blocks(result)`, and may have
     `figure(result)` and `graph(result)`.
     """
 
@@ -28,6 +29,8 @@ class ShownResult(Result):
     patterns: Any = None
     # Why a file that is written during the run is missing.
     output_error: OutputError | None = None
+    # The exact solver of `gapless.solve`, for `verify`, which may know no other.
+    prover: Any = None
 
     def blocks(self) -> list[Block]:
         notes = [f"note: {note}" for note in self.notes]
@@ -70,7 +73,7 @@ class ShownResult(Result):
         return self._view().graph(self)
 
     def _view(self) -> Any:
-        return importlib.import_module(f"gapless.render.{self.problem}")
+        return registry.views.get(self.problem, plain)
 
     def _trees(self) -> list[Tree]:
         trees = [block for block in self.blocks() if isinstance(block, Tree)]

@@ -1,11 +1,10 @@
 """Writes the CP-SAT model or the CNF of a problem, for other solvers and for referees."""
 
-import importlib
-import pkgutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from gapless import registry
 from gapless.problems.errors import InputError
 from gapless.problems.files import written_whole
 from gapless.problems.problem import Problem
@@ -15,15 +14,14 @@ SUFFIXES = {"cpsat": (".pbtxt", ".txt", ".pb"), "sat": (".cnf",)}
 
 def model_builder(problem: Problem[Any], path: Path) -> Callable[..., Any]:
     """The function that builds the kind of model that the file's ending names."""
-    package = f"gapless.exact.{problem.name}"
-    models = getattr(importlib.import_module(package), "MODELS", {}).get(problem.variant, {})
-    for kind, builder in models.items():
-        if path.suffix.lower() in SUFFIXES[kind]:
-            found: Callable[..., Any] = pkgutil.resolve_name(f"{package}.{builder}")
+    models = registry.models[problem.key()]
+    for kind, suffixes in SUFFIXES.items():
+        if path.suffix.lower() in suffixes and kind in models:
+            found: Callable[..., Any] = models[kind]
             return found
     endings = " or ".join(suffix for kind in models for suffix in SUFFIXES[kind])
     raise InputError(
-        f"--export must end in {endings} here" if models else "there is no model to export"
+        f"--export must end in {endings} here" if endings else "there is no model to export"
     )
 
 

@@ -1,18 +1,18 @@
 """One run: heuristic, exact solver, check, result."""
 
 import math
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Any
 
 from gapless.problems.budget import Budget
-from gapless.problems.errors import InvalidSolutionError, WrongAnswerError
 from gapless.problems.incumbent import Incumbent
 from gapless.problems.problem import Problem
 from gapless.problems.result import ExactRun, Gap, HeuristicRun, Status
 from gapless.problems.stopwatch import solver_clock
 from gapless.render.shown import ShownResult
-from gapless.solving.registry import Solver, SolverChoice, find_solver
+from gapless.solving.solvers import Choice, Solver, find_solver
 from gapless.solving.supervise import GRACE_SECONDS, Supervised, supervised
 
 # The heuristic is told to stop after this share of the time, if an exact solver is waiting.
@@ -22,32 +22,36 @@ HEURISTIC_SHARE = 0.5
 def solve(
     problem: Problem[Any],
     budget: Budget,
-    heuristic: SolverChoice = None,
-    exact: SolverChoice = None,
+    heuristic: Choice | Solver | None = None,
+    exact: Choice | Solver | None = None,
 ) -> ShownResult:
     """Run both sides within an entered budget. None picks a side's default; 'none' skips it."""
-    heuristic_solver = find_solver("heuristics", problem, heuristic)
+    heuristic_solver = find_solver("heuristic", problem, heuristic)
     exact_solver = find_solver("exact", problem, exact)
     best = Incumbent(problem)
     quick, late, cut_short = None, None, False
+    latest: deque[Any] = deque(maxlen=1)
     if heuristic_solver:
         budget.activity = lambda: heuristic_solver.name
         shared = exact_solver and math.isfinite(budget.time_limit)
         seconds = HEURISTIC_SHARE * budget.remaining
         with budget.part(seconds) if shared else nullcontext(budget) as share:
-            work = Supervised(lambda: heuristic_solver.function(problem, share), budget)
+            work = Supervised(
+                lambda: latest.extend(heuristic_solver.improvements(problem, share)), budget
+            )
             work.wait(share)
         cut_short = bool(share.stopped) and not budget.stopped
         late = work if work.running and cut_short else None
-        quick = _heuristic_run(heuristic_solver, work, best)
+        quick = _heuristic_run(heuristic_solver, latest, work.seconds, best)
     stopped = budget.stopped
     seconds = _run_exact(exact_solver, best, budget) if exact_solver else 0.0
     if heuristic_solver and late:
         # One that heeds no stop has run on beside the exact solver, and may use the rest.
         late.wait(budget, grace=0 if budget.stopped else GRACE_SECONDS)
-        quick = _heuristic_run(heuristic_solver, late, best)
+        quick = _heuristic_run(heuristic_solver, latest, late.seconds, best)
     result = conclude(best, quick, exact_solver.name if exact_solver else None, seconds)
-    if exact_solver:
+    if exact_solver and result.exact:
+        result.exact.parameters = exact_solver.parameters
         stopped = None if best.closed else budget.stopped
     result.stopped = stopped
     if quick and cut_short and not late:
@@ -78,7 +82,7 @@ def conclude(
             )
         listing = best.listing
         return ShownResult(
-            problem=problem.name,
+            problem=problem.key().partition("/")[0],
             title=problem.title,
             objective=problem.objective,
             sense=problem.sense,
@@ -96,21 +100,23 @@ def conclude(
         )
 
 
-def _heuristic_run(solver: Solver, work: Supervised[Any], best: Incumbent[Any]) -> HeuristicRun:
-    """Check and score what a heuristic has returned, and offer it to the incumbent."""
-    problem, found = best.problem, work.outcome
-    run = HeuristicRun(solver=solver.name, value=None, seconds=work.seconds, solution=None)
-    if found is not None:
-        try:
-            solution = problem.parse(found) if isinstance(found, Mapping) else found
-            run.value = best.value if best.offer(solution) else problem.score(solution)
-        except (ValueError, TypeError, LookupError, AttributeError) as error:
-            cause = error if isinstance(error, InvalidSolutionError) else repr(error)
-            raise WrongAnswerError(
-                f"{solver.name} returned an invalid solution: {cause}"
-            ) from error
-        run.solution = problem.describe(solution)
-    return run
+def _heuristic_run(
+    solver: Solver, latest: Sequence[Any], seconds: float, best: Incumbent[Any]
+) -> HeuristicRun:
+    """Check and score a heuristic's latest solution, if any, and offer it to the incumbent."""
+    value = described = None
+    if latest:
+        solution = latest[-1]
+        with solver.answering():
+            value = best.value if best.offer(solution) else best.problem.score(solution)
+        described = best.problem.describe(solution)
+    return HeuristicRun(
+        solver=solver.name,
+        value=value,
+        seconds=seconds,
+        solution=described,
+        parameters=solver.parameters,
+    )
 
 
 def _run_exact(solver: Solver, best: Incumbent[Any], budget: Budget) -> float:
@@ -122,5 +128,5 @@ def _run_exact(solver: Solver, best: Incumbent[Any], budget: Budget) -> float:
     budget.activity = activity
     started = solver_clock()
     if not best.closed:
-        supervised(lambda: solver.function(best.problem, best, budget), budget)
+        supervised(lambda: solver.prove(best.problem, best, budget), budget)
     return solver_clock() - started

@@ -55,7 +55,9 @@ def bench(
     if workers is not None and workers < 1:
         raise InputError(f"--workers must be 1 or more, got {workers}")
     parsed = read_suite(suite)
-    extras = [heuristic] if isinstance(heuristic, str) or callable(heuristic) else list(heuristic)
+    extras = (
+        [heuristic] if isinstance(heuristic, str | dict) or callable(heuristic) else list(heuristic)
+    )
     limits = {"time_limit": time_limit, "memory_limit": memory_limit}
     runs = plan_runs(parsed, extras, {k: v for k, v in limits.items() if v is not None})
     distinct = {run.key: run for run in runs}

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from gapless.study.callables import INSTALLED
-from gapless.study.plugins import PackedSolver
+from gapless.study.plugins import PackedCode
 
 # Modules are in the run's key, and the others are Python's and numba's caches.
 _CODE_SUFFIXES = (".py", ".pyc", ".nbi", ".nbc")
@@ -38,7 +38,7 @@ class DataFileWatch:
         self._listening = False
 
     @contextmanager
-    def during_run(self, solver: PackedSolver) -> Iterator[dict[str, str]]:
+    def during_run(self, solver: PackedCode) -> Iterator[dict[str, str]]:
         """Yield a dict that, after the block, has the hash of each data file by its name."""
         found: dict[str, str] = {}
         # An audit hook slows a process a little for good, so other plug-ins are spared it.

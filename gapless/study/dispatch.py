@@ -64,4 +64,13 @@ def _job(run: Run) -> Job:
     if source.hash != run.hash:
         raise InputError(f"{run.source.name} changed during the study; run the command again")
     options = run.options | run.limits
-    return Job(run.command, run.source.name, source, options, run.side, run.solver, code_version())
+    return Job(
+        run.command,
+        run.source.name,
+        source,
+        options,
+        run.side,
+        run.solver,
+        run.plugins,
+        code_version(),
+    )

@@ -9,15 +9,17 @@ from pathlib import Path
 import gapless
 from gapless.problems.budget import available_cores
 from gapless.problems.problem import Json
-from gapless.problems.source import source_hash
+from gapless.problems.source import package_hash
 
 _LIBRARIES = ("numba", "numpy", "ortools", "python-sat")
 _DECIDING_PACKAGES = ("commands", "exact", "heuristics", "instances", "problems", "solving")
 
 
+@cache
 def code_version() -> str:
     """The release, and a hash of the code that decides results, so that local edits count."""
-    return f"{gapless.__version__}+{source_hash(*_DECIDING_PACKAGES)}"
+    packages = (f"gapless.{name}" for name in _DECIDING_PACKAGES)
+    return f"{gapless.__version__}+{package_hash(*packages)}"
 
 
 @cache

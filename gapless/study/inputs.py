@@ -5,7 +5,6 @@ import pickle
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
 
 from gapless.instances.builtin import builtin_path
 from gapless.instances.generators import generate
@@ -27,9 +26,10 @@ class PackedInput:
             digest.update(content)
         return digest.hexdigest()
 
-    def unpack(self, folder: Path) -> Any:
-        if self.generated:
-            return pickle.loads(self.generated)
+    def unpack(self, folder: Path) -> Path | None:
+        """Write the files, if there are any, and return the input's."""
+        if not self.files:
+            return None
         home = folder / self.hash
         write_files(home, self.files)
         return home / next(iter(self.files))

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from gapless.problems.problem import Json
 from gapless.study.inputs import PackedInput
-from gapless.study.plugins import PackedSolver
+from gapless.study.plugins import PackedCode
 
 Outcome: TypeAlias = Literal["finished", "refused", "invalid", "crashed", "hung", "memory"]
 
@@ -26,7 +26,8 @@ class Job:
     source: PackedInput
     options: Json
     side: str
-    solver: PackedSolver
+    solver: PackedCode
+    plugins: tuple[PackedCode, ...]
     code_version: str
 
 

@@ -4,17 +4,23 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
+from functools import cache
+from itertools import product
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from gapless.commands import command_class
+from gapless import registry
 from gapless.commands.base import Command
-from gapless.problems.errors import InputError, listed
+from gapless.commands.options import solver_choice
+from gapless.instances.builtin import builtin_path
+from gapless.problems.errors import InputError
 from gapless.problems.problem import Json
-from gapless.solving.registry import Side, built_in
+from gapless.registry import Side
+from gapless.solving.plugins import plugin_file
+from gapless.solving.solvers import Choice, find_solver, solver_name, split_choice
 from gapless.study.environment import code_version
 from gapless.study.inputs import Input, pack
-from gapless.study.plugins import PackedSolver, pack_plugin
+from gapless.study.plugins import PackedCode, pack_origins, pack_solver
 from gapless.study.suite import Experiment, Suite
 
 MAX_RUNS = 2_000_000
@@ -37,8 +43,9 @@ class Run:
     hash: str
     options: Json
     limits: Json
-    side: Literal["heuristic", "exact"]
-    solver: PackedSolver
+    side: Side
+    solver: PackedCode
+    plugins: tuple[PackedCode, ...]
 
 
 def plan_runs(
@@ -46,7 +53,7 @@ def plan_runs(
 ) -> list[Run]:
     """Everything is checked here, before the first run. `limits` override the suite's."""
     pack.cache_clear()
-    extras = [_heuristic_or_name(choice, Path()) for choice in extra_heuristics]
+    extras = [each for choice in extra_heuristics for each in _swept(choice)]
     runs: list[Run] = []
     for experiment in suite.experiments:
         try:
@@ -54,19 +61,20 @@ def plan_runs(
         except InputError as error:
             raise InputError(f"{experiment.name}: {error}") from None
     for extra in extras:
-        if not any(run.solver == extra for run in runs):
-            raise InputError(f"there is no heuristic {extra.name!r} for the commands of this suite")
+        if not any(run.solver.name == solver_name(extra) for run in runs):
+            name = solver_name(extra)
+            raise InputError(f"there is no heuristic {name!r} for the commands of this suite")
     return runs
 
 
 def _runs(
     suite: Suite,
     experiment: Experiment,
-    extras: list[PackedSolver],
+    extras: list[Choice],
     overrides: Mapping[str, Any],
     room: int,
 ) -> Iterator[Run]:
-    command = command_class(experiment.command)
+    command: type[Command] = registry.commands[experiment.command]
     given = experiment.model_dump(include=set(_LIMITS), exclude_none=True) | dict(overrides)
     settings = [_split_options(command, options, given) for options in experiment.options]
     setting_names = [_setting_name(options, experiment.options) for options in experiment.options]
@@ -74,12 +82,22 @@ def _runs(
     sources = list(dict.fromkeys(suite.inputs(experiment)))
     if len(sources) * len(settings) * len(solvers) > room:
         raise InputError(f"the suite has more than {MAX_RUNS:,} runs")
+    packed_origins = cache(pack_origins)
     for source in sources:
         content = pack(source).hash
+        generator = (
+            None
+            if source.path or builtin_path(source.name)
+            else registry.generators.entry(source.name.partition(":")[0])
+        )
         for (options, limits), setting in zip(settings, setting_names, strict=True):
             question = _key(command.name(), content, source.file_type, options)
-            for side, solver in solvers:
-                key = _key(question, limits, side, solver.name, solver.fingerprint, code_version())
+            measure = registry.measures.entry(options["measure"]) if "measure" in options else None
+            for side, solver, entry in solvers:
+                used = [registry.commands.entry(experiment.command), measure, entry, generator]
+                plugins = packed_origins(*(each.origin for each in used if each))
+                code = [code_version(), *(each.fingerprint for each in (solver, *plugins))]
+                key = _key(question, limits, side, solver.name, code)
                 yield Run(
                     key=key,
                     question=question,
@@ -92,6 +110,7 @@ def _runs(
                     limits=limits,
                     side=side,
                     solver=solver,
+                    plugins=plugins,
                 )
 
 
@@ -112,36 +131,64 @@ def _split_options(command: type[Command], options: Json, limits: Json) -> tuple
 
 
 def _solvers(
-    command: type[Command], experiment: Experiment, folder: Path, extras: list[PackedSolver]
-) -> list[tuple[Literal["heuristic", "exact"], PackedSolver]]:
-    def known(side: Side) -> list[str]:
-        names = (built_in(side, command.problem, variant) for variant in command.variants)
-        return list(dict.fromkeys(name for group in names for name in group))
-
-    def checked(solver: PackedSolver, side: Side) -> PackedSolver:
-        if not solver.fingerprint and solver.name not in known(side):
-            raise InputError(
-                f"there is no solver {solver.name!r}; choose from {listed(known(side))}"
-            )
-        return solver
-
-    names = known("heuristics")[:1] if experiment.heuristics is None else experiment.heuristics
-    heuristics = [checked(_heuristic_or_name(name, folder), "heuristics") for name in names]
-    heuristics += [
-        extra for extra in extras if extra.fingerprint or extra.name in known("heuristics")
+    command: type[Command], experiment: Experiment, folder: Path, extras: list[Choice]
+) -> list[tuple[Side, PackedCode, registry.Entry | None]]:
+    """Each solver of an experiment, with the entry that a worker needs to find it, if any."""
+    default = command.solver_names("heuristic")[:1]
+    heuristics = default if experiment.heuristics is None else experiment.heuristics
+    wanted: list[tuple[Side, Choice, Path]] = [
+        *(("exact", each, folder) for choice in experiment.exact for each in _swept(choice)),
+        *(("heuristic", each, folder) for choice in heuristics for each in _swept(choice)),
+        *(("heuristic", each, Path()) for each in extras),
     ]
-    heuristics = list(dict.fromkeys(heuristics))
-    if len({solver.name for solver in heuristics}) < len(heuristics):
-        raise InputError("two different heuristics have the same name")
-    exact = dict.fromkeys(name.lower() for name in experiment.exact if name.lower() != "none")
+    solvers: dict[tuple[Side, str], tuple[Side, PackedCode, registry.Entry | None]] = {}
+    for side, choice, home in wanted:
+        target, parameters = split_choice(choice)
+        key, entry = _registered(command, side, target)
+        is_extra = any(choice is each for each in extras)
+        if file := isinstance(target, str) and plugin_file(target):
+            target = f"{home / file}:{target.rpartition(':')[2]}"
+        try:
+            # This refuses a broken file or a wrong parameter before any run.
+            found = find_solver(side, key, {"name": target, "parameters": parameters})
+        except InputError:
+            if is_extra and not (entry or file or callable(target)):
+                continue  # It may be meant for another experiment's command.
+            raise
+        if found:
+            packed = pack_solver(choice, home, entry)
+            if (
+                solvers.setdefault(
+                    (side, packed.name), (side, packed, None if packed.pickled else entry)
+                )[1]
+                != packed
+            ):
+                raise InputError(f"two different solvers have the name {packed.name!r}")
+    return list(solvers.values())
+
+
+def _registered(
+    command: type[Command], side: Side, target: Any
+) -> tuple[str, registry.Entry | None]:
+    """The first of the command's problems that has a solver of this name, and its entry."""
+    for key in command.solver_keys() if isinstance(target, str) and ":" not in target else ():
+        table = registry.solvers[side][key]
+        if entry := table.entry((table.first() or "") if target.lower() == "auto" else target):
+            return key, entry
+    return command.solver_keys()[0], None
+
+
+def _swept(choice: Any) -> list[Choice]:
+    """A solver for each combination of the parameters that are lists."""
+    try:
+        target, parameters = split_choice(solver_choice(choice))
+    except (ValueError, TypeError) as error:
+        raise InputError(f"a solver {error}, got {choice!r}") from None
+    values = [value if isinstance(value, list) else [value] for value in parameters.values()]
     return [
-        *(("exact", checked(PackedSolver(name), "exact")) for name in exact),
-        *(("heuristic", solver) for solver in heuristics),
+        {"name": target, "parameters": dict(zip(parameters, each, strict=True))}
+        for each in product(*values)
     ]
-
-
-def _heuristic_or_name(choice: Any, folder: Path) -> PackedSolver:
-    return pack_plugin(choice, folder) or PackedSolver(choice.lower())
 
 
 def _key(*parts: Any) -> str:

@@ -1,27 +1,31 @@
 """A study's solvers, packed so that a worker needs no shared disk and an edit is noticed."""
 
 import hashlib
-import inspect
+import importlib
+import json
 import pickle
+import sys
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from importlib.metadata import entry_points
 from modulefinder import ModuleFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from gapless import registry
 from gapless.problems.errors import InputError
-from gapless.solving.plugin_modules import enter_folder_of
-from gapless.solving.registry import (
-    ENTRY_POINTS,
+from gapless.problems.source import package_hash
+from gapless.solving.plugins import (
+    HEURISTIC_ENTRY_POINTS,
+    enter_folder_of,
     load_plugin,
+    loaded_files,
     plugin_file,
     plugin_function,
-    plugin_module,
-    solver_name,
 )
+from gapless.solving.solvers import Choice, solver_name, split_choice
 from gapless.study import callables
 from gapless.study.inputs import write_files
 
@@ -29,14 +33,20 @@ _PICKLE_FILE = "callable.pickle"
 
 
 @dataclass(frozen=True)
-class PackedSolver:
-    """A built-in has only its name. A plug-in is `pickled`, or has `sources` from its `folder`."""
+class PackedCode:
+    """A solver, or a module that registers something. `target` is how a worker finds it.
 
-    name: str
+    What is not installed is `pickled`, or has `sources` from its `folder`. `name` is the solver's
+    in reports, with the `parameters` that were given, which are kept as JSON.
+    """
+
+    target: str
     fingerprint: str = ""
     sources: tuple[tuple[str, bytes], ...] = ()
     pickled: bytes = b""
     folder: Path | None = None
+    name: str = ""
+    parameters: str = "{}"
 
     @property
     def at_home(self) -> bool:
@@ -48,27 +58,52 @@ class PackedSolver:
         return False
 
 
-def pack_plugin(choice: Any, folder: Path) -> PackedSolver | None:
-    """Pack a user's heuristic, or return None if the name is no plug-in's."""
-    if callable(choice):
+def pack_solver(choice: Choice, folder: Path, entry: registry.Entry | None) -> PackedCode:
+    """`entry` is the solver's in the registry, if it has one."""
+    target, parameters = split_choice(choice)
+    name = solver_name(choice)
+    if entry and entry.origin == "__main__":
+        target = entry.target
+    if callable(target):
         try:
-            pickled = callables.pickle_by_value(choice)
+            pickled = callables.pickle_by_value(
+                partial(target, **parameters) if parameters else target
+            )
         except (pickle.PicklingError, TypeError) as error:
-            raise InputError(f"{solver_name(choice)} cannot go to workers: {error}") from None
-        return PackedSolver(solver_name(choice), _hash(pickled), pickled=pickled)
-    if file := plugin_file(str(folder / choice)):
-        load_plugin(str(folder / choice))  # Refuses a broken file before any run.
-        sources = _with_neighbors(file)
-        fingerprint = _hash(repr(sources).encode())
-        return PackedSolver(choice, fingerprint, sources, folder=file.parent.resolve())
-    for point in entry_points(group=ENTRY_POINTS, name=choice):
-        home = getattr(inspect.getmodule(point.load()), "__file__", None)
-        version = point.dist.version if point.dist else ""
-        return PackedSolver(choice, version + _hash(Path(home).read_bytes() if home else b""))
-    return None
+            raise InputError(f"{name} cannot go to workers: {error}") from None
+        return PackedCode(name, _hash(pickled), pickled=pickled, name=name)
+    packed = PackedCode(target)
+    if file := plugin_file(target):
+        packed = _packed_file(folder / file, target)
+    elif entry is None:
+        for point in entry_points(group=HEURISTIC_ENTRY_POINTS, name=target):
+            packed = PackedCode(target, package_hash(point.module.partition(".")[0]))
+    return replace(packed, name=name, parameters=json.dumps(parameters, default=str))
 
 
-def place_solver(solver: PackedSolver, scratch: Path) -> Path:
+def pack_origins(*origins: str) -> tuple[PackedCode, ...]:
+    """Modules that register something, apart from Gapless's own."""
+    packed = []
+    for origin in sorted(set(origins) - {registry.BUILT_IN}):
+        module = sys.modules.get(origin)
+        if origin == "__main__" or not getattr(module, "__file__", None):
+            raise InputError(
+                "workers need what was registered here in a file: name it in `plugins`"
+            )
+        if module in loaded_files or not vars(module)["__package__"]:
+            file = Path(vars(module)["__file__"])
+            packed.append(_packed_file(file, f"{file.name}:"))
+        else:
+            packed.append(PackedCode(origin, package_hash(origin.partition(".")[0])))
+    return tuple(packed)
+
+
+def _packed_file(file: Path, target: str) -> PackedCode:
+    sources = _with_neighbors(file)
+    return PackedCode(target, _hash(repr(sources).encode()), sources, folder=file.parent.resolve())
+
+
+def place_code(solver: PackedCode, scratch: Path) -> Path:
     """The folder with the solver's files: its own, where its data files are too, or else a copy."""
     if not solver.sources and not solver.pickled:
         return scratch
@@ -79,20 +114,25 @@ def place_solver(solver: PackedSolver, scratch: Path) -> Path:
     return copy
 
 
-def unpack_solver(solver: PackedSolver, folder: Path) -> Any:
+def unpack_solver(solver: PackedCode, folder: Path) -> Choice:
     """The value for a command's `heuristic` or `exact` option."""
+    target: Any = solver.target
     if solver.pickled:
-        return callables.load(folder / _PICKLE_FILE)
-    if not solver.sources:
-        return solver.name
-    file = folder / Path(solver.name.rpartition(":")[0]).name
+        target = callables.load(folder / _PICKLE_FILE)
+    elif solver.sources:
+        target = plugin_function(unpack_module(solver, folder), solver.target)
+    return {"name": target, "parameters": json.loads(solver.parameters)}
+
+
+def unpack_module(code: PackedCode, folder: Path) -> ModuleType:
+    if not code.sources:
+        return importlib.import_module(code.target)
+    file = folder / Path(code.target.rpartition(":")[0]).name
     enter_folder_of(file)
-    return plugin_function(_module(file), solver.name)
+    return _module(file)
 
 
-@cache
-def _module(file: Path) -> ModuleType:
-    return plugin_module(file)
+_module = cache(load_plugin)
 
 
 def _with_neighbors(file: Path) -> tuple[tuple[str, bytes], ...]:

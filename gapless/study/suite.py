@@ -8,12 +8,12 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from gapless.commands import NAMES
-from gapless.instances import suites
+from gapless import registry
 from gapless.instances.builtin import builtin_path
 from gapless.instances.generators import is_generator
 from gapless.instances.text import decode, read_bytes
 from gapless.problems.errors import InputError, listed
+from gapless.solving.plugins import load_plugin
 from gapless.study.inputs import Input
 from gapless.study.validation import validated
 
@@ -21,7 +21,6 @@ Item = TypeVar("Item")
 OneOrMore = Annotated[list[Item], BeforeValidator(lambda v: v if isinstance(v, list) else [v])]
 
 MAX_SEEDS = 100_000
-_BUILT_IN = Path(suites.__file__).parent
 
 
 class Experiment(BaseModel):
@@ -34,8 +33,8 @@ class Experiment(BaseModel):
     instances: OneOrMore[str] = Field(min_length=1)
     seeds: Annotated[int, Field(ge=1, le=MAX_SEEDS)] | list[int] | None = None
     options: OneOrMore[dict[str, Any]] = Field(default=[{}], min_length=1)
-    heuristics: OneOrMore[str] | None = None
-    exact: OneOrMore[str] = ["auto"]
+    heuristics: OneOrMore[str | dict[str, Any]] | None = None
+    exact: OneOrMore[str | dict[str, Any]] = ["auto"]
     time_limit: float | None = None
     memory_limit: str | float | None = None
     workers: int = 1
@@ -72,17 +71,18 @@ class Suite(BaseModel):
 
 
 def read_suite(source: str | Path) -> Suite:
-    built_in = {path.stem: path for path in sorted(_BUILT_IN.glob("*.toml"))}
-    path = Path(source) if Path(source).is_file() else built_in.get(str(source))
-    if path is None:
-        raise InputError(f"{str(source)!r} is neither a file nor one of {listed(built_in)}")
+    if not Path(source).is_file() and str(source) not in registry.suites:
+        raise InputError(f"{str(source)!r} is neither a file nor one of {listed(registry.suites)}")
+    path: Path = Path(source) if Path(source).is_file() else registry.suites[str(source)]
     try:
         content = tomllib.loads(decode(read_bytes(path), "utf-8", []))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path.name} is not valid TOML: {error}") from None
-    shared = _with_underscores({key: content[key] for key in content if key not in NAMES})
+    for plugin in validated(OneOrMore[str], content.pop("plugins", []), f"{path.name}: plugins"):
+        load_plugin(path.parent / plugin)
+    shared = _with_underscores({key: content[key] for key in content if _is_setting(key)})
     experiments = []
-    for command in (key for key in content if key in NAMES):
+    for command in (key for key in content if not _is_setting(key)):
         tables = validated(OneOrMore[dict[str, Any]], content[command], f"{path.name}: {command}")
         for number, table in enumerate(tables, start=1):
             name = command if len(tables) == 1 else f"{command} {number}"
@@ -92,12 +92,17 @@ def read_suite(source: str | Path) -> Suite:
             experiments.append(experiment)
     if not experiments:
         raise InputError(
-            f"{path.name} needs a table named after a command: [[group]], [[color]], ..."
+            f"{path.name} needs a table named after a command: [[group]], [[color]], ...; "
+            "`plugins` names files that register more"
         )
     names = [experiment.name for experiment in experiments]
     if len(set(names)) < len(names):
         raise InputError(f"{path.name}: two experiments are named {max(names, key=names.count)!r}")
     return Suite(name=path.stem, folder=path.parent, experiments=experiments)
+
+
+def _is_setting(key: str) -> bool:
+    return key.replace("-", "_").lower() in Experiment.model_fields or key not in registry.commands
 
 
 def _with_underscores(table: dict[str, Any]) -> dict[str, Any]:

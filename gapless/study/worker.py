@@ -18,15 +18,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from gapless.commands import command_class
+from gapless import registry
 from gapless.problems import compiled  # noqa: F401 (importing numba must not cost a run its time)
 from gapless.problems.errors import InputError, SolverError, WrongAnswerError
+from gapless.problems.problem import Json
 from gapless.problems.stopwatch import LOADING
 from gapless.solving.supervise import solver_left_running
 from gapless.study.data_files import DataFileWatch
 from gapless.study.environment import environment
 from gapless.study.messages import STILL_PREPARING, STOP_SIGNALS, Job, Reply
-from gapless.study.plugins import place_solver, unpack_solver
+from gapless.study.plugins import place_code, unpack_module, unpack_solver
 from gapless.study.process_tree import ProcessTree
 
 _PULSE_SECONDS = 0.5
@@ -34,11 +35,14 @@ _PULSE_SECONDS = 0.5
 
 def carry_out(job: Job, scratch: Path, watch: DataFileWatch) -> Reply:
     """An OSError from here is a fault of the machine, such as a full disk, and not of the run."""
+    homes = [place_code(plugin, scratch) for plugin in job.plugins]
     source = job.source.unpack(scratch)
-    folder = place_solver(job.solver, scratch)
+    folder = place_code(job.solver, scratch)
     with watch.during_run(job.solver) as data_files:
         try:
-            reply = _solve(job, source, folder)
+            for plugin, home in zip(job.plugins, homes, strict=True):
+                unpack_module(plugin, home)
+            reply = _solve(job, source or pickle.loads(job.source.generated), folder)
         except (Exception, SystemExit) as error:
             reply = _failure(error, job, folder)
     reply.data_files = data_files
@@ -50,14 +54,14 @@ def carry_out(job: Job, scratch: Path, watch: DataFileWatch) -> Reply:
 
 
 def _solve(job: Job, source: Any, folder: Path) -> Reply:
-    solvers = {"heuristic": "none", "exact": "none"}
+    solvers: Json = {"heuristic": "none", "exact": "none"}
     solvers[job.side] = unpack_solver(job.solver, folder)
-    command = command_class(job.command).from_options(job.options | solvers)
+    command = registry.commands[job.command].from_options(job.options | solvers)
     result = command.run(source, keep_patterns=False)
     result.options[job.side] = job.solver.name
     result.provenance["input"] = job.instance
-    if result.heuristic and job.side == "heuristic":
-        result.heuristic.solver = job.solver.name
+    if (side := getattr(result, job.side)) and job.solver.fingerprint:
+        side.solver = job.solver.target
     # The check belongs here, where a fault costs only this run.
     stored = json.loads(result.to_json())
     if result.value is None and result.stopped == "memory":

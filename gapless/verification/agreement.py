@@ -15,7 +15,12 @@ def check_agreement(audit: Audit, title: str | None = None) -> None:
     """A part may have a `title` of its own."""
     result, problem = audit.result, audit.problem
     stated = result.problem, result.sense, result.objective, result.title
-    actual = problem.name, problem.sense, problem.objective, title or problem.title
+    actual = (
+        problem.key().partition("/")[0],
+        problem.sense,
+        problem.objective,
+        title or problem.title,
+    )
     for name, given, true in zip(
         ("problem", "sense", "objective", "title"), stated, actual, strict=True
     ):

@@ -4,14 +4,15 @@ import math
 from functools import partial
 from typing import Any
 
+from gapless import registry
 from gapless.problems.problem import Problem
 from gapless.problems.result import ExactRun
-from gapless.solving.registry import Solver, built_in, find_solver
+from gapless.solving.solvers import Choice, Solver, find_solver
 
 # `auto` is made of the method `search`, where there is one.
 _ONE_ENGINE = {"auto", "search"}
-# The plainest methods first: they share least with the search.
-_PREFERRED = ("auto", "exhaustive", "levelwise", "cpsat")
+# These go first among the others, as they share least with the search.
+_PLAINEST = ("exhaustive", "levelwise", "cpsat")
 # Groupings that exhaustion scores in a second, and patterns that a listing does, at the very most.
 _GROUPINGS_A_SECOND = 3e8
 _PATTERNS_A_SECOND = 1e7
@@ -19,27 +20,21 @@ _PATTERNS_A_SECOND = 1e7
 _ENDLESS_SIDE = 100
 
 
-def engines(problem: Problem[Any]) -> list[Solver]:
-    """The default solver, and then the others."""
+def engines(problem: Problem[Any], first: Choice | None, claimant: Choice | None) -> list[Solver]:
+    """`first` if given, the default solver, and the others of its package; or else `claimant`."""
+    key = "grouping/table" if problem.variant == "split" else problem.key()
+    table, default = registry.solvers["exact"][key], registry.solvers["exact"][key].first()
+    choices = [first, default or claimant]
+    if default:
+        origins = {name: entry.origin for name in table.loaded() if (entry := table.entry(name))}
+        others = [name for name in origins if name != default and origins[name] == origins[default]]
+        choices += sorted(others, key=lambda name: name not in _PLAINEST)
+    solvers = [solver for each in choices if each and (solver := find_solver("exact", key, each))]
     if problem.variant == "split":
-        return _split_engines()
-    return _distinct(problem)
+        from gapless.exact.grouping.induction import optimal_split
 
-
-def _distinct(problem: Any) -> list[Solver]:
-    names = built_in("exact", problem.name, problem.variant)
-    ranks = {name: rank for rank, name in enumerate(_PREFERRED)}
-    ordered = sorted(names, key=lambda name: ranks.get(name, len(ranks)))
-    solvers = filter(None, (find_solver("exact", problem, name) for name in ordered))
-    return list({solver.name: solver for solver in solvers}.values())
-
-
-def _split_engines() -> list[Solver]:
-    from gapless.exact.grouping.induction import optimal_split
-    from gapless.problems.grouping.problem import GroupingProblem
-
-    two_way = _distinct(GroupingProblem)
-    return [Solver(each.name, partial(optimal_split, each.function)) for each in two_way]
+        return [Solver(each.name, partial(optimal_split, each.prove)) for each in solvers]
+    return solvers
 
 
 def made_the_claim(engine: str, claimed: ExactRun, proof: str | None = None) -> bool:
@@ -53,20 +48,18 @@ def made_the_claim(engine: str, claimed: ExactRun, proof: str | None = None) -> 
 def hopeless(engine: str, problem: Any, count: int | None, seconds: float) -> bool:
     """Whether an engine that visits every candidate is sure to need more than `seconds`."""
     if engine == "exhaustive" and problem.variant == "table":
-        from gapless.heuristics.grouping.shared.posing import axes_of
-
-        sides = axes_of(problem)
+        sides = problem.rows, problem.cols
         return math.prod(map(_partitions, sides)) > _GROUPINGS_A_SECOND * seconds
     return engine in ("levelwise", "sat") and (count or 0) > _PATTERNS_A_SECOND * seconds
 
 
-def _partitions(axis: Any) -> int:
+def _partitions(side: Any) -> int:
     """How many partitions a side allows, by Stirling's recurrence; fewer on a very long side."""
-    groups = range(axis.fewest, axis.most + 1)
-    if axis.ordinals:
-        return sum(math.comb(axis.ordinals - 1, count - 1) for count in groups)
+    groups, atoms = range(side.fewest, side.most + 1), max(len(side) - len(side.together), 1)
+    if side.ordinal:
+        return sum(math.comb(atoms - 1, count - 1) for count in groups)
     by_count = [1]
-    for _ in range(min(len(axis.mass), _ENDLESS_SIDE)):
+    for _ in range(min(atoms, _ENDLESS_SIDE)):
         joining = [count * ways for count, ways in enumerate(by_count)]
         by_count = [old + new for old, new in zip([*joining, 0], [0, *by_count], strict=True)]
     return sum(by_count[groups.start : groups.stop])

@@ -10,7 +10,6 @@ from gapless.commands.group_permutations import p_interval, permutation_test
 from gapless.problems.budget import Budget
 from gapless.problems.errors import InvalidSolutionError
 from gapless.problems.problem import Json
-from gapless.solving.registry import built_in
 from gapless.solving.solve import solve
 from gapless.verification.agreement import check_agreement, claim_bound
 from gapless.verification.audit import Audit, FalseClaimError, Repetition, agrees, is_count
@@ -60,8 +59,13 @@ def _examine_permutations(audit: Audit, command: Group, test: Json) -> None:
     ):
         raise InvalidSolutionError("the figures of the permutation test do not agree")
     statement = f"the p-value lies between {test['p'][0]:.6g} and {test['p'][1]:.6g}"
-    heuristic = audit.result.heuristic.solver if audit.result.heuristic else "none"
-    if audit.result.exact is None and heuristic not in built_in("heuristics", "grouping", "table"):
+    quick = audit.result.heuristic
+    heuristic = {"name": quick.solver, "parameters": quick.parameters} if quick else "none"
+    if (
+        audit.result.exact is None
+        and quick
+        and quick.solver not in command.solver_names("heuristic")
+    ):
         audit.unchecked(f"{statement}: it rests on a plug-in, which `verify` does not run")
         return
 

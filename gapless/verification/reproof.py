@@ -7,7 +7,7 @@ from typing import Any
 from gapless.problems.budget import Budget
 from gapless.problems.errors import InputError, SolverError
 from gapless.problems.incumbent import Incumbent
-from gapless.solving.registry import Solver
+from gapless.solving.solvers import Choice, Solver
 from gapless.solving.supervise import supervised
 from gapless.verification.audit import Audit, Claim, FalseClaimError, Repetition
 from gapless.verification.engines import engines, hopeless, made_the_claim
@@ -17,9 +17,15 @@ from gapless.verification.engines import engines, hopeless, made_the_claim
 SECOND_OPINION_SHARE = 0.25
 
 
-def prove_again(audits: Sequence[Audit], budget: Budget) -> None:
+def prove_again(
+    audits: Sequence[Audit], budget: Budget, first: Choice | None, claimant: Choice | None
+) -> None:
     """Enter every claim of these audits in the verdict. The first false one ends the work."""
-    reproofs = [_Reproof(audit) for audit in audits if audit.claims]
+    reproofs = [
+        _Reproof(audit, engines(audit.question, first, claimant))
+        for audit in audits
+        if audit.claims
+    ]
     verdict = audits[0].verdict
 
     def share_time(steps: Sequence[Callable[[Budget], None]], seconds: float, rounds: int) -> None:
@@ -32,9 +38,9 @@ def prove_again(audits: Sequence[Audit], budget: Budget) -> None:
                             step(part)
 
     repetitions = {each: audit for audit in audits for each in audit.repetitions}
-    first = [each.by_default_engine for each in reproofs]
-    first += [partial(_repeat, repetitions, each) for each in repetitions]
-    share_time(first, budget.remaining, rounds=2)
+    steps = [each.by_default_engine for each in reproofs]
+    steps += [partial(_repeat, repetitions, each) for each in repetitions]
+    share_time(steps, budget.remaining, rounds=2)
     second = [each.by_other_engines for each in reproofs]
     share_time(second, SECOND_OPINION_SHARE * budget.time_limit, rounds=1)
     for each in reproofs:
@@ -44,22 +50,23 @@ def prove_again(audits: Sequence[Audit], budget: Budget) -> None:
 
 
 class _Reproof:
-    def __init__(self, audit: Audit) -> None:
+    def __init__(self, audit: Audit, solvers: list[Solver]) -> None:
         assert audit.result.exact is not None
         self.audit, self.claimed = audit, audit.result.exact
-        self.default, *self.others = engines(audit.question)
+        self.solvers = solvers
         self.false: set[Claim] = set()
         # The engine that has proven each claim again, and whether that is a second opinion.
         self.proven: dict[Claim, tuple[str, bool]] = {}
 
     def by_default_engine(self, budget: Budget) -> None:
-        self._run(self.default, [c for c in self.audit.claims if c not in self.proven], budget)
+        for engine in self.solvers[:1]:
+            self._run(engine, [c for c in self.audit.claims if c not in self.proven], budget)
 
     def by_other_engines(self, budget: Budget) -> None:
         audit = self.audit
         others = [
             engine
-            for engine in self.others
+            for engine in self.solvers[1:]
             if not made_the_claim(engine.name, self.claimed)
             and not hopeless(engine.name, audit.question, audit.result.count, budget.remaining)
         ]
@@ -74,6 +81,8 @@ class _Reproof:
                 engine, second_opinion = self.proven[claim]
                 which = "another engine" if second_opinion else "the engine that claimed it"
                 self.audit.checked(f"{claim.statement}: proven again by {engine}, {which}")
+            elif not self.solvers:
+                self.audit.unchecked(f"{claim.statement}: name an exact solver with --exact")
             else:
                 self.audit.unchecked(f"{claim.statement}: {_obstacle(self.audit, budget)}")
 
@@ -85,7 +94,7 @@ class _Reproof:
             if self.audit.solution is not None:
                 best.offer(self.audit.solution)
             if not best.closed:
-                supervised(lambda: engine.function(best.problem, best, budget), budget)
+                supervised(lambda: engine.prove(best.problem, best, budget), budget)
         except InputError:
             return  # The engine does not take this problem, or not at this size.
         except SolverError as error:

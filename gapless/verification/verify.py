@@ -1,31 +1,21 @@
 """Poses a result's problem again, examines the result, and has its claims proven again."""
 
-import pkgutil
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from gapless.commands import NAMES, command_class
+from gapless import registry
 from gapless.commands.base import Command
+from gapless.commands.derived import Solve
 from gapless.problems.budget import Budget
 from gapless.problems.errors import InputError, listed
 from gapless.problems.result import Result
+from gapless.solving.solvers import Choice
 from gapless.solving.supervise import supervised_reading
 from gapless.study.validation import load_result
-from gapless.verification.agreement import check_agreement
+from gapless.verification.agreement import check_agreement, claim_bound
 from gapless.verification.audit import Audit, Claim, Repetition
 from gapless.verification.verdict import Verdict
-
-# What examines the claims, parts and details of each command, in this package.
-_EXAMINERS = {
-    "group": "grouping:examine_grouping",
-    "induce": "induction:examine_tree",
-    "color": "coloring:examine_coloring",
-    "decompose": "hierarchy:examine_hierarchy",
-    "sets": "entropy:examine_listing",
-    "trees": "entropy:examine_listing",
-    "lowest": "entropy:examine_ranks",
-}
 
 
 def verify(
@@ -33,11 +23,14 @@ def verify(
     data: Any,
     *,
     quick: bool = False,
+    exact: Choice | None = None,
     time_limit: float | None = None,
     memory_limit: int | str | None = None,
     workers: int | None = None,
 ) -> Verdict:
     """Establish a result from its input `data`. With `quick`, no solver runs.
+
+    For a result of `gapless.solve`, `data` is the problem. `exact` is a solver to try first.
 
     >>> gapless.verify(gapless.group("hair_eye"), "hair_eye").ok
     True
@@ -47,22 +40,22 @@ def verify(
     limits = {"time_limit": time_limit, "memory_limit": memory_limit, "workers": workers}
     command = command_of(result, limits)
     with command.budget() as budget:
-        return verify_within(budget, result, command, data, quick)
+        return verify_within(budget, result, command, data, quick, exact)
 
 
 def command_of(result: Result, limits: dict[str, Any]) -> Command:
     """The command that made a result, with our limits. A result cannot have files written."""
     name = result.provenance.get("command")
-    if name not in NAMES:
+    if not isinstance(name, str):
         raise InputError("the result does not name the command that made it")
-    kind = command_class(name)
+    kind: type[Command] = Solve if name == Solve.name() else registry.commands[name]
     outputs = {field.name: None for field in fields(kind) if field.metadata["option"].output}
     implied = kind.format_1_options if result.format == 1 else {}
     return kind.from_options(implied | result.options | outputs | limits)
 
 
 def verify_within(
-    budget: Budget, result: Result, command: Command, data: Any, quick: bool
+    budget: Budget, result: Result, command: Command, data: Any, quick: bool, exact: Choice | None
 ) -> Verdict:
     if _claims_nothing(result):
         return Verdict(checked=["the run was stopped before it had read its input"])
@@ -84,7 +77,7 @@ def verify_within(
         from gapless.verification.reproof import prove_again
 
         budget.activity = lambda: "proving again"
-        prove_again(audits, budget)
+        prove_again(audits, budget, exact, getattr(result, "prover", None))
     return audit.verdict
 
 
@@ -92,7 +85,12 @@ def _examine(audit: Audit, command: Command) -> None:
     size = audit.result.provenance.get("size", audit.problem.size)
     audit.expect(size == audit.problem.size, f"the size is {audit.problem.size}, not {size}")
     check_agreement(audit)
-    pkgutil.resolve_name(f"{__package__}.{_EXAMINERS[command.name()]}")(audit, command)
+    if command.name() in registry.examiners.loaded():
+        registry.examiners[command.name()](audit, command)
+        return
+    claim_bound(audit)
+    if audit.result.count is not None or audit.problem.ranks > 1:
+        audit.unchecked("the listing: its command has no examiner")
 
 
 def _claims_nothing(result: Result) -> bool:

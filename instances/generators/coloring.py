@@ -78,10 +78,3 @@ def _pairs(vertices: int, density: float, random: np.random.Generator) -> Codes:
 def _column(name: str, numbers: Ints) -> Column:
     values, codes = np.unique(numbers, return_inverse=True)
     return Column(name=name, values=tuple(values.tolist()), codes=codes.astype(np.int32))
-
-
-GENERATORS = {
-    "random_graph": random_graph,
-    "planted_graph": planted_graph,
-    "planted_matrix": planted_matrix,
-}

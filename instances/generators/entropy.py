@@ -69,6 +69,3 @@ def planted_trees(
     items = np.repeat(np.arange(len(names), dtype=np.int32), [len(holders[n]) for n in names])
     starts = starts_of(np.bincount(held_by, minlength=rows))
     return Baskets(names, starts, items[np.argsort(held_by, kind="stable")])
-
-
-GENERATORS = {"planted_trees": planted_trees}

@@ -35,6 +35,3 @@ def _thrown(weights: Floats, cases: int, generator: np.random.Generator) -> Tabl
         Variable("rows", tuple(f"r{number + 1}" for number in range(rows))),
         Variable("cols", tuple(f"c{number + 1}" for number in range(cols))),
     )
-
-
-GENERATORS = {"noise": noise, "uniform": uniform}

@@ -69,6 +69,3 @@ def _column(name: str, values: Codes) -> Column:
     labels = np.flatnonzero(occurs)
     codes = (np.cumsum(occurs, dtype=np.int32) - 1)[values]
     return Column(name, tuple(labels.tolist()), numbers=labels.astype(float), codes=codes)
-
-
-GENERATORS = {"planted_hierarchy": planted_hierarchy}

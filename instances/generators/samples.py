@@ -24,6 +24,3 @@ def sample(of: str = "nursery", share: float = 0.1, seed: int = 0) -> Records:
     rows = np.sort(np.random.default_rng(seed).choice(len(whole), count, replace=False))
     attributes = tuple(rows_of(column, rows) for column in whole.attributes)
     return Records(attributes, rows_of(whole.target, rows), whole.lines[rows])
-
-
-GENERATORS = {"sample": sample}

@@ -7,10 +7,9 @@ import threading
 import pytest
 
 import gapless
-from gapless.commands import command_class
+from gapless import registry
 from gapless.problems.budget import Budget
 from gapless.problems.incumbent import Incumbent
-from gapless.solving.registry import built_in
 
 CASES = {
     ("group", "table"): ("noise:rows=7,cols=7", {}),
@@ -57,7 +56,7 @@ def ctrl_c_midway(monkeypatch):
     [
         (command, variant, solver)
         for command, variant in CASES
-        for solver in built_in("exact", command_class(command).problem, variant)
+        for solver in registry.solvers["exact"][f"{registry.commands[command].problem}/{variant}"]
     ],
 )
 def test_an_interrupted_solver_brackets_the_optimum(command, variant, solver, ctrl_c_midway):

@@ -94,7 +94,7 @@ def test_a_generator_is_an_input_and_repeats():
         table.counts.tolist() == gapless.generate("noise", rows=3, cols=4, seed=5).counts.tolist()
     )
     assert table.counts.tolist() != load("noise:rows=3,cols=4,seed=6").counts.tolist()
-    with pytest.raises(InputError, match="noise takes rows"):
+    with pytest.raises(InputError, match="it takes rows"):
         load("noise:height=3")
 
 

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import gapless
-from gapless.commands import NAMES
+from gapless import registry
 
 PROGRAM = [sys.executable, "-m", "gapless"]
 
@@ -40,7 +40,7 @@ def test_bad_input_gets_status_2_and_one_line(cli, arguments, cause):
     assert cause in outcome.err
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", list(registry.commands))
 def test_help_and_docstring_list_the_same_options(cli, name):
     shown = cli(name, "--help").out
     function = getattr(gapless, name)
@@ -50,7 +50,9 @@ def test_help_and_docstring_list_the_same_options(cli, name):
 
 
 def test_every_exported_name_loads():
-    assert [getattr(gapless, name).__name__ for name in gapless.__all__] == gapless.__all__
+    assert [
+        getattr(gapless, name).__name__.split(".")[-1] for name in gapless.__all__
+    ] == gapless.__all__
 
 
 def test_help_imports_nothing_heavy():

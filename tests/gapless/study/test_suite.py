@@ -39,7 +39,7 @@ def test_globs_are_relative_to_the_suite_and_keys_follow_content(file):
         ("time_limit = 3", "needs a table"),
         ("[group]\ninstances = 'nothing*'", "matches no file"),
         ("[group]\ninstances = 'hair_eye'\ncolour = 1", "colour"),
-        ("[group]\ninstances = 'hair_eye'\nheuristics = 'magic'", "no solver 'magic'"),
+        ("[group]\ninstances = 'hair_eye'\nheuristics = 'magic'", "no heuristic 'magic'"),
         ("[group]\ninstances = 'hair_eye'\noptions = { measure = 'x' }", "--measure must be"),
         ("[group]\ninstances = 'hair_eye'\noptions = { plot = 'a.png' }", "plot cannot"),
         ("[group]\ninstances = 'noise'\nseeds = 1000000000", "seeds"),

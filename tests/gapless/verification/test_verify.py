@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import gapless
-from gapless.commands import command_class
+from gapless import registry
 from gapless.problems.budget import Budget
 from gapless.problems.incumbent import Incumbent
 
@@ -154,7 +154,7 @@ def test_a_result_cannot_run_code_or_write_files(cli, file, tmp_path):
 def test_what_a_stopped_run_says_is_established(name, polls, monkeypatch):
     command, data, options = RUNS[name]
     with monkeypatch.context() as patch:
-        patch.setattr(command_class(command), "budget", lambda _: Budget(max_polls=polls))
+        patch.setattr(registry.commands[command], "budget", lambda _: Budget(max_polls=polls))
         result = getattr(gapless, command)(data, **options)
     verdict = gapless.verify(result, data)
     assert not verdict.mismatches, verdict

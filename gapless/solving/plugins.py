@@ -1,4 +1,4 @@
-"""Loads a user's file as a module that its child processes can import.
+"""Loads a user's file, as a module that its child processes can import.
 
 `multiprocessing` sends a function as its module's name and its own. So the file has to be in
 `sys.modules`, under a name by which a fresh interpreter finds the same file.
@@ -6,29 +6,71 @@
 
 import os
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 from weakref import WeakSet
+
+from gapless.problems.errors import InputError
+from gapless.problems.files import user_path
+
+# A package may offer a heuristic for any problem here, without registering it.
+HEURISTIC_ENTRY_POINTS = "gapless.heuristics"
 
 # A file whose own name is taken, such as test.py, becomes a submodule of this one, named by its
 # path in hexadecimal. Having a path makes this module a package.
 __path__: list[str] = []
 
-_loaded: WeakSet[ModuleType] = WeakSet()
+loaded_files: WeakSet[ModuleType] = WeakSet()
 
 
-def load_module(file: Path) -> ModuleType:
-    """Run the file afresh. Like a script, it can import the modules beside it."""
+def plugin_solver(side: str, name: str) -> Callable[..., Any] | None:
+    """A solver that is not registered, but named as `file.py:function` or by an entry point."""
+    from importlib.metadata import entry_points
+
+    if file := plugin_file(name):
+        return plugin_function(load_plugin(file), name)
+    points = entry_points(group=HEURISTIC_ENTRY_POINTS, name=name) if side == "heuristic" else ()
+    return next((point.load() for point in points), None)
+
+
+def plugin_file(name: str) -> Path | None:
+    """The file in a name of the form `file.py:function`."""
+    file = name.rpartition(":")[0]
+    return user_path(file) if file.endswith(".py") else None
+
+
+def plugin_function(module: ModuleType, name: str) -> Callable[..., Any]:
+    file, _, wanted = name.rpartition(":")
+    function: Callable[..., Any] | None = vars(module).get(wanted)
+    if not callable(function):
+        raise InputError(f"{file} has no function {wanted!r}")
+    return function
+
+
+def load_plugin(path: str | Path) -> ModuleType:
+    """Run a Python file afresh, so that all that it registers can be used."""
+    if not (file := user_path(path)).is_file():
+        raise InputError(f"there is no file {str(path)!r}")
+    try:
+        return _load_module(file)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{path} cannot be loaded: {error!r}") from error
+
+
+def _load_module(file: Path) -> ModuleType:
+    """Like a script, it can import the modules beside it."""
     enter_folder_of(file)
     file = file.absolute()
     name = file.stem if _imports_by_own_name(file) else f"{__name__}.{bytes(file).hex()}"
     spec = spec_from_file_location(name, file)
     assert spec is not None
     module = sys.modules[name] = module_from_spec(spec)
-    _loaded.add(module)
+    loaded_files.add(module)
     # Cached bytecode could miss an edit that was made within the same second.
     exec(compile(file.read_bytes(), file, "exec"), vars(module))
     return module
@@ -37,7 +79,7 @@ def load_module(file: Path) -> ModuleType:
 def _imports_by_own_name(file: Path) -> bool:
     if "." in file.stem:
         return False
-    if file.stem in sys.modules and sys.modules[file.stem] not in _loaded:
+    if file.stem in sys.modules and sys.modules[file.stem] not in loaded_files:
         return False
     spec = find_spec(file.stem)
     return bool(spec and spec.origin and Path(spec.origin).resolve() == file.resolve())

@@ -1,0 +1,156 @@
+"""The commands of problems that have no command class of their own."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, make_dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from gapless.commands.base import Command
+from gapless.commands.options import REQUIRED, flag, option, text
+from gapless.problems.errors import InputError, listed
+from gapless.problems.parameters import converted, keyword_parameters
+from gapless.problems.problem import Problem
+
+if TYPE_CHECKING:
+    from gapless.problems.budget import Budget
+    from gapless.render.shown import ShownResult
+
+# `examples` are records with a target.
+_SHAPES = ("graph", "table", "records", "examples")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Solve(Command):
+    """Run a heuristic and an exact solver on a `gapless.Problem`.
+
+    >>> class Largest(gapless.Problem):
+    ...     sense = "max"
+    ...     def score(self, solution): return solution % 10
+    >>> gapless.solve(Largest(), heuristic=lambda problem: 7).value
+    7
+    """
+
+    problem = "problem"
+
+    def read(self, source: Any) -> Any:
+        if not isinstance(source, Problem):
+            raise InputError("this needs the problem itself, an instance of `gapless.Problem`")
+        return source
+
+    def state(self, data: Problem[Any]) -> Problem[Any]:
+        return data
+
+    def what_was_read(self, data: Any) -> str:
+        return ""
+
+    def solve(self, problem: Any, budget: "Budget") -> "ShownResult":
+        result = super().solve(problem, budget)
+        result.prover = self.exact
+        return result
+
+
+@dataclass(frozen=True, kw_only=True)
+class Derived(Command):
+    """`stated_by` is called with the data, and with the options in `parameters`."""
+
+    stated_by: ClassVar[Callable[..., Problem[Any]]]
+    parameters: ClassVar[tuple[str, ...]]
+    reads: ClassVar[Any]
+
+    def read(self, source: Any) -> Any:
+        return _read(source, type(self).reads, self, getattr(self, "target", None))
+
+    def state(self, data: Any) -> Problem[Any]:
+        options = {name: getattr(self, name) for name in self.parameters}
+        try:
+            problem = type(self).stated_by(data, **options)
+        except ValueError as error:
+            raise InputError(str(error)) from error
+        if not callable(type(self).reads):
+            problem.notes = list(dict.fromkeys([*data.notes, *problem.notes]))
+        return problem
+
+    def what_was_read(self, data: Any) -> str:
+        return "" if callable(type(self).reads) else super().what_was_read(data)
+
+
+def derived_command(kind: type[Problem[Any]], reads: Any, name: str) -> type[Command]:
+    _check_shape(reads)
+    parameters = keyword_parameters(kind, skipped=1)
+    options = [(each.name, Any, _option(each)) for each in parameters.values()]
+    if reads == "examples":
+        options.append(("target", Any, option(None, text, "Default: the last column.", "NAME")))
+    taken = {*Command.__dataclass_fields__, *dir(Derived), "json", "plugin", "dot", "plot"}
+    for shared in taken.intersection(parameters):
+        raise InputError(f"{kind.__name__} cannot have a parameter {shared!r}: commands use it")
+    problem, _, variant = kind.key().partition("/")
+    members = {
+        "__doc__": kind.__doc__ or f"Solve {kind.__name__}.",
+        "problem": problem,
+        "variants": (variant,) if variant else (),
+        "sense": getattr(kind, "sense", "min"),
+        "stated_by": kind,
+        "parameters": tuple(parameters),
+        "reads": reads,
+    }
+    return make_dataclass(
+        name, options, bases=(Derived,), namespace=members, frozen=True, kw_only=True
+    )
+
+
+def read(source: Any, shape: Any, target: str | None = None, **options: Any) -> Any:
+    """Any input as a 'graph', 'table', 'records' or 'examples', with the commands' options.
+
+    >>> gapless.read("hair_eye", "table").counts.shape
+    (4, 4)
+    """
+    _check_shape(shape)
+    return _read(source, shape, Solve.from_options(options), target)
+
+
+def _read(source: Any, shape: Any, command: Command, target: str | None) -> Any:
+    from gapless.instances.load import load
+    from gapless.instances.records import as_records
+    from gapless.instances.tables import as_table
+    from gapless.problems.data import Graph
+
+    if callable(shape):
+        return _parsed(source, shape, command.encoding)
+    reading = command.reading()
+    if shape == "table":
+        return as_table(load(source, replace(reading, wanted="table")), reading)
+    if shape != "graph":
+        return as_records(load(source, reading), reading, target=shape == "examples" and target)
+    if not isinstance(graph := load(source, replace(reading, wanted="graph")), Graph):
+        raise InputError("this needs a graph: DIMACS, or a list of edges with --format edges")
+    return graph
+
+
+def _parsed(source: Any, parse: Callable[[str], Any], encoding: str | None) -> Any:
+    """A file goes through `parse`. What a generator makes, or Python gives, is data already."""
+    from gapless.instances.generators import generate, is_generator
+    from gapless.instances.text import decode, read_bytes
+    from gapless.problems.files import user_path
+
+    if not isinstance(source, str | Path):
+        return source
+    if not user_path(source).is_file() and is_generator(str(source)):
+        return generate(str(source))
+    content = decode(read_bytes(None if source == "-" else user_path(source)), encoding, [])
+    try:
+        return parse(content)
+    except (ValueError, LookupError) as error:
+        raise InputError(f"{source} cannot be read: {error}") from error
+
+
+def _check_shape(shape: Any) -> None:
+    if not callable(shape) and shape not in _SHAPES:
+        raise InputError(f"data is read by a function, or as one of {listed(_SHAPES)}")
+
+
+def _option(parameter: inspect.Parameter) -> Any:
+    default = REQUIRED if parameter.default is parameter.empty else parameter.default
+    kind = flag if isinstance(default, bool) else partial(converted, parameter)
+    return option(default, kind, "", "" if kind is flag else "VALUE")
