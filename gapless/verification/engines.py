@@ -28,7 +28,7 @@ def engines(problem: Problem[Any], first: Choice | None, claimant: Choice | None
     if default:
         origins = {name: entry.origin for name in table.loaded() if (entry := table.entry(name))}
         others = [name for name in origins if name != default and origins[name] == origins[default]]
-        choices += sorted(others, key=lambda name: name not in _PLAINEST)
+        choices += sorted(others, key=lambda name: (*_PLAINEST, name).index(name))
     solvers = [solver for each in choices if each and (solver := find_solver("exact", key, each))]
     if problem.variant == "split":
         from gapless.exact.grouping.induction import optimal_split
