@@ -14,6 +14,7 @@ from gapless.problems.cgroups import core_cap, memory_cap
 from gapless.problems.result import StopReason
 from gapless.problems.signals import signals_caught
 from gapless.problems.stopwatch import TICK_SECONDS, solver_clock
+from gapless.problems.threads import in_background
 
 Outcome = TypeVar("Outcome")
 
@@ -159,7 +160,7 @@ class Budget:
         self._tick()
         self._is_watched = True
         if own_thread:
-            threading.Thread(target=watch, daemon=True).start()
+            in_background(watch)
         try:
             yield
         finally:

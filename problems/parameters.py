@@ -5,10 +5,12 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from gapless.problems.errors import InputError, listed
 
 _TRUTH = {"true": True, "false": False}
+_known: WeakKeyDictionary[object, tuple[inspect.Parameter, ...]] = WeakKeyDictionary()
 
 
 def split_arguments(text: str) -> tuple[str, dict[str, str]]:
@@ -22,11 +24,19 @@ def split_arguments(text: str) -> tuple[str, dict[str, str]]:
     return name, {key.strip().replace("-", "_"): value.strip() for key, _, value in pairs}
 
 
+def parameters_of(function: Callable[..., Any]) -> tuple[inspect.Parameter, ...]:
+    """Reading a signature takes a noticeable part of a tiny run, so functions' are remembered."""
+    if inspect.isfunction(function) and function in _known:
+        return _known[function]
+    parameters = tuple(inspect.signature(function).parameters.values())
+    return _known.setdefault(function, parameters) if inspect.isfunction(function) else parameters
+
+
 def keyword_parameters(
     function: Callable[..., Any], skipped: int = 0
 ) -> dict[str, inspect.Parameter]:
     """Those that can be given by name, after the first `skipped`."""
-    parameters = list(inspect.signature(function).parameters.values())[skipped:]
+    parameters = parameters_of(function)[skipped:]
     return {p.name: p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
 
 

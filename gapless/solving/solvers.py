@@ -20,7 +20,12 @@ from gapless.problems.errors import (
     WrongAnswerError,
     listed,
 )
-from gapless.problems.parameters import checked_arguments, keyword_parameters, split_arguments
+from gapless.problems.parameters import (
+    checked_arguments,
+    keyword_parameters,
+    parameters_of,
+    split_arguments,
+)
 from gapless.problems.problem import Json, Problem
 from gapless.solving.plugins import plugin_solver
 
@@ -177,7 +182,7 @@ def _bound(
     name: str, function: Callable[..., Any], leading: int, settings: Json, given: Json
 ) -> tuple[Callable[..., Any], Json]:
     """The function as one of its leading arguments and a budget, and its parameters' values."""
-    others = list(inspect.signature(function).parameters.values())[leading:]
+    others = parameters_of(function)[leading:]
     by_position = bool(others) and others[0].default is others[0].empty
     by_position = by_position and others[0].kind <= inspect.Parameter.VAR_POSITIONAL
     known = keyword_parameters(function, leading + by_position)

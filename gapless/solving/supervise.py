@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 from gapless.problems.polling import Stopped, stoppable
 from gapless.problems.stopwatch import TICK_SECONDS, solver_clock
+from gapless.problems.threads import in_background
 
 if TYPE_CHECKING:
     from gapless.problems.budget import Budget
@@ -15,11 +16,12 @@ Outcome = TypeVar("Outcome")
 
 # How long a stopped solver has to hand in its best solution and bound.
 GRACE_SECONDS = 0.6
-THREAD_NAME = "gapless-solver"
 # However short the limit, a small input is read, with the libraries that this imports. That takes
 # less CPU time than this, and on a busy machine up to three times as long.
 _SMALL_INPUT_SECONDS = 1.0
 _BUSY_SLOWDOWN = 3
+
+_running: set[object] = set()
 
 
 class Supervised(Generic[Outcome]):
@@ -30,14 +32,14 @@ class Supervised(Generic[Outcome]):
         self._error: BaseException | None = None
         self._started = solver_clock()
         self._ended: float | None = None
-        self._thread = threading.Thread(
-            target=self._run, args=(work, budget), name=THREAD_NAME, daemon=True
-        )
-        self._thread.start()
+        self._finished = threading.Lock()
+        self._finished.acquire()
+        _running.add(self)
+        in_background(lambda: self._run(work, budget))
 
     @property
     def running(self) -> bool:
-        return self._thread.is_alive()
+        return self._ended is None
 
     @property
     def seconds(self) -> float:
@@ -46,14 +48,14 @@ class Supervised(Generic[Outcome]):
     def wait(self, budget: "Budget", grace: float = GRACE_SECONDS) -> Outcome | None:
         """Wait until the work ends, or has ignored the budget's stop for `grace` seconds."""
         while self.running and not budget.stopped:
-            self._thread.join(TICK_SECONDS)
+            self._finished.acquire(timeout=TICK_SECONDS)
         # Compilation does not use up the grace, unless the user is waiting after Ctrl-C.
         stopped_at, stopped_at_wall = solver_clock(), time.perf_counter()
         while self.running and solver_clock() - stopped_at < grace:
             waited = time.perf_counter() - stopped_at_wall
             if budget.stopped == "interrupt" and waited > GRACE_SECONDS:
                 break
-            self._thread.join(TICK_SECONDS)
+            self._finished.acquire(timeout=TICK_SECONDS)
         if self._error:
             raise self._error
         return self.outcome
@@ -67,7 +69,9 @@ class Supervised(Generic[Outcome]):
             pass
         except BaseException as error:
             self._error = error
+        _running.remove(self)
         self._ended = solver_clock()
+        self._finished.release()
 
 
 def supervised(work: Callable[[], Outcome], budget: "Budget") -> Outcome | None:
@@ -78,11 +82,9 @@ def supervised(work: Callable[[], Outcome], budget: "Budget") -> Outcome | None:
 def supervised_reading(read: Callable[[], Outcome], budget: "Budget") -> Outcome | None:
     """Return what `read` returns, or None if the budget stops it. It may `poll`."""
 
-    def must_stop() -> bool:
-        return bool(budget.stopped) and time.thread_time() > _SMALL_INPUT_SECONDS
-
     def work() -> Outcome:
-        with stoppable(must_stop):
+        least_until = time.thread_time() + _SMALL_INPUT_SECONDS
+        with stoppable(lambda: bool(budget.stopped) and time.thread_time() > least_until):
             return read()
 
     grace = max(GRACE_SECONDS, _BUSY_SLOWDOWN * _SMALL_INPUT_SECONDS - budget.time_limit)
@@ -90,4 +92,4 @@ def supervised_reading(read: Callable[[], Outcome], budget: "Budget") -> Outcome
 
 
 def solver_left_running() -> bool:
-    return any(thread.name == THREAD_NAME for thread in threading.enumerate())
+    return bool(_running)

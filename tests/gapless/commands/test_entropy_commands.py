@@ -1,7 +1,6 @@
 """`sets`, `trees` and `lowest` as users call them."""
 
 import json
-import threading
 from itertools import islice
 
 import numpy as np
@@ -14,6 +13,7 @@ from gapless import InputError
 from gapless.commands.lowest import Lowest
 from gapless.heuristics.entropy.forward import greedy
 from gapless.problems.budget import Budget
+from gapless.solving.supervise import solver_left_running
 
 XOR = [[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]]
 FORTY_ITEMS = " ".join(map(str, range(1, 41)))
@@ -53,7 +53,7 @@ def test_an_endless_listing_streams_and_ends_with_its_reader(file):
     stream = gapless.iter_sets(file(FORTY_ITEMS, "row.dat"), threshold=0)
     assert len({tuple(each["attributes"]) for each in islice(stream, 20_000)}) == 20_000
     stream.close()
-    assert not any(thread.name == "gapless-solver" for thread in threading.enumerate())
+    assert not solver_left_running()
 
 
 def test_an_iterator_gives_the_listing_or_says_that_it_was_cut_short():
