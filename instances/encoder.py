@@ -208,17 +208,31 @@ def _codes_of_other_spellings(
     variable: Variable, labels: list[Label], notes: list[str], decimal: str | None
 ) -> Codes:
     """Numbers and dates match by their value, and other labels by their text."""
-    codes = np.full(len(labels), -1, np.int32)
     fitted = variable.encoding.notation
     notation, known = _read_all(variable.values, (fitted,) if fitted else NOTATIONS)
-    if notation is not None:
-        codes = _codes_by_value(known, _new_numbers(labels, notation, decimal))
+    if notation is None:  # Dates may stand among words.
+        codes = _codes_by_value(_numbers(variable.values, "date"), _numbers(labels, "date"))
+    else:
+        numbers = _new_numbers(labels, notation, decimal)
+        codes = _codes_by_value(known, numbers)
+        if any(isinstance(value, float) for value in variable.values):
+            codes[codes < 0] = _codes_by_value(_as_printed(known), numbers[codes < 0])
         if len(gaps := np.flatnonzero(np.isnan(known))) == 1:
             codes[[_is_gap(label) for label in labels]] = gaps[0]
     rest = tuple(label for label, code in zip(labels, codes, strict=True) if code < 0)
     respelled = spelled_like(Column("", rest, codes=codes[:0]), variable, notes).values
     codes[codes < 0] = [variable.code_of(label) for label in respelled]
     return codes
+
+
+def _as_printed(numbers: Floats) -> Floats:
+    """Models of format 1 hold a short float with all its binary digits, as 0.10000000149."""
+    for kind in (np.float16, np.float32):
+        with np.errstate(over="ignore"):
+            short = numbers.astype(kind)
+        if np.array_equal(short, numbers, equal_nan=True):
+            return widened(short)
+    return numbers
 
 
 def _codes_by_value(known: Floats, numbers: Floats) -> Codes:

@@ -229,6 +229,12 @@ def blank_cells(column: Column) -> Bools:
     return np.array([isinstance(value, Blank) for value in column.values])[column.codes]
 
 
+def cells_in(column: Column) -> list[Label]:
+    """Each row's label, with the blank ones blank again."""
+    values = ["" if isinstance(value, Blank) else value for value in column.values]
+    return [values[code] for code in column.codes.tolist()]
+
+
 def rows_of(column: Column, rows: NDArray[Any]) -> Column:
     """The column on some rows only."""
     return build_column(column.name, column.codes[rows], column.values, column.ordered)

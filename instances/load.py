@@ -13,7 +13,9 @@ from gapless.instances.builtin import builtin_path
 from gapless.instances.frames import Frame
 from gapless.instances.generators import generate, is_generator
 from gapless.instances.graphs import graph_of_pairs, read_dimacs
+from gapless.instances.labels import as_label
 from gapless.instances.layout import shape
+from gapless.instances.numbers import is_number
 from gapless.instances.objects import read_object, rows_of_object
 from gapless.instances.reading import Reading
 from gapless.instances.sheets import Sheet, frame_of_sheet
@@ -101,8 +103,11 @@ def _load_object(source: Any, reading: Reading) -> Loaded:
     is_list = isinstance(source, list | tuple) and all(map(_is_row, source)) and len(source) > 0
     if is_list and not reading.format and all(isinstance(row, Set) for row in source):
         reading = replace(reading, format="baskets")
-    laid_out = reading.header or reading.header_rows
-    laid_out = laid_out and (is_list or (isinstance(source, np.ndarray) and source.ndim == 2))
+    is_grid = is_list or (isinstance(source, np.ndarray) and source.ndim == 2)
+    # A table's rows that open with a label are laid out as in a file.
+    corner = next(iter(source[0]), 0) if is_list and reading.wanted == "table" else 0
+    has_header = reading.header or reading.header_rows or not is_number(as_label(corner))
+    laid_out = is_grid and has_header
     in_doubt = is_list and reading.wanted in ("items", "graph")
     rows = rows_of_object(source) if reading.format in _SHAPES or in_doubt else None
     if rows is None and laid_out:

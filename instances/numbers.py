@@ -46,6 +46,10 @@ def is_placeholder(label: Label) -> bool:
     return isinstance(label, str) and bool(_PLACEHOLDER.fullmatch(label))
 
 
+def is_word(label: Label) -> bool:
+    return not is_number(label) and not is_placeholder(label)
+
+
 def all_numbers(labels: Sequence[Label]) -> Floats | None:
     """The labels as numbers, if every one is."""
     if all(type(label) is str and _PLAIN.fullmatch(label) for label in labels):

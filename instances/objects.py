@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from gapless.instances.frames import HEAD_ROWS, Frame, column_of, frame_of_series
+from gapless.instances.frames import HEAD_ROWS, Frame, cells_in, column_of, frame_of_series
 from gapless.instances.graphs import simple_graph
 from gapless.instances.labels import as_label, exact_values
 from gapless.instances.limits import MAX_CELLS, check_size
-from gapless.problems.data import Baskets, Blank, Column, Graph
+from gapless.problems.data import Baskets, Column, Graph
 from gapless.problems.errors import InputError
 
 
@@ -56,11 +56,7 @@ def rows_of_object(source: Any) -> list[Sequence[Any]] | None:
         assert isinstance(frame, Frame)
         if all(set(column.values) <= {0, 1} for column in frame.columns):
             return None
-        cells = (
-            np.array(["" if isinstance(v, Blank) else v for v in c.values], dtype=object)[c.codes]
-            for c in frame.columns
-        )
-        return list(zip(*cells, strict=True))
+        return list(zip(*map(cells_in, frame.columns), strict=True))
     rows = source.values() if isinstance(source, Mapping) else source
     rows = rows.to_list() if hasattr(rows, "to_list") else rows
     if not isinstance(rows, Iterable):

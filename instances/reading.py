@@ -31,6 +31,12 @@ class Reading:
     ignore: Sequence[str] = ()
     order: Mapping[str, Sequence[str]] | None = None
 
+    def label_places(self, names: Sequence[str]) -> list[int]:
+        """--label-column takes names, numbers from 1, or 'none'."""
+        choices = [*names, *map(str, range(1, len(names) + 1)), "none"]
+        places = [find(name, choices, "column") for name in self.label_column or ()]
+        return [place % len(names) for place in places if place < len(choices) - 1]
+
     def choose(
         self, names: Sequence[Label], notes: list[str], reserved: Collection[int] = ()
     ) -> list[int]:

@@ -5,27 +5,26 @@ from dataclasses import replace
 import numpy as np
 
 from gapless.instances.counts import Blanks, read_counts
-from gapless.instances.frames import Frame, column_of, frame_of_columns, rows_of, with_order
-from gapless.instances.layout.columns import (
-    RECORDS_HINT,
-    holds_words,
-    long_form_hint,
-    table_label_columns,
+from gapless.instances.frames import (
+    Frame,
+    cells_in,
+    column_of,
+    frame_of_columns,
+    rows_of,
+    with_order,
 )
+from gapless.instances.layout.columns import RECORDS_HINT, table_label_columns
 from gapless.instances.layout.rows import merged_labels
 from gapless.instances.limits import MAX_TABLE_CELLS, check_size
 from gapless.instances.load import Loaded
-from gapless.instances.numbers import is_number
 from gapless.instances.reading import Reading
 from gapless.instances.totals import find_totals
 from gapless.problems.data import (
     MISSING,
-    Blank,
     Bools,
     Column,
     Floats,
     Ints,
-    Label,
     Table,
     Variable,
     find,
@@ -96,14 +95,6 @@ def _labels_and_counts(
     body = frame.body([*labelling, *chosen])
     levels, columns = body.columns[: len(labelling)], body.columns[len(labelling) :]
     rows = _row_labels(frame, levels, len(body.lines))
-    texts = sum(map(holds_words, columns))
-    if len(columns) - texts < 2 and (texts or len(levels) > 1) and len(body.columns) > 2:
-        if holds_words(columns[-1]) and texts == len(columns):
-            raise InputError(f"the cells are labels, not counts; {RECORDS_HINT}")
-        if not holds_words(columns[-1]) and not any(map(is_number, columns[0].values[:texts])):
-            raise InputError(f"only the last column holds counts; {long_form_hint(body.columns)}")
-    if texts > len(columns) / 2 and len(rows.values) < len(rows.codes):
-        raise InputError(f"the cells are labels, not counts; {RECORDS_HINT}")
     if ignored_rows:
         codes = [find(name, [*rows.values, *frame.names], "row or column") for name in ignored_rows]
         kept = np.flatnonzero(~np.isin(rows.codes, codes))
@@ -117,28 +108,20 @@ def _labels_and_counts(
 
 def _row_labels(frame: Frame, levels: list[Column], length: int) -> Column:
     if not levels:
-        return (
-            frame.index()
-            if frame.index
-            else column_of("", np.arange(length) + (frame.separator is not None))
-        )
+        numbers = np.arange(length) + (frame.separator is not None)
+        return frame.index() if frame.index else column_of("", numbers)
     if len(levels) == 1:
         if levels[0].name and levels[0].numbers is not None:
             frame.notes.append(
                 f"the numbers in the column {levels[0].name!r} are read as row labels"
             )
         return levels[0]
-    cells = [_cells(level) for level in levels]
+    cells = [cells_in(level) for level in levels]
     labels = merged_labels(cells, range(length))
     names = [level.name for level, own in zip(levels, cells, strict=True) if own == labels]
     return column_of(
         " / ".join(filter(None, names[:1] or [level.name for level in levels])), labels
     )
-
-
-def _cells(column: Column) -> list[Label]:
-    values = ["" if isinstance(value, Blank) else value for value in column.values]
-    return [values[code] for code in column.codes]
 
 
 def _some(side: Column, places: Ints, default_name: str = "") -> Column:

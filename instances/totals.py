@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Sequence
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
-from gapless.problems.data import MISSING, Bools, Floats
+from gapless.problems.data import MISSING, Bools, Floats, Label
 from gapless.problems.errors import InputError
 
 TOTAL = re.compile(
-    r"((grand|row|col|column|sub)[ _-]?)?(totals?|sum)( general| général)?:?|all|margins?|overall"
-    r"|summe|gesamt(ergebnis)?|insgesamt|totale|totaal|somme|suma|summa|итого|всего|合計|合计|总计|Σ",
+    r"((grand|row|col|column|sub)[ _-]?)?(totals?|sum)( general| général| geral)?:?|all|margins?"
+    r"|overall|both sexes|summe|gesamt(ergebnis)?|insgesamt|totale( complessivo)?|(eind)?totaal"
+    r"|somme|suma|summa|итого|всего|общий итог|合計|総計|合计|总计|Σ",
     re.IGNORECASE,
 )
 _TOTAL_WORD = re.compile(rf"(?<!\w)({TOTAL.pattern})(?!\w)", re.IGNORECASE)
@@ -31,60 +34,58 @@ def find_totals(
     A total has both the label and the sums; the user decides on one that has only either.
     If the user has `cut` other rows, a total includes them still.
     """
-    totals = np.zeros(len(labels), dtype=bool)
     if say == "keep":
-        return totals
-    worded = np.array([bool(_TOTAL_WORD.search(label)) for label in labels], dtype=bool)
-    named = np.array(
-        [word and bool(TOTAL.fullmatch(label)) for word, label in zip(worded, labels, strict=True)],
-        dtype=bool,
-    )
-    rounding = _rounding_error(counts) if worded.any() else 0
-    wholes = [counts[~named].sum(axis=0), counts[~worded].sum(axis=0)] if worded.any() else []
-    runs = _sums_a_run(counts, ~worded, 1) if worded.any() else totals
-    for place in np.flatnonzero(worded).tolist():
-        label = labels[place]
-        excess = counts[place] - wholes
-        if named[place]:
-            adds_up = (-excess if cut else abs(excess)).max(axis=1).min() <= rounding
-            adds_up = adds_up and (~named).sum() > 1
-        else:  # A label like 'All ages' is less sure, so its sums must be exact.
-            adds_up = _equal(2 * counts[place], wholes[0]) or _equal(counts[place], wholes[1])
-            adds_up = adds_up and len(labels) > 2
-        totals[place] = (
-            adds_up or (runs[place] and (~worded).sum() > 1) or (named[place] and say == "drop")
-        )
-        if named[place] and not totals[place]:
-            if "total" in label.lower():
-                raise InputError(
-                    f"the {kind} {label!r} is not the sum of the others; "
-                    "correct it, or say --totals drop or --totals keep"
-                )
+        return np.zeros(len(labels), dtype=bool)
+    totals = _labelled_sums(counts, labels, cut)
+    for place in np.flatnonzero(names_total(labels) & ~totals).tolist():
+        totals[place], label = say == "drop", labels[place]
+        if not say and "total" in label.lower():
+            raise InputError(
+                f"the {kind} {label!r} is not the sum of the others; "
+                "correct it, --ignore any subtotals, or say --totals drop or --totals keep"
+            )
+        if not say:
             notes.append(f"kept the {kind} {label!r}, which is not the sum of the others")
     rest = np.flatnonzero(~totals)
-    sums = _unlabelled_sums(counts[rest])
-    if len(rest) == 3 and labels[rest[-1]] == MISSING:  # Without any label, two parts suffice.
-        sums[-1] = _equal(counts[rest[-1]], counts[rest[:-1]].sum(axis=0))
-    for place in rest[sums]:
-        if say is None:
+    unlabelled = len(rest) and labels[rest[-1]] == MISSING  # Then two parts suffice.
+    for place in rest[_unlabelled_sums(counts[rest], 2 if unlabelled else 3)]:
+        if not say:
             raise InputError(
                 f"the {kind} {labels[place]!r} sums others: say --totals drop if it is a total, "
                 "or --totals keep if it is a category"
             )
         totals[place] = True
-    notes += [
-        f"left out the total {kind} {labels[place]!r}" for place in np.flatnonzero(totals).tolist()
-    ]
+    notes += [f"left out the total {kind} {label!r}" for label in compress(labels, totals)]
     return totals
 
 
-def _unlabelled_sums(counts: Floats) -> Bools:
-    """The rows that sum three or more others: all the rest, or their neighbors."""
-    if np.count_nonzero(counts.any(axis=1)) < 4 or np.count_nonzero(counts.any(axis=0)) < 2:
+def names_total(labels: Sequence[Label]) -> Bools:
+    return np.array([bool(TOTAL.fullmatch(str(label))) for label in labels], dtype=bool)
+
+
+def _labelled_sums(counts: Floats, labels: Sequence[str], cut: bool) -> Bools:
+    """The rows with a word for a total in their label that sum the others, or their neighbors."""
+    worded = np.array([bool(_TOTAL_WORD.search(label)) for label in labels], dtype=bool)
+    named = names_total(labels)
+    if not worded.any() or (~named).sum() < 2:
+        return np.zeros(len(labels), dtype=bool)
+    # A label like 'All ages' is less sure than 'Total', so its sums must be exact.
+    exact = _equal(2 * counts, counts[~named].sum(axis=0)) & (len(labels) > 2)
+    sums: Bools = exact | (_sums_a_run(counts, ~worded, 1) & ((~worded).sum() > 1))
+    for parts in (~named, ~worded):
+        excess = counts - counts[parts].sum(axis=0)
+        sums |= named & ((-excess if cut else abs(excess)).max(axis=1) <= _rounding_error(counts))
+    sums &= worded
+    return sums
+
+
+def _unlabelled_sums(counts: Floats, fewest: int) -> Bools:
+    """The rows that sum `fewest` or more others: all the rest, or their neighbors."""
+    if counts.any(axis=1).sum() <= fewest or counts.any(axis=0).sum() < 2:
         return np.zeros(len(counts), dtype=bool)
-    whole = np.isclose(2 * counts, counts.sum(axis=0), rtol=1e-12, atol=0).all(axis=1)
+    whole = _equal(2 * counts, counts.sum(axis=0))
     unlikely = np.log1p(counts).sum(axis=1) > np.log(_ODDS * len(counts))
-    sums: Bools = whole | (unlikely & _sums_a_run(counts, ~whole, 3))
+    sums: Bools = whole | (unlikely & _sums_a_run(counts, ~whole, fewest))
     return sums
 
 
@@ -105,8 +106,9 @@ def _sums_a_run(counts: Floats, parts: Bools, fewest: int) -> Bools:
     return found
 
 
-def _equal(counts: Floats, sums: Floats) -> bool:
-    return bool((abs(counts - sums) <= 1e-12 * sums).all())
+def _equal(counts: Floats, sums: Floats) -> Any:
+    """For each row."""
+    return (abs(counts - sums) <= 1e-12 * sums).all(axis=-1)
 
 
 def _rounding_error(counts: Floats) -> float:

@@ -8,7 +8,7 @@ from gapless.instances.counts import read_counts
 from gapless.instances.frames import Body, Frame
 from gapless.instances.limits import MAX_TABLE_CELLS
 from gapless.instances.reading import Reading
-from gapless.instances.totals import TOTAL, find_totals
+from gapless.instances.totals import find_totals, names_total
 from gapless.problems.data import Bools, Column, Floats
 from gapless.problems.errors import InputError
 
@@ -30,10 +30,10 @@ def weights_of(body: Body, frame: Frame, reading: Reading) -> Floats:
 
 def columns_with_totals(frame: Frame, unused: Sequence[int]) -> list[int]:
     """A total counts cases twice even if its variable is not in use."""
-    head = frame.head(unused if len(frame.names) <= _MOST_VARIABLES else [])
-    return [
-        place for place, column in zip(unused, head, strict=False) if _named_totals(column).any()
-    ]
+    if len(frame.names) > _MOST_VARIABLES:
+        return []
+    head = zip(unused, frame.head(unused), strict=True)
+    return [place for place, column in head if names_total(column.values).any()]
 
 
 def total_rows(
@@ -43,7 +43,7 @@ def total_rows(
     totals = np.zeros(len(weights), dtype=bool)
     if len(variables) > _MOST_VARIABLES:
         return totals
-    named = [_named_totals(variable)[variable.codes] for variable in variables]
+    named = [names_total(variable.values)[variable.codes] for variable in variables]
     for place, variable in enumerate(variables):
         # Margins may be given for one variable at a time, so each is checked without the others.
         inner = ~totals
@@ -60,14 +60,10 @@ def total_rows(
         counts = counts.reshape(height, width)
         labels = list(map(str, variable.values))
         # A total that occurs only beside other totals, as the grand total does, sums everything.
-        lone = _named_totals(variable) & ~counts.any(axis=1)
-        counts[lone] = counts[~_named_totals(variable)].sum(axis=0)
+        lone = names_total(variable.values) & ~counts.any(axis=1)
+        counts[lone] = counts[~names_total(variable.values)].sum(axis=0)
         found = find_totals(counts, labels, f"{variable.name} value", reading.totals, notes)
         totals |= found[variable.codes]
     if totals.all():
         raise InputError("every row is a total; see --totals")
     return totals
-
-
-def _named_totals(column: Column) -> Bools:
-    return np.array([bool(TOTAL.fullmatch(str(value))) for value in column.values])

@@ -3,94 +3,94 @@
 import math
 import shlex
 from collections.abc import Sequence
+from itertools import takewhile
 
 import numpy as np
 
-from gapless.instances.frames import Frame, blank_cells
+from gapless.instances.frames import Frame, blank_cells, cells_in
 from gapless.instances.layout.rows import are_labels
-from gapless.instances.numbers import is_number, is_placeholder
+from gapless.instances.numbers import is_number, is_word, to_numbers
 from gapless.instances.reading import Reading
-from gapless.problems.data import Column, find
-from gapless.problems.errors import InputError, listed
+from gapless.problems.data import Column, Floats
+from gapless.problems.errors import InputError
 
 RECORDS_HINT = "for records, name two columns with --rows and --cols"
 # Counts in long form cross a few variables. A wider sheet is not searched for them.
 _MOST_LONG_COLUMNS = 12
 
 
-def given_label_columns(frame: Frame, reading: Reading) -> list[int]:
-    """--label-column takes names, numbers from 1, or 'none'."""
-    choices = [*frame.names, *map(str, range(1, len(frame.names) + 1)), "none"]
-    places = [find(name, choices, "column") for name in reading.label_column or ()]
-    return [place % len(frame.names) for place in places if place < len(choices) - 1]
-
-
 def table_label_columns(frame: Frame, places: list[int], reading: Reading) -> list[int]:
     """Those of the columns at `places` that label a table's rows."""
     if reading.label_column:
-        return given_label_columns(frame, reading)
+        return reading.label_places(frame.names)
     index = frame.index() if frame.index else None
-    numbered = index is None or (not index.name and all(type(v) is int for v in index.values))
-    if not numbered or not places:
+    if not places or (index and (index.name or not all(type(v) is int for v in index.values))):
         return []
     head = frame.head(places[:_MOST_LONG_COLUMNS])
     first, last = head[0], frame.head(places[-1:])[0]
-    if not last.name and first.name and holds_words(last):
+    if not last.name and first.name and _share_of_words(last):
         return places[-1:]
-    count = int(holds_words(first))
-    # Further columns of words join in until the labels tell the rows apart.
-    while (
-        count < len(head) - 1
-        and (not _tell_apart(head[: count or 1]) or (count == 1 and blank_cells(first).any()))
-        and holds_words(head[count or 1])
-    ):
-        count = (count or 1) + 1
-    if not count and frame.labelled and len(places) <= _MOST_LONG_COLUMNS:
-        _refuse_long_form(head[not first.name :], "--label-column 1 or --label-column none")
-    typed, labels = frame.separator is not None, [first.values[code] for code in first.codes]
-    if count or not frame.labelled:
-        return places[:count]
-    if typed and (not first.name or reading.header or are_labels(labels)):
-        return places[:1]
-    # A frame's own row numbers label nothing, but those left by a filter look like labels.
-    default = index is None or index.values == tuple(range(len(index.codes)))
-    doubtful = _tell_apart([first]) if default else are_labels(labels)
-    if not typed and not (doubtful and len(head) > 2 and frame.header.numbers is None):
-        return []
-    raise InputError(
-        f"the first column, {first.name!r}, looks like counts: say --label-column none if it is, "
-        f"or --label-column {places[0] + 1} if it labels the rows; {RECORDS_HINT}"
-    )
+    # A few words among numbers are faults in counts, not labels.
+    count = 1 + len([*takewhile(lambda c: _share_of_words(c) > 0.5 or not c.name, head[1:])])
+    if len(head) > 1 and count == len(head) and _share_of_words(last) > 0.5:
+        raise InputError(f"the cells are labels, not counts; {RECORDS_HINT}")
+    variables = head[not first.name : -1]
+    if len(places) == len(head) and (1 < count == len(head) - 1 or _are_counts(last, variables)):
+        roles = (shlex.quote(column.name) for column in head[-3:])
+        raise InputError(
+            "for counts in long form, say --rows {} --cols {} --weight {}; ".format(*roles)
+            + "for a table, name its --label-column, or say --label-column none"
+        )
+    has_labels = count > 1 or _share_of_words(first) or _numbers_label(frame, head, reading)
+    return places[:count] if has_labels else []
+
+
+def _numbers_label(frame: Frame, head: list[Column], reading: Reading) -> bool:
+    """Whether a first column of numbers holds labels. A file needs them, and a frame does not."""
+    first, typed = head[0], frame.separator is not None
+    named_apart = not is_number(first.name) and all(is_number(c.name) for c in head[1:])
+    likely = named_apart or are_labels(cells_in(first))
+    if not frame.labelled or (not typed and (len(head) < 3 or is_number(first.name))):
+        return False
+    if typed and (likely or reading.header or not first.name):
+        return True
+    # `reset_index` leaves the columns' title, and labels that rise. Codes may dwarf the counts.
+    rising = len(first.codes) > 2 and (np.diff(first.codes) > 0).all()
+    large = _numbers(first).min() > 10 * _numbers(head[-1]).max()
+    if typed or (_tell_apart([first]) and (likely or rising or large or frame.header.name)):
+        raise InputError(
+            f"the first column, {first.name!r}, looks like counts: say --label-column none if it "
+            f"is, or --label-column {shlex.quote(first.name)} if it labels the rows; {RECORDS_HINT}"
+        )
+    frame.notes.append(f"the first column, {first.name!r}, is read as counts; see --label-column")
+    return False
 
 
 def record_columns(frame: Frame, reading: Reading) -> list[int]:
     """The places of the columns that are neither row labels nor remarks in the margin."""
     unnamed = [place for place, name in enumerate(frame.names) if not name]
-    head = dict(zip(unnamed, frame.head(unnamed), strict=True))
-    remarks = [place for place in unnamed if blank_cells(head[place]).mean() > 0.5]
-    labels = given_label_columns(frame, reading)
-    if not 0 < len(remarks) < len(frame.names):
-        remarks = []
-    else:
-        frame.notes.append(
-            f"left out as remarks, without a name: column {listed(p + 1 for p in remarks)}"
-        )
-    # pandas and R save their row labels this way.
-    if not reading.label_column and 0 in head and len(frame.names) > 1 and _tell_apart([head[0]]):
-        frame.notes.append("left out the first column, which has no name and labels the rows")
-        labels = [0]
-    return [place for place in range(len(frame.names)) if place not in (*remarks, *labels)]
+    left_out = reading.label_places(frame.names)
+    for place, column in zip(unnamed, frame.head(unnamed), strict=True):
+        # pandas and R save their row labels this way.
+        if place == 0 and frame.names[1:] and not reading.label_column and _tell_apart([column]):
+            frame.notes.append("left out the first column, which has no name and labels the rows")
+            left_out.append(place)
+        elif blank_cells(column).mean() > 0.5 and any(frame.names):
+            frame.notes.append(f"left out as remarks, without a name: column {place + 1}")
+            left_out.append(place)
+    return [place for place in range(len(frame.names)) if place not in left_out]
 
 
 def check_is_not_counted(frame: Frame, unused: Sequence[int]) -> None:
     """Rows that list each combination once, beside numbers, are cells of a table and no cases."""
-    head = (
-        frame.head(range(len(frame.names)))
-        if unused and len(frame.names) <= _MOST_LONG_COLUMNS
-        else []
-    )
-    for place in unused if head else ():
-        if _is_long_form(head[:place] + head[place + 1 :], head[place]):
+    if not unused or len(frame.names) > _MOST_LONG_COLUMNS:
+        return
+    head = frame.head(range(len(frame.names)))
+    for place in unused:
+        # Further numbers after the counts, such as percentages, are no variables.
+        later = [p for p in unused if p >= place and not _share_of_words(head[p])]
+        variables = [column for p, column in enumerate(head) if p not in later]
+        if _are_counts(head[place], variables):
             name = shlex.quote(head[place].name)
             raise InputError(
                 f"each combination of values occurs once: say --weight {name} if that column "
@@ -98,25 +98,15 @@ def check_is_not_counted(frame: Frame, unused: Sequence[int]) -> None:
             )
 
 
-def _refuse_long_form(columns: list[Column], otherwise: str) -> None:
-    if len(columns) > 2 and _is_long_form(columns[:-1], columns[-1]):
-        raise InputError(f"{long_form_hint(columns)}; for a table, say {otherwise}")
-
-
-def long_form_hint(columns: Sequence[Column]) -> str:
-    options = zip(("--rows", "--cols", "--weight"), columns[-3:], strict=True)
-    return "for counts in long form, say " + " ".join(
-        f"{o} {shlex.quote(c.name)}" for o, c in options
-    )
-
-
-def _is_long_form(variables: list[Column], counts: Column) -> bool:
+def _are_counts(column: Column, variables: list[Column]) -> bool:
     """Combinations occur once, and most do: cells without cases may be left out."""
     sizes = [len(variable.values) for variable in variables if len(variable.values) > 1]
-    dense = len(sizes) > 1 and max(sizes) < len(counts.codes) >= math.prod(sizes) / 2
-    row_numbers = are_labels([counts.values[code] for code in counts.codes])
-    counted = len(counts.values) > 2 and not holds_words(counts) and not row_numbers
-    return dense and counted and _tell_apart(variables)
+    dense = len(sizes) > 1 and max(sizes) < len(column.codes) >= math.prod(sizes) / 2
+    if not dense or _share_of_words(column):
+        return False
+    numbers = _numbers(column)
+    row_numbers = (np.diff(numbers) == 1).all() and numbers[0] <= 1
+    return numbers.max() > 2 and not row_numbers and _tell_apart(variables)
 
 
 def _tell_apart(columns: Sequence[Column]) -> bool:
@@ -124,5 +114,11 @@ def _tell_apart(columns: Sequence[Column]) -> bool:
     return len(np.unique(codes, axis=0)) == len(codes) > 1
 
 
-def holds_words(column: Column) -> bool:
-    return not all(is_number(value) or is_placeholder(value) for value in column.values)
+def _numbers(column: Column) -> Floats:
+    return np.nan_to_num(to_numbers(column.values, "point"))[column.codes]
+
+
+def _share_of_words(column: Column) -> float:
+    """Among the values that are words or numbers."""
+    words = sum(map(is_word, column.values))
+    return words / max(1, words + sum(map(is_number, column.values)))

@@ -11,11 +11,15 @@ from gapless.instances.layout.sample import Sample
 from gapless.instances.numbers import all_numbers, is_number
 from gapless.instances.reading import Reading
 from gapless.instances.totals import TOTAL
-from gapless.problems.data import Bools, Label
+from gapless.problems.data import Label
 from gapless.problems.errors import InputError
 
 _UNITS = re.compile(r"[-=:]+|\([^\d]*\)|\[[^\d]*\]")
+_REMARK = re.compile(r"#\s|```|_{3,}$|(sources?|notes?)\s*:", re.IGNORECASE)
+# Fewer rows cannot show that a cell is out of place.
 _TELLING_ROWS = 8
+# Printed tables nest their rows no deeper.
+_MOST_LABEL_COLUMNS = 3
 
 
 class Header(NamedTuple):
@@ -27,79 +31,79 @@ class Header(NamedTuple):
 
 
 def find_header(sample: Sample, reading: Reading) -> Header:
-    sizes = sample.filled.sum(axis=1)
-    # Rows with one cell may be titles or notes, so they have no say in the table's width.
-    wide = sample.filled[sizes > 1] if sizes.max() > 1 else sample.filled
-    core = 2 * wide.sum(axis=0) >= len(wide)
-    cover = sample.filled[:, core].sum(axis=1)
-    spans = (sizes >= min(2, sizes.max())) & (2 * cover >= core.sum())
-    full = cover >= max(3, core.sum())
-    start = next(
-        (r for r in np.flatnonzero(spans).tolist() if full[r] or not sample.is_remark(r)), 0
-    )
-    if reading.header is False:
-        lone = (sizes == 1) & (sample.lengths < sample.lengths.max())
-        start = next((r for r in range(start) if not lone[r] and any(sample.votes(r)[:2])), start)
-        return Header(start, start, [""] * len(core))
     if reading.header_rows:
-        start = 0 if reading.skip is not None else int(np.argmax(sizes > 1))
-        return _header(sample, start, min(start + reading.header_rows, len(sample)), core)
-    # In a table, the columns of labels may go without a name.
-    columns = np.flatnonzero(core)
-    counts = columns[sample.numeric[columns]]
-    is_table = len(counts) > 1 and counts[-1] - counts[0] < len(counts) > len(columns) - 4
-    needed = np.setdiff1d(counts if is_table else columns, columns[:1])
-
-    def is_complete(first: int, end: int) -> bool:
-        names = _header(sample, first, end, core).names
-        return _distinct(["", *(names[column] for column in needed)])
-
+        start = 0 if reading.skip is not None else int(np.argmax(sample.sizes > 1))
+        return _header(sample, start, min(start + reading.header_rows, len(sample)))
+    start = _first_row(sample, reading.header is not False)
+    if reading.header is False:
+        return Header(start, start, [""] * len(sample.row(0)))
     end = start + 1
-    while end < len(sample) - 1 and not is_complete(start, end):
-        known, numbers, strange = sample.votes(end)
-        cornered = not sample.filled[end, columns[0]] and sample.filled[end + 1 :, columns[0]].all()
-        if start and not sample.after_gap[start] and is_complete(start - 1, end) and numbers:
-            start -= 1
-        elif sample.is_unlike_data(end) or (not known and (strange or cornered or not numbers)):
-            start, end = end if is_complete(end, end + 1) else start, end + 1
-        elif reading.header is None and (
-            (strange or cornered) if known else is_complete(end, end + 1) and len(counts) > 1
-        ):
-            raise _unsure(sample, start, end, end + 1, "may be the header")
-        else:
-            break
-    more = end
-    while more < len(sample) - 1:
-        if (
-            sample.after_gap[more]
-            and not any(sample.votes(more)[:2])
-            and is_complete(more, more + 1)
-        ):
-            start, end = more, more + 1
-        elif more == end and _holds_units(sample, more):
-            end += 1
-        elif not (sample.is_unlike_data(more) or (reading.wanted == "table" and sizes[more] == 1)):
-            break
-        more += 1
-    if more > end:
-        raise _unsure(sample, start, end, more, "is unlike the rows below it")
-    header = _header(sample, start, end, core)
+    while end < len(sample) - 1 and _continues_header(sample, start, end):
+        end += 1
+    if start and not _is_complete(sample, start, end) and _is_complete(sample, start - 1, end):
+        start -= 1
+    header = _header(sample, start, end)
+    _check_header_ends(sample, start, end, reading)
     if reading.header is None and end == start + 1 and sample.row(start) == header.names:
-        _check_is_no_data(sample, start, core)
+        _check_is_no_data(sample, start)
     return header
 
 
-def _header(sample: Sample, start: int, end: int, core: Bools) -> Header:
+def _first_row(sample: Sample, has_header: bool) -> int:
+    """The first row that spans the table, unless a blank row and then a header follow it."""
+    cover, width = sample.filled[:, sample.columns].sum(axis=1), len(sample.columns)
+    spans = (sample.sizes >= min(2, sample.sizes.max())) & (2 * cover >= width)
+    first = None
+    for row in range(len(sample)):
+        like_data = any(sample.votes(row)[:2])
+        if not has_header and like_data and sample.lengths[row] == sample.lengths.max():
+            return row if first is None else first
+        if not spans[row] or (_REMARK.match(" ".join(sample.texts(row))) and cover[row] < 3):
+            continue
+        if first is None or (has_header and sample.after_gap[row] and not like_data):
+            first = row
+        elif like_data and cover[row] == width:
+            break
+    return first or 0
+
+
+def _continues_header(sample: Sample, start: int, row: int) -> bool:
+    """Units belong to it, and so does a row that is no data, while columns lack a name."""
+    known, numbers, strange = sample.votes(row)
+    if sample.sizes[row] > 1 and all(map(_UNITS.fullmatch, sample.texts(row))) and not known:
+        return True
+    labels = sample.filled[row:, sample.columns[:1]]
+    cornered = not labels[0].any() and labels[1:].all()
+    no_data = _is_unlike_data(sample, row) or (not known and (strange or cornered or not numbers))
+    return bool(no_data) and not _is_complete(sample, start, row)
+
+
+def _is_complete(sample: Sample, start: int, end: int) -> bool:
+    """Whether these rows give each column a name of its own. A table's labels need none."""
+    columns, names = sample.columns, _header(sample, start, end).names
+    counts = columns[sample.numeric[columns]]
+    side_by_side = len(counts) > 1 and np.ptp(counts) == len(counts) - 1
+    is_table = side_by_side and len(columns) - len(counts) <= _MOST_LABEL_COLUMNS
+    needed = np.setdiff1d(counts if is_table else columns, columns[:1])
+    return _distinct(["", *(names[column] for column in needed)])
+
+
+def _is_unlike_data(sample: Sample, row: int) -> bool:
+    known, numbers, strange = sample.votes(row)
+    return strange > 2 * (known + numbers)
+
+
+def _header(sample: Sample, start: int, end: int) -> Header:
     levels = [sample.row(row) for row in range(start, end)]
-    below, length = sample.cells[end:][sample.lengths[end:] > 1], sample.lengths[start]
+    below = sample.cells[end:][sample.lengths[end:] > 1]
     # R writes no corner cell above its row labels.
-    cornerless = len(levels) == 1 and length == len(core) - 1 and levels[0][0] != ""
+    cornerless = len(levels) == 1 and sample.lengths[start] == len(levels[0]) - 1 and levels[0][0]
     labelled = len(below) and below[:, -1].all() and _distinct(below[:, 0].tolist())
-    if cornerless and labelled and not sample.is_unlike_data(end):
+    if cornerless and labelled and not _is_unlike_data(sample, end):
         return Header(start, end, ["", *levels[0][:-1]])
     # Counts are named by the row nearest to them, and the answers in records by their question.
-    counts = bool(sample.numeric[core][2:].all())
-    return Header(start, end, merged_labels(levels, np.flatnonzero(core)[1:].tolist(), counts))
+    counts = bool(sample.numeric[sample.columns[2:]].all())
+    return Header(start, end, merged_labels(levels, sample.columns[1:].tolist(), counts))
 
 
 def merged_labels(
@@ -126,51 +130,56 @@ def _distinct(labels: Sequence[Label]) -> bool:
     return len(set(labels)) == len(labels)
 
 
-def _holds_units(sample: Sample, row: int) -> bool:
-    texts = sample.texts(row)
-    return len(texts) > 1 and all(map(_UNITS.fullmatch, texts)) and not sample.votes(row)[0]
+def _check_header_ends(sample: Sample, start: int, end: int, reading: Reading) -> None:
+    more, why = end, "is unlike the rows below it"
+    countless = ~sample.filled[:, sample.numeric].any(axis=1) & (sample.numeric.sum() > 1)
+    while more < len(sample) - 1 and (
+        _is_unlike_data(sample, more) or (reading.wanted == "table" and countless[more])
+    ):
+        more += 1
+    unfinished = not reading.header and not _is_complete(sample, start, end)
+    if unfinished and more == end < len(sample) - 1:
+        known, _, strange = sample.votes(end)
+        if strange or (not known and _is_complete(sample, start, end + 1)):
+            more, why = end + 1, "may be the header"
+    if more > end:
+        skip = f"--skip {sample.lines[start] - 1} " if sample.lines[start] > 1 else ""
+        raise InputError(
+            f"row {sample.lines[end]} {why}: say {skip}--header-rows {more - start} if the header "
+            f"ends with row {sample.lines[more - 1]}, or else {skip}--header-rows {end - start}"
+        )
 
 
-def _unsure(sample: Sample, start: int, end: int, more: int, why: str) -> InputError:
-    skip = f"--skip {sample.lines[start] - 1} " if sample.lines[start] > 1 else ""
-    return InputError(
-        f"row {sample.lines[end]} {why}: say {skip}--header-rows {more - start} if the header "
-        f"ends with row {sample.lines[more - 1]}, or else {skip}--header-rows {end - start}"
-    )
-
-
-def _check_is_no_data(sample: Sample, row: int, core: Bools) -> None:
+def _check_is_no_data(sample: Sample, row: int) -> None:
     # Files that were joined repeat their header, but only now and then.
     copies = int((sample.cells == sample.cells[row]).all(axis=1).sum())
     known, numbers, strange = sample.votes(row, copies if copies <= 2 + len(sample) / 10 else 1)
-    if not sample.filled[row, core][:1].all() and not known:
+    if not sample.filled[row, sample.columns[:1]].all() and not known:
         return  # A blank corner marks a header.
     alike = known + numbers * (not are_labels(list(filter(is_number, sample.texts(row)))))
-    # A few rows cannot show that the other cells are out of place, so most must be alike.
-    least = 2 * strange if len(sample) >= _TELLING_ROWS else max(2 * strange, (core.sum() - 1) / 2)
+    least = 0 if len(sample) >= _TELLING_ROWS else (len(sample.columns) - 1) / 2
+    advice = "say --header if the first row holds labels, or --no-header if data"
     if not sample.word[row:].any():
-        why = "the file holds nothing but numbers"
-    elif alike > least:
-        why = f"row {sample.lines[row]} looks like the rows below it"
-    else:
-        return
-    raise InputError(f"{why}: say --header if the first row holds labels, or --no-header if data")
+        raise InputError(f"the file holds nothing but numbers: {advice}")
+    if alike > max(2 * strange, least):
+        raise InputError(f"row {sample.lines[row]} looks like the rows below it: {advice}")
 
 
 def are_labels(labels: Sequence[Label]) -> bool:
-    """Numbers that label lines are years, evenly spaced, or many and rising. Counts seldom are."""
+    """Numbers that label lines are years, evenly spaced, or rising and many or round."""
     numbers = all_numbers(labels)
     if numbers is None or len(numbers) < 2 or not _distinct(labels):
         return False
     steps, texts = np.diff(numbers), list(map(str, labels))
     years = ((numbers >= 1800) & (numbers <= 2100)).all()
-    even = np.allclose(steps, steps[0]) and (len(steps) > 1 or steps[0] == 1)
-    return bool(years or even or (len(steps) > 3 and ((steps > 0).all() or texts == sorted(texts))))
+    even = np.allclose(steps, steps[0] if len(steps) > 1 else 1)
+    rising = (steps > 0).all() and len(numbers) >= (4 if (numbers % 5).any() else 3)
+    return bool(years or even or rising or (len(numbers) > 4 and texts == sorted(texts)))
 
 
 def find_notes(sample: Sample, first: int) -> int:
     """Where notes begin below the body. They do not span it, and open with a text that it lacks."""
-    width = np.median(sample.filled[first:].sum(axis=1)[: max(1, (len(sample) - first) // 2)])
+    width = np.median(sample.sizes[first:][: max(1, (len(sample) - first) // 2)])
     for row in range(len(sample) - 1, first, -1):
         texts = sample.texts(row)
         words = [text for text in texts if not is_number(text)]
@@ -178,12 +187,11 @@ def find_notes(sample: Sample, first: int) -> int:
         apart = sample.after_gap[row] or sample.lengths[row] < width or TOTAL.fullmatch(texts[0])
         sentence = len(texts) == 1 and " " in texts[0]
         is_note = (
-            (sample.is_remark(row) and (short or apart or len(texts) == 1))
+            (_REMARK.match(" ".join(texts)) and (short or apart or len(texts) == 1))
             or (short and (apart or sentence) and not is_number(texts[0]))
             or (1 < len(words) < len(texts) and all(map(TOTAL.fullmatch, words)))
         )
-        if not is_note or (
-            sample.copies[row, sample.filled[row].argmax()] > 1 and texts[0] != "```"
-        ):
+        recurs = sample.copies[row, sample.filled[row].argmax()] > 1 and texts[0] != "```"
+        if recurs or not is_note:
             return row + 1
     return first + 1

@@ -1,20 +1,25 @@
 """The first rows of a sheet, and what its columns say about each cell."""
 
-import re
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gapless.instances.frames import intern
-from gapless.instances.numbers import is_number, is_placeholder
+from gapless.instances.numbers import is_number, is_word
 from gapless.problems.data import Bools, Label
 
-_REMARK = re.compile(r"#\s|```|_{3,}$|(sources?|notes?)\s*:", re.IGNORECASE)
 # In a column of categories, at least this share of the cells repeats another.
 _CATEGORY_SHARE = 0.9
+
+
+class Votes(NamedTuple):
+    """A row's cells that are words seen again, numbers among numbers, and out of place."""
+
+    known: int
+    numbers: int
+    strange: int
 
 
 class Sample:
@@ -27,15 +32,28 @@ class Sample:
         self.cells = np.zeros((len(lines), self.lengths.max()), dtype=np.int32)
         self.cells[np.arange(self.lengths.max()) < self.lengths[:, None]] = codes
         self.filled: Bools = self.cells != 0
+        self.sizes = self.filled.sum(axis=1)
         self.number = np.array(list(map(is_number, self.labels)))[self.cells]
-        self.word = ~self.number & ~np.array(list(map(is_placeholder, self.labels)))[self.cells]
+        self.word = np.array(list(map(is_word, self.labels)))[self.cells]
         steps = np.diff(self.lines, prepend=self.lines[0])
         # In a file that is double-spaced throughout, a blank row sets nothing apart.
         self.after_gap = steps > max(1, np.median(steps))
+        # Rows with one cell may be titles or notes, so they have no say in the table's columns.
+        wide = np.flatnonzero(self.sizes >= min(2, self.sizes.max()))
+        self.columns = np.flatnonzero(2 * self.filled[wide].sum(axis=0) >= len(wide))
+        keys = self.cells + len(self.labels) * np.arange(self.cells.shape[1])
+        _, places, counts = np.unique(keys, return_inverse=True, return_counts=True)
+        self.copies = counts[places].reshape(keys.shape)  # of each cell's label in its column
         # The lower half shows what a column holds, as it is clear of any header.
-        self._lower = np.flatnonzero(self.filled.sum(axis=1) >= min(2, self.cells.shape[1]))
-        self._lower = self._lower[len(self._lower) // 2 :]
-        self.numeric = self.number[self._lower].sum(axis=0) > self.word[self._lower].sum(axis=0)
+        lower = wide[len(wide) // 2 :]
+        words = self.word[lower].sum(axis=0)
+        repeated = (self.word & (self.copies > 1))[lower].sum(axis=0)
+        self.numeric = self.number[lower].sum(axis=0) > words
+        categorical = (words > 2) & (repeated >= _CATEGORY_SHARE * words)
+        # A phrase, such as a survey's question, also stands out above much shorter cells.
+        spans = np.array([len(str(label)) for label in self.labels])[self.cells]
+        phrase = np.array([" " in str(label) for label in self.labels])[self.cells]
+        self._unusual = self.numeric | categorical | (phrase & (spans > 2 * spans[lower].max(0)))
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -46,25 +64,7 @@ class Sample:
     def texts(self, row: int) -> list[str]:
         return [str(label) for label in self.row(row) if label != ""]
 
-    def is_remark(self, row: int) -> bool:
-        return bool(_REMARK.match(" ".join(self.texts(row))))
-
-    @cached_property
-    def copies(self) -> Any:
-        """For each cell, the number of cells in its column with the same label."""
-        keys = self.cells + len(self.labels) * np.arange(self.cells.shape[1])
-        _, places, counts = np.unique(keys, return_inverse=True, return_counts=True)
-        return counts[places].reshape(keys.shape)
-
-    def votes(self, row: int, own_copies: int = 1) -> tuple[int, int, int]:
-        """A row's cells that are words seen again, numbers among numbers, and out of place."""
-        words = self.word[self._lower].sum(axis=0)
-        repeated = (self.word & (self.copies > 1))[self._lower].sum(axis=0)
-        categorical = (words > 2) & (repeated >= _CATEGORY_SHARE * words)
+    def votes(self, row: int, own_copies: int = 1) -> Votes:
         known = self.word[row] & (self.copies[row] > own_copies)
-        strange = self.word[row] & ~known & (self.numeric | categorical)
-        return int(known.sum()), int((self.number[row] & self.numeric).sum()), int(strange.sum())
-
-    def is_unlike_data(self, row: int) -> bool:
-        known, numbers, strange = self.votes(row)
-        return strange > 2 * (known + numbers)
+        strange = self.word[row] & ~known & self._unusual[row]
+        return Votes(known.sum(), (self.number[row] & self.numeric).sum(), strange.sum())

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -60,25 +61,21 @@ def find_separator(start: str, form: str | None) -> str:
     bare = re.sub(r'"[^"]*"', "x", re.sub(r"(?<=[,;])\t+", "", start))
     lines = [line for line in bare.split("\n") if line.strip()]
     fits = {mark: _lines_that_fit(lines, mark) for mark in "\t;|," if mark in bare}
-    best = [mark for mark in fits if fits[mark] == max(fits.values())]
     if form == "tsv" or 2 * fits.get("\t", 0) > len(lines):
         return "\t"
-    # A comma between digits or before a space may be part of a cell.
-    sure_commas = re.search(r"(?<!\d),(?! )|,(?![ \d])", bare)
+    most = max(fits.values(), default=0)
+    best = [mark for mark in fits if fits[mark] == most]
+    # Spaces serve if they fit better than a mark that is rare, or a comma between digits.
     rare = not best or 2 * sum(best[0] in line for line in lines) < len(lines)
-    spaced = _lines_that_fit(lines, None)
-    if form in ("dat", "baskets"):
-        return best[0] if best else " "
-    if (not best and form != "csv") or (
-        (rare or (best == [","] and not sure_commas and ", " not in bare))
-        and spaced > max([*fits.values(), len(lines) - 1 if form == "csv" else len(lines) / 2])
-    ):
+    decimal = best == [","] and not re.search(r"\D,|,\D", bare)
+    weak = (rare or decimal) and form not in ("dat", "baskets")
+    least = len(lines) - 1 if form == "csv" else len(lines) / 2
+    if (not best and form != "csv") or (weak and _lines_that_fit(lines, None) > max(most, least)):
         return " "
-    if len(best) > 1 and fits[best[0]] and (sure_commas or best[1] != ","):
-        names = [name for name, mark in SEPARATORS.items() if mark in best]
-        raise InputError(
-            f"the cells may be separated two ways: say --separator {' or '.join(names)}"
-        )
+    # A comma between digits or before a space may be part of a cell.
+    if len(best) > 1 and most and (best[1] != "," or re.search(r"(?<!\d),(?! )|,(?![ \d])", bare)):
+        names = " or ".join(name for name, mark in SEPARATORS.items() if mark in best)
+        raise InputError(f"the cells may be separated two ways: say --separator {names}")
     return best[0] if best else ","
 
 
@@ -93,41 +90,41 @@ def find_shape(
     sample: Sample, separator: str, form: str | None, reading: Reading
 ) -> Literal["columns", "baskets", "edges"]:
     """`form` is what the file's name suggests. A Python list has no `separator`."""
-    rows = [
-        row for row in range(len(sample)) if not sample.texts(row)[0].startswith(("#", "%", "@"))
-    ]
-    cells = sample.cells[rows or slice(None)]
-    sizes = np.count_nonzero(cells, axis=1)
+    rows = [r for r in range(len(sample)) if not sample.texts(r)[0].startswith(("#", "%", "@"))]
     if form == "edges" or (reading.wanted == "graph" and _is_edge_list(sample, rows)):
         return "edges"
-    uneven = np.mean(sizes != np.median(sizes[1:] if len(sizes) > 1 else sizes))
-    even = not uneven or (len(set(sizes[1:])) == 1 and sizes[0] == sizes[1] - 1)
-    told = reading.header is not None or reading.header_rows or reading.label_column
-    if form == "dat" and not even and reading.wanted != "table":
-        return "baskets"
-    may_be_baskets = form == "dat" or separator == " " or reading.wanted == "items"
-    if reading.wanted == "table" or told or not may_be_baskets:
+    spaced = form == "dat" or separator == " "
+    if reading.wanted == "table" or not (spaced or reading.wanted == "items"):
         return "columns"
-    items = [row[:size].tolist() for row, size in zip(cells, sizes, strict=True)]
-    # A basket has no gap, and no item twice.
+    rows = rows or list(range(len(sample)))
+    items = [sample.cells[row, : sample.sizes[row]].tolist() for row in rows]
+    sizes = sample.sizes[rows[1:] or rows]
+    if form == "dat" and (np.ptp(sizes) or sizes[0] - len(items[0]) not in (0, 1) or not rows[1:]):
+        return "baskets"
+    if reading.header is not None or reading.header_rows or reading.label_column:
+        return "columns"
+    uneven = np.mean(sample.sizes[rows] != np.median(sizes))
+    # A basket has no gap, and no item twice. Items are all words, or all whole numbers.
     lists = np.mean([len(set(row) - {0}) == len(row) for row in items]) > 1 - _FEW / 2
     numbers = all_numbers([sample.labels[cell] for row in items for cell in row])
-    if form == "dat":
-        headed = sample.numeric.any() and not sample.number[rows[:1]].any()
-        return "columns" if (headed or not lists) and len(items) > 1 else "baskets"
-    whole = numbers is not None and (numbers % 1 == 0).all()
-    if separator == " " and numbers is not None and whole:
-        rising = all((np.diff(row) > 0).all() for row in np.split(numbers, sizes.cumsum()))
-        return "baskets" if rising or (uneven > _FEW and lists) or uneven > _MANY else "columns"
+    numbered = numbers is not None and not (numbers % 1).any() and numbers.max() > 1
+    if spaced and numbered and uneven > _MANY:
+        return "baskets"
+    if not lists or (sample.numeric.any() and not numbered):
+        return "columns"
+    # Programs write the numbers of a basket's items in rising order.
+    rising = numbers is not None and all(
+        (np.diff(row) > 0).all() for row in np.split(numbers, sample.sizes[rows].cumsum())
+    )
+    if form == "dat" or (spaced and numbered and (rising or uneven > _FEW)):
+        return "baskets"
     # In records a value keeps to its column; in baskets an item turns up anywhere.
     places = Counter(cell for cell, _ in {(c, p) for row in items for p, c in enumerate(row)})
     wanders = np.mean([places[cell] > 1 for row in items for cell in row]) > _FEW / 2
-    ids = numbers is not None and whole and numbers.max() > 1 and (uneven or not separator)
-    named = separator and not set(items[0]).intersection(np.ravel(cells[1:]).tolist())
-    basketlike = lists and (wanders or uneven > _MANY) and (ids or not sample.numeric.any())
-    if not basketlike or (named and uneven < _FEW):
+    named = separator and not numbered and not set(items[0]).intersection(chain(*items[1:]))
+    if not (wanders or uneven > _MANY) or (named and uneven < _FEW):
         return "columns"
-    if separator == " " and not named:
+    if spaced and not named and not numbered:
         return "baskets"
     raise InputError(
         "the rows may be baskets of items: say --format baskets if so, or else --format csv; "
@@ -137,7 +134,7 @@ def find_shape(
 
 def _is_edge_list(sample: Sample, rows: list[int]) -> bool:
     """Pairs. A weight or attributes in braces may follow, if no pair repeats as records do."""
-    sizes, pairs = sample.filled[rows].sum(axis=1), sample.cells[rows, :2]
+    sizes, pairs = sample.sizes[rows], sample.cells[rows, :2]
     if not rows or np.median(sizes) < 3:
         return bool(rows) and np.median(sizes) == 2
     weighted = sizes.max() == 3 and sample.numeric[2] and (pairs[:, 0] != pairs[:, 1]).all()
@@ -148,15 +145,13 @@ def _is_edge_list(sample: Sample, rows: list[int]) -> bool:
 def edges_have_header(pairs: list[list[Label]]) -> bool:
     """Whether the first pair names the columns or counts the edges, and so is no edge."""
     first, others = list(map(str, pairs[0])), list({str(end) for pair in pairs[1:] for end in pair})
-    numbers, below = all_numbers(first), all_numbers(others)
-    if not others or below is None:
-        unsure = bool(others) and not set(first).intersection(others)
-        if unsure and _EDGE_HEADER.fullmatch(" ".join(first)):
-            return True
-    elif numbers is None:
-        return True
-    else:
+    numbers, below = all_numbers(first), all_numbers(others) if others else None
+    if below is not None and numbers is not None:
         unsure = numbers[0] >= below.max() and numbers[-1] == len(pairs) - 1
+    else:
+        unsure = bool(others) and not set(first).intersection(others)
+        if unsure and (below is not None or _EDGE_HEADER.fullmatch(" ".join(first))):
+            return True
     if unsure:
         raise InputError(f"say --no-header if {' '.join(first)!r} is an edge, or else --header")
     return False

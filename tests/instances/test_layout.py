@@ -55,12 +55,40 @@ GROUPED = [
     ("r_freq.csv", "", "--rows region --cols mode --weight Freq", CLEAN),
     (BODY, "", "--no-header", CLEAN),
     ("bus,car,bike\n30,10,5\n25,12,0\n6,28,14\n4,22,19\n", "", "--label-column none", CLEAN),
-    ("zip,a,b,c\n71,30,10,5\n13,25,12,0\n55,6,28,14\n20,4,22,19\n", "", "--label-column 1", CLEAN),
+    (
+        "zip,a,b,c\n71,30,10,5\n13,25,12,0\n55,6,28,14\n20,4,22,19\n",
+        "",
+        "--label-column zip",
+        CLEAN,
+    ),
     (TABLE.replace(",0\n", ",\n"), "", "--blanks zero", CLEAN),
     (TABLE + "Total,99,99,99\n", "", "--totals drop", CLEAN),
     (TABLE.replace("south", "top,55,22,5\nsouth").replace("top", "Total top"), "", "", CLEAN),
     (FRAME.assign(any=FRAME.sum(axis=1)).to_csv(), "", "--totals drop", CLEAN),
     (HALVES, "", "", CLEAN),
+    (FRAME.set_axis([0, 5, 10, 50]).rename_axis("dose").to_csv(), "", "", CLEAN),
+    (FRAME.set_axis([10, 20, 50], axis=1).to_csv(), "", "", CLEAN),
+    (FRAME.set_axis(["0", "1", "2", "3+"]).rename_axis("children").to_csv(), "", "", CLEAN),
+    (FRAME.reset_index().to_csv(), "", "", CLEAN),
+    (FRAME.reset_index().set_axis([71, 13, 55, 20]).rename_axis("code").to_csv(), "", "", CLEAN),
+    ("Title,Commuters,,\nYear,2020,,\n,,,\n" + TABLE, "", "", CLEAN),
+    (",,b,,Total\n,,1,2,\na,1,5,0,5\n,2,0,7,7\nTotal,,5,7,12\n", "", "--header-rows 2", 1),
+    ("age,m,f,Both sexes\nyoung,5,0,5\nold,0,7,7\n", "", "", 1),
+    (
+        "k,,m,m,o\nd,,x,y,z\ns,r,,,\n" + BODY.replace("h,", "h,f,").replace("t,", "t,m,"),
+        "",
+        "--header-rows 3",
+        CLEAN,
+    ),
+    ("a,b,n\nu,x,10\nu,y,3\nv,x,3\nv,y,10\n", "--rows a --cols b", "--weight n", 7 / 13),
+    ("a,b,n\nu,x,10\nu,y,20\nv,x,30\nv,y,40\n", "--rows a --cols b", "--weight n", 0.089087),
+    (
+        CELLS.assign(percent=CELLS.persons / 1.75).to_csv(),
+        "--rows region --cols mode",
+        "--weight persons",
+        CLEAN,
+    ),
+    ("a,b\nHow often?,How well?\nu,x\nv,y\nw,z\n", "--rows a --cols b", "--header-rows 2", 1),
     ("c,x,x,y\nd,m,n,m\nregion,,,\n" + BODY, "", "--header-rows 3", CLEAN),
     (",,mode,,Total\n,,a,b,\nsex,f,5,0,5\n,m,0,7,7\nTotal,,5,7,12\n", "", "", 1),
     (
@@ -169,6 +197,30 @@ def test_numeric_labels_in_a_filtered_frame_are_not_counted():
     frame = FRAME.set_axis([10, 20, 30, 40]).rename_axis("age").reset_index()
     with pytest.raises(InputError, match="--label-column"):
         gapless.group(frame[frame.age > 10])
+
+
+def test_a_plain_frame_of_counts_is_read_with_a_note():
+    result = gapless.group(FRAME.to_dict("list"))
+    assert result.value == pytest.approx(CLEAN, abs=1e-5)
+    assert "'bus', is read as counts" in result.notes[0]
+
+
+def test_advice_names_the_label_column_where_its_number_names_another():
+    frame = FRAME.set_axis([1, 2, 3], axis=1).set_axis([9, 4, 7, 1]).rename_axis("age")
+    with pytest.raises(InputError, match="--label-column age"):
+        gapless.group(frame.reset_index())
+
+
+@pytest.mark.parametrize("header", [["", "bus", "car", "bike"], ["region", 2019, 2020, 2021]])
+def test_a_header_in_a_list_of_rows_is_not_counted(header):
+    rows = [header, *FRAME.reset_index().to_numpy().tolist()]
+    assert gapless.group(rows).value == pytest.approx(CLEAN, abs=1e-5)
+
+
+def test_a_dat_file_of_words_beside_numbers_holds_records(file):
+    path = file("m 31 yes\nf 45 no\nf 27 yes\n", "a.dat")
+    with pytest.raises(InputError, match="--no-header"):
+        read_line(path)
 
 
 def test_a_sparse_table_of_zeros_and_ones():
