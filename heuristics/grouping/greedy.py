@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gapless.heuristics.grouping.merging import add_losses, best_merge, lines_of, merge, totals
+from gapless.heuristics.grouping.merging import best_merge, fill_losses, lines_of, merge, totals
 from gapless.heuristics.grouping.reach import MERGE_NODES, feasible_grouping
 from gapless.heuristics.grouping.shared.objective import beats
 from gapless.heuristics.grouping.shared.posing import core_of
@@ -27,8 +27,8 @@ def greedy(problem: GroupingProblem, budget: Budget) -> Grouping | None:
         return None
     if problem.measure.ordinal:
         table.place_floating(budget)
-    elif not table.price_merges(budget):
-        return table.answer()
+    else:
+        table.fill_losses()
     while not budget.expired() and table.merge_best():
         pass
     return table.answer()
@@ -43,13 +43,10 @@ class _ShrinkingTable:
         self.sides = lines_of(core, flag), lines_of(core.transposed(), flag)
         self.goal = feasible_grouping(core) if core.constrained else None
 
-    def price_merges(self, budget: Budget) -> bool:
+    def fill_losses(self) -> None:
         for lines, other in (self.sides, self.sides[::-1]):
-            for line in range(len(other.mass) if lines.loss.size else 0):
-                if budget.expired():
-                    return False
-                add_losses(self.core.traits, lines, other, line, 1.0)
-        return True
+            if lines.loss.size:
+                fill_losses(self.core.traits, lines, other)
 
     def merge_best(self) -> bool:
         """Make the best merge or rule it out, and return whether to go on."""

@@ -42,7 +42,7 @@ class MergingSide(NamedTuple):
 
 
 def lines_of(core: Core, flag: Ints) -> MergingSide:
-    """The unmerged rows of `core`. Their losses are filled in by `add_losses`."""
+    """The unmerged rows of `core`. Their losses are filled in by `fill_losses`."""
     atoms, axis = len(core.p), core.rows
     return MergingSide(
         core.p.copy(),
@@ -83,7 +83,7 @@ def _cell_loss(
 
 
 @lean_kernel
-def add_losses(
+def _add_losses(
     traits: Traits, lines: MergingSide, other: MergingSide, line: int, sign: float
 ) -> None:
     """Add to every pair's loss what one line of the other side contributes, or take it away."""
@@ -110,6 +110,14 @@ def add_losses(
 
 
 @lean_kernel
+def fill_losses(traits: Traits, lines: MergingSide, other: MergingSide) -> None:
+    for line in range(len(other.mass)):
+        if should_stop(lines.flag):
+            return
+        _add_losses(traits, lines, other, line, 1.0)
+
+
+@lean_kernel
 def _pair_loss(
     traits: Traits, flipped: bool, p: Floats, mass: Floats, across: Floats, a: int, b: int
 ) -> tuple[float, float]:
@@ -131,14 +139,14 @@ def _pair_loss(
 def merge(traits: Traits, lines: MergingSide, other: MergingSide, a: int, b: int) -> None:
     """Merge group `b` into the earlier group `a`."""
     p, mass, loss, ordinals = lines.p, lines.mass, lines.loss, lines.ordinals
-    add_losses(traits, other, lines, a, -1.0)
-    add_losses(traits, other, lines, b, -1.0)
+    _add_losses(traits, other, lines, a, -1.0)
+    _add_losses(traits, other, lines, b, -1.0)
     for j in range(p.shape[1]):
         p[a, j] = other.p[j, a] = p[a, j] + p[b, j]
         p[b, j] = other.p[j, b] = 0.0
     mass[a] += mass[b]
     mass[b] = 0.0
-    add_losses(traits, other, lines, a, 1.0)
+    _add_losses(traits, other, lines, a, 1.0)
     if b < ordinals:
         lines.blocked[a] = lines.blocked[b]
     for atom in range(len(mass)):
