@@ -13,8 +13,8 @@ from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.heuristics.grouping.shared.shape_bounds import SLOW_SPECTRUM_CELLS, spectral_bounds
 from gapless.problems.budget import Budget
 from gapless.problems.data import Floats
-from gapless.problems.grouping.core import Grouping
 from gapless.problems.grouping.problem import GroupingProblem
+from gapless.problems.grouping.solution import Grouping
 from gapless.problems.incumbent import Incumbent
 
 # Searches look for values higher by this much, so that ties and rounding cannot hold them up.

@@ -18,8 +18,8 @@ from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.heuristics.grouping.shared.shape_bounds import allowed_shapes, spectral_bounds
 from gapless.problems.budget import Budget
 from gapless.problems.data import Floats
-from gapless.problems.grouping.core import Grouping
 from gapless.problems.grouping.problem import GroupingProblem
+from gapless.problems.grouping.solution import Grouping
 from gapless.problems.incumbent import Incumbent
 
 MOST_GRID_BLOCKS = 12_000_000

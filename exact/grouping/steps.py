@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from gapless.problems.budget import Budget
-from gapless.problems.grouping.core import Grouping
+from gapless.problems.grouping.solution import Grouping
 
 # The effort of one step: about ten milliseconds.
 QUANTUM = 10_000_000

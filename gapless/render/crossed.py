@@ -7,9 +7,9 @@ import numpy as np
 
 from gapless.problems.data import Variable
 from gapless.problems.errors import InputError, listed
-from gapless.problems.grouping.core import Grouping, merge_table
 from gapless.problems.grouping.crossed import CrossedProblem
 from gapless.problems.grouping.side import Rules
+from gapless.problems.grouping.solution import Grouping, merge_table
 from gapless.render import grouping
 from gapless.render.blocks import Block, Grid
 from gapless.render.shown import ShownResult

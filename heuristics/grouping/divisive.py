@@ -11,8 +11,8 @@ from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.heuristics.grouping.uncompiled import any_feasible
 from gapless.problems.budget import Budget
 from gapless.problems.data import Floats, Ints
-from gapless.problems.grouping.core import Grouping, merge_table
 from gapless.problems.grouping.problem import GroupingProblem
+from gapless.problems.grouping.solution import Grouping, merge_table
 
 _BATCH_CELLS = 1 << 20
 # A larger group's principal axis is approximated, as its singular values would take seconds.

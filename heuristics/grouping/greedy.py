@@ -9,8 +9,8 @@ from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.heuristics.grouping.uncompiled import greedy_by_calls
 from gapless.problems.budget import Budget
 from gapless.problems.data import Ints
-from gapless.problems.grouping.core import Grouping, merge_table
 from gapless.problems.grouping.problem import GroupingProblem
+from gapless.problems.grouping.solution import Grouping, merge_table
 
 
 def greedy(problem: GroupingProblem, budget: Budget) -> Grouping | None:

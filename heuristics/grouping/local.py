@@ -19,8 +19,8 @@ from gapless.heuristics.grouping.shared.shape_bounds import (
 from gapless.heuristics.grouping.uncompiled import local_by_calls
 from gapless.problems.budget import Budget
 from gapless.problems.data import Ints
-from gapless.problems.grouping.core import Grouping
 from gapless.problems.grouping.problem import GroupingProblem
+from gapless.problems.grouping.solution import Grouping
 from gapless.problems.problem import TOLERANCE
 
 _BATCH = 32

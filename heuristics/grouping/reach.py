@@ -8,7 +8,7 @@ import numpy as np
 from gapless.heuristics.grouping.shared.atoms import Axis, Core
 from gapless.problems.compiled import lean_kernel
 from gapless.problems.data import Floats, Ints
-from gapless.problems.grouping.core import Grouping
+from gapless.problems.grouping.solution import Grouping
 
 # A least cell count ties the two sides together, so several column partitions are tried.
 _CELLS_PER_COLUMN_TRIAL = 200

@@ -6,8 +6,8 @@ import numpy as np
 
 from gapless.problems.data import Floats
 from gapless.problems.errors import InputError, InvalidSolutionError
-from gapless.problems.grouping.core import SLACK
 from gapless.problems.grouping.measure import Measure
+from gapless.problems.grouping.solution import SLACK
 from gapless.problems.precision import check_range
 from gapless.problems.problem import Problem, Solution
 

@@ -12,11 +12,11 @@ from gapless.problems.arrays import combine, first_of_each
 from gapless.problems.data import Column, Floats, Ints, Records, Table, Variable
 from gapless.problems.errors import InputError, InvalidSolutionError, listed
 from gapless.problems.grouping.association import AssociationProblem
-from gapless.problems.grouping.core import Grouping, merge_table
 from gapless.problems.grouping.measure import Measure, proportions
 from gapless.problems.grouping.measures import find_measure
 from gapless.problems.grouping.problem import NOMINAL, GroupingProblem
 from gapless.problems.grouping.side import Rules, Side
+from gapless.problems.grouping.solution import Grouping, merge_table
 from gapless.problems.problem import Json
 
 MOST_CELLS = 20_000_000

@@ -13,9 +13,9 @@ import numpy as np
 from gapless.problems.data import MISSING, Floats, Ints, Variable
 from gapless.problems.encoding import checked_cuts, cut_text, scale_noun
 from gapless.problems.errors import InvalidSolutionError, listed
-from gapless.problems.grouping.core import Grouping
 from gapless.problems.grouping.induction_tables import Predictor
 from gapless.problems.grouping.measures import gini
+from gapless.problems.grouping.solution import Grouping
 from gapless.problems.problem import Json
 
 # The same weights, summed in another order, must give the same largest child.

@@ -146,8 +146,8 @@ class InductionProblem(Problem[Node]):
             raise InvalidSolutionError("the tree's counts or conclusions do not match the records")
         return root
 
-    def plain_bound(self) -> float:
-        return 1.0
+    def plain_bound(self) -> float | None:
+        return self.question.measure.upper_bound
 
     def _parse(self, described: Any, cases: Ints, depth_left: int) -> Node:
         if not isinstance(described, Mapping) or depth_left < 0:

@@ -11,13 +11,13 @@ import numpy as np
 from gapless.problems.data import Ints, Table, Variable
 from gapless.problems.encoding import cut_between
 from gapless.problems.errors import InvalidSolutionError
-from gapless.problems.grouping.core import Grouping
 from gapless.problems.grouping.induced_tree import Branching
 from gapless.problems.grouping.induction_charge import HOPELESS_NATS, Trial, contenders
 from gapless.problems.grouping.induction_tables import Predictor, Tally
 from gapless.problems.grouping.measure import Measure
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.side import Rules
+from gapless.problems.grouping.solution import Grouping
 from gapless.problems.problem import Json, Problem
 
 
@@ -155,8 +155,8 @@ class SplitProblem(Problem[Split]):
                 return solution
         raise InvalidSolutionError(f"{described.get('predictor')!r} cannot split this node")
 
-    def plain_bound(self) -> float:
-        return 1.0
+    def plain_bound(self) -> float | None:
+        return self.measure.upper_bound
 
     def branching(self, solution: Split, described: Json | None = None) -> Branching:
         """A split as trees hold it. One that was parsed keeps the cuts that it came with."""

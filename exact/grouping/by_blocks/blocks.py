@@ -23,9 +23,9 @@ from gapless.heuristics.grouping.shared.objective import block_gain, group_sprea
 from gapless.heuristics.grouping.shared.shape_bounds import shape_divisors
 from gapless.problems.compiled import kernel
 from gapless.problems.data import Bools, Floats
-from gapless.problems.grouping.core import Grouping
 from gapless.problems.grouping.measure import Traits, proportions
 from gapless.problems.grouping.measures import gini
+from gapless.problems.grouping.solution import Grouping
 
 
 class Form(NamedTuple):

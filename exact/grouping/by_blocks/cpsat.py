@@ -26,8 +26,8 @@ from gapless.heuristics.grouping.shared.shape_bounds import allowed_shapes, shap
 from gapless.problems.budget import Budget
 from gapless.problems.data import Bools, Floats, Ints
 from gapless.problems.errors import InputError, SolverError
-from gapless.problems.grouping.core import Grouping
 from gapless.problems.grouping.problem import GroupingProblem
+from gapless.problems.grouping.solution import Grouping
 from gapless.problems.incumbent import Incumbent
 
 MOST_BLOCKS = 300_000

@@ -30,8 +30,8 @@ from gapless.heuristics.grouping.shared.shape_bounds import allowed_shapes
 from gapless.problems.budget import Budget
 from gapless.problems.compiled import lean_kernel
 from gapless.problems.data import Floats
-from gapless.problems.grouping.core import Grouping, merge_table
 from gapless.problems.grouping.problem import GroupingProblem
+from gapless.problems.grouping.solution import Grouping, merge_table
 from gapless.problems.incumbent import Incumbent
 
 # Each block is a call into Python, of about a microsecond.

@@ -17,12 +17,12 @@ from gapless.heuristics.grouping.shared.posing import axes_of, is_contradictory
 from gapless.heuristics.grouping.shared.shape_bounds import most_phi2
 from gapless.problems.budget import Budget
 from gapless.problems.data import Floats, Ints, Variable
-from gapless.problems.grouping.core import Grouping
 from gapless.problems.grouping.crossed import CrossedGrouping, CrossedProblem
 from gapless.problems.grouping.measure import Traits
 from gapless.problems.grouping.measures import standardized_residuals
 from gapless.problems.grouping.problem import MOST_CELLS, GroupingProblem
 from gapless.problems.grouping.side import MOST_NOMINAL, Rules
+from gapless.problems.grouping.solution import Grouping
 from gapless.problems.incumbent import Incumbent
 
 Best = Incumbent[CrossedGrouping]

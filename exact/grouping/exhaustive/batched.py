@@ -14,9 +14,9 @@ from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.heuristics.grouping.shared.shape_bounds import shape_divisors
 from gapless.problems.budget import Budget
 from gapless.problems.data import Floats, Ints
-from gapless.problems.grouping.core import Grouping
 from gapless.problems.grouping.measure import Measure
 from gapless.problems.grouping.problem import GroupingProblem
+from gapless.problems.grouping.solution import Grouping
 from gapless.problems.incumbent import Incumbent
 
 # Numbers in one batch's arrays. More would fall out of the cache.

@@ -4,7 +4,7 @@ import numpy as np
 
 from gapless.heuristics.grouping.shared.atoms import Axis, Core
 from gapless.problems.data import Floats
-from gapless.problems.grouping.core import SLACK
+from gapless.problems.grouping.solution import SLACK
 
 
 def lacks_cases(core: Core) -> bool:

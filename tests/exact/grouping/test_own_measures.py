@@ -5,21 +5,24 @@ import functools
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from brute_force import crossed
 from brute_force.grouping import groupings, random_problem, table_of
 
 from gapless.commands.group_frontier import solve_shapes
 from gapless.commands.group_permutations import permutation_test
+from gapless.commands.induce import Induce
 from gapless.exact.grouping.by_blocks import own_measure
 from gapless.exact.grouping.search import exceeds
 from gapless.instances.generators.grouping import noise
 from gapless.problems.budget import Budget
 from gapless.problems.errors import InputError
-from gapless.problems.grouping.core import Grouping
+from gapless.problems.grouping.induction import InductionProblem
 from gapless.problems.grouping.measure import Measure
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.side import Rules
+from gapless.problems.grouping.solution import Grouping
 from gapless.problems.incumbent import Incumbent
 from gapless.solving.solve import solve
 
@@ -214,3 +217,14 @@ def test_a_cutoff_is_no_solution():
     assert not best.offer(Grouping(np.array([0, 0, 1]), np.arange(2)))
     best.prove_exhausted("a search")
     assert (best.value, best.bound, best.closed, best.infeasible) == (None, 0.99, True, False)
+
+
+@each_measure
+def test_a_tree_takes_the_best_split_of_any_predictor(measure):
+    frame = pd.DataFrame(np.random.default_rng(0).choice([*"pqr"], (60, 3)), columns=[*"aby"])
+    command = Induce.from_options({"target": "y", "max_depth": 1})
+    problem = InductionProblem(command.read(frame), measure, charge=False)
+    tables = (table_of(pd.crosstab(frame[name], frame.y)) for name in "ab")
+    optimum = max(run(GroupingProblem(each, measure), exact="exhaustive").value for each in tables)
+    with Budget(workers=1) as budget:
+        assert_proves(command.solve(problem, budget), optimum)

@@ -14,8 +14,8 @@ from gapless.heuristics.grouping.shared.margins import largest_shape
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.instances.generators.grouping import noise
 from gapless.problems.budget import Budget
-from gapless.problems.grouping.core import Grouping
 from gapless.problems.grouping.problem import GroupingProblem
+from gapless.problems.grouping.solution import Grouping
 from gapless.problems.incumbent import Incumbent
 from gapless.solving.solve import solve
 
