@@ -8,6 +8,7 @@ import numpy as np
 
 from gapless.heuristics.grouping.shared.atoms import Axis, Core
 from gapless.problems.data import Bools, Floats, Ints
+from gapless.problems.grouping.traits import ORDINAL
 
 
 class Choices(NamedTuple):
@@ -139,7 +140,9 @@ def with_columns_pinned(core: Core) -> Iterator[Core]:
     if axis.ordinals in (0, len(axis.mass)):
         yield core
         return
-    for hosts in _hosts(list(range(axis.ordinals)), axis, may_stand_alone=not core.traits.ordinal):
+    for hosts in _hosts(
+        list(range(axis.ordinals)), axis, may_stand_alone=not core.traits & ORDINAL
+    ):
         pinned = core.merged(np.arange(len(core.p)), hosts)
         atoms = pinned.p.shape[1]
         alone = np.arange(axis.ordinals, atoms)[:, None] - [1, 0]

@@ -20,6 +20,7 @@ from gapless.problems.budget import Budget
 from gapless.problems.data import Floats
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.solution import Grouping
+from gapless.problems.grouping.traits import PHI2
 from gapless.problems.incumbent import Incumbent
 
 MOST_GRID_BLOCKS = 12_000_000
@@ -92,7 +93,7 @@ def _dinkelbach_test(upper_bounds: Floats, cutoff: Cutoff, budget: Budget) -> St
     if ordinal_measure and not fits:
         yield from forever()
     elif ordinal_measure or (fits and core.rows.ordinals == rows and core.cols.ordinals == cols):
-        shapes = upper_bounds > cutoff.objective if core.traits.phi2 else allowed_shapes(core)
+        shapes = upper_bounds > cutoff.objective if core.traits & PHI2 else allowed_shapes(core)
         if cols > rows:
             core, shapes = core.transposed(), shapes.T
         yield from search_by_blocks(core, shapes, cutoff, partial(decide_grid, budget))

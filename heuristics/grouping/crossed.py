@@ -21,8 +21,8 @@ from gapless.problems.budget import Budget
 from gapless.problems.compiled import kernel, should_stop
 from gapless.problems.data import Bools, Floats, Ints
 from gapless.problems.grouping.crossed import CrossedGrouping, CrossedProblem, combinations
-from gapless.problems.grouping.measure import Traits
 from gapless.problems.grouping.solution import merge_table
+from gapless.problems.grouping.traits import Traits
 
 # Keys only find the rows that a merge would join, so a collision could not falsify a result.
 _KEY_SEED = 0

@@ -12,9 +12,15 @@ from gapless.heuristics.grouping.shared.objective import (
     objective,
     side_spread,
 )
-from gapless.problems.compiled import inlined, lean_kernel
+from gapless.problems.compiled import kernel, lean_kernel
 from gapless.problems.data import Floats, Ints
-from gapless.problems.grouping.measure import Traits
+from gapless.problems.grouping.traits import (
+    INFORMATION,
+    ORDINAL,
+    OVER_COL_SPREAD,
+    OVER_LEAST_FREEDOM,
+    Traits,
+)
 
 # A line holds its mass, its number of atoms, how many of those are ordinal, and its cells.
 _MASS, _ATOMS, _ORDINALS, _CELLS = range(4)
@@ -77,15 +83,18 @@ def climb(
 ) -> tuple[float, float, int]:
     """Improve the groups in place. Returns their violation, their objective and the effort."""
     board.sizes[_EFFORT] = flipped_board.sizes[_EFFORT] = 0
-    moved = True
-    while moved and board.sizes[_EFFORT] + flipped_board.sizes[_EFFORT] < limit:
-        row_violation, _, _ = _sweep(core, board, rows, cols, limit)
-        col_violation, reached, moved = _sweep(flipped, flipped_board, cols, rows, limit)
-    return (
-        row_violation + col_violation,
-        reached,
-        board.sizes[_EFFORT] + flipped_board.sizes[_EFFORT],
-    )
+    effort, moved = 0, True
+    while moved and effort < limit:
+        violation = 0.0
+        # The rows, then the columns. As a loop, the sweep is compiled in only once.
+        for _ in range(2):
+            side_violation, reached, moved = _sweep(core, board, rows, cols, limit)
+            violation += side_violation
+            core, flipped = flipped, core
+            board, flipped_board = flipped_board, board
+            rows, cols = cols, rows
+        effort = board.sizes[_EFFORT] + flipped_board.sizes[_EFFORT]
+    return violation, reached, effort
 
 
 @lean_kernel
@@ -131,19 +140,24 @@ def _lay_out(core: Core, board: Board, rows: Ints, cols: Ints) -> int:
     return height
 
 
-@lean_kernel
-def _resum_cancelled(board: Board, rows: Ints, gone: int, slot: int) -> None:
-    """Add up anew those sums of a slot that came mostly from the atom that has gone."""
-    for at in range(_CELLS + board.sizes[_WIDTH]):
-        if board.slots[slot, at] < _CANCELLED * board.atoms[gone, at]:
-            board.slots[slot, at] = 0.0
+@kernel
+def _resum_cancelled(sums: Floats, atoms: Floats, rows: Ints, gone: int, slot: int) -> int:
+    """Add up anew those sums of a slot that came mostly from the atom that has gone.
+
+    Returns the effort.
+    """
+    effort = 0
+    for at in range(len(sums)):
+        if sums[at] < _CANCELLED * atoms[gone, at]:
+            sums[at] = 0.0
             for atom in range(len(rows)):
                 if rows[atom] == slot:
-                    board.slots[slot, at] += board.atoms[atom, at]
-            board.sizes[_EFFORT] += len(rows)
+                    sums[at] += atoms[atom, at]
+            effort += len(rows)
+    return effort
 
 
-@inlined
+@lean_kernel
 def _move(board: Board, rows: Ints, atom: int, slot: int) -> None:
     source = rows[atom]
     for at in range(_CELLS + board.sizes[_WIDTH]):
@@ -151,7 +165,8 @@ def _move(board: Board, rows: Ints, atom: int, slot: int) -> None:
         board.slots[slot, at] += board.atoms[atom, at]
     rows[atom] = slot
     if board.has_tiny_atom:
-        _resum_cancelled(board, rows, atom, source)
+        sums = board.slots[source, : _CELLS + board.sizes[_WIDTH]]
+        board.sizes[_EFFORT] += _resum_cancelled(sums, board.atoms, rows, atom, source)
 
 
 @lean_kernel
@@ -170,11 +185,12 @@ def _assess(board: Board, rows: Ints) -> tuple[float, float]:
         row_spread += 2 * mass * mass_above
         mass_above += mass
         violation += max(board.min_share - mass, 0.0)
-        violation += traits.ordinal and slots[slot, _ORDINALS] == 0
+        if traits & ORDINAL and slots[slot, _ORDINALS] == 0:
+            violation += 1
         for col in range(width):
             cell = max(slots[slot, _CELLS + col], 0.0)
             violation += max(board.min_cell - cell, 0.0)
-            if not traits.ordinal:
+            if not traits & ORDINAL:
                 gain += block_gain(traits, board.flipped, cell, mass, board.col_mass[col])
             else:
                 concordant, discordant = 2 * left_above * cell, 2 * left_here * above[col]
@@ -189,7 +205,7 @@ def _assess(board: Board, rows: Ints) -> tuple[float, float]:
     board.sizes[_EFFORT] += 3 * height * width + len(board.cannot_link) + 30
     col_spread = board.col_spread[0]
     # The loop has summed the rows' Gini index, and only this case wants their entropy.
-    if traits.information and board.flipped:
+    if traits & INFORMATION and board.flipped:
         row_spread = side_spread(traits, slots[:, _MASS], board.sizes[_SLOTS])
     reached = objective(traits, board.flipped, gain, untied, height, width, row_spread, col_spread)
     return violation, reached
@@ -209,10 +225,8 @@ def _sweep(
     best = first = _assess(board, rows)
     atoms, ordinals = len(rows), core.rows.ordinals
     # Only Tschuprow's t and ordinal measures gain by merging the predicting side.
-    settled = (
-        (core.traits.over_least_freedom or core.traits.over_col_spread)
-        and not core.flipped
-        and not best[0]
+    settled = bool(
+        (core.traits & (OVER_LEAST_FREEDOM | OVER_COL_SPREAD)) and not core.flipped and not best[0]
     )
     if height == atoms and (core.rows.fewest == atoms or (settled and atoms > len(cols))):
         return best[0], best[1], False
@@ -225,7 +239,7 @@ def _sweep(
                 if _is_better(trial, best):
                     best, home = trial, slot
         _move(board, rows, atom, home)
-    start = 0
+    start = int(np.int64(0))  # A literal would have numba compile the callees twice.
     while start < ordinals and board.sizes[_EFFORT] < limit:
         middle = _run_end(rows, start, ordinals)
         if middle < ordinals:

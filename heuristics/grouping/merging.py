@@ -14,9 +14,16 @@ from gapless.heuristics.grouping.shared.objective import (
     side_spread,
     spread_of,
 )
-from gapless.problems.compiled import lean_kernel, should_stop
+from gapless.problems.compiled import kernel, lean_kernel, should_stop
 from gapless.problems.data import Bools, Floats, Ints
-from gapless.problems.grouping.measure import Traits
+from gapless.problems.grouping.traits import (
+    GINI,
+    ORDINAL,
+    OVER_COL_SPREAD,
+    OVER_MEAN_SPREAD,
+    PHI2,
+    Traits,
+)
 
 
 class MergingSide(NamedTuple):
@@ -69,11 +76,11 @@ def _cell_loss(
     traits: Traits, flipped: bool, p: float, q: float, p_mass: float, q_mass: float, across: float
 ) -> float:
     """The gain lost by merging two cells of a line of the other side, whose mass is `across`."""
-    if traits.phi2:
+    if traits & PHI2:
         return _phi2_loss(p, q, p_mass, q_mass, across)
-    if traits.gini and flipped:
+    if traits & GINI and flipped:
         return -2 * (p - p_mass * across) * (q - q_mass * across) / across
-    if traits.gini:
+    if traits & GINI:
         return _phi2_loss(p, q, p_mass, q_mass, 1.0)
     return (
         block_gain(traits, flipped, p, p_mass, across)
@@ -97,7 +104,7 @@ def _add_losses(
             continue
         first, cell, share = max(a + 1, ordinals), cells[a], mass[a]
         losses, later, masses = loss[a, first - ordinals :], cells[first:], mass[first:]
-        if traits.phi2:
+        if traits & PHI2:
             # Without a branch this loop runs on vectors. Nothing reads the loss of a gone group.
             for b in range(len(losses)):
                 losses[b] += sign * _phi2_loss(cell, later[b], share, masses[b], across)
@@ -124,7 +131,7 @@ def _pair_loss(
     """The gain and the untied pairs that are lost by merging two lines."""
     gain = untied = left_a = left_b = 0.0
     for j in range(len(across)):
-        if traits.ordinal:
+        if traits & ORDINAL:
             concordant, discordant = 2 * left_a * p[b, j], 2 * left_b * p[a, j]
             gain += concordant - discordant
             untied += concordant + discordant
@@ -184,7 +191,7 @@ def totals(traits: Traits, rows: MergingSide, cols: MergingSide) -> tuple[float,
         left_above = left_here = 0.0
         for j in range(len(above) if rows.mass[i] > 0 else 0):
             cell = rows.p[i, j]
-            if traits.ordinal:
+            if traits & ORDINAL:
                 concordant, discordant = 2 * left_above * cell, 2 * left_here * above[j]
                 gain += concordant - discordant
                 untied += concordant + discordant
@@ -199,7 +206,7 @@ def totals(traits: Traits, rows: MergingSide, cols: MergingSide) -> tuple[float,
     return now, gain, untied
 
 
-@lean_kernel
+@kernel
 def _objective_if_merged(
     traits: Traits, lines: MergingSide, other: MergingSide, a: int, b: int
 ) -> float:
@@ -236,7 +243,7 @@ def best_merge(
     groups, spread = _margin(traits, mass)
     across, other_spread = _margin(traits, other.mass)
     # Where no merge changes the divisor more than another, the least loss decides.
-    by_loss = traits.phi2 or (traits.over_col_spread and not flipped)
+    by_loss = bool(traits & PHI2 or (traits & OVER_COL_SPREAD and not flipped))
     common = divisor(traits, flipped, groups - 1, across, spread, other_spread, untied)
     best, best_a, best_b = -1.0, 0, 0
     for a in range(len(mass) if groups > lines.fewest else 0):
@@ -275,7 +282,7 @@ def best_merge(
                     )
                     # The root in tau-b's divisor hides how small a spread is.
                     imprecise = below < TINY_DIVISOR or (
-                        traits.over_mean_spread and after < TINY_DIVISOR
+                        traits & OVER_MEAN_SPREAD != 0 and after < TINY_DIVISOR
                     )
                 reached = abs(gain - lost) / below if below > 0 else 0.0
                 if imprecise and not should_stop(lines.flag):

@@ -9,6 +9,7 @@ from gapless.heuristics.grouping.shared.atoms import Axis, Core
 from gapless.problems.compiled import lean_kernel
 from gapless.problems.data import Floats, Ints
 from gapless.problems.grouping.solution import Grouping
+from gapless.problems.grouping.traits import ORDINAL
 
 # A least cell count ties the two sides together, so several column partitions are tried.
 _CELLS_PER_COLUMN_TRIAL = 200
@@ -22,7 +23,7 @@ def feasible_grouping(core: Core, nodes: int = 400_000) -> Grouping | None:
         return None
     if len(core.p) < core.p.shape[1]:
         core = core.transposed()
-    ordinal_measure = core.traits.ordinal
+    ordinal_measure = bool(core.traits & ORDINAL)
     least_col = np.array([max(core.min_col_share, core.rows.fewest * core.min_cell)])
     trials = nodes // _CELLS_PER_COLUMN_TRIAL if core.min_cell else 1
     partitions = _partitions(core.cols, core.cols.mass[:, None], least_col, ordinal_measure, nodes)

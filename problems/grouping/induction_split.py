@@ -18,6 +18,7 @@ from gapless.problems.grouping.measure import Measure
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.side import Rules
 from gapless.problems.grouping.solution import Grouping
+from gapless.problems.grouping.traits import GINI, PHI2
 from gapless.problems.problem import Json, Problem
 
 
@@ -107,8 +108,8 @@ class SplitProblem(Problem[Split]):
         phi2 = np.add.reduceat(((shares - expected) ** 2 / expected).sum(1), starts)
         traits, most = self.measure.traits, self.measure.upper_bound
         bounds = np.full(len(phi2), math.inf if most is None else most)
-        if traits.phi2 or traits.gini:
-            bounds = np.minimum(bounds, phi2**0.5 if traits.phi2 else phi2)
+        if traits & (PHI2 | GINI):
+            bounds = np.minimum(bounds, phi2**0.5 if traits & PHI2 else phi2)
         # Rounding keeps the order of tied predictors from depending on that of the records.
         order = np.argsort(-phi2.round(10), kind="stable")
         return dict(zip(np.array(self.contenders)[order].tolist(), bounds[order], strict=True))

@@ -3,32 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from gapless.problems.data import Floats
 from gapless.problems.errors import InputError
-
-
-class Traits(NamedTuple):
-    """A built-in measure as the kernels know it: one of the gains, over one of the divisors.
-
-    A side's spread is its entropy if the gain is information, and otherwise its Gini index.
-    """
-
-    phi2: bool = False  # it is symmetric, and the measure is the root of the quotient
-    gini: bool = False  # the columns' Gini index that the rows explain
-    information: bool = False  # mutual information
-    ordinal: bool = False  # concordant less discordant pairs; it needs two ordinal sides
-
-    over_mean_freedom: bool = False  # sqrt((k - 1) (l - 1)), for k rows and l columns
-    over_least_freedom: bool = False  # min(k, l) - 1
-    over_most_pairs: bool = False  # 1 - 1 / min(k, l)
-    over_col_spread: bool = False
-    over_row_spread: bool = False
-    over_mean_spread: bool = False  # the geometric mean of the two
-    over_untied_pairs: bool = False  # concordant plus discordant
+from gapless.problems.grouping.traits import ORDINAL, Traits
 
 
 @dataclass(frozen=True)
@@ -56,7 +37,7 @@ class Measure:
     upper_bound: float | None = None
     monotone: bool = False
     # With traits, `function` takes the proportions of a batch of tables, and its sign is dropped.
-    traits: Traits = Traits()  # noqa: RUF009
+    traits: Traits = 0
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or callable(self.function) == callable(self.block):
@@ -71,11 +52,11 @@ class Measure:
     @property
     def compiled(self) -> bool:
         """Whether the kernels know it. Any other measure is called from Python."""
-        return any(self.traits)
+        return bool(self.traits)
 
     @property
     def ordinal(self) -> bool:
-        return self.traits.ordinal
+        return bool(self.traits & ORDINAL)
 
     def of(self, counts: Floats) -> float:
         """The value of a table, or minus infinity if it is infeasible."""

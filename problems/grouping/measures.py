@@ -10,7 +10,21 @@ import numpy as np
 
 from gapless.problems.data import Floats
 from gapless.problems.errors import InputError, listed
-from gapless.problems.grouping.measure import Measure, Traits
+from gapless.problems.grouping.measure import Measure
+from gapless.problems.grouping.traits import (
+    GINI,
+    INFORMATION,
+    ORDINAL,
+    OVER_COL_SPREAD,
+    OVER_LEAST_FREEDOM,
+    OVER_MEAN_FREEDOM,
+    OVER_MEAN_SPREAD,
+    OVER_MOST_PAIRS,
+    OVER_ROW_SPREAD,
+    OVER_UNTIED_PAIRS,
+    PHI2,
+    Traits,
+)
 
 
 def standardized_residuals(p: Floats) -> Floats:
@@ -110,22 +124,22 @@ def _theil_u(p: Floats) -> Floats:
 
 
 def _built_in(
-    name: str, title: str, formula: Callable[[Floats], Floats], **traits: bool
+    name: str, title: str, formula: Callable[[Floats], Floats], traits: Traits
 ) -> Measure:
-    return Measure(name, formula, title=title, upper_bound=1.0, traits=Traits(**traits))
+    return Measure(name, formula, title=title, upper_bound=1.0, traits=traits)
 
 
 MEASURES = {
     measure.name: measure
     for measure in (
-        _built_in("tschuprow", "Tschuprow's t", _tschuprow, phi2=True, over_mean_freedom=True),
-        _built_in("cramer", "Cramer's v", _cramer, phi2=True, over_least_freedom=True),
-        _built_in("gk-tau", "Goodman-Kruskal tau", _gk_tau, gini=True, over_col_spread=True),
-        _built_in("theil-u", "Theil's u", _theil_u, information=True, over_col_spread=True),
-        _built_in("gamma", "|gamma|", _gamma, ordinal=True, over_untied_pairs=True),
-        _built_in("tau-b", "|tau-b|", _tau_b, ordinal=True, over_mean_spread=True),
-        _built_in("tau-c", "|tau-c|", _tau_c, ordinal=True, over_most_pairs=True),
-        _built_in("somers-d", "|Somers' d|", _somers_d, ordinal=True, over_row_spread=True),
+        _built_in("tschuprow", "Tschuprow's t", _tschuprow, PHI2 | OVER_MEAN_FREEDOM),
+        _built_in("cramer", "Cramer's v", _cramer, PHI2 | OVER_LEAST_FREEDOM),
+        _built_in("gk-tau", "Goodman-Kruskal tau", _gk_tau, GINI | OVER_COL_SPREAD),
+        _built_in("theil-u", "Theil's u", _theil_u, INFORMATION | OVER_COL_SPREAD),
+        _built_in("gamma", "|gamma|", _gamma, ORDINAL | OVER_UNTIED_PAIRS),
+        _built_in("tau-b", "|tau-b|", _tau_b, ORDINAL | OVER_MEAN_SPREAD),
+        _built_in("tau-c", "|tau-c|", _tau_c, ORDINAL | OVER_MOST_PAIRS),
+        _built_in("somers-d", "|Somers' d|", _somers_d, ORDINAL | OVER_ROW_SPREAD),
     )
 }
 

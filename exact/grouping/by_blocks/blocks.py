@@ -23,9 +23,17 @@ from gapless.heuristics.grouping.shared.objective import block_gain, group_sprea
 from gapless.heuristics.grouping.shared.shape_bounds import shape_divisors
 from gapless.problems.compiled import kernel
 from gapless.problems.data import Bools, Floats
-from gapless.problems.grouping.measure import Traits, proportions
+from gapless.problems.grouping.measure import proportions
 from gapless.problems.grouping.measures import gini
 from gapless.problems.grouping.solution import Grouping
+from gapless.problems.grouping.traits import (
+    ORDINAL,
+    OVER_COL_SPREAD,
+    OVER_MEAN_SPREAD,
+    OVER_ROW_SPREAD,
+    OVER_UNTIED_PAIRS,
+    Traits,
+)
 
 
 class Form(NamedTuple):
@@ -47,9 +55,9 @@ class Blocks:
             core.min_row_share
         )
         self.allowed &= cells >= core.min_cell
-        if not any(core.traits):
+        if not core.traits:
             return  # `BlockSum` calls the measure.
-        if not core.traits.ordinal:
+        if not core.traits & ORDINAL:
             self.gain = _gains(core.traits, core.flipped, cells, rows.mass, cols.mass)
             return
         assert isinstance(rows, Intervals)
@@ -62,7 +70,7 @@ class Blocks:
         """Each block's gain less the cutoff times its part of the divisor."""
         traits, rows, cols = self.core.traits, self.rows, self.cols
         excess: Floats = form.sign * self.gain
-        if traits.over_untied_pairs:
+        if traits & OVER_UNTIED_PAIRS:
             excess -= objective * self.untied
         row_weight, col_weight = self._spread_weights(form)
         # A group's spread is shared among its blocks in proportion to the other side's masses.
@@ -76,10 +84,10 @@ class Blocks:
 
     def _spread_weights(self, form: Form) -> tuple[float, float]:
         traits = self.core.traits
-        if traits.over_mean_spread:
+        if traits & OVER_MEAN_SPREAD:
             # This chord lies below the root of the spreads' product within the form's range.
             return form.low * form.high / (form.low + form.high), 1 / (form.low + form.high)
-        weights = traits.over_row_spread, traits.over_col_spread
+        weights = bool(traits & OVER_ROW_SPREAD), bool(traits & OVER_COL_SPREAD)
         return weights[::-1] if self.core.flipped else weights
 
 
@@ -119,7 +127,7 @@ def search_by_blocks(core: Core, shapes: Bools, cutoff: Cutoff, decide: Decide) 
 
 def forms_of(blocks: Blocks) -> list[Form]:
     core = blocks.core
-    if not core.traits.ordinal:
+    if not core.traits & ORDINAL:
         return [Form()]
     # A side's spread is below 1, and at least that of its smallest atom against the rest.
     low, high = math.sqrt(core.cols.mass.min()), 1 / math.sqrt(core.rows.mass.min())
@@ -142,7 +150,7 @@ def _pursue(
         return
     if cutoff.value > before:
         return
-    ratio = _spread_ratio(blocks, step.found, cutoff) if core.traits.over_mean_spread else 0.0
+    ratio = _spread_ratio(blocks, step.found, cutoff) if core.traits & OVER_MEAN_SPREAD else 0.0
     if form.low * (1 + 1e-12) < ratio < form.high * (1 - 1e-12):
         # The chord let a solution through. On the ends of its range it is exact.
         forms[-1:] = (form._replace(high=ratio), shapes), (form._replace(low=ratio), shapes.copy())

@@ -21,7 +21,7 @@ from gapless.heuristics.grouping.shared.objective import block_gain, divisor, si
 from gapless.heuristics.grouping.shared.shape_bounds import most_phi2
 from gapless.problems.compiled import lean_kernel
 from gapless.problems.data import Floats, Ints
-from gapless.problems.grouping.measure import Traits
+from gapless.problems.grouping.traits import PHI2, Traits
 
 # With fewer rows, clustering them takes less time than the bounds of `may_exceed`.
 TALL = 60
@@ -78,7 +78,7 @@ def _by_clustering(core: Core, shapes: Shapes, batch: Ints, cutoff: Cutoff, line
 def _by_bounding(core: Core, shapes: Shapes, batch: Ints, cutoff: Cutoff, line: Line) -> Steps:
     """Cluster the rows only for the partitions that bounds on phi2 leave open."""
     tall = len(core.p) >= TALL and shapes.width > 2 and shapes.most <= _MOST_BOUNDED_GROUPS
-    if not core.traits.phi2 or not (tall or shapes.most < shapes.width):
+    if not core.traits & PHI2 or not (tall or shapes.most < shapes.width):
         yield from _by_clustering(core, shapes, batch, cutoff, line)
         return
     size = max(1, 20 * steps.QUANTUM // (shapes.width * core.p.size))

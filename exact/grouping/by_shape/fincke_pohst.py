@@ -80,8 +80,14 @@ def _gradient(form: Floats, vectors: Floats, i: int, end: int) -> float:
 
 
 @lean_kernel
-def _solve_relaxation(form: Floats, vectors: Floats, size: int, sweeps: int) -> None:
-    """Maximize the form over unit vectors in place of signs, by turning one vector at a time."""
+def factorize(search: Enumeration, level: int, size: int, constant: float) -> int:
+    """Start on constant + s' Q s, where the level's `factor` is Q, of zero diagonal.
+
+    Returns the effort.
+    """
+    form, pivot, vectors = search.factor[level], search.pivot[level], search.vectors
+    sweeps = min(size * size // _ENTRIES_PER_SWEEP, _MOST_SWEEPS)
+    # The relaxation has unit vectors in place of signs. Turn one at a time to raise the form.
     for i in range(size + 1):
         for axis in range(_RANK):
             vectors[i, axis] = axis == i % _RANK
@@ -92,16 +98,6 @@ def _solve_relaxation(form: Floats, vectors: Floats, size: int, sweeps: int) -> 
                 for axis in range(_RANK):
                     vectors[i, axis] = vectors[-1, axis] / length
 
-
-@lean_kernel
-def factorize(search: Enumeration, level: int, size: int, constant: float) -> int:
-    """Start on constant + s' Q s, where the level's `factor` is Q, of zero diagonal.
-
-    Returns the effort.
-    """
-    form, pivot = search.factor[level], search.pivot[level]
-    sweeps = min(size * size // _ENTRIES_PER_SWEEP, _MOST_SWEEPS)
-    _solve_relaxation(form, search.vectors, size, sweeps)
     radius, magnitude = constant, abs(constant)
     # Take the signs out from the last. With a = form[i, :i] and any pivot d > 0, as s[i]^2 = 1,
     #     2 s[i] (a @ s) = d + (a @ s)^2 / d - d (s[i] - a @ s / d)^2.
@@ -111,7 +107,7 @@ def factorize(search: Enumeration, level: int, size: int, constant: float) -> in
         for j in range(i):
             squares += form[i, j] ** 2
         # The radius is least if the pivot is about |a @ s| at the maximum.
-        pivot[i] = max(_gradient(form, search.vectors, i, i), math.sqrt(squares), _LEAST_PIVOT)
+        pivot[i] = max(_gradient(form, vectors, i, i), math.sqrt(squares), _LEAST_PIVOT)
         radius += pivot[i] + squares / pivot[i]
         magnitude += pivot[i] + squares / pivot[i]
         for j in range(i - 1, -1, -1):

@@ -15,7 +15,7 @@ from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.objective import block_gain, group_spread
 from gapless.problems.compiled import lean_kernel
 from gapless.problems.data import Floats, Ints
-from gapless.problems.grouping.measure import Traits
+from gapless.problems.grouping.traits import OVER_MEAN_FREEDOM, PHI2, Traits
 
 # With so few rows, completing a partition costs less than a sharper score.
 _FEW_ROWS = 9
@@ -43,10 +43,10 @@ class Scorer(NamedTuple):
 
 def scorer_for(core: Core, shapes: Shapes, objective: float, flag: Ints) -> Scorer:
     rate = objective
-    if core.traits.phi2:
+    if core.traits & PHI2:
         # The shares outside l groups add up to l - 1.
         ratio = (shapes.fewest - 1) / (shapes.width - 1)
-        rate *= math.sqrt(ratio) if core.traits.over_mean_freedom else min(ratio, 1)
+        rate *= math.sqrt(ratio) if core.traits & OVER_MEAN_FREEDOM else min(ratio, 1)
     cuts_rows = len(core.p) > _FEW_ROWS and shapes.most <= min(len(core.p) // 2, 32)
     most = shapes.most if cuts_rows else 0
     effort = cut_effort(core, 1, most) if cuts_rows else 10 * len(core.p)
@@ -55,7 +55,7 @@ def scorer_for(core: Core, shapes: Shapes, objective: float, flag: Ints) -> Scor
 
 @lean_kernel
 def charge(traits: Traits, rate: float, mass: float, others: float) -> float:
-    return rate * (others if traits.phi2 else group_spread(traits, mass, others))
+    return rate * (others if traits & PHI2 else group_spread(traits, mass, others))
 
 
 @lean_kernel

@@ -87,9 +87,10 @@ def cut_line(core: Core, line: Line) -> None:
     """Fill `line.best`. For a nominal side under constraints it is a bound on up to k groups."""
     best, order, sums = line.best, line.order, line.sums
     length, sets, most = best.shape[0] - 1, best.shape[1], best.shape[2] - 1
+    cells, row_mass, cannot_link = line.cells, core.rows.mass, core.rows.cannot_link
     ordinal = core.rows.ordinals > 0
     if not ordinal:
-        _sort_by_rate(line, core.rows.mass)
+        _sort_by_rate(line, row_mass)
     for end in range(length + 1):
         for held in range(sets):
             for k in range(most + 1):
@@ -106,23 +107,32 @@ def cut_line(core: Core, line: Line) -> None:
                 sums[col] = 0.0
             for atom in range(length, len(order)):
                 if joining >> (atom - length) & 1:
-                    mass += _add_row(core, line, atom)
+                    mass += row_mass[atom]
+                    _add(sums, cells, atom)
             # Groups of floating rows alone come after the line's end.
             may_be_empty = start == length and joining != 0
             for end in range(start if may_be_empty else start + 1, length + 1):
                 if end > start:
-                    mass += _add_row(core, line, order[end - 1])
+                    mass += row_mass[order[end - 1]]
+                    _add(sums, cells, order[end - 1])
                 if most == 2 and start > 0 and end < length:
                     continue  # of two groups, each touches an end
-                if mass < core.min_row_share and (
-                    ordinal or _stays_short(core, line, start, end, mass)
+                lacking = core.min_row_share - mass
+                if lacking > 0 and (
+                    ordinal or lacking > _neighbors_mass(row_mass, order, start, end)
                 ):
                     continue
-                if ordinal and _breaks_a_rule(core, line, start, end, joining):
-                    continue
-                gain = 0.0
+                gain, feasible = 0.0, True
                 for col in range(len(sums)):
                     gain += block_gain(core.traits, False, sums[col], mass, line.col_mass[col])
+                    feasible &= sums[col] >= core.min_cell
+                for pair in range(len(cannot_link)):
+                    first = _holds(cannot_link[pair, 0], start, end, length, joining)
+                    second = _holds(cannot_link[pair, 1], start, end, length, joining)
+                    feasible &= not (first and second)
+                # A nominal side's best feasible groups need not be stretches, so it ignores these.
+                if ordinal and not feasible:
+                    continue
                 for held in range(sets):
                     if held & joining:
                         continue  # a floating row joins one group only
@@ -135,41 +145,27 @@ def cut_line(core: Core, line: Line) -> None:
 
 
 @lean_kernel
-def _add_row(core: Core, line: Line, row: int) -> float:
-    """Add a row to the group at hand, and return the row's mass."""
-    for col in range(len(line.sums)):
-        line.sums[col] += line.cells[row, col]
-    mass: float = core.rows.mass[row]
-    return mass
+def _add(sums: Floats, cells: Floats, row: int) -> None:
+    for col in range(len(sums)):
+        sums[col] += cells[row, col]
 
 
 @lean_kernel
-def _stays_short(core: Core, line: Line, start: int, end: int, mass: float) -> bool:
-    """Whether a stretch of nominal rows lacks the least share even with its two neighbors.
+def _neighbors_mass(mass: Floats, order: Ints, start: int, end: int) -> float:
+    """What a stretch of nominal rows may add to its own mass, toward the least share.
 
     If rows could be divided, the best groups with the least share would be stretches of the line.
     The gain is convex in each cut, so one way of rounding the cuts to whole rows loses nothing.
     """
-    if start > 0:
-        mass += core.rows.mass[line.order[start - 1]]
-    if end < len(line.order):
-        mass += core.rows.mass[line.order[end]]
-    return mass < core.min_row_share
+    before: float = mass[order[start - 1]] if start > 0 else 0.0
+    after: float = mass[order[end]] if end < len(order) else 0.0
+    return before + after
 
 
 @lean_kernel
-def _breaks_a_rule(core: Core, line: Line, start: int, end: int, joining: int) -> bool:
-    """Whether a group of ordinal rows has too small a cell, or holds a cannot-link pair."""
-    length, cannot_link, broken = core.rows.ordinals, core.rows.cannot_link, False
-    for col in range(len(line.sums)):
-        broken |= line.sums[col] < core.min_cell
-    for pair in range(len(cannot_link)):
-        inside = 0
-        for side in range(2):
-            atom = cannot_link[pair, side]
-            inside += (start <= atom < end) if atom < length else joining >> (atom - length) & 1
-        broken |= inside == 2
-    return broken
+def _holds(atom: int, start: int, end: int, length: int, joining: int) -> bool:
+    """Whether an ordinal or floating row is in a group."""
+    return start <= atom < end or (atom >= length and joining >> (atom - length) & 1 == 1)
 
 
 def groups_of(line: Line, count: int) -> Ints:

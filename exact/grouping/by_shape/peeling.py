@@ -23,6 +23,7 @@ from gapless.exact.grouping.by_shape.subset_dp import BATCH
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.problems.compiled import lean_kernel
 from gapless.problems.data import Floats, Ints
+from gapless.problems.grouping.traits import INFORMATION, PHI2
 
 # Room for rounding in sums of shares.
 _ROUNDING = 1e-13
@@ -93,7 +94,7 @@ def _open_level(core: Core, rate: float, stack: _Peeling, search: Enumeration, l
         v[i] = 0.0
 
     # The three cases of the derivation.
-    if not core.traits.phi2:
+    if not core.traits & PHI2:
         a, b, d = rate, rate, cutoff / groups
     elif groups > 2:
         a, b, d = rate, rate + cutoff / groups, 0.0
@@ -122,7 +123,7 @@ def _open_level(core: Core, rate: float, stack: _Peeling, search: Enumeration, l
         form[i, i] = 0.0
     form[0, 0] = 0.0
     # Mutual information is no quadratic, so every subset passes, and only its scores prune.
-    constant += np.inf if core.traits.information else _ROUNDING * magnitude
+    constant += np.inf if core.traits & INFORMATION else _ROUNDING * magnitude
 
     # This group and each later one need the least share, and an atom.
     search.most_inside[level] = total - (groups - 1) * core.min_col_share + _ROUNDING
@@ -197,7 +198,7 @@ def _peel(
     while level >= 0 and count < len(batch) and effort + stack.effort[0] < limit:
         groups, size, cutoff = len(stack.size) - level, stack.size[level], stack.cutoff[level]
         # One inequality then covers both groups, so the first atom may be fixed inside.
-        paired = groups == 2 and core.traits.phi2
+        paired = bool(groups == 2 and core.traits & PHI2)
         sharers = parts if level == 0 else 1
         found, spent = next_subset(search, level, size, paired, part, sharers, limit)
         effort += spent

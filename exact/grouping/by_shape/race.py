@@ -29,6 +29,7 @@ from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.shape_bounds import shape_divisors
 from gapless.problems.budget import Budget
 from gapless.problems.data import Floats, Ints
+from gapless.problems.grouping.traits import INFORMATION, PHI2
 
 # Up to this many columns, a table of all subsets is quicker than peeling.
 FEW_COLUMNS = 9
@@ -87,7 +88,7 @@ class Plan:
             return [Runner(self._completed(core, lambda *_: iter([(0, every)])))]
         tabled = Runner(self._repeated(self._tabled))
         fits = family_size(core.cols) * (rows + self.shapes.width) <= _MOST_TABLE_CELLS
-        if core.cols.ordinals or cols <= FEW_COLUMNS or (core.traits.information and fits):
+        if core.cols.ordinals or cols <= FEW_COLUMNS or (core.traits & INFORMATION and fits):
             return [tabled] if fits else []
         runners = [Runner(self._repeated(self._peeled))] if cols <= _MOST_PEELED else []
         if fits:
@@ -138,7 +139,7 @@ def search_by_shape(core: Core, upper_bounds: Floats, cutoff: Cutoff, budget: Bu
     """Lower every shape's upper bound to the cutoff, the smallest shapes first."""
     divisors = shape_divisors(core)
     sides = [(core, upper_bounds, divisors)]
-    if core.traits.phi2:
+    if core.traits & PHI2:
         # These measures are symmetric, so nothing else changes with the sides.
         sides.append((core.transposed(), upper_bounds.T, divisors.T))
     shapes = np.argwhere(upper_bounds > cutoff.objective)

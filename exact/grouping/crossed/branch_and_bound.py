@@ -30,7 +30,7 @@ from gapless.heuristics.grouping.shared.objective import (
 )
 from gapless.problems.compiled import lean_kernel, should_stop
 from gapless.problems.data import Floats, Ints
-from gapless.problems.grouping.measure import Traits
+from gapless.problems.grouping.traits import Traits
 
 
 @lean_kernel

@@ -9,8 +9,8 @@ import numpy as np
 from gapless.heuristics.grouping.shared.posing import axes_of, from_atoms
 from gapless.problems.data import Bools, Codes, Floats, Ints
 from gapless.problems.grouping.crossed import CrossedGrouping, CrossedProblem, combinations
-from gapless.problems.grouping.measure import Traits
 from gapless.problems.grouping.solution import merge_table
+from gapless.problems.grouping.traits import Traits
 
 # The two kinds of table that follow the search.
 FINE, COARSE = 0, 1

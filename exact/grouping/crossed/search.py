@@ -18,11 +18,11 @@ from gapless.heuristics.grouping.shared.shape_bounds import most_phi2
 from gapless.problems.budget import Budget
 from gapless.problems.data import Floats, Ints, Variable
 from gapless.problems.grouping.crossed import CrossedGrouping, CrossedProblem
-from gapless.problems.grouping.measure import Traits
 from gapless.problems.grouping.measures import standardized_residuals
 from gapless.problems.grouping.problem import MOST_CELLS, GroupingProblem
 from gapless.problems.grouping.side import MOST_NOMINAL, Rules
 from gapless.problems.grouping.solution import Grouping
+from gapless.problems.grouping.traits import INFORMATION, OVER_COL_SPREAD, OVER_MEAN_FREEDOM, Traits
 from gapless.problems.incumbent import Incumbent
 
 Best = Incumbent[CrossedGrouping]
@@ -43,7 +43,7 @@ def search(problem: CrossedProblem, best: Best, budget: Budget) -> None:
     layout = Layout(problem, range(len(problem.sides)))
     spectrum = Spectrum(problem.measure.traits, layout.space.p)
     best.prove(value_of(spectrum.traits, spectrum.peak), "the spectral bound")
-    if spectrum.traits.over_col_spread:
+    if spectrum.traits & OVER_COL_SPREAD:
         _bound_by_unmerged_rows(problem, best, budget)
     singles = layout.space.last_needed < 0
     if singles and not best.closed:
@@ -76,17 +76,17 @@ class Spectrum:
     def __init__(self, traits: Traits, p: Floats) -> None:
         self.traits = traits
         self.sums = most_phi2(standardized_residuals(p))
-        self.peak = 1.0 if traits.information else float(self.sums[0])
+        self.peak = 1.0 if traits & INFORMATION else float(self.sums[0])
 
     def upper_bound(self, goal: Goal) -> float:
         """The highest objective of any table that the goal asks for."""
-        if self.traits.over_col_spread:
+        if self.traits & OVER_COL_SPREAD:
             return self.peak
         # Once the rows outnumber the columns, more of them cannot help.
         enough = min(goal.most_rows, max(goal.fewest_rows, goal.cols))
         rows = np.arange(goal.fewest_rows, enough + 1)
         rank = np.minimum(rows, goal.cols) - 1
-        norm = np.sqrt((rows - 1) * (goal.cols - 1)) if self.traits.over_mean_freedom else rank
+        norm = np.sqrt((rows - 1) * (goal.cols - 1)) if self.traits & OVER_MEAN_FREEDOM else rank
         return float((self.sums[np.minimum(rank, len(self.sums)) - 1] / norm).max())
 
 
@@ -101,7 +101,7 @@ def _goals(problem: CrossedProblem, singles: bool) -> Iterator[Goal]:
     fewest = max(problem.shape.fewest, _fewest_crossed_rows(problem) if singles else 2)
     while fewest <= problem.most_rows:
         most = problem.most_rows
-        if problem.measure.traits.over_mean_freedom:
+        if problem.measure.traits & OVER_MEAN_FREEDOM:
             most = min(most, fewest + fewest // 2)
         yield from (Goal(fewest, most, n, singles) for n in range(target.fewest, target.most + 1))
         fewest = most + 1

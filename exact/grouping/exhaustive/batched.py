@@ -17,6 +17,7 @@ from gapless.problems.data import Floats, Ints
 from gapless.problems.grouping.measure import Measure
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.solution import Grouping
+from gapless.problems.grouping.traits import PHI2
 from gapless.problems.incumbent import Incumbent
 
 # Numbers in one batch's arrays. More would fall out of the cache.
@@ -41,7 +42,7 @@ def exhaustive(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budg
 
 
 def _score_all(core: Core, measure: Measure, best: Incumbent[Grouping], budget: Budget) -> None:
-    additive = core.traits.phi2 and not core.min_cell
+    additive = bool(core.traits & PHI2 and not core.min_cell)
     for rows, row_members in _batches(
         core.transposed(), measure.ordinal, 4096 if additive else 256
     ):

@@ -7,7 +7,18 @@ import math
 
 from gapless.problems.compiled import kernel
 from gapless.problems.data import Floats
-from gapless.problems.grouping.measure import Traits
+from gapless.problems.grouping.traits import (
+    GINI,
+    INFORMATION,
+    OVER_COL_SPREAD,
+    OVER_LEAST_FREEDOM,
+    OVER_MEAN_FREEDOM,
+    OVER_MEAN_SPREAD,
+    OVER_MOST_PAIRS,
+    OVER_UNTIED_PAIRS,
+    PHI2,
+    Traits,
+)
 
 # A gain that is kept up by subtracting losses may be off by this part of what it started from.
 CANCELLATION = 1e-14
@@ -27,11 +38,11 @@ def block_gain(traits: Traits, flipped: bool, p: float, row: float, col: float) 
     excess = p - expected
     # In a column of nearly all cases, mere rounding could outweigh the spread of the others.
     is_rounding = abs(excess) < _SUMMING_ERROR * expected
-    if traits.information:
+    if traits & INFORMATION:
         if p > expected / 2:
             return 0.0 if is_rounding else p * math.log1p(excess / expected) - excess
         return (p * math.log(p / expected) if p > 0 else 0.0) - excess
-    if traits.gini:
+    if traits & GINI:
         return 0.0 if is_rounding else excess * excess / (col if flipped else row)
     return excess * excess / expected
 
@@ -39,7 +50,7 @@ def block_gain(traits: Traits, flipped: bool, p: float, row: float, col: float) 
 @kernel
 def group_spread(traits: Traits, share: float, others: float) -> float:
     """A group's part of its side's entropy or Gini index. `others` is 1 - share."""
-    if traits.information:
+    if traits & INFORMATION:
         return -share * (math.log1p(-others) if share > 0.5 else math.log(share))
     return share * others
 
@@ -76,17 +87,17 @@ def divisor(
     """For ordinal measures the gain is concordant less discordant pairs, and `untied` their sum."""
     if flipped:
         row_spread, col_spread = col_spread, row_spread
-    if traits.over_mean_freedom:
+    if traits & OVER_MEAN_FREEDOM:
         return math.sqrt((rows - 1.0) * (cols - 1.0))
-    if traits.over_least_freedom:
+    if traits & OVER_LEAST_FREEDOM:
         return min(rows, cols) - 1.0
-    if traits.over_col_spread:
+    if traits & OVER_COL_SPREAD:
         return col_spread
-    if traits.over_untied_pairs:
+    if traits & OVER_UNTIED_PAIRS:
         return untied
-    if traits.over_mean_spread:
+    if traits & OVER_MEAN_SPREAD:
         return math.sqrt(row_spread * col_spread)
-    if traits.over_most_pairs:
+    if traits & OVER_MOST_PAIRS:
         return 1 - 1 / min(rows, cols)
     return row_spread
 
@@ -113,8 +124,8 @@ def beats(objective: float, other: float) -> bool:
 
 
 def objective_of(traits: Traits, value: float) -> float:
-    return value * abs(value) if traits.phi2 else value
+    return value * abs(value) if traits & PHI2 else value
 
 
 def value_of(traits: Traits, objective: float) -> float:
-    return math.sqrt(max(objective, 0)) if traits.phi2 else max(objective, 0)
+    return math.sqrt(max(objective, 0)) if traits & PHI2 else max(objective, 0)

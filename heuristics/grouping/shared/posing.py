@@ -15,6 +15,7 @@ from gapless.problems.grouping.association import AssociationProblem
 from gapless.problems.grouping.crossed import CrossedGrouping, CrossedProblem
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.solution import Grouping, merge_table
+from gapless.problems.grouping.traits import ORDINAL
 from gapless.problems.problem import Solution
 
 Posed = TypeVar("Posed")
@@ -38,7 +39,7 @@ def _limits(problem: AssociationProblem[Any]) -> tuple[float, float, float]:
 def core_of(problem: GroupingProblem) -> Core:
     shares, traits = problem.shares, problem.measure.traits
     rows, cols = axis_of(problem.rows, shares.sum(1)), axis_of(problem.cols, shares.sum(0))
-    if traits.ordinal:
+    if traits & ORDINAL:
         rows, cols = (axis._replace(most=min(axis.most, axis.ordinals)) for axis in (rows, cols))
     p = merge_table(shares, rows.atom_of, cols.atom_of)
     core = Core(p, rows, cols, traits, *_limits(problem))

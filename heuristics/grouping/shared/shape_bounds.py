@@ -6,6 +6,15 @@ from gapless.heuristics.grouping.shared.atoms import Axis, Core
 from gapless.heuristics.grouping.shared.margins import largest_shape
 from gapless.problems.data import Bools, Floats
 from gapless.problems.grouping.measures import standardized_residuals
+from gapless.problems.grouping.traits import (
+    GINI,
+    INFORMATION,
+    ORDINAL,
+    OVER_COL_SPREAD,
+    OVER_LEAST_FREEDOM,
+    OVER_MEAN_FREEDOM,
+    OVER_MOST_PAIRS,
+)
 
 # The singular values of a larger table take long, and nothing can stop their computation.
 SLOW_SPECTRUM_CELLS = 500_000
@@ -29,15 +38,15 @@ def candidate_shapes(core: Core) -> Bools:
         shapes &= (rows <= most_rows) & (cols <= most_cols)
         shapes &= rows * cols * core.min_cell <= 1
     # Splitting a group never lowers the gain, so it is free wherever the divisor stays the same.
-    elif core.traits.over_least_freedom:
+    elif core.traits & OVER_LEAST_FREEDOM:
         shapes &= (rows < cols) | (rows == core.rows.most)
         shapes &= (cols < rows) | (cols == core.cols.most)
-    elif core.traits.over_col_spread:
+    elif core.traits & OVER_COL_SPREAD:
         shapes &= rows == core.rows.most
     # These two are weighted means of what each group scores against the rest of its side.
-    if core.traits.gini and _may_pool(core.cols):
+    if core.traits & GINI and _may_pool(core.cols):
         shapes &= cols == 2
-    if core.traits.over_least_freedom:
+    if core.traits & OVER_LEAST_FREEDOM:
         if _may_pool(core.cols):
             shapes &= (cols == 2) | (cols > rows)
         if _may_pool(core.rows):
@@ -54,13 +63,13 @@ def shape_divisors(core: Core) -> Floats:
     """Each shape's divisor, or 0 for a measure whose divisor depends on the groups themselves."""
     rows = np.maximum(np.arange(len(core.p) + 1.0), 2)[:, None]
     cols = np.maximum(np.arange(core.p.shape[1] + 1.0), 2)
-    if core.traits.over_mean_freedom:
+    if core.traits & OVER_MEAN_FREEDOM:
         root: Floats = np.sqrt((rows - 1) * (cols - 1))
         return root
     least: Floats = np.minimum(rows, cols)
-    if core.traits.over_least_freedom:
+    if core.traits & OVER_LEAST_FREEDOM:
         return least - 1
-    return 1 - 1 / least if core.traits.over_most_pairs else np.zeros_like(least)
+    return 1 - 1 / least if core.traits & OVER_MOST_PAIRS else np.zeros_like(least)
 
 
 def unit_bounds(core: Core) -> Floats:
@@ -95,13 +104,13 @@ def spectral_bounds(core: Core, *, rough: bool = False) -> Floats:
     C log(1 + s (1 - C) / C). Against its entropy, -C log C, that is highest for the least C.
     """
     shapes = candidate_shapes(core)
-    if core.traits.ordinal or not shapes.any():
+    if core.traits & ORDINAL or not shapes.any():
         return unit_bounds(core)
     phi2 = most_phi2(standardized_residuals(core.p), rough=rough)
-    if core.traits.information:
+    if core.traits & INFORMATION:
         least = max(core.cols.mass.min(), core.min_col_share)
         return np.where(shapes, np.log1p(phi2[0] * (1 / least - 1)) / -np.log(least), -np.inf)
-    if core.traits.gini:
+    if core.traits & GINI:
         return np.where(shapes, phi2[0], -np.inf)
     groups = np.minimum.outer(np.arange(len(shapes)), np.arange(shapes.shape[1]))
     return np.where(shapes, phi2[groups.clip(2) - 2] / shape_divisors(core), -np.inf)
