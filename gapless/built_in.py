@@ -8,6 +8,8 @@ from gapless import instances, register
 for name in ("group", "induce", "color", "decompose", "sets", "trees", "lowest"):
     register.command(f"gapless.commands.{name}:{name.capitalize()}", name)
 
+register.heuristic("hierarchy/smallest", "gapless.commands.decompose:hint", read_only=True)
+
 for name in ("grouping", "coloring", "hierarchy", "entropy"):
     register.view(name, f"gapless.render.{name}")
     for side in ("heuristics", "exact"):

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Self
 
@@ -53,7 +53,7 @@ class Hierarchy(model.Hierarchy, _Saved):
 
     @classmethod
     def of(cls, solution: model.Hierarchy) -> Self:
-        return cls(solution.attributes, solution.target, solution.root, solution.usual)
+        return cls(*(getattr(solution, field.name) for field in fields(solution)))
 
     @classmethod
     def from_dict(cls, described: Mapping[str, Any]) -> Self:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -24,6 +23,8 @@ _PATIENCE, _MOST_SLOWDOWN = 1000 * MILLISECOND, 10
 # The joint search cannot take turns, so it must be short: its work grows with a table's cells.
 _FITTING_EFFORT = 0.4
 _MOST_VALUES_TO_FIT = 30
+# A walk from one start may end differently each time, so the best few get several.
+_FITTED_STARTS, _WALKS_A_START = 3, 3
 
 
 def auto(problem: Decomposition, best: Incumbent[Hierarchy], budget: Budget) -> None:
@@ -69,8 +70,6 @@ def _fitted(problem: Decomposition, budget: Budget) -> Iterator[Hierarchy]:
     """Trees whose tables are fitted jointly. On sparse samples they find what HINT cannot."""
     sizes = [len(variable.values) for variable in (*problem.attributes, problem.target)]
     if not problem.fixed and max(sizes) <= _MOST_VALUES_TO_FIT:
-        from gapless.heuristics.hierarchy.joint.ensemble import fit_ensemble
+        from gapless.heuristics.hierarchy.joint.heuristic import fitted_trees
 
-        examples = replace(problem.examples, counts=np.ones(len(problem.examples)))
-        ensemble = fit_ensemble(examples, _FITTING_EFFORT, budget)
-        yield from (ensemble.hierarchy(problem, model) for model in [*ensemble.models[:3]] * 3)
+        yield from fitted_trees(problem, budget, _FITTING_EFFORT)[:_FITTED_STARTS] * _WALKS_A_START

@@ -30,21 +30,21 @@ class Projection:
     def most_leaves(self) -> int:
         return MOST_LEAVES_COMPLETE if self._counted else MOST_LEAVES_PARTIAL
 
-    def least_cardinality(self, attributes: Sequence[int], thorough: bool = False) -> int:
+    def least_values(self, attributes: Sequence[int], whole: bool = False) -> int:
         """A concept over these attributes colors their conflict graph, however it is built.
 
-        Of a large partial table only a sample is looked at, unless it is to be `thorough`.
+        Of a large partial table only a sample is looked at, unless the `whole` is asked for.
         """
         if self._counted:
             return max(2, int(self._column_counts[self._mask(attributes)]))
-        bound, whole = tuple(sorted(attributes)), thorough or len(self.examples) <= SAMPLE_SIZE
+        bound, whole = tuple(sorted(attributes)), whole or len(self.examples) <= SAMPLE_SIZE
         if (bound, whole) not in self._least:
             examples = self.examples if whole else sampled(self.examples, bound)
             self._least[bound, whole] = max(2, least_colors(examples, bound))
         return self._least[bound, whole]
 
-    def all_least_cardinalities(self, leaves: Sequence[Skeleton]) -> Ints | None:
-        """`least_cardinality` for every subset of some leaves, if that is quick and exact."""
+    def all_least_values(self, leaves: Sequence[Skeleton]) -> Ints | None:
+        """`least_values` for every subset of some leaves, if that is quick and exact."""
         if not self._counted:
             return None
         masks = sums_over_subsets([self._mask(leaf.attributes()) for leaf in leaves])
@@ -66,9 +66,7 @@ class Projection:
             return None
         forest = tree.below if is_root else (tree,)
         if forest not in self.tables:
-            if not is_root and tree.cardinality < self.least_cardinality(
-                tree.attributes(), thorough=True
-            ):
+            if not is_root and tree.cardinality < self.least_values(tree.attributes(), whole=True):
                 return [tree]
             tables = colored_tables(self.examples, forest)
             yield 3 * pass_cost(self.examples)

@@ -132,10 +132,10 @@ class Search:
     ) -> Work:
         """Covers the trees that merge the values of `merged`, and of any later attributes."""
         yield pass_cost(projection.examples)
-        if merged and projection.least_cardinality(merged[-1:]) >= self.leaves.size(merged[-1]):
+        if merged and projection.least_values(merged[-1:]) >= self.leaves.size(merged[-1]):
             return
         leaves = self.leaves.all(
-            used, self.leaves.mergers(used, merged) or [], projection.least_cardinality
+            used, self.leaves.mergers(used, merged) or [], projection.least_values
         )
         self._too_wide = len(leaves) > projection.most_leaves
         for index in used[used.index(merged[-1]) + 1 :] if merged else used:

@@ -21,7 +21,7 @@ class Shapes:
         self._dp = SubsetDP(leaves, cutoff)
         self._unknown = np.bitwise_count(np.arange(2 ** len(leaves))) > 1
         self._unknown[-1] = self._solved = False
-        if (least := projection.all_least_cardinalities(leaves)) is not None:
+        if (least := projection.all_least_values(leaves)) is not None:
             self._dp.cardinalities[self._unknown] = least[self._unknown]
             self._unknown[:] = False
 
@@ -45,9 +45,8 @@ class Shapes:
             sizes = np.bitwise_count(wanted)
             for subset in wanted[sizes == sizes.min()].tolist():
                 chosen = [leaf for index, leaf in enumerate(dp.leaves) if subset >> index & 1]
-                least = self.projection.least_cardinality(
-                    [a for leaf in chosen for a in leaf.attributes()]
-                )
+                attributes = [index for leaf in chosen for index in leaf.attributes()]
+                least = self.projection.least_values(attributes)
                 dp.cardinalities[subset], self._unknown[subset] = least, False
                 self._solved &= least == 2
                 yield pass_cost(self.projection.examples)

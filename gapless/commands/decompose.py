@@ -27,7 +27,9 @@ if TYPE_CHECKING:
     from gapless.problems.hierarchy.model import Hierarchy
     from gapless.problems.hierarchy.problem import Decomposition
     from gapless.render.shown import ShownResult
-    from gapless.solving.solvers import Solver
+
+# The options that are also parameters of the heuristic `hint`.
+HINT_OPTIONS = ("bound_size", "selection", "coloring", "m")
 
 
 def concepts(value: Any) -> dict[str, tuple[str, ...]]:
@@ -150,10 +152,12 @@ class Decompose(Command):
         from gapless.solving.solvers import find_solver
 
         known, details = self.known_structure(problem), dict[str, Any]()
-        heuristic = self._heuristic(problem, details)
+        options = {name: getattr(self, name) for name in HINT_OPTIONS}
+        heuristic = find_solver("heuristic", problem, self.heuristic, **options)
         exact = find_solver("exact", problem, self.exact)
         if self.candidates:
-            run = Hint(problem, self._settings(), budget)
+            chosen = heuristic.parameters if heuristic and heuristic.name == "hint" else options
+            run = Hint(problem, Decompose(**chosen)._hint_settings(), budget)
             details["candidates"] = run.first_splits(self.candidates)
         result = solve(
             problem, budget, heuristic or "none", (not problem.relaxed and exact) or "none"
@@ -167,6 +171,8 @@ class Decompose(Command):
         if result.best is not None:
             result.best = Hierarchy.of(result.best)
             result.notes += remarks(result.best)
+            if problem.noisy and "m" in result.best.learned:
+                details["m"] = result.best.learned["m"]
             if problem.relaxed:
                 details["errors"] = problem.errors(result.best)
             if known:
@@ -186,24 +192,7 @@ class Decompose(Command):
             write_text(self.dxi, to_dexi(result.best))
         super().write(result)
 
-    def _heuristic(self, problem: "Decomposition", details: dict[str, Any]) -> "Solver | None":
-        """The chosen heuristic. HINT gets its options, and puts its m in `details`."""
-        from gapless.heuristics.hierarchy.hint import hint
-        from gapless.heuristics.hierarchy.tuning import tuned_hint
-        from gapless.solving.solvers import Solver, find_solver
-
-        chosen, settings = find_solver("heuristic", problem, self.heuristic), self._settings()
-
-        def with_options(problem: "Decomposition", budget: "Budget") -> "Hierarchy | None":
-            if problem.noisy and self.m is None:
-                hierarchy, details["m"] = tuned_hint(problem, budget, settings)
-                return hierarchy
-            details.update({} if self.m is None else {"m": self.m})
-            return hint(problem, budget, settings)
-
-        return Solver(chosen.name, with_options) if chosen and chosen.name == "hint" else chosen
-
-    def _settings(self) -> "Settings":
+    def _hint_settings(self) -> "Settings":
         from gapless.heuristics.hierarchy.partitions import Settings
 
         colorer = None
@@ -223,6 +212,28 @@ class Decompose(Command):
         if (typed := str(self.compare)).startswith("("):
             return checked(typed, [attribute.name for attribute in problem.attributes])
         return Hierarchy.load(typed).structure()
+
+
+def hint(
+    problem: "Decomposition",
+    budget: "Budget",
+    *,
+    bound_size: int = 3,
+    selection: str = "colors",
+    coloring: str = "greedy",
+    m: float | None = None,
+) -> "Hierarchy | None":
+    """HINT as it is registered. It stands here because a heuristic may not import exact solvers.
+
+    The parameters are checked as the options of those names. Without an `m`, a minimal-error
+    decomposition chooses one by cross-validation.
+    """
+    from gapless.heuristics.hierarchy.hint import hint
+    from gapless.heuristics.hierarchy.tuning import tuned_hint
+
+    options = Decompose(bound_size=bound_size, selection=selection, coloring=coloring, m=m)
+    method = tuned_hint if problem.noisy and m is None else hint
+    return method(problem, budget, options._hint_settings())
 
 
 def _distance(result: "ShownResult", known: str) -> float | None:

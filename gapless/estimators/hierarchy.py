@@ -1,7 +1,7 @@
 """Hierarchies of concepts as a scikit-learn classifier."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,8 @@ from gapless.commands.decompose import Decompose
 from gapless.commands.options import Choice, Kind, Number, flag
 from gapless.estimators.hierarchy_explanation import Explanation, explained
 from gapless.estimators.inputs import CategoricalEstimator, warn_if_stopped
-from gapless.heuristics.hierarchy.joint.ensemble import Ensemble, fit_ensemble
+from gapless.heuristics.hierarchy.joint.ensemble import Ensemble
+from gapless.heuristics.hierarchy.joint.heuristic import LEAST_EFFORT, MOST_EFFORT
 from gapless.instances.encoder import as_measurements, encode
 from gapless.instances.encoder_coarsening import as_intervals, with_rare_labels_pooled
 from gapless.instances.models import Hierarchy
@@ -32,8 +33,8 @@ class HierarchyClassifier(ClassifierMixin, CategoricalEstimator):  # type: ignor
     X may hold text, numbers and missing values, without any encoding. A column of many numbers is
     cut into intervals, unless it is an unordered categorical or `nominal` lists its name or index.
 
-    The method 'joint' searches over trees and fits all the tables of each together; `effort` scales
-    its work. The method 'hint' is the heuristic of `gapless.decompose`. A fit repeats for the same
+    `method` is a heuristic of `gapless.decompose`, 'joint' or 'hint'. The first searches over trees
+    and fits all the tables of each together; `effort` scales its work. A fit repeats for the same
     `seed`, unless `time_limit` (in seconds) ends it.
 
     The best hierarchy, `hierarchy_`, predicts, unless the vote of the best trees adds something to
@@ -65,24 +66,37 @@ class HierarchyClassifier(ClassifierMixin, CategoricalEstimator):  # type: ignor
 
     def _fit(self, X: Any, records: Records) -> None:
         method = self._checked("method", Choice("joint", "hint"))
-        effort = self._checked("effort", Number(0.001, 1000))
+        effort = self._checked("effort", Number(LEAST_EFFORT, MOST_EFFORT))
         vote = None if self.vote is None else self._checked("vote", flag)
-        command = Decompose(exact="none", time_limit=self.time_limit, seed=self.seed)
+        heuristic = f"joint:effort={effort}" if method == "joint" else method
+        command = Decompose(
+            heuristic=heuristic, exact="none", time_limit=self.time_limit, seed=self.seed
+        )
         budget = command.budget()
         records = _coarsened(records, self._nominal_names(X, records))
         problem = Decomposition(records, noisy=True if method == "joint" else None)
         with budget:
-            if method == "joint":
-                self._fit_jointly(command, problem, effort, vote, budget)
-            else:
-                self._fit_by_hint(command, problem, budget)
-        self.hierarchy_ = self.hierarchies_[0]
+            self.result_ = command.solve(problem, budget)
         warn_if_stopped(budget.stopped)
+        if self.result_.best is None and method == "joint":
+            # However short the time limit is for the data, there must be a model.
+            least = replace(command, heuristic=f"joint:effort={LEAST_EFFORT}")
+            self.result_ = least.solve(problem, Budget(seed=self.seed))
+            self.result_.stopped = budget.stopped
+        if self.result_.best is None:
+            advice = "; try method='joint'" if method == "hint" else ""
+            raise InputError(f"{method} found no hierarchy within the limits{advice}")
+        self.hierarchy_ = self.result_.best
+        self.hierarchies_, self.vote_ = [self.hierarchy_], False
+        self._ensemble: Ensemble | None = self.hierarchy_.learned.get("ensemble")
+        if self._ensemble is None:
+            self._shares = _confusion(self.hierarchy_, problem)
+        elif vote or (vote is None and _vote_adds(self._ensemble, self.hierarchy_, problem)):
+            self._add_voters(self._ensemble, problem)
 
     def predict_proba(self, X: Any) -> Floats:
         """The chance of each of `classes_`, for each row."""
-        codes = self._codes(X)
-        return self.voter_.probabilities(codes)
+        return self._probabilities(self._codes(X))
 
     def predict(self, X: Any) -> NDArray[Any]:
         likeliest = self.predict_proba(X).argmax(axis=1)
@@ -92,46 +106,26 @@ class HierarchyClassifier(ClassifierMixin, CategoricalEstimator):  # type: ignor
     def explain(self, X: Any) -> list[Explanation]:
         """For each row, the concept values that lead to its prediction."""
         codes = self._codes(X)
-        chances = self.voter_.probabilities(codes)
+        chances = self._probabilities(codes)
         chosen = chances.argmax(axis=1).tolist()
         return explained(self.hierarchies_, codes, chosen, chances.max(axis=1).tolist())
 
-    def _fit_jointly(
-        self,
-        command: Decompose,
-        problem: Decomposition,
-        effort: float,
-        vote: bool | None,
-        budget: Budget,
-    ) -> None:
-        ensemble = fit_ensemble(problem.examples, effort, budget)
-        trees = [Hierarchy.of(ensemble.hierarchy(problem, model)) for model in ensemble.models]
-        self.vote_ = _vote_adds(ensemble, trees[0], problem) if vote is None else vote
-        self.hierarchies_ = trees if self.vote_ else trees[:1]
-        self.voter_: Ensemble | _Graded | _Confusion = (
-            ensemble if self.vote_ else _Graded(trees[0], ensemble)
-        )
-
-        def joint(*_: object) -> Hierarchy:
-            return self.hierarchies_[0]
-
-        seconds = budget.elapsed
-        self.result_ = replace(command, heuristic=joint).solve(problem, Budget())
-        assert self.result_.heuristic is not None
-        self.result_.heuristic.seconds, self.result_.stopped = seconds, budget.stopped
+    def _probabilities(self, codes: Codes) -> Floats:
+        if self._ensemble is None:
+            shares: Floats = self._shares[self.hierarchy_.classify(codes)]
+            return shares
         if self.vote_:
-            self.result_.details["vote"] = [
-                {"weight": weight, "attributes": [problem.attributes[a].name for a in read]}
-                for weight, read in zip(ensemble.votes.tolist(), ensemble.read, strict=True)
-            ]
+            return self._ensemble.probabilities(codes)
+        return _graded(self.hierarchy_, self._ensemble, codes)
 
-    def _fit_by_hint(self, command: Decompose, problem: Decomposition, budget: Budget) -> None:
-        self.result_ = command.solve(problem, budget)
-        if self.result_.best is None:
-            warn_if_stopped(budget.stopped)
-            raise InputError("HINT found no hierarchy within the limits; try method='joint'")
-        self.hierarchies_, self.vote_ = [self.result_.best], False
-        self.voter_ = _Confusion.of(self.result_.best, problem)
+    def _add_voters(self, ensemble: Ensemble, problem: Decomposition) -> None:
+        self.vote_ = True
+        others = (ensemble.hierarchy(problem, model) for model in ensemble.models[1:])
+        self.hierarchies_ += map(Hierarchy.of, others)
+        self.result_.details["vote"] = [
+            {"weight": weight, "attributes": [problem.attributes[a].name for a in read]}
+            for weight, read in zip(ensemble.votes.tolist(), ensemble.read, strict=True)
+        ]
 
     def _checked(self, name: str, kind: Kind) -> Any:
         try:
@@ -168,40 +162,25 @@ def _vote_adds(ensemble: Ensemble, hierarchy: Hierarchy, problem: Decomposition)
     return bool((voted != hierarchy.classify(probes)).any())
 
 
-@dataclass(frozen=True, eq=False)
-class _Graded:
+def _graded(hierarchy: Hierarchy, ensemble: Ensemble, codes: Codes) -> Floats:
     """Probabilities that favor the hierarchy's class, and depend only on what it reads."""
-
-    hierarchy: Hierarchy
-    ensemble: Ensemble
-
-    def probabilities(self, codes: Codes) -> Floats:
-        read = np.isin(np.arange(codes.shape[1]), self.hierarchy.used)
-        # The ensemble takes -1 for a mix of all values.
-        chances = self.ensemble.probabilities(np.where(read, codes, -1))
-        given = np.eye(chances.shape[1], dtype=np.bool_)[self.hierarchy.classify(codes)]
-        # Where another class leads, the given one is raised to just above it.
-        rival = np.where(given, 0, chances).max(axis=1)
-        chances[given] = np.maximum(chances[given], rival * (1 + 1e-6))
-        chances /= chances.sum(axis=1, keepdims=True)
-        return chances
+    read = np.isin(np.arange(codes.shape[1]), hierarchy.used)
+    # The ensemble takes -1 for a mix of all values.
+    chances = ensemble.probabilities(np.where(read, codes, -1))
+    given = np.eye(chances.shape[1], dtype=np.bool_)[hierarchy.classify(codes)]
+    # Where another class leads, the given one is raised to just above it.
+    rival = np.where(given, 0, chances).max(axis=1)
+    chances[given] = np.maximum(chances[given], rival * (1 + 1e-6))
+    chances /= chances.sum(axis=1, keepdims=True)
+    return chances
 
 
-@dataclass(frozen=True, eq=False)
-class _Confusion:
-    """Probabilities for a crisp hierarchy: the true classes in training, by the class it gives."""
-
-    hierarchy: Hierarchy
-    shares: Floats
-
-    @staticmethod
-    def of(hierarchy: Hierarchy, problem: Decomposition) -> "_Confusion":
-        labels, classes = problem.examples.labels
-        # One more example, mostly of the given class, keeps every chance above zero.
-        counts = (np.eye(classes) + 1 / classes) / 2
-        given = hierarchy.classify(problem.codes(hierarchy))
-        np.add.at(counts, (given, labels), problem.examples.counts)
-        return _Confusion(hierarchy, counts / counts.sum(axis=1, keepdims=True))
-
-    def probabilities(self, codes: Codes) -> Floats:
-        return self.shares[self.hierarchy.classify(codes)]
+def _confusion(hierarchy: Hierarchy, problem: Decomposition) -> Floats:
+    """For each class that the hierarchy gives, the shares of the true classes in training."""
+    labels, classes = problem.examples.labels
+    # One more example, mostly of the given class, keeps every chance above zero.
+    counts: Floats = (np.eye(classes) + 1 / classes) / 2
+    given = hierarchy.classify(problem.codes(hierarchy))
+    np.add.at(counts, (given, labels), problem.examples.counts)
+    counts /= counts.sum(axis=1, keepdims=True)
+    return counts

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from gapless.commands.decompose import Decompose
+from gapless.commands.decompose import HINT_OPTIONS, Decompose
 from gapless.problems.budget import Budget
 from gapless.problems.errors import InputError
 from gapless.problems.result import FORMAT
@@ -15,6 +15,9 @@ def examine_hierarchy(audit: Audit, command: Decompose) -> None:
     if audit.solution is not None:
         audit.expect_detail("errors", audit.problem.errors(audit.solution))
         _examine_distance(audit, command)
+    if (run := audit.result.heuristic) and run.solver == "hint":
+        stored = {name: run.parameters[name] for name in HINT_OPTIONS if name in run.parameters}
+        command = audit.attempt("HINT's parameters", lambda: replace(command, **stored)) or command
     if command.m is not None:
         audit.expect_detail("m", command.m)
     findings = {key: audit.take(key) for key in ("m", "candidates") if key in audit.unexamined}

@@ -1,3 +1,3 @@
 """Quick hierarchies."""
 
-SOLVERS = {"smallest": {"hint": "hint:hint"}}
+SOLVERS = {"smallest": {"joint": "joint.heuristic:joint"}}

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -60,7 +60,10 @@ class Hint:
 
     def finished(self, prepared: Examples) -> Hierarchy | None:
         root = self.decomposed(prepared, self.problem.noisy)
-        return finish(self.problem, root, hurried=bool(self.budget.stopped)) if root else None
+        if root is None:
+            return None
+        hierarchy = finish(self.problem, root, hurried=bool(self.budget.stopped))
+        return replace(hierarchy, learned={"m": self.settings.m})
 
     def rough(self) -> Hierarchy | None:
         """Where errors are allowed: a small table of the most informative inputs of a sample."""

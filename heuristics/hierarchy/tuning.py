@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -22,51 +21,41 @@ _FOLDS = 5
 _ENOUGH_HELD_OUT = 1500
 
 
-class _Trial(NamedTuple):
-    """`hierarchy` is that of the last fold."""
-
-    settings: Settings
-    errors: float
-    hierarchy: Hierarchy | None
-
-
-def tuned_hint(
-    problem: Decomposition, budget: Budget, settings: Settings
-) -> tuple[Hierarchy | None, float]:
-    """The hierarchy and its m. After a stop, it may have been built from four folds only."""
+def tuned_hint(problem: Decomposition, budget: Budget, settings: Settings) -> Hierarchy | None:
+    """HINT with the best m. After a stop, the hierarchy may be that of four folds only."""
     usual = hint(problem, budget, settings)
     if budget.stopped:
-        return usual, settings.m
+        return usual
     folds = list(_folds(problem.examples, budget.seed))
-    best = _tried(Hint(problem, settings, budget), folds)
+    fewest, _ = _cross_validated(Hint(problem, settings, budget), folds)
+    best_run, of_last_fold = None, None
     for ladder in _LADDERS:
         for m in ladder:
-            trial, fewest = (
-                _tried(Hint(problem, replace(settings, m=m), budget), folds),
-                best.errors,
-            )
+            run = Hint(problem, replace(settings, m=m), budget)
+            errors, trained = _cross_validated(run, folds)
             margin = min(_CLEARLY_WORSE_SHARE * fewest, _CLEARLY_WORSE_DEVIATIONS * fewest**0.5)
-            if trial.errors < fewest:
-                best = trial
-            elif trial.errors > fewest + margin:
+            if errors < fewest:
+                fewest, best_run, of_last_fold = errors, run, trained
+            elif errors > fewest + margin:
                 break
-    if best.settings is settings:
-        return usual, settings.m
-    tuned = (
-        None if budget.stopped else Hint(problem, best.settings, budget).hierarchy(problem.examples)
-    )
-    return (best.hierarchy if budget.stopped else tuned), best.settings.m
+    if best_run is None:
+        return usual
+    tuned = None if budget.stopped else best_run.hierarchy(problem.examples)
+    return of_last_fold if budget.stopped else tuned
 
 
-def _tried(run: Hint, folds: list[tuple[Examples, Examples]]) -> _Trial:
+def _cross_validated(
+    run: Hint, folds: list[tuple[Examples, Examples]]
+) -> tuple[float, Hierarchy | None]:
+    """The errors on all folds, and the hierarchy of the last."""
     wrong, trained = 0.0, None
     for training, held_out in folds:
         trained = None if run.budget.expired() else run.hierarchy(training)
         if trained is None or run.budget.stopped:
-            return _Trial(run.settings, math.inf, None)
+            return math.inf, None
         codes = np.array([values.codes for values in held_out.inputs.values()]).T
         wrong += held_out.counts[trained.classify(codes) != held_out.labels.codes].sum()
-    return _Trial(run.settings, wrong, trained)
+    return wrong, trained
 
 
 def _folds(examples: Examples, seed: int) -> Iterator[tuple[Examples, Examples]]:

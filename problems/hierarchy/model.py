@@ -1,7 +1,7 @@
 """A hierarchy of concepts: tables that feed one another, from the attributes up to the class."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
 from typing import Any, TypeAlias
@@ -53,6 +53,8 @@ class Hierarchy:
     training never had. Attributes that no concept uses are redundant. The subclass in
     `instances/models.py`, which users get, also reads new rows and files.
 
+    `learned` holds what a heuristic found beside the tree, such as HINT's tuned m. It is not saved.
+
     >>> bit, truth = Variable("a", (0, 1)), Variable("y", ("no", "yes"))
     >>> negation = Hierarchy((bit,), truth, Concept((0,), 2, np.array([1, 0])))
     >>> negation.classify(np.array([[0], [1]])).tolist(), negation.cells
@@ -63,6 +65,7 @@ class Hierarchy:
     target: Variable
     root: Concept
     usual: tuple[int, ...] = ()
+    learned: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
     @cached_property
     def concepts(self) -> tuple[Concept, ...]:

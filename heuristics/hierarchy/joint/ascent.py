@@ -11,11 +11,7 @@ import numpy as np
 
 from gapless.heuristics.hierarchy.joint.lanes import Singles, load, spread, store
 from gapless.heuristics.hierarchy.joint.messages import (
-    LEFT,
-    OUT,
-    RIGHT_SIZE,
-    SIZE,
-    START,
+    Plan,
     Workspace,
     find_gradient,
     log_likelihood,
@@ -55,7 +51,7 @@ class _Ascent(NamedTuple):
 
 @kernel
 def fit_tables(
-    plan: Ints,
+    plan: Plan,
     tables: Singles,
     noise: float,
     softness_cost: float,
@@ -92,10 +88,10 @@ def fit_tables(
 
 @kernel
 def try_grafts(
-    plan: Ints,
+    plan: Plan,
     tables: Singles,
     noise: float,
-    grafts: Ints,
+    grafts: Plan,
     graft_tables: Singles,
     softness_cost: float,
     space: Workspace,
@@ -111,9 +107,9 @@ def try_grafts(
     # A literal 0 would have the kernel compiled a second time.
     pass_down(tree, tables, space, np.int64(0))
     for site in range(len(grafts)):
-        size, start = grafts[site, SIZE], grafts[site, START]
-        for entry in range(table_end(grafts, site) - start):
-            passes_node_on = entry % size == entry // (size * grafts[site, RIGHT_SIZE])
+        size, start = grafts[site].out_size, grafts[site].start
+        for entry in range(table_end(grafts[site]) - start):
+            passes_node_on = entry % size == entry // (size * grafts[site].right_size)
             graft_tables[start + entry] = passes_node_on
     ascent = _start(grafts, graft_tables, _GRAFT_BLUR)
     scores = np.empty(len(grafts))
@@ -124,7 +120,7 @@ def try_grafts(
                 find_gradient(graft, space, ascent.gradient)
                 _climb(graft, ascent)
             pass_up(graft, graft_tables, space.inside)
-            _meet_parent(graft[0, LEFT], graft[0, OUT], graft[0, SIZE], space)
+            _meet_parent(graft[0].left, graft[0].out, graft[0].out_size, space)
         # These few steps find only a part of the gain, so only half of the cost is set against it.
         scores[site] = log_likelihood(space) - _cost(graft, ascent, softness_cost) / 2
     return scores
@@ -145,23 +141,23 @@ def _meet_parent(node: int, out: int, size: int, space: Workspace) -> None:
 
 
 @kernel
-def _start(plan: Ints, tables: Singles, blur: float) -> _Ascent:
+def _start(plan: Plan, tables: Singles, blur: float) -> _Ascent:
     arrays = np.zeros((4, len(tables)), np.float32)
     ascent = _Ascent(tables, arrays[0], arrays[1], arrays[2], arrays[3])
-    for table in range(len(plan)):
-        for entry in range(plan[table, START], table_end(plan, table)):
-            tables[entry] += blur * (1 / plan[table, SIZE] - tables[entry])
+    for line in plan:
+        for entry in range(line.start, table_end(line)):
+            tables[entry] += blur * (1 / line.out_size - tables[entry])
             ascent.logits[entry] = math.log(tables[entry])
     return ascent
 
 
 @kernel
-def _climb(plan: Ints, ascent: _Ascent) -> None:
+def _climb(plan: Plan, ascent: _Ascent) -> None:
     """One step uphill. Without the prior and the momentum, it would be close to a step of EM."""
     tables, logits, gradient, velocity, penalties = ascent
-    for table in range(len(plan)):
-        size = plan[table, SIZE]
-        for cell in range(plan[table, START], table_end(plan, table), size):
+    for line in plan:
+        size = line.out_size
+        for cell in range(line.start, table_end(line), size):
             entries = range(np.uint64(cell), np.uint64(cell + size))
             examples = mean_cost = 0.0
             for entry in entries:
@@ -185,16 +181,16 @@ def _climb(plan: Ints, ascent: _Ascent) -> None:
 
 
 @kernel
-def _cost(plan: Ints, ascent: _Ascent, softness_cost: float) -> float:
+def _cost(plan: Plan, ascent: _Ascent, softness_cost: float) -> float:
     """The tables' divergence from the prior, and a charge for each chance between 0 and 1.
 
     As in BIC, the charge grows with the log of the number of examples that the chance rests on.
     """
     tables, _, gradient, _, penalties = ascent
     divergence = softness = 0.0
-    for table in range(len(plan)):
-        size = plan[table, SIZE]
-        for cell in range(plan[table, START], table_end(plan, table), size):
+    for line in plan:
+        size = line.out_size
+        for cell in range(line.start, table_end(line), size):
             entries = range(np.uint64(cell), np.uint64(cell + size))
             examples = likeliest = np.float32(0)
             for entry in entries:

@@ -9,9 +9,10 @@ import numpy as np
 from gapless.heuristics.hierarchy.draft import finish
 from gapless.heuristics.hierarchy.joint.lanes import LANES, lane_array
 from gapless.heuristics.hierarchy.joint.messages import pass_up
-from gapless.heuristics.hierarchy.joint.scoring import Model, Sample
+from gapless.heuristics.hierarchy.joint.scoring import Model
 from gapless.heuristics.hierarchy.joint.soft_trees import lay_out, shape
 from gapless.heuristics.hierarchy.joint.walks import search
+from gapless.problems.arrays import Numbered
 from gapless.problems.budget import Budget
 from gapless.problems.data import Codes, Floats, Ints
 from gapless.problems.errors import InputError
@@ -69,7 +70,7 @@ class Ensemble:
                 own_rows = slice(first_rows[index], first_rows[index + 1])
                 inside[:, own_rows] = meanings[column].swapaxes(1, 2)
             for model, vote, layout in zip(self.models, self.votes, layouts, strict=True):
-                pass_up(np.array(layout.plan), layout.tables, inside)
+                pass_up(layout.plan, layout.tables, inside)
                 root = inside[:, layout.rows[-1] : layout.free_row].swapaxes(1, 2)
                 clean = root.reshape(-1, classes)[: len(part)]
                 noisy = (1 - model.noise) * clean + model.noise / classes
@@ -106,19 +107,23 @@ class Ensemble:
 
 def fit_ensemble(examples: Examples, effort: float, budget: Budget) -> Ensemble:
     """Search for soft hierarchies. The examples' inputs are the attributes, by index."""
-    labels, classes = examples.labels
-    if classes > MAX_CLASSES:
+    if (classes := examples.labels.size) > MAX_CLASSES:
         raise InputError(f"the target has {classes:,} classes and the limit is {MAX_CLASSES}")
     # Weights count examples, unless they are too small or too large to be counts.
     total = examples.counts.sum()
     weights = examples.counts * (np.clip(total, len(examples), _MOST_WEIGHT) / total)
     attributes, appeal = _candidates(examples, weights)
+    if not attributes:
+        raise InputError(
+            f"joint needs attributes of at most {MOST_ATTRIBUTE_VALUES:,} values; "
+            "leave out those with more, or group their values"
+        )
     columns = [examples.inputs[attribute] for attribute in attributes]
-    codes = np.array([*(column.codes for column in columns), np.zeros(len(labels))], np.int32)
-    sample = Sample(codes, [*(column.size for column in columns), 1], labels, classes, weights)
+    constant = Numbered(np.zeros(len(examples), np.int32), 1)
+    sample = Examples(dict(enumerate([*columns, constant])), examples.labels, weights)
     models = search(sample, [*appeal, min(appeal) / 4], effort, budget)
     votes = _votes(models)
-    shares = [np.bincount(c.codes, weights, c.size) / weights.sum() for c in columns]
+    shares = [np.bincount(codes, weights, size) / weights.sum() for codes, size in columns]
     return Ensemble(models[: len(votes)], votes, attributes, shares)
 
 

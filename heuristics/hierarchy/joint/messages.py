@@ -3,21 +3,22 @@
 Every value of every attribute and concept has a row in `inside` and `outside`, with a lane for
 each example. Inside is the chance of that value, given the example's attributes. Outside is the
 derivative of the example's log-likelihood by that chance.
-
-A plan has a line for each table, inputs before their users. It gives the first row and the number
-of values of both inputs and of the output, and where the table starts in one flat array.
 """
 
 import math
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gapless.heuristics.hierarchy.joint.lanes import LANES, Singles, load, spread, store, total
 from gapless.problems.compiled import inlined, kernel
-from gapless.problems.data import Ints
 
-LEFT, LEFT_SIZE, RIGHT, RIGHT_SIZE, OUT, SIZE, START = range(7)
+# A plan has a line for each table, inputs before their users. It gives the first row and the number
+# of values of both inputs and of the output, and where the table starts in one flat array.
+_FIELDS = ("left", "left_size", "right", "right_size", "out", "out_size", "start")
+PLAN = np.dtype([(name, np.int64) for name in _FIELDS])
+Plan: TypeAlias = NDArray[Any]
 _BLOCKS_IN_CACHE = 8
 # The share of noise in one imagined example, which keeps the estimate above zero.
 _PRIOR_NOISE = 0.2
@@ -38,18 +39,17 @@ class Workspace(NamedTuple):
 
 
 @inlined
-def table_end(plan: Ints, table: int) -> int:
-    entries: int = plan[table, LEFT_SIZE] * plan[table, RIGHT_SIZE] * plan[table, SIZE]
-    return int(plan[table, START]) + entries
+def table_end(line: Any) -> int:
+    return int(line.start + line.left_size * line.right_size * line.out_size)
 
 
 @inlined
-def axes(plan: Ints, table: int, inputs: Singles, output: Singles) -> tuple[_Axis, _Axis, _Axis]:
-    size, right_size = plan[table, SIZE], plan[table, RIGHT_SIZE]
+def axes(line: Any, inputs: Singles, output: Singles) -> tuple[_Axis, _Axis, _Axis]:
+    size, right_size = line.out_size, line.right_size
     return (
-        (inputs, plan[table, LEFT], plan[table, LEFT_SIZE], right_size * size),
-        (inputs, plan[table, RIGHT], right_size, size),
-        (output, plan[table, OUT], size, 1),
+        (inputs, line.left, line.left_size, right_size * size),
+        (inputs, line.right, right_size, size),
+        (output, line.out, size, 1),
     )
 
 
@@ -74,20 +74,20 @@ def _contract(tables: Singles, start: int, first: _Axis, second: _Axis, result: 
 
 
 @kernel
-def pass_up(plan: Ints, tables: Singles, inside: Singles) -> None:
-    for table in range(len(plan)):
-        left, right, out = axes(plan, table, inside, inside)
-        _contract(tables, plan[table, START], left, right, out)
+def pass_up(plan: Plan, tables: Singles, inside: Singles) -> None:
+    for line in plan:
+        left, right, out = axes(line, inside, inside)
+        _contract(tables, line.start, left, right, out)
 
 
 @kernel
-def meet_labels(plan: Ints, noise: float, space: Workspace) -> float:
+def meet_labels(plan: Plan, noise: float, space: Workspace) -> float:
     """Start the pass down. A share `noise` of the labels is taken to be drawn at random.
 
     Returns the share that this fit blames on noise.
     """
     inside, outside, labels, weights, likelihoods, _ = space
-    root, classes = plan[-1, OUT], plan[-1, SIZE]
+    root, classes = plan[-1].out, plan[-1].out_size
     kept, drawn = spread(1 - noise), spread(noise / classes)
     blamed = examples = spread(0.0)
     for block in range(len(inside)):
@@ -104,29 +104,30 @@ def meet_labels(plan: Ints, noise: float, space: Workspace) -> float:
 
 
 @kernel
-def pass_down(plan: Ints, tables: Singles, space: Workspace, lowest_row: int | np.int64) -> None:
+def pass_down(plan: Plan, tables: Singles, space: Workspace, lowest_row: int | np.int64) -> None:
     for table in range(len(plan) - 1, -1, -1):
-        left, right, out = axes(plan, table, space.inside, space.outside)
-        to_left, to_right, _ = axes(plan, table, space.outside, space.outside)
+        line = plan[table]
+        left, right, out = axes(line, space.inside, space.outside)
+        to_left, to_right, _ = axes(line, space.outside, space.outside)
         for sibling, child in ((right, to_left), (left, to_right)):
             if child[1] >= lowest_row:
-                _contract(tables, plan[table, START], sibling, out, child)
+                _contract(tables, line.start, sibling, out, child)
 
 
 @kernel
-def find_gradient(plan: Ints, space: Workspace, gradient: Singles) -> None:
+def find_gradient(plan: Plan, space: Workspace, gradient: Singles) -> None:
     """The derivative of the log-likelihood by every entry of the tables."""
     inside, outside = space.inside, space.outside
-    for entry in range(plan[0, START], table_end(plan, -1)):
+    for entry in range(plan[0].start, table_end(plan[-1])):
         gradient[entry] = 0
     for first in range(0, len(inside), _BLOCKS_IN_CACHE):
         last = min(first + _BLOCKS_IN_CACHE, len(inside))
-        for table in range(len(plan)):
-            entry = plan[table, START]
-            left_row, right_row, out_row = plan[table, LEFT], plan[table, RIGHT], plan[table, OUT]
-            for left in range(left_row, left_row + plan[table, LEFT_SIZE]):
-                for right in range(right_row, right_row + plan[table, RIGHT_SIZE]):
-                    for out in range(out_row, out_row + plan[table, SIZE]):
+        for line in plan:
+            entry = line.start
+            left_row, right_row, out_row = line.left, line.right, line.out
+            for left in range(left_row, left_row + line.left_size):
+                for right in range(right_row, right_row + line.right_size):
+                    for out in range(out_row, out_row + line.out_size):
                         lanes = spread(0.0)
                         for block in range(first, last):
                             reached = load(inside, block, left) * load(inside, block, right)

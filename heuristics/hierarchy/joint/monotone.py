@@ -10,16 +10,7 @@ from functools import cache
 import numpy as np
 
 from gapless.heuristics.hierarchy.joint.lanes import Singles
-from gapless.heuristics.hierarchy.joint.messages import (
-    LEFT,
-    LEFT_SIZE,
-    OUT,
-    RIGHT,
-    RIGHT_SIZE,
-    SIZE,
-    START,
-    table_end,
-)
+from gapless.heuristics.hierarchy.joint.messages import Plan, table_end
 from gapless.problems.compiled import inlined, kernel
 from gapless.problems.data import Floats, Ints
 
@@ -36,22 +27,23 @@ def monotone_saving(rows: int, columns: int, values: int) -> float:
 
 @kernel
 def find_descents(
-    plan: Ints, tables: Singles, class_order: Ints, order: Ints, penalties: Singles
+    plan: Plan, tables: Singles, class_order: Ints, order: Ints, penalties: Singles
 ) -> None:
     """For each entry, the expected cost of descents to and from its cell if it had that value.
 
     From the root down, each input's values are ordered by their mean output. `order` receives
     them, lowest first, at the input's rows.
     """
-    for entry in range(table_end(plan, -1)):
+    for entry in range(table_end(plan[-1])):
         penalties[entry] = 0
     for rank in range(len(class_order)):
-        order[plan[-1, OUT] + rank] = class_order[rank]
+        order[plan[-1].out + rank] = class_order[rank]
     levels = np.empty(len(order))
     for table in range(len(plan) - 1, -1, -1):
-        size, start, out = plan[table, SIZE], plan[table, START], plan[table, OUT]
-        left = plan[table, LEFT], plan[table, LEFT_SIZE], plan[table, RIGHT_SIZE] * size
-        right = plan[table, RIGHT], plan[table, RIGHT_SIZE], size
+        line = plan[table]
+        size, start, out = line.out_size, line.start, line.out
+        left = line.left, line.left_size, line.right_size * size
+        right = line.right, line.right_size, size
         for (row, values, stride), (_, others, other_stride) in ((left, right), (right, left)):
             for value in range(values):
                 level = 0.0

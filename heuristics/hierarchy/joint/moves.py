@@ -132,10 +132,8 @@ class Moves:
         other_path, other = self.random.choice(others)
         for place, old, new in ((path, node, other), (other_path, other, node)):
             if place:
-                meaning = (
-                    self._random_table(self.size(new), self.size(old)) + self.shares(old)
-                ) / 2
-                tree = replaced(tree, place, new, meaning)
+                guess = self._random_table(self.size(new), self.size(old))
+                tree = replaced(tree, place, new, (guess + self.shares(old)) / 2)
         return _changed(model, tree)
 
     def split(self, model: Model, path: Path = ()) -> Change | None:
@@ -182,10 +180,8 @@ class Moves:
         concept, user = concept_at(model.tree, path), user_of(model.tree, path)
         if (size := concept.cardinality) <= 2:
             return None
-        shares = self.shares(concept) + 1e-6
-        distances = ((user.table[:, None] - user.table) ** 2).sum(axis=3) @ self.shares(
-            user.inputs[1]
-        )
+        shares, beside = self.shares(concept) + 1e-6, self.shares(user.inputs[1])
+        distances = ((user.table[:, None] - user.table) ** 2).sum(axis=3) @ beside
         losses = distances / (1 / shares + 1 / shares[:, None])
         losses *= self.arrays.random((size, size)) + 0.2
         losses.flat[:: size + 1] = np.inf

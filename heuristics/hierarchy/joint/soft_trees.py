@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from gapless.heuristics.hierarchy.joint.lanes import Singles
+from gapless.heuristics.hierarchy.joint.messages import PLAN, Plan
 from gapless.problems.data import Floats
 from gapless.problems.hierarchy.model import Concept, Node
 
@@ -78,7 +79,7 @@ def shape(node: Node) -> Hashable:
 class Layout(NamedTuple):
     """Trees as kernels take them. `rows` has each node's first row, in the order of `sites`."""
 
-    plan: list[tuple[int, ...]]
+    plan: Plan
     tables: Singles
     rows: list[int]
     free_row: int
@@ -106,4 +107,5 @@ def lay_out(trees: Sequence[Node], attribute_rows: Sequence[int]) -> Layout:
 
     for tree in trees:
         place(tree)
-    return Layout(plan, np.concatenate(tables, axis=None, dtype=np.float32), rows, free_row)
+    entries = np.concatenate(tables, axis=None, dtype=np.float32)
+    return Layout(np.array(plan, PLAN), entries, rows, free_row)

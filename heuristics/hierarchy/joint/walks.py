@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from gapless.heuristics.hierarchy.joint.moves import Change, Moves
-from gapless.heuristics.hierarchy.joint.scoring import SOFTNESS_COST, Fitter, Model, Sample
+from gapless.heuristics.hierarchy.joint.scoring import SOFTNESS_COST, Fitter, Model
 from gapless.heuristics.hierarchy.joint.soft_trees import sites
 from gapless.problems.budget import Budget
+from gapless.problems.hierarchy.examples import Examples
 from gapless.problems.hierarchy.model import Concept
 
 # A whole search at effort 1 has this many walks and nominal seconds of work, at most.
@@ -28,13 +29,13 @@ _TIE, _RELATIVE_TIE = 1.5, 0.02
 _INHERITED_MODELS = 8
 
 
-def search(sample: Sample, appeal: Sequence[float], effort: float, budget: Budget) -> list[Model]:
+def search(sample: Examples, appeal: Sequence[float], effort: float, budget: Budget) -> list[Model]:
     """The best model of each walk, best first.
 
     Many examples are taken in stages, each four times the last. If a small stage settles on a
     model that also fits the next, that one has little or nothing left to do.
     """
-    shuffled = np.random.default_rng(budget.seed).permutation(len(sample.labels))
+    shuffled = np.random.default_rng(budget.seed).permutation(len(sample))
     stages = [min(len(shuffled), MOST_EXAMPLES)]
     while stages[0] // 4 >= FEWEST_EXAMPLES:
         stages.insert(0, stages[0] // 4)

@@ -208,3 +208,37 @@ def test_a_relaxed_run_without_a_heuristic_is_an_empty_result():
     result = gapless.decompose("max_min", m=1, heuristic="none")
     assert (result.status, result.value, result.exact) == ("unknown", None, None)
     assert "needs a heuristic" in str(result)
+
+
+def test_hints_options_and_parameters_are_the_same_thing():
+    by_option = gapless.decompose("car", bound_size=2, selection="cells", candidates=30)
+    named = gapless.decompose("car", heuristic="hint:bound_size=2,selection=cells", candidates=30)
+    parameters = {"bound_size": 2, "selection": "cells", "coloring": "greedy", "m": None}
+    assert by_option.heuristic.parameters == named.heuristic.parameters == parameters
+    assert by_option.details == named.details
+    assert {len(each["bound"]) for each in named.details["candidates"]} == {2}
+
+
+@pytest.mark.parametrize(
+    "choice", ["hint:bound_size=1", "hint:selection=x", "hint:m=-1", "joint:effort=0"]
+)
+def test_a_parameter_out_of_range_is_refused(choice):
+    with pytest.raises(gapless.InputError, match="must"):
+        gapless.decompose("lenses", heuristic=choice)
+
+
+@pytest.mark.parametrize("choice", ["hint:bound_size=2", "hint:m=0.7", "joint:effort=0.01"])
+def test_verify_repeats_with_the_stored_parameters(cli, file, choice):
+    options = ["--noise", "--candidates=30", "--heuristic", choice, "--json"]
+    stored = cli("decompose", "monk3_train", *options).out
+    assert cli("verify", file(stored), "monk3_train").status == 0
+
+
+def test_joint_beats_hint_on_a_small_sample():
+    sample = frame_of("car").sample(200, random_state=0)
+    results = [
+        gapless.decompose(sample, heuristic=name, exact="none")
+        for name in ("joint:effort=0.2", "hint")
+    ]
+    assert results[0].value < results[1].value
+    assert results[0].heuristic.parameters == {"effort": 0.2}

@@ -7,8 +7,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from gapless import Hierarchy, HierarchyClassifier, InputError
+from gapless.heuristics.hierarchy.joint.ensemble import fit_ensemble
 from gapless.instances.builtin import builtin_path
 from gapless.instances.generators.hierarchy import planted_truth
+from gapless.problems.polling import Stopped
 
 
 def quick(**parameters):
@@ -163,3 +165,17 @@ def test_a_bad_parameter_is_named(parameters, cause):
 def test_too_many_classes_are_refused():
     with pytest.raises(InputError, match="101 classes"):
         quick().fit(np.zeros((303, 1)), np.arange(303) % 101)
+
+
+def test_a_search_that_is_given_up_still_leaves_a_model(monkeypatch):
+    def too_slow(examples, effort, budget):
+        if effort == 1:
+            budget.stop("time")
+            raise Stopped
+        return fit_ensemble(examples, effort, budget)
+
+    monkeypatch.setattr("gapless.heuristics.hierarchy.joint.heuristic.fit_ensemble", too_slow)
+    with pytest.warns(ConvergenceWarning):
+        model = HierarchyClassifier().fit([["a"], ["b"]] * 10, [0, 1] * 10)
+    assert model.predict([["b"], ["a"]]).tolist() == [1, 0]
+    assert (model.result_.heuristic.solver, model.result_.stopped) == ("joint", "time")

@@ -80,8 +80,8 @@ def test_minimal_error_recovers_a_planted_hierarchy_under_noise():
 
 def test_cross_validation_lowers_m_where_the_usual_one_merges_too_much():
     problem = Decomposition(planted_hierarchy(6, 3), noisy=True)
-    tuned, m = tuned_hint(problem, Budget(), Settings())
-    assert m < Settings.m
+    tuned = tuned_hint(problem, Budget(), Settings())
+    assert tuned.learned["m"] < Settings.m
     assert problem.errors(tuned) == 0 < problem.errors(hint(problem, Budget()))
 
 
@@ -90,7 +90,7 @@ def test_a_stop_gives_a_valid_hierarchy(noisy):
     problem = Decomposition(planted_hierarchy(5, 3, share=0.5), noisy=noisy)
     for polls in range(0, 150, 7):
         budget = Budget(max_polls=polls)
-        hierarchy = tuned_hint(problem, budget, Settings())[0] if noisy else hint(problem, budget)
+        hierarchy = tuned_hint(problem, budget, Settings()) if noisy else hint(problem, budget)
         assert problem.score(hierarchy) <= 3**5
 
 
@@ -142,16 +142,16 @@ def test_pairs_stand_in_when_a_large_run_is_stopped(monkeypatch):
 @pytest.mark.parametrize("fixed", [{}, {"kept": ["x1", "x2"]}])
 def test_a_noisy_run_on_a_large_wide_table_always_has_a_hierarchy(fixed):
     problem = Decomposition(planted_hierarchy(20, 3, share=5e-6), noisy=True, fixed=fixed)
-    hierarchy, _ = tuned_hint(problem, Budget(max_polls=0), Settings())
+    hierarchy = tuned_hint(problem, Budget(max_polls=0), Settings())
     assert problem.score(hierarchy) < 1100
 
 
 def test_a_stop_late_in_the_tuning_keeps_the_best_m():
     problem = Decomposition(planted_hierarchy(5, 3, share=0.7, noise=0.05), noisy=True)
     counting = Budget(max_polls=10**6)
-    _, tuned = tuned_hint(problem, counting, Settings())
+    tuned = tuned_hint(problem, counting, Settings()).learned["m"]
     budget = Budget(max_polls=10**6 - 3 - int(counting.flag[0]))
-    hierarchy, m = tuned_hint(problem, budget, Settings())
+    hierarchy = tuned_hint(problem, budget, Settings())
     assert budget.stopped
-    assert m == tuned != Settings.m
+    assert hierarchy.learned["m"] == tuned != Settings.m
     assert problem.score(hierarchy) <= 3**5
