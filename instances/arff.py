@@ -17,6 +17,7 @@ from gapless.instances.frames import (
     Numbering,
     build_column,
     column_of,
+    in_order_of_appearance,
     intern,
 )
 from gapless.instances.labels import as_label
@@ -145,15 +146,10 @@ def _sparse_row(tokens: list[str], width: int, number: int) -> dict[int, str]:
     places = [
         int(token) if token.isdecimal() and len(token) < 10 else width for token in tokens[1:-1:2]
     ]
-    if (
-        tokens[-1] != "}"
-        or len(tokens) % 2
-        or max(places, default=0) >= width
-        or len(set(places)) < len(places)
-    ):
-        raise _invalid(
-            number, f"a sparse row pairs each index, from 0 to {width - 1}, with a value"
-        )
+    paired = tokens[-1] == "}" and len(tokens) % 2 == 0
+    if not paired or max(places, default=0) >= width or len(set(places)) < len(places):
+        why = f"a sparse row pairs each index, from 0 to {width - 1}, with a value"
+        raise _invalid(number, why)
     return dict(zip(places, tokens[2::2], strict=True))
 
 
@@ -173,22 +169,19 @@ def _column(
         raise InputError(f"the attribute {name!r} holds a table in each row; say --ignore {name}")
     declared = [as_label(_value(token)) for token in details] if kind == "nominal" else []
     allowed = set(declared)
-    distinct, first, places = np.unique(codes, return_index=True, return_inverse=True)
+    distinct, places = in_order_of_appearance(codes)
     values: list[Label] = []
-    for code, row in zip(distinct.tolist(), first.tolist(), strict=True):
+    for code in distinct.tolist():
         value = as_label(_value(str(tokens[code])))
         try:
             values.append("" if tokens[code] == "?" else _checked(str(value), attribute, allowed))
         except ValueError:
             if not head:
-                raise _invalid(
-                    numbers[row], f"{value!r} is no value of the {kind} attribute {name!r}"
-                ) from None
+                why = f"{value!r} is no value of the {kind} attribute {name!r}"
+                raise _invalid(numbers[np.argmax(codes == code)], why) from None
             values.append(value)
-    appearing = np.argsort(first)
-    merged, labels = intern([*declared, *(values[place] for place in appearing)])
-    codes = merged[len(declared) :][np.argsort(appearing)][places]
-    column = build_column(name, codes, labels, ordered=kind == "nominal")
+    merged, labels = intern([*declared, *values])
+    column = build_column(name, merged[len(declared) :][places], labels, ordered=kind == "nominal")
     # Numerals that are declared out of order are names, not amounts.
     jumbled = column.numbers is not None and (np.diff(column.numbers) < 0).any()
     return replace(column, ordered=False, numbers=None if jumbled else column.numbers)

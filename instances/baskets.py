@@ -44,9 +44,10 @@ def baskets_of_rows(
     """`item_names` labels numbered items: the first is item 1, or item 0 if that occurs."""
     if reading.label_column not in (None, ("none",), ("1",)):
         raise InputError("baskets can have a label in their first cell only: say --label-column 1")
+    remaining: Iterator[Sequence[Any]]
     remaining = islice(lists, reading.header_rows or bool(reading.header), None)
     if reading.label_column == ("1",):
-        remaining = islice((row[1:] for row in remaining), None)
+        remaining = (row[1:] for row in remaining)
     lengths: list[int] = []
 
     def pieces() -> Iterator[Iterable[Any]]:
@@ -92,13 +93,11 @@ def with_items(baskets: Baskets, chosen: list[int]) -> Baskets:
 
 def frame_of_baskets(baskets: Baskets) -> Frame:
     """One 0/1 column an item."""
-    rows = np.repeat(np.arange(len(baskets)), np.diff(baskets.starts))
-    by_item = np.argsort(baskets.items, kind="stable")
-    holders = np.split(
-        rows[by_item], np.searchsorted(baskets.items[by_item], range(1, len(baskets.names)))
-    )
+    owners = np.repeat(np.arange(len(baskets)), np.diff(baskets.starts))
+    ends = np.bincount(baskets.items, minlength=len(baskets.names)).cumsum()
+    holders = np.split(owners[np.argsort(baskets.items, kind="stable")], ends)
 
-    def held(item: int, head: bool) -> Any:
+    def held(item: int, rows: slice) -> Any:
         return np.bincount(holders[item], minlength=len(baskets)).astype(np.int8)
 
     frame = frame_of_series(baskets.names, len(baskets), held)

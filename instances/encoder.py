@@ -26,7 +26,6 @@ from gapless.problems.data import (
     Encoding,
     Floats,
     Label,
-    Records,
     Variable,
 )
 from gapless.problems.encoding import DECIMAL_MARKS, EPOCH, NOTATIONS, scale_noun
@@ -79,24 +78,6 @@ def holds_codes(column: Column, most_codes: int = MOST_CODES) -> bool:
     return len(column.values) <= most_codes and not np.nan_to_num(column.numbers % 1).any()
 
 
-def without_distinct_text(records: Records) -> Records:
-    """Where dates and the like are taken as labels, those that all differ are identifiers."""
-    from gapless.instances.records import LEAST_IDENTIFIER_ROWS
-
-    names = [
-        column.name
-        for column in records.attributes
-        if column.numbers is None and len(column.values) == len(records) >= LEAST_IDENTIFIER_ROWS
-    ]
-    if not names:
-        return records
-    if names == records.names:
-        raise InputError(f"every attribute is an identifier: {listed(names)}")
-    kept = tuple(column for column in records.attributes if column.name not in names)
-    notes = [*records.notes, f"left out as identifiers, as all rows differ: {listed(names)}"]
-    return replace(records, attributes=kept, notes=notes)
-
-
 def encode(variable: Variable, cells: Any, notes: list[str], decimal: str | None = None) -> Codes:
     """New cells as indices into the variable's values, with -1 for those that it never had."""
     if variable.encoding.cuts is not None:
@@ -125,7 +106,7 @@ def measure(variable: Variable, cells: Any, notes: list[str], decimal: str | Non
     column = _as_column(variable, cells)
     numbers = _new_numbers(column.values, notation, decimal)
     absent = (column.values[code] for code in np.flatnonzero(np.isnan(numbers)))
-    if unread := [label for label in absent if not _is_gap(label)]:
+    if unread := [label for label in absent if not is_placeholder(label)]:
         subject = f"values of {variable.name!r} that are no {scale_noun(notation)}s"
         notes.append(f"{subject} count as missing: {listed(unread)}")
     return numbers[column.codes]
@@ -148,21 +129,17 @@ def _scale_of(column: Column, decimal: str | None) -> tuple[str | None, Floats]:
 
 
 def _read_all(labels: Sequence[Label], notations: Sequence[str]) -> tuple[str | None, Floats]:
-    first = next((label for label in labels if not _is_gap(label)), None)
+    first = next((label for label in labels if not is_placeholder(label)), None)
     for notation in notations:
         # Most text fails at its first label, which spares reading the rest.
         if first is not None and np.isfinite(_numbers([first], notation)[0]):
             numbers = _numbers(labels, notation)
             if all(
-                _is_gap(labels[code]) for code in np.flatnonzero(~np.isfinite(numbers)).tolist()
+                is_placeholder(labels[code])
+                for code in np.flatnonzero(~np.isfinite(numbers)).tolist()
             ):
                 return notation, numbers
     return None, np.full(len(labels), np.nan)
-
-
-def _is_gap(label: Label) -> bool:
-    """Whether a label among measurements stands for a missing one."""
-    return label in NOT_AVAILABLE or is_placeholder(label)
 
 
 def _numbers(labels: Sequence[Label], notation: str) -> Floats:
@@ -196,7 +173,7 @@ def _new_numbers(labels: Sequence[Label], notation: str, decimal: str | None) ->
         return _numbers(labels, notation)
     numbers = _numbers(labels, decimal or notation)
     unread = np.flatnonzero(np.isnan(numbers)).tolist()
-    if not decimal and not all(_is_gap(labels[code]) for code in unread):
+    if not decimal and not all(is_placeholder(labels[code]) for code in unread):
         other = _numbers(labels, "comma" if notation == "point" else "point")
         numbers = other if np.isnan(other).sum() < len(unread) else numbers
     for code in unread:
@@ -218,7 +195,7 @@ def _codes_of_other_spellings(
         if any(isinstance(value, float) for value in variable.values):
             codes[codes < 0] = _codes_by_value(_as_printed(known), numbers[codes < 0])
         if len(gaps := np.flatnonzero(np.isnan(known))) == 1:
-            codes[[_is_gap(label) for label in labels]] = gaps[0]
+            codes[[is_placeholder(label) for label in labels]] = gaps[0]
     rest = tuple(label for label, code in zip(labels, codes, strict=True) if code < 0)
     respelled = spelled_like(Column("", rest, codes=codes[:0]), variable, notes).values
     codes[codes < 0] = [variable.code_of(label) for label in respelled]

@@ -25,9 +25,7 @@ def named_columns(data: Any) -> list[tuple[Any, Any]] | None:
 
 def is_unordered_categorical(cells: Any) -> bool:
     """Whether a series of pandas, Arrow or polars is declared to hold mere labels."""
-    kind = (
-        getattr(cells, "dtype", None) if hasattr(cells, "dtype") else getattr(cells, "type", None)
-    )
+    kind = getattr(cells, "dtype" if hasattr(cells, "dtype") else "type", None)
     kind = getattr(kind, "pyarrow_dtype", kind)
     return getattr(kind, "ordered", None) is False or type(kind).__name__ == "Categorical"
 

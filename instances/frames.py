@@ -72,8 +72,8 @@ class Frame:
         return self.body(range(len(self.names))).columns
 
 
-def frame_of_series(labels: Any, length: int, series: Callable[[int, bool], Any]) -> Frame:
-    """A frame of columns with these labels. `series(place, head)` gives the values of one."""
+def frame_of_series(labels: Any, length: int, series: Callable[[int, slice], Any]) -> Frame:
+    """A frame of columns with these labels. `series(place, rows)` gives the values of one."""
     if not length or not len(labels):
         raise InputError("the input is empty")
     names = [str(as_label(label)) for label in labels]
@@ -85,11 +85,12 @@ def frame_of_series(labels: Any, length: int, series: Callable[[int, bool], Any]
 
     def column(place: int, head: bool) -> Column:
         poll()
+        values = series(place, slice(HEAD_ROWS if head else None))
         try:
-            return column_of(names[place], series(place, head))
+            return column_of(names[place], values)
         except TypeError as error:
             if head:  # The column may never be used.
-                return column_of(names[place], list(map(str, series(place, head))))
+                return column_of(names[place], list(map(str, values)))
             raise InputError(
                 f"the cells of {names[place]!r} must be labels or numbers: {error}"
             ) from None

@@ -69,11 +69,10 @@ def _parse(data: bytes, path: Path | None, reading: Reading) -> Loaded:
         from gapless.instances.workbooks import read_workbook, refusing_uncomputed
 
         sheet = read_workbook(data, reading.sheet, reading.skip or 0, notes)
-        loaded = _read_sheet(
-            sheet, _shape_of(sheet, None, replace(reading, format=None)), reading, notes
-        )
+        found: str = shape.find_shape(sheet.sample, "", None, reading)
+        loaded = _read_sheet(sheet, found, reading, notes)
         return refusing_uncomputed(loaded) if isinstance(loaded, Frame) else loaded
-    if reading.sheet is not None and not data.startswith((b"PK", b"\xd0\xcf")):
+    if reading.sheet is not None and shape.binary_format(data) != "xlsx":
         raise InputError("--sheet is for workbooks, and this input is none")
     if form == "parquet":
         from gapless.instances.parquet import read_parquet

@@ -72,8 +72,9 @@ class Hierarchy(model.Hierarchy, _Saved):
         names = [attribute.name for attribute in self.attributes]
         columns, length = cells_of(data, names, self.used)
         codes = np.zeros((len(names), length), np.int32)
+        notes = [] if notes is None else notes
         for index, cells in columns.items():
-            codes[index] = encode(self.attributes[index], cells, _or_new(notes), decimal)
+            codes[index] = encode(self.attributes[index], cells, notes, decimal)
         return _as_array(self.target.values)[self.classify(codes.T)]
 
 
@@ -119,7 +120,7 @@ class ArbogodaiTree(_Saved):
     ) -> Floats:
         """The shares of the target's values in each row's leaf."""
         columns, length = cells_of(data, [each.name for each in self.attributes], self.used)
-        return self.leaf_shares(columns, length, _or_new(notes), decimal)
+        return self.leaf_shares(columns, length, [] if notes is None else notes, decimal)
 
     def leaf_shares(
         self, columns: Mapping[int, Any], length: int, notes: list[str], decimal: str | None = None
@@ -151,10 +152,6 @@ def load_model(path: str | Path, noun: str = "a model") -> Hierarchy | Arbogodai
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         cause = f": {error}" if isinstance(error, InvalidSolutionError) else ""
         raise InputError(f"{path} does not hold {noun}{cause}") from None
-
-
-def _or_new(notes: list[str] | None) -> list[str]:
-    return [] if notes is None else notes
 
 
 def _as_array(labels: Sequence[Label]) -> NDArray[Any]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gapless.problems.data import Floats, Label
+from gapless.problems.data import NOT_AVAILABLE, Floats, Label
 
 _SPACES = " '\u00a0\u202f\u2019"
 _MARKS = {"point": (".", "," + _SPACES), "comma": (",", "." + _SPACES)}
@@ -27,11 +27,9 @@ def to_number(label: Label, decimal: str) -> float:
     """The label's number, or NaN if it is none. Words like 'inf' are not numbers."""
     if not isinstance(label, str):
         return float(label) if abs(label) <= sys.float_info.max else np.nan
-    return (
-        float(label.translate(_TO_PLAIN[decimal]))
-        if _PATTERNS[decimal].fullmatch(label)
-        else np.nan
-    )
+    if not _PATTERNS[decimal].fullmatch(label):
+        return np.nan
+    return float(label.translate(_TO_PLAIN[decimal]))
 
 
 def to_numbers(labels: Sequence[Label], decimal: str) -> Floats:
@@ -43,7 +41,7 @@ def is_number(label: Label) -> bool:
 
 
 def is_placeholder(label: Label) -> bool:
-    return isinstance(label, str) and bool(_PLACEHOLDER.fullmatch(label))
+    return label in NOT_AVAILABLE or bool(_PLACEHOLDER.fullmatch(str(label)))
 
 
 def is_word(label: Label) -> bool:

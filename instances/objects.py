@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gapless.instances.frames import HEAD_ROWS, Frame, cells_in, column_of, frame_of_series
+from gapless.instances.frames import Frame, cells_in, column_of, frame_of_series
 from gapless.instances.graphs import simple_graph
 from gapless.instances.labels import as_label, exact_values
 from gapless.instances.limits import MAX_CELLS, check_size
@@ -28,13 +28,13 @@ def read_object(source: Any, dense: bool = False) -> Frame | Graph | Baskets:
         return read_object(source.collect())
     if hasattr(kind, "get_columns"):
         return frame_of_series(
-            source.columns, len(source), lambda p, head: source.to_series(p)[_rows(head)]
+            source.columns, len(source), lambda p, rows: source.to_series(p)[rows]
         )
     if hasattr(kind, "column_names") and hasattr(kind, "schema"):
         from gapless.instances.parquet import frame_of_arrow
 
         return frame_of_arrow(
-            source.schema, len(source), lambda names, head: source.select(names)[_rows(head)]
+            source.schema, len(source), lambda names, rows: source.select(names)[rows]
         )
     if hasattr(kind, "to_physical"):
         return read_object(source.to_frame())
@@ -43,7 +43,7 @@ def read_object(source: Any, dense: bool = False) -> Frame | Graph | Baskets:
     if isinstance(source, Mapping) or getattr(getattr(source, "dtype", None), "names", None):
         source = _dataframe(source)
     if hasattr(source, "iloc"):
-        return frame_of_dataframe(source.to_frame() if source.ndim == 1 else source)
+        return _frame_of_dataframe(source.to_frame() if source.ndim == 1 else source)
     return _frame_of_array(source)
 
 
@@ -75,20 +75,16 @@ def _cells(row: Any) -> Sequence[Any]:
     return sorted(row, key=str) if isinstance(row, Set) else list(exact_values(row))
 
 
-def frame_of_dataframe(table: Any) -> Frame:
+def _frame_of_dataframe(table: Any) -> Frame:
     views = [series for _, series in table.items()]
     frame = frame_of_series(
-        table.columns, len(table), lambda p, head: views[p].iloc[:HEAD_ROWS] if head else views[p]
+        table.columns, len(table), lambda p, rows: views[p].iloc[rows] if rows.stop else views[p]
     )
     return replace(frame, index=lambda: index_of(table))
 
 
 def index_of(table: Any) -> Column:
     return column_of(str(as_label(tuple(filter(None, table.index.names)))), table.index)
-
-
-def _rows(head: bool) -> slice:
-    return slice(HEAD_ROWS if head else None)
 
 
 def _dataframe(columns: Any) -> Any:
@@ -121,7 +117,7 @@ def _frame_of_array(source: Any) -> Frame:
         )
     by_column = np.asfortranarray(array).T
     frame = frame_of_series(
-        np.arange(len(by_column)), len(array), lambda p, head: by_column[p, _rows(head)]
+        np.arange(len(by_column)), len(array), lambda p, rows: by_column[p, rows]
     )
     return replace(frame, labelled=False)
 

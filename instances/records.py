@@ -1,34 +1,23 @@
 """An input as records: the choice of columns, the target, weights and order."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
 from gapless.instances.baskets import frame_of_baskets
 from gapless.instances.frames import Body, Frame, blank_cells, frame_of_columns, rows_of, with_order
+from gapless.instances.identifiers import is_identifier, without_identifiers
 from gapless.instances.layout.columns import check_is_not_counted, record_columns
 from gapless.instances.limits import MAX_TABLE_CELLS, check_size
 from gapless.instances.load import Loaded
-from gapless.instances.numbers import is_number, is_placeholder
 from gapless.instances.reading import Reading
 from gapless.instances.spelling import with_one_spelling
 from gapless.instances.weights import columns_with_totals, total_rows, weights_of
 from gapless.problems.data import Baskets, Column, Floats, Records, Table, Variable, find
-from gapless.problems.errors import InputError, counted, listed
-
-LEAST_IDENTIFIER_ROWS = 20
-_ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d([T ].+)?|\d\d:\d\d(:[\d.]+)?(Z|[+-][\d:]+)?")
-
-
-@dataclass(frozen=True, eq=False)
-class ReadRecords(Records):
-    """Records that know the column from which their weights came."""
-
-    weight_name: str | None = None
+from gapless.problems.errors import InputError, counted
 
 
 def as_records(
@@ -73,12 +62,13 @@ def as_records(
         if not kept.any():
             raise InputError(f"no row has a value for the target {picked[-1].name!r}")
         notes.append(f"left out {counted(int(blank.sum()), 'row')} without a target")
-    if drop_identifiers and columns is None and reading.columns is None:
-        identifiers = _identifiers(picked[: len(chosen)], notes)
-        used = [place for index, place in enumerate(used) if index not in identifiers]
-        picked = [column for index, column in enumerate(picked) if index not in identifiers]
+    droppable = drop_identifiers and columns is None and reading.columns is None
+    identifiers = {c.name for c in picked[: len(chosen)] if droppable and is_identifier(c)}
     if frame.separator is not None or reading.spelling:
-        picked = [with_one_spelling(column, lines, reading.spelling, notes) for column in picked]
+        picked = [
+            c if c.name in identifiers else with_one_spelling(c, lines, reading.spelling, notes)
+            for c in picked
+        ]
     if not kept.all():
         picked, lines = [rows_of(column, kept) for column in picked], lines[kept]
         weights = None if weights is None else weights[kept]
@@ -89,7 +79,8 @@ def as_records(
     ]
     outcome = picked.pop() if aimed else None
     weight_name = names[weighing[0]] if weighing else None
-    return ReadRecords(tuple(picked), outcome, lines, weights, notes, weight_name)
+    records = Records(tuple(picked), outcome, lines, weights, notes, weight_name)
+    return without_identifiers(records, lambda column: column.name in identifiers)
 
 
 def cross(rows: Column, cols: Column, weights: Floats | None = None) -> Table:
@@ -144,30 +135,3 @@ def _target_place(target: str | None, names: list[str], taken: list[int], readin
     if place in unavailable:
         raise InputError(f"the target {names[place]!r} is also ignored or the weight")
     return place
-
-
-def is_identifier(column: Column) -> bool:
-    """Text or row numbers that differ in every row. Other numbers and dates are measurements."""
-    if not LEAST_IDENTIFIER_ROWS <= len(column.codes) == len(column.values):
-        return False
-    if column.numbers is None:
-        return not column.ordered and not all(
-            is_number(value) or is_placeholder(value) or _ISO_MOMENT.fullmatch(str(value))
-            for value in column.values
-        )
-    steps = np.diff(column.numbers[column.codes])
-    # Row numbers run without holes in any order, or rise in a file from which rows were removed.
-    whole = (column.numbers == np.round(column.numbers)).all()
-    return bool(whole and (np.ptp(column.numbers) == len(steps) or (steps > 0).all()))
-
-
-def _identifiers(attributes: list[Column], notes: list[str]) -> set[int]:
-    found = [index for index, column in enumerate(attributes) if is_identifier(column)]
-    if found:
-        names = listed(attributes[index].name for index in found)
-        if len(found) == len(attributes):
-            raise InputError(
-                f"every attribute is an identifier; --columns brings one back: {names}"
-            )
-        notes.append(f"left out as identifiers, as all rows differ (--columns keeps one): {names}")
-    return set(found)

@@ -80,9 +80,8 @@ def frame_of_sheet(sheet: Sheet, reading: Reading, notes: list[str]) -> Frame:
         raise InputError("the file has a header but no data rows")
     notes += _left_out("above", sample, range(header.start))
     if header.end - header.start > 1:
-        notes.append(
-            f"rows {sample.lines[header.start]} to {sample.lines[header.end - 1]} are the header"
-        )
+        first, last = sample.lines[[header.start, header.end - 1]]
+        notes.append(f"rows {first} to {last} are the header")
     used = _used_columns(sheet, header)
     labelled = reading.header is not False
     names = [header.names[c] if labelled else str(c - used[0] + 1) for c in used]
@@ -125,25 +124,19 @@ class _BodyReader:
             filled[~filled] = [_is_filled(piece[row]) for row in np.flatnonzero(~filled)]
             kept = np.flatnonzero(filled)
             fault = fault or self._first_misfit(piece, filled, first_line)
-            last = kept[-_TAIL_ROWS:]
-            tail.extend(
-                zip(
-                    (first_line + last).tolist(), map(piece.__getitem__, last.tolist()), strict=True
-                )
-            )
+            tail.extend((first_line + row, piece[row]) for row in kept[-_TAIL_ROWS:].tolist())
             parts.append(codes[kept].T)
             lines.append(first_line + kept)
             count += len(kept)
             check_size(count * len(columns), MAX_CELLS, "cells or more")
         count -= self._notes_below(tail, notes)
-        cells, numbers = (
-            np.ascontiguousarray(np.concatenate(parts, axis=1)).T[:count],
-            np.concatenate(lines)[:count],
-        )
+        cells = np.ascontiguousarray(np.concatenate(parts, axis=1)).T[:count]
+        numbers = np.concatenate(lines)[:count]
         del parts
         if fault and fault[0] <= numbers[-1]:
             raise InputError(fault[1])
-        if blanks := int(numbers[-1] - self._last_line_above - count):
+        above = self.sheet.sample.lines[self.header.start : self.header.end]
+        if blanks := int(numbers[-1] - max(above, default=numbers[0] - 1) - count):
             notes.append(f"left out {counted(blanks, 'blank row')}")
         if (repeats := self._repeated_headers(cells, columns, numbering)).any():
             notes.append(f"left out the header repeated in row {listed(numbers[repeats], 3)}")
@@ -152,15 +145,9 @@ class _BodyReader:
         for place, column in zip(places, np.ascontiguousarray(cells.T), strict=True):
             poll()
             distinct, codes = in_order_of_appearance(column)
-            found.append(
-                build_column(self.names[place], codes, [labels[c] for c in distinct.tolist()])
-            )
+            values = [labels[code] for code in distinct.tolist()]
+            found.append(build_column(self.names[place], codes, values))
         return Body(found, numbers, None, notes)
-
-    @property
-    def _last_line_above(self) -> int:
-        lines, header = self.sheet.sample.lines, self.header
-        return int(lines[header.end - 1] if header.end > header.start else lines[header.end] - 1)
 
     def _pieces(self, head: bool) -> Iterator[tuple[int, list[Row]]]:
         line = int(self.sheet.sample.lines[self.header.end])

@@ -36,7 +36,7 @@ def what_was_read(data: Any) -> str:
 def describe_records(records: Records) -> str:
     text = counted(len(records), "record")
     if records.weights is not None:
-        name = getattr(records, "weight_name", None)
+        name = records.weight_name
         text += f" weighted by {_short(name)}" if name else " with weights"
     return text + (f"; target {_short(records.target.name)}" if records.target else "")
 

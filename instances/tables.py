@@ -56,10 +56,8 @@ def as_table(loaded: Loaded, reading: Reading) -> Table:
     counts = counts[np.ix_(kept_rows, kept_cols)]
     sides = [_some(rows, kept_rows, "rows"), _some(cols, kept_cols, "cols")]
     for name, order in (reading.order or {}).items():
-        side = find(
-            name, list(dict.fromkeys(["rows", "cols", sides[0].name, sides[1].name])), "side"
-        )
-        side = side if side < 2 else int(name.casefold() != sides[0].name.casefold())
+        choices = {sides[1].name: 1, sides[0].name: 0, "rows": 0, "cols": 1}
+        side = [*choices.values()][find(name, [*choices], "side")]
         sides[side] = with_order(sides[side], order)
     (rows_variable, row_order), (cols_variable, col_order) = map(_arranged, sides)
     return Table(counts[np.ix_(row_order, col_order)], rows_variable, cols_variable, notes)
@@ -119,9 +117,8 @@ def _row_labels(frame: Frame, levels: list[Column], length: int) -> Column:
     cells = [cells_in(level) for level in levels]
     labels = merged_labels(cells, range(length))
     names = [level.name for level, own in zip(levels, cells, strict=True) if own == labels]
-    return column_of(
-        " / ".join(filter(None, names[:1] or [level.name for level in levels])), labels
-    )
+    name = " / ".join(filter(None, names[:1] or [level.name for level in levels]))
+    return column_of(name, labels)
 
 
 def _some(side: Column, places: Ints, default_name: str = "") -> Column:
@@ -152,13 +149,8 @@ def _are_proven_zero(blanks: Blanks, counts: Floats, total_rows: Bools, total_co
         reached: Bools = np.isclose(lines[:, totals], sums, rtol=1e-12, atol=0).any(axis=1)
         return reached
 
-    proven = (
-        full(counts, total_cols)[:, None]
-        | full(counts.T, total_rows)
-        | total_rows[:, None]
-        | total_cols
-    )
-    return bool(proven[blanks.cells].all())
+    in_full_line = full(counts, total_cols)[:, None] | full(counts.T, total_rows)
+    return bool((in_full_line | total_rows[:, None] | total_cols)[blanks.cells].all())
 
 
 def _arranged(side: Column) -> tuple[Variable, Ints]:

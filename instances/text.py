@@ -10,7 +10,6 @@ from functools import partial
 from itertools import islice
 from operator import methodcaller
 from pathlib import Path
-from typing import Any
 
 from gapless.instances.limits import MAX_FILE_BYTES, check_size
 from gapless.problems.errors import InputError
@@ -19,17 +18,7 @@ from gapless.problems.polling import poll
 _START_LINES = 100
 _START_CHARACTERS = 200_000
 # Encodings that are made of escapes would claim some plain ASCII texts.
-_DETECTION: dict[str, Any] = {
-    "prefer_superset": True,
-    "exclude_encodings": (
-        "utf-7",
-        "hz",
-        "iso2022_jp_2",
-        "iso2022_jp_2004",
-        "iso2022_jp_ext",
-        "iso2022_kr",
-    ),
-}
+_ESCAPING = ("utf-7", "hz", "iso2022_jp_2", "iso2022_jp_2004", "iso2022_jp_ext", "iso2022_kr")
 
 
 def read_bytes(path: Path | None) -> bytes:
@@ -54,11 +43,8 @@ def read_bytes(path: Path | None) -> bytes:
 def decode(data: bytes, encoding: str | None, notes: list[str]) -> str:
     import chardet
 
-    used = (
-        encoding
-        or chardet.detect(data, max_bytes=len(data) + 1, **_DETECTION)["encoding"]
-        or "utf-8"
-    )
+    detect = partial(chardet.detect, prefer_superset=True, exclude_encodings=_ESCAPING)
+    used = encoding or detect(data, max_bytes=len(data) + 1)["encoding"] or "utf-8"
     if not encoding and not data.isascii() and not used.lower().startswith("utf-8"):
         notes.append(f"read as {used}; --encoding overrides that")
     try:

@@ -107,6 +107,7 @@ class Records:
     lines: Ints
     weights: Floats | None = None
     notes: list[str] = field(default_factory=list)
+    weight_name: str | None = None
 
     def __len__(self) -> int:
         return len(self.lines)

@@ -100,7 +100,7 @@ class Decompose(Command):
     plot: str | Path | None = option(None, picture_file, "Draw it: PNG, SVG or PDF.", output=True)
 
     def read(self, source: Any) -> "Records":
-        from gapless.instances.encoder import without_distinct_text
+        from gapless.instances.identifiers import without_distinct_text
         from gapless.instances.load import load
         from gapless.instances.records import as_records
 

@@ -80,7 +80,7 @@ class Induce(Command):
     plot: str | Path | None = option(None, picture_file, "Draw the tree.", output=True)
 
     def read(self, source: Any) -> "Records":
-        from gapless.instances.encoder import without_distinct_text
+        from gapless.instances.identifiers import without_distinct_text
         from gapless.instances.load import load
         from gapless.instances.records import as_records
 

@@ -12,9 +12,10 @@ import scipy.sparse
 
 import gapless
 from gapless.instances.frames import column_of
+from gapless.instances.identifiers import is_identifier
 from gapless.instances.load import load
 from gapless.instances.reading import Reading
-from gapless.instances.records import as_records, is_identifier
+from gapless.instances.records import as_records
 from gapless.instances.text import decode
 from gapless.problems.errors import InputError
 from gapless.problems.polling import Stopped, stoppable
