@@ -36,8 +36,11 @@ def find_totals(
     """
     if say == "keep":
         return np.zeros(len(labels), dtype=bool)
-    totals = _labelled_sums(counts, labels, cut)
-    for place in np.flatnonzero(names_total(labels) & ~totals).tolist():
+    worded = np.array([bool(_TOTAL_WORD.search(label)) for label in labels], dtype=bool)
+    named = worded.copy()
+    named[worded] = names_total([*compress(labels, worded)])
+    totals = _labelled_sums(counts, worded, named, cut)
+    for place in np.flatnonzero(named & ~totals).tolist():
         totals[place], label = say == "drop", labels[place]
         if not say and "total" in label.lower():
             raise InputError(
@@ -63,18 +66,17 @@ def names_total(labels: Sequence[Label]) -> Bools:
     return np.array([bool(TOTAL.fullmatch(str(label))) for label in labels], dtype=bool)
 
 
-def _labelled_sums(counts: Floats, labels: Sequence[str], cut: bool) -> Bools:
-    """The rows with a word for a total in their label that sum the others, or their neighbors."""
-    worded = np.array([bool(_TOTAL_WORD.search(label)) for label in labels], dtype=bool)
-    named = names_total(labels)
+def _labelled_sums(counts: Floats, worded: Bools, named: Bools, cut: bool) -> Bools:
+    """The rows that sum others, of those `named` a total or `worded` with such a name."""
     if not worded.any() or (~named).sum() < 2:
-        return np.zeros(len(labels), dtype=bool)
+        return np.zeros(len(counts), dtype=bool)
     # A label like 'All ages' is less sure than 'Total', so its sums must be exact.
-    exact = _equal(2 * counts, counts[~named].sum(axis=0)) & (len(labels) > 2)
+    exact = _equal(2 * counts, counts[~named].sum(axis=0)) & (len(counts) > 2)
     sums: Bools = exact | (_sums_a_run(counts, ~worded, 1) & ((~worded).sum() > 1))
+    rounding = _rounding_error(counts)
     for parts in (~named, ~worded):
         excess = counts - counts[parts].sum(axis=0)
-        sums |= named & ((-excess if cut else abs(excess)).max(axis=1) <= _rounding_error(counts))
+        sums |= named & ((-excess if cut else abs(excess)).max(axis=1) <= rounding)
     sums &= worded
     return sums
 

@@ -54,16 +54,22 @@ def _numbers_label(frame: Frame, head: list[Column], reading: Reading) -> bool:
         return False
     if typed and (likely or reading.header or not first.name):
         return True
-    # `reset_index` leaves the columns' title, and labels that rise. Codes may dwarf the counts.
-    rising = len(first.codes) > 2 and (np.diff(first.codes) > 0).all()
-    large = _numbers(first).min() > 10 * _numbers(head[-1]).max()
-    if typed or (_tell_apart([first]) and (likely or rising or large or frame.header.name)):
+    if typed or (_tell_apart([first]) and (likely or _may_label_frame(frame, first, head[-1]))):
         raise InputError(
             f"the first column, {first.name!r}, looks like counts: say --label-column none if it "
             f"is, or --label-column {shlex.quote(first.name)} if it labels the rows; {RECORDS_HINT}"
         )
     frame.notes.append(f"the first column, {first.name!r}, is read as counts; see --label-column")
     return False
+
+
+def _may_label_frame(frame: Frame, first: Column, counts: Column) -> bool:
+    """Pivots leave a title over the columns, and labels that rise, count up or dwarf the counts."""
+    numbers = _numbers(first)
+    rising = (np.diff(numbers) > 0).all() or np.ptp(numbers) == len(numbers) - 1
+    large = numbers.min() > 10 * _numbers(counts).max()
+    indexed = frame.index and frame.index().values != tuple(range(len(frame.index().codes)))
+    return bool(frame.header.name or large or (rising and len(numbers) > 2 and not indexed))
 
 
 def record_columns(frame: Frame, reading: Reading) -> list[int]:

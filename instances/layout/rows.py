@@ -39,6 +39,8 @@ def find_header(sample: Sample, reading: Reading) -> Header:
         return Header(start, start, [""] * len(sample.row(0)))
     end = start + 1
     while end < len(sample) - 1 and _continues_header(sample, start, end):
+        if not _is_complete(sample, start, end) and _is_complete(sample, end, end + 1):
+            start = end  # What stands above a whole header is a title.
         end += 1
     if start and not _is_complete(sample, start, end) and _is_complete(sample, start - 1, end):
         start -= 1
@@ -70,7 +72,8 @@ def _first_row(sample: Sample, has_header: bool) -> int:
 def _continues_header(sample: Sample, start: int, row: int) -> bool:
     """Units belong to it, and so does a row that is no data, while columns lack a name."""
     known, numbers, strange = sample.votes(row)
-    if sample.sizes[row] > 1 and all(map(_UNITS.fullmatch, sample.texts(row))) and not known:
+    recurs = (sample.copies[row, sample.filled[row]] > 1).any()
+    if len(sample.columns) > 1 and all(map(_UNITS.fullmatch, sample.texts(row))) and not recurs:
         return True
     labels = sample.filled[row:, sample.columns[:1]]
     cornered = not labels[0].any() and labels[1:].all()
@@ -160,7 +163,7 @@ def _check_is_no_data(sample: Sample, row: int) -> None:
     least = 0 if len(sample) >= _TELLING_ROWS else (len(sample.columns) - 1) / 2
     advice = "say --header if the first row holds labels, or --no-header if data"
     if not sample.word[row:].any():
-        raise InputError(f"the file holds nothing but numbers: {advice}")
+        raise InputError(f"the input holds nothing but numbers: {advice}")
     if alike > max(2 * strange, least):
         raise InputError(f"row {sample.lines[row]} looks like the rows below it: {advice}")
 

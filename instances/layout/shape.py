@@ -93,39 +93,45 @@ def find_shape(
     rows = [r for r in range(len(sample)) if not sample.texts(r)[0].startswith(("#", "%", "@"))]
     if form == "edges" or (reading.wanted == "graph" and _is_edge_list(sample, rows)):
         return "edges"
-    spaced = form == "dat" or separator == " "
-    if reading.wanted == "table" or not (spaced or reading.wanted == "items"):
+    may_list = form == "dat" or separator == " " or reading.wanted == "items"
+    if reading.wanted == "table" or not may_list:
         return "columns"
     rows = rows or list(range(len(sample)))
-    items = [sample.cells[row, : sample.sizes[row]].tolist() for row in rows]
-    sizes = sample.sizes[rows[1:] or rows]
-    if form == "dat" and (np.ptp(sizes) or sizes[0] - len(items[0]) not in (0, 1) or not rows[1:]):
+    first, *sizes = sample.sizes[rows].tolist()
+    is_grid = set(sizes) in ({first}, {first + 1})  # A header may lack its corner.
+    if form == "dat" and not is_grid:
         return "baskets"
     if reading.header is not None or reading.header_rows or reading.label_column:
         return "columns"
-    uneven = np.mean(sample.sizes[rows] != np.median(sizes))
+    return "baskets" if _are_baskets(sample, rows, separator, form == "dat") else "columns"
+
+
+def _are_baskets(sample: Sample, rows: list[int], separator: str, dat: bool) -> bool:
+    spaced, sizes = dat or separator == " ", sample.sizes[rows]
+    items = [sample.cells[row, :size].tolist() for row, size in zip(rows, sizes, strict=True)]
+    uneven = np.mean(sizes != np.median(sizes[1:] if rows[1:] else sizes))
     # A basket has no gap, and no item twice. Items are all words, or all whole numbers.
     lists = np.mean([len(set(row) - {0}) == len(row) for row in items]) > 1 - _FEW / 2
     numbers = all_numbers([sample.labels[cell] for row in items for cell in row])
     numbered = numbers is not None and not (numbers % 1).any() and numbers.max() > 1
     if spaced and numbered and uneven > _MANY:
-        return "baskets"
+        return True
     if not lists or (sample.numeric.any() and not numbered):
-        return "columns"
+        return False
     # Programs write the numbers of a basket's items in rising order.
     rising = numbers is not None and all(
-        (np.diff(row) > 0).all() for row in np.split(numbers, sample.sizes[rows].cumsum())
+        (np.diff(row) > 0).all() for row in np.split(numbers, sizes.cumsum())
     )
-    if form == "dat" or (spaced and numbered and (rising or uneven > _FEW)):
-        return "baskets"
+    if dat or (spaced and numbered and (rising or uneven > _FEW)):
+        return True
     # In records a value keeps to its column; in baskets an item turns up anywhere.
     places = Counter(cell for cell, _ in {(c, p) for row in items for p, c in enumerate(row)})
     wanders = np.mean([places[cell] > 1 for row in items for cell in row]) > _FEW / 2
     named = separator and not numbered and not set(items[0]).intersection(chain(*items[1:]))
     if not (wanders or uneven > _MANY) or (named and uneven < _FEW):
-        return "columns"
+        return False
     if spaced and not named and not numbered:
-        return "baskets"
+        return True
     raise InputError(
         "the rows may be baskets of items: say --format baskets if so, or else --format csv; "
         "with either, --header says that the first row holds names"

@@ -78,7 +78,7 @@ GROUPED = [
     (
         "k,,m,m,o\nd,,x,y,z\ns,r,,,\n" + BODY.replace("h,", "h,f,").replace("t,", "t,m,"),
         "",
-        "--header-rows 3",
+        "--skip 1 --header-rows 2",
         CLEAN,
     ),
     ("a,b,n\nu,x,10\nu,y,3\nv,x,3\nv,y,10\n", "--rows a --cols b", "--weight n", 7 / 13),
@@ -204,6 +204,28 @@ def test_a_plain_frame_of_counts_is_read_with_a_note():
     result = gapless.group(FRAME.to_dict("list"))
     assert result.value == pytest.approx(CLEAN, abs=1e-5)
     assert "'bus', is read as counts" in result.notes[0]
+
+
+def test_unsorted_codes_in_a_frame_are_not_counted():
+    with pytest.raises(InputError, match="--label-column code"):
+        gapless.group(pl.DataFrame({"code": [3, 1, 2], "no": [30, 41, 9], "yes": [8, 15, 22]}))
+
+
+def test_an_index_of_numbers_labels_counts_that_happen_to_rise():
+    frame = pd.DataFrame([[1, 5, 3], [4, 2, 6], [9, 1, 1]], [1990, 2000, 2010], list("abc"))
+    assert read_line(frame, gapless.group).startswith("a 3x3 table of 32 cases")
+
+
+@pytest.mark.parametrize(
+    "top", ["Details,Values,,\na,b,c,y\n", "a,b,c,y\n,(cm),,\n", "a,b,c,y\n(-),(cm),(-),(-)\n"]
+)
+def test_titles_and_units_are_neither_names_nor_records(file, top):
+    line = read_line(file(top + "u,1,p,no\nv,2,p,yes\n" * 3))
+    assert line == "6 records; 4 attributes: a, b, c, y"
+
+
+def test_a_first_record_of_minus_signs_is_no_underline(file):
+    assert read_line(file("a,b\n-,-\n+,-\n-,+\n+,+\n")).startswith("4 records")
 
 
 def test_advice_names_the_label_column_where_its_number_names_another():
