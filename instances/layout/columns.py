@@ -32,17 +32,23 @@ def table_label_columns(frame: Frame, places: list[int], reading: Reading) -> li
         return places[-1:]
     # A few words among numbers are faults in counts, not labels.
     count = 1 + len([*takewhile(lambda c: _share_of_words(c) > 0.5 or not c.name, head[1:])])
-    if len(head) > 1 and count == len(head) and _share_of_words(last) > 0.5:
+    _refuse_records(frame, head, count, len(places))
+    has_labels = count > 1 or _share_of_words(first) or _numbers_label(frame, head, reading)
+    return places[:count] if has_labels else []
+
+
+def _refuse_records(frame: Frame, head: list[Column], labels: int, width: int) -> None:
+    """`head` has the first of `width` columns, of which `labels` would label a table's rows."""
+    words = [_share_of_words(column) > 0.5 for column in head[1:]]
+    if any(words) and (labels == len(head) or (any(words[labels:]) and not _tell_apart(head[:1]))):
         raise InputError(f"the cells are labels, not counts; {RECORDS_HINT}")
-    variables = head[not first.name : -1]
-    if len(places) == len(head) and (1 < count == len(head) - 1 or _are_counts(last, variables)):
+    coded = labels == 1 and frame.labelled and _are_counts(head[-1], head[not head[0].name : -1])
+    if width == len(head) and (coded or 1 < labels == width - 1):
         roles = (shlex.quote(column.name) for column in head[-3:])
         raise InputError(
             "for counts in long form, say --rows {} --cols {} --weight {}; ".format(*roles)
             + "for a table, name its --label-column, or say --label-column none"
         )
-    has_labels = count > 1 or _share_of_words(first) or _numbers_label(frame, head, reading)
-    return places[:count] if has_labels else []
 
 
 def _numbers_label(frame: Frame, head: list[Column], reading: Reading) -> bool:

@@ -206,6 +206,16 @@ def test_a_plain_frame_of_counts_is_read_with_a_note():
     assert "'bus', is read as counts" in result.notes[0]
 
 
+def test_an_array_is_never_in_long_form():
+    counts = np.array([[1, 2, 5], [1, 3, 4], [2, 2, 7], [2, 3, 3]])
+    assert read_line(counts, gapless.group).startswith("a 4x3 table")
+
+
+def test_records_given_as_a_table_get_the_advice_for_records(file):
+    with pytest.raises(InputError, match="--rows and --cols"):
+        gapless.group(file("sex,age,job,y\nm,31,p,1\nf,45,q,0\nf,27,p,1\nm,50,q,1\n"))
+
+
 def test_unsorted_codes_in_a_frame_are_not_counted():
     with pytest.raises(InputError, match="--label-column code"):
         gapless.group(pl.DataFrame({"code": [3, 1, 2], "no": [30, 41, 9], "yes": [8, 15, 22]}))
