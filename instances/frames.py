@@ -212,10 +212,9 @@ def build_column(name: str, codes: Codes, labels: Sequence[Label], ordered: bool
 def in_order_of_appearance(codes: Codes) -> tuple[Codes, Codes]:
     """The distinct codes as they first appear, and each cell's place among them."""
     # A column of a few categories shows them all early, which spares most of the work.
-    if len(codes) > max(HEAD_ROWS, codes.max()):
-        early, first_seen = np.unique(codes[:HEAD_ROWS], return_index=True)
-        early = early[np.argsort(first_seen)]
-        place_of = np.full(int(codes.max()) + 1, -1, dtype=np.int32)
+    if (top := int(codes.max())) < max(HEAD_ROWS, len(codes)):
+        early = np.array([*dict.fromkeys(codes[:HEAD_ROWS].tolist())], dtype=np.int32)
+        place_of = np.full(top + 1, -1, dtype=np.int32)
         place_of[early] = np.arange(len(early))
         if (found := place_of.take(codes)).min() >= 0:
             return early, found

@@ -16,6 +16,7 @@ _PATTERNS = {
     )
     for name, (mark, groups) in _MARKS.items()
 }
+_EITHER = re.compile("|".join(rule.pattern for rule in _PATTERNS.values()))
 # Most numbers are written this way, which is much quicker to read.
 _PLAIN = re.compile(r"-?\d{1,30}(\.\d+)?(e-\d+)?")
 _TO_PLAIN = {name: str.maketrans(mark, ".", groups) for name, (mark, groups) in _MARKS.items()}
@@ -37,7 +38,7 @@ def to_numbers(labels: Sequence[Label], decimal: str) -> Floats:
 
 
 def is_number(label: Label) -> bool:
-    return not isinstance(label, str) or any(rule.fullmatch(label) for rule in _PATTERNS.values())
+    return not isinstance(label, str) or bool(_EITHER.fullmatch(label))
 
 
 def is_placeholder(label: Label) -> bool:

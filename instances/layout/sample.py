@@ -1,13 +1,15 @@
 """The first rows of a sheet, and what its columns say about each cell."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gapless.instances.frames import intern
-from gapless.instances.numbers import is_number, is_word
+from gapless.instances.numbers import is_number, is_placeholder
 from gapless.problems.data import Bools, Label
 
 # In a column of categories, at least this share of the cells repeats another.
@@ -33,8 +35,6 @@ class Sample:
         self.cells[np.arange(self.lengths.max()) < self.lengths[:, None]] = codes
         self.filled: Bools = self.cells != 0
         self.sizes = self.filled.sum(axis=1)
-        self.number = np.array(list(map(is_number, self.labels)))[self.cells]
-        self.word = np.array(list(map(is_word, self.labels)))[self.cells]
         steps = np.diff(self.lines, prepend=self.lines[0])
         # In a file that is double-spaced throughout, a blank row sets nothing apart.
         self.after_gap = steps > max(1, np.median(steps))
@@ -45,15 +45,33 @@ class Sample:
         _, places, counts = np.unique(keys, return_inverse=True, return_counts=True)
         self.copies = counts[places].reshape(keys.shape)  # of each cell's label in its column
         # The lower half shows what a column holds, as it is clear of any header.
-        lower = wide[len(wide) // 2 :]
-        words = self.word[lower].sum(axis=0)
-        repeated = (self.word & (self.copies > 1))[lower].sum(axis=0)
-        self.numeric = self.number[lower].sum(axis=0) > words
+        self._lower = wide[len(wide) // 2 :]
+
+    def _of_cells(self, rule: Callable[[Label], object]) -> NDArray[Any]:
+        return np.array(list(map(rule, self.labels)))[self.cells]
+
+    @cached_property
+    def number(self) -> Bools:
+        return self._of_cells(is_number)
+
+    @cached_property
+    def word(self) -> Any:
+        return ~self.number & ~self._of_cells(is_placeholder)
+
+    @cached_property
+    def numeric(self) -> Any:
+        """The columns that hold more numbers than words."""
+        return self.number[self._lower].sum(axis=0) > self.word[self._lower].sum(axis=0)
+
+    @cached_property
+    def _unusual(self) -> Any:
+        """Where a new word is out of place: among numbers or categories, or as a long phrase."""
+        words = self.word[self._lower].sum(axis=0)
+        repeated = (self.word & (self.copies > 1))[self._lower].sum(axis=0)
         categorical = (words > 2) & (repeated >= _CATEGORY_SHARE * words)
-        # A phrase, such as a survey's question, also stands out above much shorter cells.
-        spans = np.array([len(str(label)) for label in self.labels])[self.cells]
-        phrase = np.array([" " in str(label) for label in self.labels])[self.cells]
-        self._unusual = self.numeric | categorical | (phrase & (spans > 2 * spans[lower].max(0)))
+        letters = self._of_cells(lambda label: len(str(label)))
+        long = letters > 2 * letters[self._lower].max(axis=0)
+        return self.numeric | categorical | (long & self._of_cells(lambda label: " " in str(label)))
 
     def __len__(self) -> int:
         return len(self.lines)
