@@ -30,6 +30,7 @@ from .problems.data import Table as Table
 from .problems.errors import InputError as InputError
 from .problems.errors import InvalidSolutionError as InvalidSolutionError
 from .problems.errors import SolverError as SolverError
+from .problems.grouping.measure import Measure as Measure
 from .problems.incumbent import Incumbent as Incumbent
 from .problems.problem import Problem as Problem
 from .problems.result import Result as Result

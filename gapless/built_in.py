@@ -25,6 +25,9 @@ for name in ("grouping", "coloring", "hierarchy", "entropy"):
             for form, path in paths.items():
                 register.model(f"{name}/{variant}", f"{package.__name__}.{path}", form)
 
+for name in ("tschuprow", "cramer", "gk-tau", "theil-u", "gamma", "tau-b", "tau-c", "somers-d"):
+    register.measure(f"gapless.problems.grouping.measures:{name.upper().replace('-', '_')}", name)
+
 register.examiner("group", "gapless.verification.grouping:examine_grouping")
 register.examiner("induce", "gapless.verification.induction:examine_tree")
 register.examiner("color", "gapless.verification.coloring:examine_coloring")

@@ -54,6 +54,8 @@ class Incumbent(Generic[Solution]):
         if self.bound is not None:
             self.proof, self.witness = problem.plain_proof()
         self.infeasible = False
+        # Whether a part of the answer is unproven, such as a tree's lower nodes.
+        self.has_open_parts = False
         self.listing = Listing() if problem.enumerates else None
         self.ranks = ranks or problem.ranks
         self.ranking: Ranking[Solution] | None = None
@@ -69,7 +71,7 @@ class Incumbent(Generic[Solution]):
     @property
     def closed(self) -> bool:
         """Whether nothing is left to prove."""
-        if self.listing is not None and not self.listing.complete:
+        if self.has_open_parts or (self.listing is not None and not self.listing.complete):
             return False
         if self.cutoff is None or self.bound is None:
             return self.infeasible

@@ -1,29 +1,15 @@
 """The best split of a tree's node: a two-way solver, run on the predictors that can still win."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from gapless.problems.budget import Budget
-from gapless.problems.grouping.induction_split import Split, SplitProblem
+from gapless.problems.grouping.induction_split import ROUNDING, Split, SplitProblem
 from gapless.problems.incumbent import Incumbent
 
-_ROUNDING = 1e-12
 # A table past this many cells may be hard, and must not use up the time of the whole tree.
 _EASY_CELLS = 150
 _TIME_SHARE = 0.05
-
-
-def quick_split(
-    heuristic: Callable[..., Any], problem: SplitProblem, budget: Budget
-) -> Split | None:
-    best = Incumbent(problem)
-    for index, upper_bound in problem.upper_bounds.items():
-        if best.value is not None and (upper_bound <= best.value + _ROUNDING or budget.expired()):
-            continue
-        two_way = problem.two_way(index)
-        if (found := heuristic(two_way, budget)) is not None:
-            best.offer(Split(index, two_way.parse(found) if isinstance(found, Mapping) else found))
-    return best.solution
 
 
 def optimal_split(
@@ -36,7 +22,7 @@ def optimal_split(
         best.prove(max(*unsettled.values(), best.value or 0), "the predictors' bounds")
 
     for index, upper_bound in problem.upper_bounds.items():
-        if best.value is not None and upper_bound <= best.value + _ROUNDING:
+        if best.value is not None and upper_bound <= best.value + ROUNDING:
             del unsettled[index]
             continue
         if budget.expired():

@@ -95,6 +95,7 @@ class Command(ReadingOptions, ABC):
     def explained_options(cls) -> list[tuple[Field[Any], str]]:
         """Each option with its help, the command's own before the shared ones."""
         solvers = {side: ", ".join([*cls.solver_names(side), "none"]) for side in registry.solvers}
+        measures = ", ".join(registry.measures.loaded())
 
         def shared_by(field: Field[Any]) -> int:
             return sum(
@@ -102,7 +103,12 @@ class Command(ReadingOptions, ABC):
             )
 
         return [
-            (field, Template(field.metadata["option"].help).safe_substitute(**solvers))
+            (
+                field,
+                Template(field.metadata["option"].help).safe_substitute(
+                    measures=measures, **solvers
+                ),
+            )
             for field in sorted(fields(cls), key=shared_by)
         ]
 
@@ -166,6 +172,8 @@ class Command(ReadingOptions, ABC):
             else:
                 result = self._unread(budget)
         result.options = self.stored_options()
+        chosen = {name: getattr(self, name, "") for name in ("exact", "measure")}
+        result.unstored = {name: each for name, each in chosen.items() if not isinstance(each, str)}
         result.provenance = provenance | {"workers": budget.workers}
         return result
 

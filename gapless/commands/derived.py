@@ -5,17 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, make_dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from gapless.commands.base import Command
 from gapless.commands.options import REQUIRED, flag, option, text
 from gapless.problems.errors import InputError, listed
 from gapless.problems.parameters import converted, keyword_parameters
 from gapless.problems.problem import Problem
-
-if TYPE_CHECKING:
-    from gapless.problems.budget import Budget
-    from gapless.render.shown import ShownResult
 
 # `examples` are records with a target.
 _SHAPES = ("graph", "table", "records", "examples")
@@ -44,11 +40,6 @@ class Solve(Command):
 
     def what_was_read(self, data: Any) -> str:
         return ""
-
-    def solve(self, problem: Any, budget: "Budget") -> "ShownResult":
-        result = super().solve(problem, budget)
-        result.prover = self.exact
-        return result
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,7 @@ from gapless.commands.group_options import (
     Shape,
     group_counts,
     label_lists,
-    measure_name,
+    measure_choice,
 )
 from gapless.commands.options import Choice, Names, Number, flag, names, option, picture_file, text
 from gapless.problems.errors import InputError, listed
@@ -21,6 +21,7 @@ from gapless.problems.problem import Problem, Sense
 if TYPE_CHECKING:
     from gapless.problems.budget import Budget
     from gapless.problems.data import Records, Table, Variable
+    from gapless.problems.grouping.measure import Measure
     from gapless.problems.grouping.side import Rules
     from gapless.render.shown import ShownResult
 
@@ -39,7 +40,9 @@ class Group(Command):
     problem = "grouping"
     variants = ("table", "crossed")
 
-    measure: str = option("tschuprow", measure_name, "What to maximize.")
+    measure: "str | Measure" = option(
+        "tschuprow", measure_choice, "What to maximize: $measures.", "NAME"
+    )
     ordinal: str | None = option(
         None, Choice(*SIDES, "both", "none"), "Sides on which only neighbors merge."
     )
@@ -132,7 +135,7 @@ class Group(Command):
         alone = super().solve
         if not (self.frontier or self.permutations):
             return alone(problem, budget)
-        from gapless.commands.group_frontier import frontier_shapes, solve_shapes
+        from gapless.commands.group_frontier import frontier_shapes, keep_better, solve_shapes
         from gapless.commands.group_permutations import permutation_test
 
         limits = group_counts(self.max_shape or (None, None))
@@ -141,7 +144,10 @@ class Group(Command):
         with budget.part(budget.remaining / stages) as part:
             result = alone(problem, part)
         with budget.part(budget.remaining / max(stages - 1, 1)) as part:
-            result.parts = [*solve_shapes(problem, shapes, alone, part)]
+            parts = solve_shapes(problem, shapes, alone, part)
+        if result.exact and result.stopped:
+            keep_better(result, parts=parts)
+        result.parts = [*parts]
         stops = [each.stopped for each in (result, *result.parts)]
         if self.permutations and result.value is not None:
             test = permutation_test(problem, result, self.permutations, budget, alone)

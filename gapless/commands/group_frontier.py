@@ -58,18 +58,21 @@ def solve_shapes(
                 result = solve(problem.with_shape(*shapes[index]), part)
             result.details["shape"] = list(shapes[index])
             if index in results and result.stopped:
-                _keep_better(result, results[index])
+                keep_better(result, [results[index]])
             results[index] = result
         waiting = [index for index in waiting if results[index].stopped]
     return list(results.values())
 
 
-def _keep_better(result: ShownResult, earlier: ShownResult) -> None:
-    """Give a stopped run whichever solution and bound are better in an earlier try."""
-    best, tries = Incumbent(result.instance), (earlier, result)
-    for each in tries:
+def keep_better(
+    result: ShownResult, earlier: Sequence[ShownResult] = (), parts: Sequence[ShownResult] = ()
+) -> None:
+    """Give a stopped run whatever is better in earlier tries, and its parts' best solution."""
+    best, tries = Incumbent(result.instance), (*earlier, result)
+    for each in (*tries, *parts):
         if each.best is not None:
             best.offer(each.best)
+    for each in tries:
         if each.exact and each.exact.bound is not None:
             best.prove(each.exact.bound, each.exact.proof or "")
     found = [each.heuristic for each in tries if each.heuristic and each.heuristic.solution]

@@ -4,15 +4,23 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
-from gapless.commands.options import Choice, Names, names, text
+from gapless import registry
+from gapless.commands.options import Names, names, text
 
 Shape: TypeAlias = str | tuple[int | None, int | None]
 LabelLists: TypeAlias = str | Iterable[Names] | Mapping[str, Any]
 
 SIDES = ("rows", "cols")
-measure_name = Choice(
-    "tschuprow", "cramer", "gk-tau", "theil-u", "gamma", "tau-b", "tau-c", "somers-d"
-)
+
+
+def measure_choice(value: Any) -> Any:
+    """A registered name, or a `Measure`."""
+    if hasattr(value, "block"):
+        return value
+    for name in (text(value).lower().replace("_", "-"), text(value).lower()):
+        if name in registry.measures:
+            return name
+    raise ValueError(f"must be one of {', '.join(registry.measures)}")
 
 
 def group_counts(value: Any) -> tuple[int | None, int | None]:

@@ -1,13 +1,11 @@
 """`gapless induce`: an Arbogodai tree, with the greedy and the optimal split of every node."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from gapless.commands.base import Command
-from gapless.commands.group_options import SIDES, measure_name
+from gapless.commands.group_options import SIDES, measure_choice
 from gapless.commands.options import (
     Choice,
     Names,
@@ -19,18 +17,14 @@ from gapless.commands.options import (
     picture_file,
     text,
 )
-from gapless.problems.errors import InputError
 from gapless.problems.problem import Sense
 
 if TYPE_CHECKING:
     from gapless.problems.budget import Budget
     from gapless.problems.data import Column, Records
-    from gapless.problems.grouping.induced_tree import Node
     from gapless.problems.grouping.induction import InductionProblem
-    from gapless.problems.grouping.induction_split import Split, SplitProblem
-    from gapless.registry import Side
+    from gapless.problems.grouping.measure import Measure
     from gapless.render.shown import ShownResult
-    from gapless.solving.solvers import Solver
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +45,9 @@ class Induce(Command):
 
     target: str | None = option(None, text, "The class. Default: the last column.", "NAME")
     weight: str | None = option(None, text, "The column of weights.", "NAME")
-    measure: str = option("tschuprow", measure_name, "What each split maximizes.")
+    measure: "str | Measure" = option(
+        "tschuprow", measure_choice, "What each split maximizes: $measures.", "NAME"
+    )
     ordinal: str | None = option(
         None,
         Choice(*SIDES, "both", "none"),
@@ -129,24 +125,11 @@ class Induce(Command):
         return "max"
 
     def solve(self, problem: "InductionProblem", budget: "Budget") -> "ShownResult":
-        from gapless.exact.grouping.induction import optimal_split, quick_split
-        from gapless.heuristics.grouping.induction import Growth, grow
-        from gapless.solving.solve import solve
-
-        quick = _for_nodes("heuristic", self.heuristic, quick_split)
-        exact = _for_nodes("exact", self.exact, optimal_split)
-        if not quick and not exact:
-            raise InputError("a tree needs a heuristic or an exact solver")
-        runs: dict[Node, ShownResult] = {}
-
-        def choose(node: "Node", at_node: "SplitProblem") -> "Split | None":
-            runs[node] = solve(at_node, budget, quick or "none", exact or "none")
-            best: Split | None = runs[node].best
-            return best
+        from gapless.commands.induce_nodes import solve_tree
+        from gapless.heuristics.grouping.induction import Growth
 
         growth = Growth(max_depth=self.max_depth, min_split=self.min_split, prune=self.prune)
-        root = grow(problem, growth, choose, budget)
-        return _tree_result(problem, root, runs, budget)
+        return solve_tree(problem, growth, budget, self.heuristic, self.exact)
 
     def write(self, result: "ShownResult") -> None:
         from gapless.instances.models import ArbogodaiTree
@@ -155,47 +138,3 @@ class Induce(Command):
             question = result.instance.question
             ArbogodaiTree(question.predictors, question.target, result.best).save(self.save)
         super().write(result)
-
-
-def _for_nodes(side: "Side", choice: Any, adapter: Callable[..., Any]) -> "Solver | None":
-    """The chosen two-way solver as a solver of nodes, under the same name."""
-    from gapless.solving.solvers import find_solver
-
-    if (solver := find_solver(side, "grouping/table", choice)) is None:
-        return None
-    two_way = solver.find if side == "heuristic" else solver.prove
-    return replace(solver, function=partial(adapter, two_way), read_only=True)
-
-
-def _tree_result(
-    problem: "InductionProblem", root: "Node", runs: dict["Node", "ShownResult"], budget: "Budget"
-) -> "ShownResult":
-    """The root's split stands for the tree, which is optimal only if every node's split is."""
-    from gapless.problems.incumbent import Incumbent
-    from gapless.solving.solve import conclude
-
-    best, quick, exact = Incumbent(problem), runs[root].heuristic, runs[root].exact
-    best.offer(root)
-    if runs[root].status == "infeasible":
-        best.prove_exhausted("there being no split")
-    elif exact and exact.bound is not None:
-        best.prove(exact.bound, str(exact.proof))
-    if quick:
-        # Without an exact side, the tree is the heuristic's own. Otherwise it offers a stump.
-        own = problem.stump(quick.solution) if exact else root
-        seconds = sum(run.heuristic.seconds for run in runs.values() if run.heuristic)
-        quick = replace(
-            quick, value=problem.score(own), seconds=seconds, solution=problem.describe(own)
-        )
-    seconds = sum(run.exact.seconds for run in runs.values() if run.exact)
-    result = conclude(best, quick, exact.solver if exact else None, seconds)
-    unproven = exact and any(run.status in ("feasible", "unknown") for run in runs.values())
-    result.stopped = budget.stopped or ("time" if unproven else None)
-    if result.stopped:
-        result.status = "feasible"
-    result.parts = [
-        replace(runs[node], title=f"Split of node {number}")
-        for number, node in enumerate((node for node in root.walk() if node.children), start=1)
-    ]
-    result.details = {"leaves": root.leaves, "depth": root.depth, "accuracy": root.accuracy}
-    return result

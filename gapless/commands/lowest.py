@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, cast
 from gapless.commands.entropy_base import EntropyCommand
 from gapless.commands.options import REQUIRED, Choice, Number, OutputFile, flag, option
 from gapless.problems.errors import InputError, counted
+from gapless.problems.problem import Sense
 
 if TYPE_CHECKING:
     from gapless.commands.entropy_input import AttributeData
@@ -58,7 +59,7 @@ class Lowest(EntropyCommand):
             data=data.attributes,
             notes=data.notes,
             kind=cast("Kind", self.kind),
-            sense="max" if self.highest else "min",
+            sense=self.sense,
             length=self.size,
             top=self.top or 1,
         )
@@ -68,30 +69,19 @@ class Lowest(EntropyCommand):
             )
         return problem
 
+    @property
+    def sense(self) -> Sense:
+        return "max" if self.highest else "min"
+
     def solve(self, problem: "LowestPatterns", budget: "Budget") -> "ShownResult":
         from gapless.problems.incumbent import Incumbent
         from gapless.solving.solve import solve
-        from gapless.solving.solvers import Solver, find_solver
 
-        if not self.top:
-            return super().solve(problem, budget)
-        exact, best = find_solver("exact", problem, self.exact), Incumbent(problem)
-        assert exact is not None
-
-        def ranking(_: "LowestPatterns", incumbent: "Incumbent[Pattern]", share: "Budget") -> None:
-            nonlocal best
-            best = incumbent
-            exact.function(problem, incumbent, share)
-
-        result = solve(problem, budget, self.heuristic, Solver(exact.name, ranking))
-        # The exact solver does not run once a heuristic has met the bound for a single rank.
-        if result.best is not None:
-            best.offer(result.best)
-        result.parts = [_part(result, place, rank) for place, rank in enumerate(best.by_rank())]
+        best = Incumbent(problem)
+        result = solve(problem, budget, self.heuristic, self.exact, best)
+        if self.top:
+            result.parts = [_part(result, place, rank) for place, rank in enumerate(best.by_rank())]
         return result
-
-    def pose_parts(self, problem: "LowestPatterns", result: "Result") -> list["LowestPatterns"]:
-        return [problem] * len(result.parts)
 
 
 def _part(whole: "Result", place: int, rank: "Incumbent[Pattern]") -> "Result":

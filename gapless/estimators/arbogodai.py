@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
@@ -12,6 +13,9 @@ from gapless.commands.induce import Induce
 from gapless.estimators.inputs import CategoricalEstimator, warn_if_stopped
 from gapless.instances.models import ArbogodaiTree
 from gapless.problems.data import Floats, Records
+from gapless.problems.grouping.induced_tree import Node
+from gapless.problems.grouping.measure import Measure
+from gapless.problems.grouping.measures import gini
 from gapless.render.dot import to_dot
 from gapless.render.induction import tree_block
 from gapless.render.terminal import to_text
@@ -36,7 +40,7 @@ class ArbogodaiClassifier(ClassifierMixin, CategoricalEstimator):  # type: ignor
 
     def __init__(
         self,
-        measure: str = "tschuprow",
+        measure: str | Measure = "tschuprow",
         *,
         ordinal: str | None = None,
         nominal: Sequence[str | int] = (),
@@ -78,7 +82,7 @@ class ArbogodaiClassifier(ClassifierMixin, CategoricalEstimator):  # type: ignor
         self.model_ = ArbogodaiTree(
             problem.question.predictors, problem.question.target, result.best
         )
-        self.feature_importances_ = result.best.importances(self.n_features_in_)
+        self.feature_importances_ = _importances(result.best, self.n_features_in_)
 
     def predict_proba(self, X: Any) -> Floats:
         """The shares of the classes in each row's leaf."""
@@ -104,3 +108,17 @@ class ArbogodaiClassifier(ClassifierMixin, CategoricalEstimator):  # type: ignor
         """The tree as Graphviz DOT."""
         check_is_fitted(self)
         return to_dot([tree_block(self.tree_, self.model_.target)])
+
+
+def _importances(root: Node, predictors: int) -> Floats:
+    """Each predictor's share of the Gini impurity that the tree removes."""
+
+    def impurity(node: Node) -> float:
+        return float(node.counts.sum() * gini(node.counts / node.counts.sum()))
+
+    removed = np.zeros(predictors)
+    for node in root.walk():
+        if node.branching and node.children:
+            left = sum(map(impurity, node.children))
+            removed[node.branching.predictor] += max(impurity(node) - left, 0)
+    return removed / (float(removed.sum()) or 1.0)

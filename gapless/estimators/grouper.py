@@ -17,6 +17,7 @@ from gapless.problems.data import MISSING, Ints, Label, Records
 from gapless.problems.errors import InputError
 from gapless.problems.grouping.induced_tree import Branching
 from gapless.problems.grouping.induction_split import Split, SplitProblem
+from gapless.problems.grouping.measure import Measure
 from gapless.problems.grouping.side import Rules
 from gapless.solving.solve import solve
 
@@ -44,7 +45,7 @@ class CategoryGrouper(OneToOneFeatureMixin, TransformerMixin, CategoricalEstimat
 
     def __init__(
         self,
-        measure: str = "tschuprow",
+        measure: str | Measure = "tschuprow",
         *,
         n_groups: int | None = None,
         max_groups: int | None = None,

@@ -1,6 +1,6 @@
 """A result that can print, draw and convert itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,8 +29,8 @@ class ShownResult(Result):
     patterns: Any = None
     # Why a file that is written during the run is missing.
     output_error: OutputError | None = None
-    # The exact solver of `gapless.solve`, for `verify`, which may know no other.
-    prover: Any = None
+    # The exact solver and measure where they were objects, which JSON only names, for `verify`.
+    unstored: dict[str, Any] = field(default_factory=dict)
 
     def blocks(self) -> list[Block]:
         notes = [f"note: {note}" for note in self.notes]

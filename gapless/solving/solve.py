@@ -24,11 +24,12 @@ def solve(
     budget: Budget,
     heuristic: Choice | Solver | None = None,
     exact: Choice | Solver | None = None,
+    best: Incumbent[Any] | None = None,
 ) -> ShownResult:
     """Run both sides within an entered budget. None picks a side's default; 'none' skips it."""
     heuristic_solver = find_solver("heuristic", problem, heuristic)
     exact_solver = find_solver("exact", problem, exact)
-    best = Incumbent(problem)
+    best = best or Incumbent(problem)
     quick, late, cut_short = None, None, False
     latest: deque[Any] = deque(maxlen=1)
     if heuristic_solver:

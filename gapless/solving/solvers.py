@@ -175,7 +175,9 @@ def stored(value: Any) -> Any:
         or (isinstance(value, float) and isfinite(value))
     ):
         return value
-    return solver_name(value) if callable(value) else str(value)
+    if callable(value):
+        return solver_name(value)
+    return str(value if isinstance(value, Path) else getattr(value, "name", value))
 
 
 def _bound(

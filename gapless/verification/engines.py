@@ -16,8 +16,7 @@ _PLAINEST = ("exhaustive", "levelwise", "cpsat")
 # Groupings that exhaustion scores in a second, and patterns that a listing does, at the very most.
 _GROUPINGS_A_SECOND = 3e8
 _PATTERNS_A_SECOND = 1e7
-# Even two groups of this many categories are past counting.
-_ENDLESS_SIDE = 100
+_CALLS_A_SECOND = 1e5  # Of a user's measure.
 
 
 def engines(problem: Problem[Any], first: Choice | None, claimant: Choice | None) -> list[Solver]:
@@ -48,18 +47,10 @@ def made_the_claim(engine: str, claimed: ExactRun, proof: str | None = None) -> 
 def hopeless(engine: str, problem: Any, count: int | None, seconds: float) -> bool:
     """Whether an engine that visits every candidate is sure to need more than `seconds`."""
     if engine == "exhaustive" and problem.variant == "table":
-        sides = problem.rows, problem.cols
-        return math.prod(map(_partitions, sides)) > _GROUPINGS_A_SECOND * seconds
+        from gapless.exact.grouping.partitions import partition_counts
+        from gapless.heuristics.grouping.shared.posing import axes_of
+
+        sides = (partition_counts(axis)[axis.fewest : axis.most + 1] for axis in axes_of(problem))
+        speed = _GROUPINGS_A_SECOND if problem.measure.compiled else _CALLS_A_SECOND
+        return bool(math.prod(side.sum() for side in sides) > speed * seconds)
     return engine in ("levelwise", "sat") and (count or 0) > _PATTERNS_A_SECOND * seconds
-
-
-def _partitions(side: Any) -> int:
-    """How many partitions a side allows, by Stirling's recurrence; fewer on a very long side."""
-    groups, atoms = range(side.fewest, side.most + 1), max(len(side) - len(side.together), 1)
-    if side.ordinal:
-        return sum(math.comb(atoms - 1, count - 1) for count in groups)
-    by_count = [1]
-    for _ in range(min(atoms, _ENDLESS_SIDE)):
-        joining = [count * ways for count, ways in enumerate(by_count)]
-        by_count = [old + new for old, new in zip([*joining, 0], [0, *by_count], strict=True)]
-    return sum(by_count[groups.start : groups.stop])

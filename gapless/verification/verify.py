@@ -50,8 +50,9 @@ def command_of(result: Result, limits: dict[str, Any]) -> Command:
         raise InputError("the result does not name the command that made it")
     kind: type[Command] = Solve if name == Solve.name() else registry.commands[name]
     outputs = {field.name: None for field in fields(kind) if field.metadata["option"].output}
+    unstored = getattr(result, "unstored", {})
     implied = kind.format_1_options if result.format == 1 else {}
-    return kind.from_options(implied | result.options | outputs | limits)
+    return kind.from_options(implied | result.options | unstored | outputs | limits)
 
 
 def verify_within(
@@ -77,7 +78,7 @@ def verify_within(
         from gapless.verification.reproof import prove_again
 
         budget.activity = lambda: "proving again"
-        prove_again(audits, budget, exact, getattr(result, "prover", None))
+        prove_again(audits, budget, exact, getattr(result, "unstored", {}).get("exact"))
     return audit.verdict
 
 

@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from gapless.problems.budget import Budget
 from gapless.problems.data import Floats
 from gapless.problems.grouping.induced_tree import Node
 from gapless.problems.grouping.induction import MOST_DEPTH, InductionProblem
-from gapless.problems.grouping.induction_split import Split, SplitProblem
+from gapless.problems.grouping.induction_split import ROUNDING, Split, SplitProblem
+from gapless.problems.incumbent import Incumbent
 
 # Concentrations of the leaves' Dirichlet prior, from nearly pure leaves to thoroughly mixed ones.
 CONCENTRATIONS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
@@ -28,6 +30,19 @@ class Growth:
     max_depth: int = MOST_DEPTH
     min_split: float = 0
     prune: bool = True
+
+
+def quick_split(
+    heuristic: Callable[..., Any], problem: SplitProblem, budget: Budget
+) -> Split | None:
+    """The best that a two-way heuristic finds, on the predictors that can still win."""
+    best = Incumbent(problem)
+    for index, upper_bound in problem.upper_bounds.items():
+        if best.value is not None and (upper_bound <= best.value + ROUNDING or budget.expired()):
+            continue
+        if (found := heuristic(problem.two_way(index), budget)) is not None:
+            best.offer(Split(index, found))
+    return best.solution
 
 
 def grow(

@@ -14,7 +14,6 @@ from gapless.problems.data import MISSING, Floats, Ints, Variable
 from gapless.problems.encoding import checked_cuts, cut_text, scale_noun
 from gapless.problems.errors import InvalidSolutionError, listed
 from gapless.problems.grouping.induction_tables import Predictor
-from gapless.problems.grouping.measures import gini
 from gapless.problems.grouping.solution import Grouping
 from gapless.problems.problem import Json
 
@@ -144,19 +143,6 @@ class Node:
         """The share of the training cases that have the commonest class of their leaf."""
         right = sum(node.counts.max() for node in self.walk() if not node.children)
         return float(right / self.counts.sum())
-
-    def importances(self, predictors: int) -> Floats:
-        """Each predictor's share of the Gini impurity that the tree removes."""
-
-        def impurity(node: Node) -> float:
-            return float(node.counts.sum() * gini(node.counts / node.counts.sum()))
-
-        removed = np.zeros(predictors)
-        for node in self.walk():
-            if node.branching and node.children:
-                left = sum(map(impurity, node.children))
-                removed[node.branching.predictor] += max(impurity(node) - left, 0)
-        return removed / (float(removed.sum()) or 1.0)
 
     def conclusion(self, parent: "Node | None") -> Ints:
         """The commonest class, then those present that the parent's split grouped with it."""

@@ -21,6 +21,9 @@ from gapless.problems.grouping.solution import Grouping
 from gapless.problems.grouping.traits import GINI, PHI2
 from gapless.problems.problem import Json, Problem
 
+# A predictor whose bound is no more than this above the best split can only tie with it.
+ROUNDING = 1e-12
+
 
 class Split(NamedTuple):
     predictor: int

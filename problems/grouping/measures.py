@@ -8,8 +8,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from gapless import registry
 from gapless.problems.data import Floats
-from gapless.problems.errors import InputError, listed
 from gapless.problems.grouping.measure import Measure
 from gapless.problems.grouping.traits import (
     GINI,
@@ -129,24 +129,16 @@ def _built_in(
     return Measure(name, formula, title=title, upper_bound=1.0, traits=traits)
 
 
-MEASURES = {
-    measure.name: measure
-    for measure in (
-        _built_in("tschuprow", "Tschuprow's t", _tschuprow, PHI2 | OVER_MEAN_FREEDOM),
-        _built_in("cramer", "Cramer's v", _cramer, PHI2 | OVER_LEAST_FREEDOM),
-        _built_in("gk-tau", "Goodman-Kruskal tau", _gk_tau, GINI | OVER_COL_SPREAD),
-        _built_in("theil-u", "Theil's u", _theil_u, INFORMATION | OVER_COL_SPREAD),
-        _built_in("gamma", "|gamma|", _gamma, ORDINAL | OVER_UNTIED_PAIRS),
-        _built_in("tau-b", "|tau-b|", _tau_b, ORDINAL | OVER_MEAN_SPREAD),
-        _built_in("tau-c", "|tau-c|", _tau_c, ORDINAL | OVER_MOST_PAIRS),
-        _built_in("somers-d", "|Somers' d|", _somers_d, ORDINAL | OVER_ROW_SPREAD),
-    )
-}
+TSCHUPROW = _built_in("tschuprow", "Tschuprow's t", _tschuprow, PHI2 | OVER_MEAN_FREEDOM)
+CRAMER = _built_in("cramer", "Cramer's v", _cramer, PHI2 | OVER_LEAST_FREEDOM)
+GK_TAU = _built_in("gk-tau", "Goodman-Kruskal tau", _gk_tau, GINI | OVER_COL_SPREAD)
+THEIL_U = _built_in("theil-u", "Theil's u", _theil_u, INFORMATION | OVER_COL_SPREAD)
+GAMMA = _built_in("gamma", "|gamma|", _gamma, ORDINAL | OVER_UNTIED_PAIRS)
+TAU_B = _built_in("tau-b", "|tau-b|", _tau_b, ORDINAL | OVER_MEAN_SPREAD)
+TAU_C = _built_in("tau-c", "|tau-c|", _tau_c, ORDINAL | OVER_MOST_PAIRS)
+SOMERS_D = _built_in("somers-d", "|Somers' d|", _somers_d, ORDINAL | OVER_ROW_SPREAD)
 
 
 def find_measure(measure: str | Measure) -> Measure:
-    if isinstance(measure, Measure):
-        return measure
-    if not isinstance(measure, str) or measure not in MEASURES:
-        raise InputError(f"there is no measure {measure!r}; choose from {listed(MEASURES)}")
-    return MEASURES[measure]
+    found: Measure = measure if isinstance(measure, Measure) else registry.measures[str(measure)]
+    return found

@@ -263,3 +263,46 @@ def test_a_name_that_is_taken_is_refused():
         gapless.register.heuristic("grouping/table", pick, "greedy")
     with pytest.raises(gapless.InputError, match="cannot be the name"):
         gapless.register.problem(Subset, "graph", "verify")
+
+
+MEASURE = """
+import gapless
+
+def excess(share, row_share, col_share):
+    return abs(share - row_share * col_share)
+
+gapless.register.measure(gapless.Measure("excess", block=excess))
+"""
+
+
+def test_a_registered_measure_serves_commands_verify_and_suites(cli, file, plugin, monkeypatch):
+    monkeypatch.setattr(
+        gapless.registry.measures, "_entries", {**gapless.registry.measures._entries}
+    )
+    file(MEASURE, "excess.py")
+    outcome = cli(
+        *[
+            "group",
+            "hair_eye",
+            "--measure",
+            "excess",
+            "--shape",
+            "2x3",
+            "--json",
+            "--plugin",
+            "excess.py",
+        ]
+    )
+    assert (outcome.json()["status"], outcome.json()["objective"]) == ("optimal", "excess")
+    assert "another engine" in cli("verify", file(outcome.out, "result.json"), "hair_eye").out
+    suite = 'plugins = "excess.py"\n[[group]]\ninstances = "hair_eye"\noptions.measure = "excess"'
+    assert gapless.bench(file(suite, "suite.toml"), "study", workers=1) == (2, 0, 0)
+
+
+def test_a_measure_that_is_not_registered_serves_python():
+    diagonal = gapless.Measure("diagonal", lambda counts: counts.trace() / counts.sum())
+    result = gapless.group("hair_eye", measure=diagonal, shape="2x2")
+    assert json.loads(result.to_json())["options"]["measure"] == "diagonal"
+    assert gapless.verify(result, "hair_eye").ok
+    rows, classes = [["a"], ["b"], ["c"]] * 10, ["yes", "no", "yes"] * 10
+    assert gapless.ArbogodaiClassifier(diagonal).fit(rows, classes).score(rows, classes) == 1

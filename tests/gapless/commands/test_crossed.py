@@ -53,7 +53,7 @@ def test_the_shape_is_that_of_the_merged_table():
         ({"measure": "gamma", "ordinal": "both"}, "crossed predictors have none"),
         ({"together": "low,med"}, "as in --together buying=low,med"),
         ({"apart": "low,nowhere"}, "no variable has all of"),
-        ({"exact": "cpsat"}, "choose from auto, search"),
+        ({"exact": "cpsat"}, "choose from search"),
     ],
 )
 def test_what_makes_no_sense_is_refused(options, cause):

@@ -116,7 +116,7 @@ def test_reading_heeds_the_time_limit(monkeypatch):
     monkeypatch.setattr(supervise, "_SMALL_INPUT_SECONDS", 0)
     monkeypatch.setattr("gapless.commands.group.Group.read", endless)
     result = gapless.group("hair_eye", time_limit=0.01)
-    assert (result.status, result.stopped) == ("unknown", "time")
+    assert (result.status, result.stopped, result.sense) == ("unknown", "time", "max")
     assert "reading needs a higher --time-limit" in str(result)
 
 

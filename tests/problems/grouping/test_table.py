@@ -19,7 +19,9 @@ def test_measures_follow_their_definitions(name):
     for seed in range(10):
         counts = random_counts(np.random.default_rng(seed), 4, 5)
         counts = counts[counts.any(1)][:, counts.any(0)].astype(float)
-        assert measures.MEASURES[name].of(counts) == pytest.approx(measure(name, counts.tolist()))
+        assert measures.find_measure(name).of(counts) == pytest.approx(
+            measure(name, counts.tolist())
+        )
 
 
 def test_measures_agree_with_scipy():
@@ -33,7 +35,7 @@ def test_measures_agree_with_scipy():
         "somers-d": stats.somersd(counts).statistic,
     }
     for name, value in expected.items():
-        assert measures.MEASURES[name].signed(counts * 1.0) == pytest.approx(value)
+        assert measures.find_measure(name).signed(counts * 1.0) == pytest.approx(value)
 
 
 @pytest.mark.parametrize(
