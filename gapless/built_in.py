@@ -1,52 +1,82 @@
 """Registers all that Gapless brings, as any other package would."""
 
-import importlib
 from pathlib import Path
 
 from gapless import instances, register
 
-for name in ("group", "induce", "color", "decompose", "sets", "trees", "lowest"):
-    register.command(f"gapless.commands.{name}:{name.capitalize()}", name)
+# The solvers of each problem, with the default first. Paths start in the package `gapless`.
+_HEURISTICS = {
+    "grouping/table": [
+        "heuristics.grouping.greedy:greedy",
+        "heuristics.grouping.divisive:divisive",
+        "heuristics.grouping.local:local",
+    ],
+    "grouping/crossed": ["heuristics.grouping.crossed:greedy"],
+    "coloring/colors": ["heuristics.coloring.hint:hint", "heuristics.coloring.dsatur:dsatur"],
+    "coloring/errors": ["heuristics.coloring.merging:hint"],
+    "hierarchy/smallest": ["commands.decompose:hint", "heuristics.hierarchy.joint.heuristic:joint"],
+} | dict.fromkeys(
+    ["entropy/sets", "entropy/trees", "entropy/lowest"],
+    ("heuristics.entropy.forward:greedy", "heuristics.entropy.forward:beam"),
+)
+# These start in the problem's folder under `exact`.
+_EXACT_SOLVERS = {
+    "grouping/table": ["search:search", "by_blocks.cpsat:cpsat", "exhaustive.batched:exhaustive"],
+    "grouping/crossed": ["crossed.search:search", "exhaustive.one_by_one:exhaustive"],
+    "coloring/colors": ["auto:auto", "sat:sat", "cpsat:cpsat"],
+    "coloring/errors": ["errors.auto:auto", "errors.russian_dolls:search", "errors.cpsat:cpsat"],
+    "hierarchy/smallest": ["auto:auto", "search:search", "exhaustive:exhaustive"],
+    "entropy/sets": [
+        "sets.auto:auto",
+        "sets.search:search",
+        "sets.levelwise:levelwise",
+        "sets.sat:sat",
+    ],
+    "entropy/trees": ["trees.search:search", "trees.levelwise:levelwise", "trees.sat:sat"],
+    "entropy/lowest": ["lowest:search", "lowest:levelwise", "trees.cpsat:cpsat"],
+}
+_EXAMINERS = {
+    "group": "grouping:examine_grouping",
+    "induce": "induction:examine_tree",
+    "color": "coloring:examine_coloring",
+    "decompose": "hierarchy:examine_hierarchy",
+    "sets": "entropy:examine_listing",
+    "trees": "entropy:examine_listing",
+    "lowest": "entropy:examine_ranks",
+}
+_GENERATORS = {
+    "grouping": ["noise", "uniform"],
+    "coloring": ["random_graph", "planted_graph", "planted_matrix"],
+    "hierarchy": ["planted_hierarchy"],
+    "entropy": ["planted_trees"],
+    "samples": ["sample"],
+}
 
-register.heuristic("hierarchy/smallest", "gapless.commands.decompose:hint", read_only=True)
+for name, examiner in _EXAMINERS.items():
+    register.command(f"gapless.commands.{name}:{name.capitalize()}", name)
+    register.examiner(name, f"gapless.verification.{examiner}")
+
+for key, heuristics in _HEURISTICS.items():
+    for path in heuristics:
+        register.heuristic(key, f"gapless.{path}", read_only=True)
+    for path in _EXACT_SOLVERS[key]:
+        register.exact(key, f"gapless.exact.{key.partition('/')[0]}.{path}")
+
+register.model("grouping/table", "gapless.exact.grouping.by_blocks.cpsat:export", "cpsat")
+register.model("coloring/colors", "gapless.exact.coloring.cpsat:exported_model", "cpsat")
+register.model("coloring/colors", "gapless.exact.coloring.cnf:exported_formula", "sat")
+register.model("coloring/errors", "gapless.exact.coloring.errors.cpsat:exported_model", "cpsat")
+register.model("entropy/lowest", "gapless.exact.entropy.trees.cpsat:exported_model", "cpsat")
 
 for name in ("grouping", "coloring", "hierarchy", "entropy"):
     register.view(name, f"gapless.render.{name}")
-    for side in ("heuristics", "exact"):
-        package = importlib.import_module(f"gapless.{side}.{name}")
-        for variant, paths in package.SOLVERS.items():
-            for solver, path in paths.items():
-                kind, whole = f"{name}/{variant}", f"{package.__name__}.{path}"
-                if side == "heuristics":
-                    register.heuristic(kind, whole, solver, read_only=True)
-                elif solver != "auto" or list(paths.values()).count(path) == 1:
-                    register.exact(kind, whole, solver)
-        for variant, paths in getattr(package, "MODELS", {}).items():
-            for form, path in paths.items():
-                register.model(f"{name}/{variant}", f"{package.__name__}.{path}", form)
 
 for name in ("tschuprow", "cramer", "gk-tau", "theil-u", "gamma", "tau-b", "tau-c", "somers-d"):
     register.measure(f"gapless.problems.grouping.measures:{name.upper().replace('-', '_')}", name)
 
-register.examiner("group", "gapless.verification.grouping:examine_grouping")
-register.examiner("induce", "gapless.verification.induction:examine_tree")
-register.examiner("color", "gapless.verification.coloring:examine_coloring")
-register.examiner("decompose", "gapless.verification.hierarchy:examine_hierarchy")
-register.examiner("sets", "gapless.verification.entropy:examine_listing")
-register.examiner("trees", "gapless.verification.entropy:examine_listing")
-register.examiner("lowest", "gapless.verification.entropy:examine_ranks")
+for module, generators in _GENERATORS.items():
+    for name in generators:
+        register.generator(f"gapless.instances.generators.{module}:{name}")
 
-for generator in (
-    "grouping:noise",
-    "grouping:uniform",
-    "coloring:random_graph",
-    "coloring:planted_graph",
-    "coloring:planted_matrix",
-    "hierarchy:planted_hierarchy",
-    "entropy:planted_trees",
-    "samples:sample",
-):
-    register.generator(f"gapless.instances.generators.{generator}")
-
-for suite in ("classic", "grouping-simulation", "coloring-gaps", "hierarchy-gaps", "entropy-gaps"):
-    register.suite(Path(instances.__path__[0], "suites", f"{suite}.toml"))
+for name in ("classic", "grouping-simulation", "coloring-gaps", "hierarchy-gaps", "entropy-gaps"):
+    register.suite(Path(instances.__path__[0], "suites", f"{name}.toml"))

@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self, TypeAlias
 
+from gapless.problems.errors import OutputError
 from gapless.problems.problem import TOLERANCE, Json, Sense
 
 FORMAT = 2
@@ -104,6 +105,20 @@ class Result:
 
     def to_json(self, indent: int | None = None) -> str:
         return json.dumps(self.to_dict(), indent=indent, allow_nan=False, default=_plain)
+
+
+@dataclass(kw_only=True, eq=False)
+class LiveResult(Result):
+    """A result with the objects behind it, none of which are in its JSON."""
+
+    # The problem, its best solution in the solvers' own form, and an enumeration's list.
+    instance: Any = None
+    best: Any = None
+    patterns: Any = None
+    # Why a file that is written during the run is missing.
+    output_error: OutputError | None = None
+    # The exact solver and measure where they were objects, which JSON only names, for `verify`.
+    unstored: dict[str, Any] = field(default_factory=dict)
 
 
 def _plain(value: Any) -> Any:

@@ -1,9 +1,1 @@
 """Proofs of the smallest hierarchy."""
-
-SOLVERS = {
-    "smallest": {
-        "auto": "auto:auto",
-        "search": "search:search",
-        "exhaustive": "exhaustive:exhaustive",
-    }
-}

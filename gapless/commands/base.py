@@ -13,7 +13,7 @@ from gapless.commands.options import Number, OutputFile, byte_size, option, solv
 from gapless.commands.reading_options import ReadingOptions
 from gapless.problems.errors import InputError, OutputError, listed
 from gapless.problems.problem import Json, Problem, Sense
-from gapless.problems.result import ExactRun, HeuristicRun
+from gapless.problems.result import ExactRun, HeuristicRun, LiveResult
 from gapless.solving.solvers import Choice, solver_name, stored
 
 if TYPE_CHECKING:
@@ -128,7 +128,7 @@ class Command(ReadingOptions, ABC):
     def pose(self, source: Any) -> Any:
         return self.state(self.read(source))
 
-    def solve(self, problem: Any, budget: "Budget") -> "ShownResult":
+    def solve(self, problem: Any, budget: "Budget") -> LiveResult:
         from gapless.solving.solve import solve
 
         return solve(problem, budget, self.heuristic, self.exact)
@@ -153,6 +153,7 @@ class Command(ReadingOptions, ABC):
     ) -> "ShownResult":
         """Read and solve, with one time limit for both."""
         from gapless import __version__
+        from gapless.render.shown import ShownResult
         from gapless.solving.supervise import supervised_reading
 
         if isinstance(source, str | Path):
@@ -175,7 +176,7 @@ class Command(ReadingOptions, ABC):
         chosen = {name: getattr(self, name, "") for name in ("exact", "measure")}
         result.unstored = {name: each for name, each in chosen.items() if not isinstance(each, str)}
         result.provenance = provenance | {"workers": budget.workers}
-        return result
+        return ShownResult.of(result)
 
     def deliver(self, result: "ShownResult") -> None:
         """Write the files. If one cannot be written, the error carries the result."""
@@ -199,15 +200,13 @@ class Command(ReadingOptions, ABC):
             model_builder(problem, Path(self.export))  # Refuses before the run, not after.
         return problem, self.what_was_read(data)
 
-    def _unread(self, budget: "Budget") -> "ShownResult":
+    def _unread(self, budget: "Budget") -> LiveResult:
         """The result of a run that was stopped before it had read its input."""
-        from gapless.render.shown import ShownResult
-
         if budget.stopped == "interrupt":
             raise KeyboardInterrupt
         nothing: Json = {"value": None, "seconds": 0.0, "solution": None}
         quick, exact = solver_name(self.heuristic or "default"), solver_name(self.exact)
-        return ShownResult(
+        return LiveResult(
             problem=self.problem,
             title="An input that was not read to its end",
             sense=self.sense,

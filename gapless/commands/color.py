@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from gapless.problems.budget import Budget
     from gapless.problems.coloring.problem import ColoringProblem
     from gapless.problems.data import Graph, Records
-    from gapless.render.shown import ShownResult
+    from gapless.problems.result import LiveResult
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +70,7 @@ class Color(Command):
         )
         return FewestErrors(subject, self.colors) if self.colors else FewestColors(subject)
 
-    def solve(self, problem: Any, budget: "Budget") -> "ShownResult":
+    def solve(self, problem: Any, budget: "Budget") -> "LiveResult":
         if not self.proof:
             return super().solve(problem, budget)
         from gapless.exact.coloring.proof import ProofWriter

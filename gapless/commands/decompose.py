@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from gapless.problems.data import Records
     from gapless.problems.hierarchy.model import Hierarchy
     from gapless.problems.hierarchy.problem import Decomposition
+    from gapless.problems.result import LiveResult
     from gapless.render.shown import ShownResult
 
 # The options that are also parameters of the heuristic `hint`.
@@ -144,7 +145,7 @@ class Decompose(Command):
             notes.append(f"cut into intervals (--nominal keeps one as labels): {listed(cut)}")
         return replace(records, attributes=tuple(attributes), notes=notes)
 
-    def solve(self, problem: "Decomposition", budget: "Budget") -> "ShownResult":
+    def solve(self, problem: "Decomposition", budget: "Budget") -> "LiveResult":
         from gapless.heuristics.hierarchy.hint import Hint
         from gapless.instances.models import Hierarchy
         from gapless.render.hierarchy import remarks
@@ -236,7 +237,7 @@ def hint(
     return method(problem, budget, options._hint_settings())
 
 
-def _distance(result: "ShownResult", known: str) -> float | None:
+def _distance(result: "LiveResult", known: str) -> float | None:
     try:
         distance: float = result.best.distance(known)
     except InputError as error:

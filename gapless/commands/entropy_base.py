@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from gapless.problems.budget import Budget
     from gapless.problems.entropy.listing import Batch
     from gapless.problems.entropy.problem import Enumeration
-    from gapless.render.shown import ShownResult
+    from gapless.problems.result import LiveResult
 
 # Python refuses to write or read integers of over 4,300 digits.
 _MOST_DIGITS = 4000
@@ -74,7 +74,7 @@ class ListingCommand(EntropyCommand):
         limits = {"threshold": self.threshold, "max_size": self.max_size, "count_only": self.count}
         return {"data": data.attributes, "notes": data.notes} | limits
 
-    def solve(self, problem: "Enumeration", budget: "Budget") -> "ShownResult":
+    def solve(self, problem: "Enumeration", budget: "Budget") -> "LiveResult":
         from gapless.commands.entropy_input import swamping_note
 
         if self.out is None:
@@ -102,7 +102,7 @@ class ListingCommand(EntropyCommand):
 
     def stream(
         self, problem: "Enumeration", budget: "Budget", sink: Callable[["Batch"], object] | None
-    ) -> "ShownResult":
+    ) -> "LiveResult":
         """Solve, and hand the patterns to `sink` as they are found."""
         if sink is not None and self.exact == "none":
             raise InputError("patterns can be streamed only from an exact solver")

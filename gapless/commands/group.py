@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from gapless.problems.data import Records, Table, Variable
     from gapless.problems.grouping.measure import Measure
     from gapless.problems.grouping.side import Rules
-    from gapless.render.shown import ShownResult
+    from gapless.problems.result import LiveResult
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,7 +131,7 @@ class Group(Command):
                 )
         return problem
 
-    def solve(self, problem: Any, budget: "Budget") -> "ShownResult":
+    def solve(self, problem: Any, budget: "Budget") -> "LiveResult":
         alone = super().solve
         if not (self.frontier or self.permutations):
             return alone(problem, budget)

@@ -10,7 +10,7 @@ from gapless.problems.grouping.crossed import CrossedProblem
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.incumbent import Incumbent
 from gapless.problems.problem import Problem
-from gapless.render.shown import ShownResult
+from gapless.problems.result import LiveResult
 from gapless.solving.solve import conclude
 
 DEFAULT_GROUPS = 5
@@ -38,14 +38,14 @@ def frontier_shapes(
 def solve_shapes(
     problem: GroupingProblem | CrossedProblem,
     shapes: Sequence[tuple[int, int]],
-    solve: Callable[[Problem[Any], Budget], ShownResult],
+    solve: Callable[[Problem[Any], Budget], LiveResult],
     budget: Budget,
-) -> list[ShownResult]:
+) -> list[LiveResult]:
     """Share the time, so that one hard shape cannot starve the others.
 
     Each gets an even part of what is left. Those that run out try again with what the rest saved.
     """
-    results: dict[int, ShownResult] = {}
+    results: dict[int, LiveResult] = {}
     granted = [0.0] * len(shapes)
     waiting = list(range(len(shapes)))
     for _ in range(2):
@@ -65,7 +65,7 @@ def solve_shapes(
 
 
 def keep_better(
-    result: ShownResult, earlier: Sequence[ShownResult] = (), parts: Sequence[ShownResult] = ()
+    result: LiveResult, earlier: Sequence[LiveResult] = (), parts: Sequence[LiveResult] = ()
 ) -> None:
     """Give a stopped run whatever is better in earlier tries, and its parts' best solution."""
     best, tries = Incumbent(result.instance), (*earlier, result)

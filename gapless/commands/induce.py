@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from gapless.problems.data import Column, Records
     from gapless.problems.grouping.induction import InductionProblem
     from gapless.problems.grouping.measure import Measure
+    from gapless.problems.result import LiveResult
     from gapless.render.shown import ShownResult
 
 
@@ -124,7 +125,7 @@ class Induce(Command):
     def sense(self) -> Sense:
         return "max"
 
-    def solve(self, problem: "InductionProblem", budget: "Budget") -> "ShownResult":
+    def solve(self, problem: "InductionProblem", budget: "Budget") -> "LiveResult":
         from gapless.commands.induce_nodes import solve_tree
         from gapless.heuristics.grouping.induction import Growth
 

@@ -12,7 +12,7 @@ from gapless.problems.grouping.induction import InductionProblem
 from gapless.problems.grouping.induction_split import Split, SplitProblem
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.incumbent import Incumbent
-from gapless.render.shown import ShownResult
+from gapless.problems.result import LiveResult
 from gapless.solving.solve import conclude, solve
 from gapless.solving.solvers import Choice, find_solver
 
@@ -23,7 +23,7 @@ def solve_tree(
     budget: Budget,
     heuristic: Choice | None,
     exact: Choice,
-) -> ShownResult:
+) -> LiveResult:
     """The solvers are those of a two-way table, and run on each predictor of each node."""
     quick = find_solver("heuristic", GroupingProblem.key(), heuristic)
     prover = find_solver("exact", GroupingProblem.key(), exact)
@@ -31,7 +31,7 @@ def solve_tree(
         raise InputError("a tree needs a heuristic or an exact solver")
     quick = quick and replace(quick, function=partial(quick_split, quick.find), read_only=True)
     prover = prover and replace(prover, function=partial(optimal_split, prover.prove))
-    runs: dict[Node, ShownResult] = {}
+    runs: dict[Node, LiveResult] = {}
 
     def choose(node: Node, at_node: SplitProblem) -> Split | None:
         runs[node] = solve(at_node, budget, quick or "none", prover or "none")
@@ -42,8 +42,8 @@ def solve_tree(
 
 
 def _tree_result(
-    problem: InductionProblem, root: Node, runs: dict[Node, ShownResult], budget: Budget
-) -> ShownResult:
+    problem: InductionProblem, root: Node, runs: dict[Node, LiveResult], budget: Budget
+) -> LiveResult:
     """The root's split stands for the tree, which is optimal only if every node's split is."""
     best, quick, exact = Incumbent(problem), runs[root].heuristic, runs[root].exact
     unproven = exact and any(run.status in ("feasible", "unknown") for run in runs.values())

@@ -15,8 +15,7 @@ if TYPE_CHECKING:
     from gapless.problems.entropy.patterns import Kind, Pattern
     from gapless.problems.entropy.problem import LowestPatterns
     from gapless.problems.incumbent import Incumbent
-    from gapless.problems.result import Result
-    from gapless.render.shown import ShownResult
+    from gapless.problems.result import LiveResult, Result
 
 MAX_TOP = 10_000
 
@@ -73,7 +72,7 @@ class Lowest(EntropyCommand):
     def sense(self) -> Sense:
         return "max" if self.highest else "min"
 
-    def solve(self, problem: "LowestPatterns", budget: "Budget") -> "ShownResult":
+    def solve(self, problem: "LowestPatterns", budget: "Budget") -> "LiveResult":
         from gapless.problems.incumbent import Incumbent
         from gapless.solving.solve import solve
 

@@ -19,6 +19,7 @@ from gapless.problems.grouping.induced_tree import Branching
 from gapless.problems.grouping.induction_split import Split, SplitProblem
 from gapless.problems.grouping.measure import Measure
 from gapless.problems.grouping.side import Rules
+from gapless.render.shown import ShownResult
 from gapless.solving.solve import solve
 
 _OWN_OPTIONS = ("n_groups", "max_groups", "merge_classes", "unseen", "output")
@@ -102,7 +103,7 @@ class CategoryGrouper(OneToOneFeatureMixin, TransformerMixin, CategoricalEstimat
                 with budget.part(budget.remaining / min(len(root.tallies) - done, 4)) as part:
                     result = solve(column.two_way(index), part, command.heuristic, command.exact)
                 warn_if_stopped(result.stopped)
-                self.results_[name] = result
+                self.results_[name] = ShownResult.of(result)
                 if result.best is not None:
                     self.branchings_[name] = column.branching(Split(index, result.best))
         self.groups_: dict[str, list[list[Label]]] = {

@@ -21,6 +21,7 @@ from gapless.problems.budget import Budget
 from gapless.problems.data import Codes, Floats, Records
 from gapless.problems.errors import InputError
 from gapless.problems.hierarchy.problem import Decomposition
+from gapless.render.shown import ShownResult
 
 # One hierarchy stands for the vote if they agree on this many new rows. They then differ on less
 # than a tenth of a percent of such rows, which bounds what it can cost in accuracy.
@@ -76,12 +77,12 @@ class HierarchyClassifier(ClassifierMixin, CategoricalEstimator):  # type: ignor
         records = _coarsened(records, self._nominal_names(X, records))
         problem = Decomposition(records, noisy=True if method == "joint" else None)
         with budget:
-            self.result_ = command.solve(problem, budget)
+            self.result_ = ShownResult.of(command.solve(problem, budget))
         warn_if_stopped(budget.stopped)
         if self.result_.best is None and method == "joint":
             # However short the time limit is for the data, there must be a model.
             least = replace(command, heuristic=f"joint:effort={LEAST_EFFORT}")
-            self.result_ = least.solve(problem, Budget(seed=self.seed))
+            self.result_ = ShownResult.of(least.solve(problem, Budget(seed=self.seed)))
             self.result_.stopped = budget.stopped
         if self.result_.best is None:
             advice = "; try method='joint'" if method == "hint" else ""

@@ -1,12 +1,12 @@
 """A result that can print, draw and convert itself."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gapless import registry
-from gapless.problems.errors import InputError, OutputError
-from gapless.problems.result import Result
+from gapless.problems.errors import InputError
+from gapless.problems.result import LiveResult, Result
 from gapless.render import plain
 from gapless.render.blocks import Block, Tree
 from gapless.render.summary import summary
@@ -16,21 +16,14 @@ if TYPE_CHECKING:
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class ShownResult(Result):
-    """A `Result` with the live objects behind it, none of which are in its JSON.
-
-    `instance` is the problem, `best` its best solution, and `patterns` an enumeration's list.
-    The view that is registered for its problem has `blocks(result)`, and may have
+class ShownResult(LiveResult):
+    """The view that is registered for its problem has `blocks(result)`, and may have
     `figure(result)` and `graph(result)`.
     """
 
-    instance: Any = None
-    best: Any = None
-    patterns: Any = None
-    # Why a file that is written during the run is missing.
-    output_error: OutputError | None = None
-    # The exact solver and measure where they were objects, which JSON only names, for `verify`.
-    unstored: dict[str, Any] = field(default_factory=dict)
+    @classmethod
+    def of(cls, result: Result) -> "ShownResult":
+        return cls(**vars(result) | {"parts": [cls.of(part) for part in result.parts]})
 
     def blocks(self) -> list[Block]:
         notes = [f"note: {note}" for note in self.notes]

@@ -9,9 +9,8 @@ from typing import Any
 from gapless.problems.budget import Budget
 from gapless.problems.incumbent import Incumbent
 from gapless.problems.problem import Problem
-from gapless.problems.result import ExactRun, Gap, HeuristicRun, Status
+from gapless.problems.result import ExactRun, Gap, HeuristicRun, LiveResult, Status
 from gapless.problems.stopwatch import solver_clock
-from gapless.render.shown import ShownResult
 from gapless.solving.solvers import Choice, Solver, find_solver
 from gapless.solving.supervise import GRACE_SECONDS, Supervised, supervised
 
@@ -25,7 +24,7 @@ def solve(
     heuristic: Choice | Solver | None = None,
     exact: Choice | Solver | None = None,
     best: Incumbent[Any] | None = None,
-) -> ShownResult:
+) -> LiveResult:
     """Run both sides within an entered budget. None picks a side's default; 'none' skips it."""
     heuristic_solver = find_solver("heuristic", problem, heuristic)
     exact_solver = find_solver("exact", problem, exact)
@@ -62,7 +61,7 @@ def solve(
 
 def conclude(
     best: Incumbent[Any], quick: HeuristicRun | None, exact_name: str | None, seconds: float
-) -> ShownResult:
+) -> LiveResult:
     """The result that an incumbent amounts to. Without an exact side, nothing counts as proven."""
     problem = best.problem
     # A solver that ignored its stop may still be reporting.
@@ -82,7 +81,7 @@ def conclude(
                 witness=best.witness,
             )
         listing = best.listing
-        return ShownResult(
+        return LiveResult(
             problem=problem.key().partition("/")[0],
             title=problem.title,
             objective=problem.objective,

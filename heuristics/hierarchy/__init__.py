@@ -1,3 +1,1 @@
 """Quick hierarchies."""
-
-SOLVERS = {"smallest": {"joint": "joint.heuristic:joint"}}

@@ -280,19 +280,8 @@ def test_a_registered_measure_serves_commands_verify_and_suites(cli, file, plugi
         gapless.registry.measures, "_entries", {**gapless.registry.measures._entries}
     )
     file(MEASURE, "excess.py")
-    outcome = cli(
-        *[
-            "group",
-            "hair_eye",
-            "--measure",
-            "excess",
-            "--shape",
-            "2x3",
-            "--json",
-            "--plugin",
-            "excess.py",
-        ]
-    )
+    line = "group hair_eye --measure excess --shape 2x3 --json --plugin excess.py"
+    outcome = cli(*line.split())
     assert (outcome.json()["status"], outcome.json()["objective"]) == ("optimal", "excess")
     assert "another engine" in cli("verify", file(outcome.out, "result.json"), "hair_eye").out
     suite = 'plugins = "excess.py"\n[[group]]\ninstances = "hair_eye"\noptions.measure = "excess"'

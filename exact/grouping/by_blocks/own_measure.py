@@ -15,11 +15,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gapless.exact.grouping.by_blocks.blocks import Blocks
+from gapless.exact.grouping.exhaustive import one_by_one
 from gapless.exact.grouping.exhaustive.one_by_one import (
     ROUNDING,
     bound_by_monotony,
     prove_objective,
-    score_each,
 )
 from gapless.exact.grouping.families import Choices, family_size, with_both_pinned
 from gapless.exact.grouping.partitions import partition_counts
@@ -111,7 +111,7 @@ def search_uncompiled(problem: GroupingProblem, best: Incumbent[Grouping], budge
     if problem.measure.block and (cores := pinned_within(core_of(problem), MOST_CALLS)):
         prove_block_sum(problem, cores, best, budget, _branch, "branch and bound")
     else:
-        score_each(problem, best, budget)
+        one_by_one.exhaustive(problem, best, budget)
 
 
 def pinned_within(core: Core, most_blocks: int) -> list[Core]:

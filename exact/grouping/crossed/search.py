@@ -8,7 +8,7 @@ import numpy as np
 
 from gapless.exact.grouping.crossed.branch_and_bound import search_targets
 from gapless.exact.grouping.crossed.layout import Goal, Layout
-from gapless.exact.grouping.exhaustive.one_by_one import score_each
+from gapless.exact.grouping.exhaustive import one_by_one
 from gapless.exact.grouping.partitions import feasible_among, partition_counts, partitions
 from gapless.exact.grouping.search import search as two_way_search
 from gapless.heuristics.grouping.shared.atoms import Axis
@@ -39,7 +39,7 @@ def search(problem: CrossedProblem, best: Best, budget: Budget) -> None:
     if is_contradictory(problem):
         return best.prove_exhausted("the constraints")
     if not problem.measure.compiled:
-        return score_each(problem, best, budget)
+        return one_by_one.exhaustive(problem, best, budget)
     layout = Layout(problem, range(len(problem.sides)))
     spectrum = Spectrum(problem.measure.traits, layout.space.p)
     best.prove(value_of(spectrum.traits, spectrum.peak), "the spectral bound")

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from gapless.exact.grouping.dinkelbach import Cutoff, free_bounds, offer_a_start
-from gapless.exact.grouping.exhaustive.one_by_one import score_each
+from gapless.exact.grouping.exhaustive import one_by_one
 from gapless.exact.grouping.partitions import feasible_among, partitions
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.posing import core_of
@@ -29,7 +29,7 @@ Values: TypeAlias = Callable[[Floats], Floats]
 
 def exhaustive(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
     if not problem.measure.compiled:
-        score_each(problem, best, budget)
+        one_by_one.exhaustive(problem, best, budget)
         return
     offer_a_start(problem, best, budget)
     core, measure = core_of(problem), problem.measure

@@ -23,7 +23,7 @@ from gapless.problems.problem import Solution
 ROUNDING = 1e-12
 
 
-def score_each(
+def exhaustive(
     problem: AssociationProblem[Solution], best: Incumbent[Solution], budget: Budget
 ) -> None:
     if is_contradictory(problem):
