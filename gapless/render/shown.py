@@ -23,7 +23,9 @@ class ShownResult(LiveResult):
 
     @classmethod
     def of(cls, result: Result) -> "ShownResult":
-        return cls(**vars(result) | {"parts": [cls.of(part) for part in result.parts]})
+        shown = cls(**vars(result))
+        shown.parts = [cls.of(part) for part in result.parts]
+        return shown
 
     def blocks(self) -> list[Block]:
         notes = [f"note: {note}" for note in self.notes]
