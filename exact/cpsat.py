@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from ortools.sat.python import cp_model
 
-from gapless.problems.budget import Budget
-from gapless.problems.errors import SolverError
-from gapless.problems.incumbent import Incumbent
-from gapless.problems.problem import TOLERANCE, Solution
+from gapless.core.budget import Budget
+from gapless.core.errors import SolverError
+from gapless.core.incumbent import Incumbent
+from gapless.core.problem import TOLERANCE, Solution
 
 
 @dataclass(frozen=True)

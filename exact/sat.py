@@ -13,11 +13,11 @@ from itertools import islice
 
 from pysat.solvers import Solver
 
-from gapless.problems.budget import Budget
-from gapless.problems.errors import SolverError
-from gapless.problems.files import naming
-from gapless.problems.incumbent import Incumbent
-from gapless.problems.problem import Solution
+from gapless.core.budget import Budget
+from gapless.core.errors import SolverError
+from gapless.core.files import naming
+from gapless.core.incumbent import Incumbent
+from gapless.core.problem import Solution
 
 FIRST_SLICE_CONFLICTS = 50
 # About 0.2 s. Each slice starts CaDiCaL's schedule of search anew, so short ones search worse.

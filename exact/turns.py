@@ -9,7 +9,7 @@ from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing
 from typing import TypeAlias
 
-from gapless.problems.budget import Budget
+from gapless.core.budget import Budget
 
 Work: TypeAlias = Generator[int, None, None]
 

@@ -14,7 +14,7 @@ from gapless.commands.induce import Induce
 from gapless.commands.lowest import Lowest
 from gapless.commands.sets import Sets
 from gapless.commands.trees import Trees
-from gapless.problems.signals import signals_caught
+from gapless.core.signals import signals_caught
 from gapless.render.shown import ShownResult
 
 Options = ParamSpec("Options")

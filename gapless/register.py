@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 from gapless import registry
-from gapless.problems.errors import InputError
-from gapless.problems.problem import Problem
+from gapless.core.errors import InputError
+from gapless.core.problem import Problem
 
 if TYPE_CHECKING:
     from gapless.problems.grouping.measure import Measure

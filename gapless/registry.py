@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from gapless.problems.errors import InputError, listed
+from gapless.core.errors import InputError, listed
 
 Side: TypeAlias = Literal["heuristic", "exact"]
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from gapless import registry
-from gapless.problems.budget import Budget
-from gapless.problems.problem import Problem
-from gapless.problems.result import Result
+from gapless.core.budget import Budget
+from gapless.core.problem import Problem
+from gapless.core.result import Result
 from gapless.solving.solve import solve
 from gapless.solving.solvers import Choice, find_solver
 from gapless.verification.agreement import check_agreement, claim_bound

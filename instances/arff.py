@@ -10,6 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.data import Codes, Column, Label
+from gapless.core.errors import InputError, counted
+from gapless.core.polling import poll
 from gapless.instances.frames import (
     HEAD_ROWS,
     Body,
@@ -23,9 +26,6 @@ from gapless.instances.frames import (
 from gapless.instances.labels import as_label
 from gapless.instances.limits import MAX_CELLS, check_size
 from gapless.instances.numbers import to_number
-from gapless.problems.data import Codes, Column, Label
-from gapless.problems.errors import InputError, counted
-from gapless.problems.polling import poll
 
 # Commas are white space. The last alternative is a quote that is never closed.
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|%.*|[{}]|[^\x00- ,%{}'"]+|['"]""")

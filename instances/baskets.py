@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from gapless.core.data import Baskets
+from gapless.core.errors import InputError, counted
+from gapless.core.polling import poll
 from gapless.instances.frames import Body, Frame, frame_of_series, intern
 from gapless.instances.limits import MAX_CELLS, check_size
 from gapless.instances.reading import Reading
 from gapless.instances.sheets import Sheet
-from gapless.problems.data import Baskets
-from gapless.problems.errors import InputError, counted
-from gapless.problems.polling import poll
 
 _COMMENT = re.compile(r"^[#%@].*\n?", re.MULTILINE)
 _ONLY_NUMBERS = re.compile(r"[\d\s,;|]*")

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.data import MISSING, Bools, Column, Floats
+from gapless.core.errors import InputError
 from gapless.instances.frames import Frame
 from gapless.instances.numbers import to_numbers
-from gapless.problems.data import MISSING, Bools, Column, Floats
-from gapless.problems.errors import InputError
 
 _DASHES = {"-", "\u2013", "\u2014", "."}
 

@@ -13,11 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from gapless.instances.frames import build_column, column_of
-from gapless.instances.labels import widened
-from gapless.instances.numbers import is_placeholder, to_numbers
-from gapless.instances.spelling import spelled_like
-from gapless.problems.data import (
+from gapless.core.data import (
     MISSING,
     NOT_AVAILABLE,
     Blank,
@@ -28,9 +24,13 @@ from gapless.problems.data import (
     Label,
     Variable,
 )
-from gapless.problems.encoding import DECIMAL_MARKS, EPOCH, NOTATIONS, scale_noun
-from gapless.problems.errors import InputError, listed
-from gapless.problems.grouping.induction_tables import Predictor
+from gapless.core.encoding import DECIMAL_MARKS, EPOCH, NOTATIONS, scale_noun
+from gapless.core.errors import InputError, listed
+from gapless.instances.frames import build_column, column_of
+from gapless.instances.labels import widened
+from gapless.instances.numbers import is_placeholder, to_numbers
+from gapless.instances.spelling import spelled_like
+from gapless.problems.induction.tables import Predictor
 
 # Up to this many numbers may be codes, such as the sections 1.1 and 1.10. More are measurements.
 MOST_CODES = 32

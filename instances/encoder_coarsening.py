@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from gapless.core.data import MISSING, Codes, Column, Encoding, Floats, Ints
+from gapless.core.encoding import cut_between, interval_labels
 from gapless.instances.encoder import MOST_CODES, encode
-from gapless.problems.data import MISSING, Codes, Column, Encoding, Floats, Ints
-from gapless.problems.encoding import cut_between, interval_labels
 
 MOST_LABELS = 64
 OTHER = "(other)"

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from gapless.core.data import Column, Records
+from gapless.core.errors import InputError, listed
 from gapless.instances.labels import as_label
-from gapless.problems.data import Column, Records
-from gapless.problems.errors import InputError, listed
 
 
 def named_columns(data: Any) -> list[tuple[Any, Any]] | None:

@@ -11,10 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gapless.instances.labels import as_label, exact_values, widened
-from gapless.instances.limits import MAX_CELLS, check_size
-from gapless.instances.numbers import all_numbers
-from gapless.problems.data import (
+from gapless.core.data import (
     BLANKS,
     MISSING,
     Blank,
@@ -26,8 +23,11 @@ from gapless.problems.data import (
     Label,
     find,
 )
-from gapless.problems.errors import InputError, listed
-from gapless.problems.polling import poll
+from gapless.core.errors import InputError, listed
+from gapless.core.polling import poll
+from gapless.instances.labels import as_label, exact_values, widened
+from gapless.instances.limits import MAX_CELLS, check_size
+from gapless.instances.numbers import all_numbers
 
 # A look at this many rows shows what a column holds.
 HEAD_ROWS = 1000

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from gapless.core.data import Graph, Ints, Label
+from gapless.core.errors import InputError, counted
+from gapless.core.polling import poll
 from gapless.instances.labels import as_label
 from gapless.instances.layout.shape import PROBLEM_LINE, edges_have_header
 from gapless.instances.limits import MAX_VERTICES, check_size
-from gapless.problems.data import Graph, Ints, Label
-from gapless.problems.errors import InputError, counted
-from gapless.problems.polling import poll
 
 _POLL_LINES = 10_000
 _EXTRAS = "left out what follows the two vertices of an edge"

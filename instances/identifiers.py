@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from gapless.core.data import Column, Records
+from gapless.core.errors import InputError, listed
 from gapless.instances.numbers import is_word
-from gapless.problems.data import Column, Records
-from gapless.problems.errors import InputError, listed
 
 # In fewer rows, a true attribute may well have no value twice.
 _FEWEST_ROWS = 20

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gapless.problems.data import Label
+from gapless.core.data import Label
 
 
 def as_label(value: Any) -> Label:

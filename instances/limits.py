@@ -1,6 +1,6 @@
 """Sizes past which an input is refused, before it is built."""
 
-from gapless.problems.errors import InputError
+from gapless.core.errors import InputError
 
 MAX_FILE_BYTES = 500_000_000
 MAX_CELLS = 100_000_000

@@ -8,6 +8,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from gapless.core.data import Baskets, Graph, Records, Table
+from gapless.core.errors import InputError
+from gapless.core.files import user_path
 from gapless.instances.baskets import baskets_of_rows, read_baskets, with_items
 from gapless.instances.builtin import builtin_path
 from gapless.instances.frames import Frame
@@ -20,9 +23,6 @@ from gapless.instances.objects import read_object, rows_of_object
 from gapless.instances.reading import Reading
 from gapless.instances.sheets import Sheet, frame_of_sheet
 from gapless.instances.text import decode, first_lines, read_bytes, row_splitter
-from gapless.problems.data import Baskets, Graph, Records, Table
-from gapless.problems.errors import InputError
-from gapless.problems.files import user_path
 
 Loaded: TypeAlias = Frame | Table | Records | Graph | Baskets
 

@@ -9,16 +9,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from gapless.core.data import Floats, Label, Variable
+from gapless.core.errors import InputError, InvalidSolutionError
+from gapless.core.files import user_path, write_text
+from gapless.core.problem import Json
 from gapless.instances.encoder import encode, place
 from gapless.instances.encoder_sources import cells_of
-from gapless.problems.data import Floats, Label, Variable
-from gapless.problems.errors import InputError, InvalidSolutionError
-from gapless.problems.files import user_path, write_text
-from gapless.problems.grouping.induced_tree import Node
-from gapless.problems.grouping.induction_stored import describe_tree, parse_tree
-from gapless.problems.grouping.induction_tables import Predictor
 from gapless.problems.hierarchy import model, stored
-from gapless.problems.problem import Json
+from gapless.problems.induction.stored import describe_tree, parse_tree
+from gapless.problems.induction.tables import Predictor
+from gapless.problems.induction.tree import Node
 
 
 class _Saved:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gapless.problems.data import NOT_AVAILABLE, Floats, Label
+from gapless.core.data import NOT_AVAILABLE, Floats, Label
 
 _SPACES = " '\u00a0\u202f\u2019"
 _MARKS = {"point": (".", "," + _SPACES), "comma": (",", "." + _SPACES)}

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from gapless.core.data import Baskets, Column, Graph
+from gapless.core.errors import InputError
 from gapless.instances.frames import Frame, cells_in, column_of, frame_of_series
 from gapless.instances.graphs import simple_graph
 from gapless.instances.labels import as_label, exact_values
 from gapless.instances.limits import MAX_CELLS, check_size
-from gapless.problems.data import Baskets, Column, Graph
-from gapless.problems.errors import InputError
 
 
 def read_object(source: Any, dense: bool = False) -> Frame | Graph | Baskets:

@@ -6,9 +6,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from gapless.core.errors import InputError
 from gapless.instances.frames import Frame, frame_of_series
 from gapless.instances.objects import index_of
-from gapless.problems.errors import InputError
 
 
 def read_parquet(data: bytes) -> Frame:

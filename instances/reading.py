@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from gapless.problems.data import Label, find
-from gapless.problems.errors import InputError, listed
+from gapless.core.data import Label, find
+from gapless.core.errors import InputError, listed
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
 

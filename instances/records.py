@@ -7,6 +7,8 @@ from typing import Literal
 
 import numpy as np
 
+from gapless.core.data import Baskets, Column, Floats, Records, Table, Variable, find
+from gapless.core.errors import InputError, counted
 from gapless.instances.baskets import frame_of_baskets
 from gapless.instances.frames import Body, Frame, blank_cells, frame_of_columns, rows_of, with_order
 from gapless.instances.identifiers import is_identifier, without_identifiers
@@ -16,8 +18,6 @@ from gapless.instances.load import Loaded
 from gapless.instances.reading import Reading
 from gapless.instances.spelling import with_one_spelling
 from gapless.instances.weights import columns_with_totals, total_rows, weights_of
-from gapless.problems.data import Baskets, Column, Floats, Records, Table, Variable, find
-from gapless.problems.errors import InputError, counted
 
 
 def as_records(

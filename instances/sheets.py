@@ -10,6 +10,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from gapless.core.data import Bools, Codes, Label
+from gapless.core.errors import InputError, counted, listed
+from gapless.core.polling import poll
 from gapless.instances.frames import (
     HEAD_ROWS,
     Body,
@@ -25,9 +28,6 @@ from gapless.instances.layout.sample import Sample
 from gapless.instances.limits import MAX_CELLS, check_size
 from gapless.instances.numbers import is_number
 from gapless.instances.reading import Reading
-from gapless.problems.data import Bools, Codes, Label
-from gapless.problems.errors import InputError, counted, listed
-from gapless.problems.polling import poll
 
 Row: TypeAlias = Sequence[Any]
 

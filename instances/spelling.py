@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from gapless.core.data import Column, Ints, Label, Variable
+from gapless.core.errors import InputError, listed
 from gapless.instances.frames import build_column
-from gapless.problems.data import Column, Ints, Label, Variable
-from gapless.problems.errors import InputError, listed
 
 
 def with_one_spelling(

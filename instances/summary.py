@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from gapless.problems.data import Graph, Label, Records, Table
-from gapless.problems.errors import counted
+from gapless.core.data import Graph, Label, Records, Table
+from gapless.core.errors import counted
 
 # With "read: " before it, the line fits 100 columns.
 _WIDTH = 94

@@ -4,6 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from gapless.core.data import (
+    MISSING,
+    Bools,
+    Column,
+    Floats,
+    Ints,
+    Table,
+    Variable,
+    find,
+)
+from gapless.core.errors import InputError, counted, listed
 from gapless.instances.counts import Blanks, read_counts
 from gapless.instances.frames import (
     Frame,
@@ -19,17 +30,6 @@ from gapless.instances.limits import MAX_TABLE_CELLS, check_size
 from gapless.instances.load import Loaded
 from gapless.instances.reading import Reading
 from gapless.instances.totals import find_totals
-from gapless.problems.data import (
-    MISSING,
-    Bools,
-    Column,
-    Floats,
-    Ints,
-    Table,
-    Variable,
-    find,
-)
-from gapless.problems.errors import InputError, counted, listed
 
 
 def as_table(loaded: Loaded, reading: Reading) -> Table:

@@ -11,9 +11,9 @@ from itertools import islice
 from operator import methodcaller
 from pathlib import Path
 
+from gapless.core.errors import InputError
+from gapless.core.polling import poll
 from gapless.instances.limits import MAX_FILE_BYTES, check_size
-from gapless.problems.errors import InputError
-from gapless.problems.polling import poll
 
 _START_LINES = 100
 _START_CHARACTERS = 200_000

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gapless.problems.data import MISSING, Bools, Floats, Label
-from gapless.problems.errors import InputError
+from gapless.core.data import MISSING, Bools, Floats, Label
+from gapless.core.errors import InputError
 
 TOTAL = re.compile(
     r"((grand|row|col|column|sub)[ _-]?)?(totals?|sum)( general| général| geral)?:?|all|margins?"

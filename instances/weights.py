@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gapless.core.data import Bools, Column, Floats
+from gapless.core.errors import InputError
 from gapless.instances.counts import read_counts
 from gapless.instances.frames import Body, Frame
 from gapless.instances.limits import MAX_TABLE_CELLS
 from gapless.instances.reading import Reading
 from gapless.instances.totals import find_totals, names_total
-from gapless.problems.data import Bools, Column, Floats
-from gapless.problems.errors import InputError
 
 # Totals come with a few crossed variables, not with the many attributes of weighted cases.
 _MOST_VARIABLES = 12

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from xml.etree import ElementTree
 
+from gapless.core.data import find
+from gapless.core.errors import InputError, counted, listed
+from gapless.core.polling import poll
 from gapless.instances.frames import Body, Frame
 from gapless.instances.labels import as_label
 from gapless.instances.limits import MAX_CELLS, check_size
 from gapless.instances.sheets import Sheet
-from gapless.problems.data import find
-from gapless.problems.errors import InputError, counted, listed
-from gapless.problems.polling import poll
 
 # Stands in the cell of a formula that has no value, so that only a column in use is refused.
 _UNCOMPUTED = "=(not computed)"

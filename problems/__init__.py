@@ -1,1 +1,1 @@
-"""What is asked: data types, objectives, constraints, solution checks and results."""
+"""What is asked: each problem's definition, the check of its solutions, and their JSON form."""

@@ -11,7 +11,7 @@ from gapless.cli.main import run
 @pytest.fixture(autouse=True)
 def _no_earlier_ctrl_c(monkeypatch):
     """One test's Ctrl-C must not make the next one's count as the second."""
-    monkeypatch.setattr("gapless.problems.signals._catcher.last_ctrl_c", -math.inf)
+    monkeypatch.setattr("gapless.core.signals._catcher.last_ctrl_c", -math.inf)
 
 
 @pytest.fixture(autouse=True)

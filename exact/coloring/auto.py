@@ -5,6 +5,9 @@ from functools import partial
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.data import Codes
+from gapless.core.incumbent import Incumbent
 from gapless.exact.coloring.bracket import Bracket, solve_with
 from gapless.exact.coloring.reductions import by_component, core
 from gapless.exact.coloring.sat import by_sat
@@ -15,12 +18,9 @@ from gapless.heuristics.coloring.dsatur import dsatur_colors
 from gapless.heuristics.coloring.eviction import Eviction, evict
 from gapless.heuristics.coloring.evolution import evolve
 from gapless.heuristics.coloring.hint import hint_colors
-from gapless.problems.budget import Budget
 from gapless.problems.coloring.matrix import PartitionMatrix
 from gapless.problems.coloring.problem import FewestColors
 from gapless.problems.coloring.witness import Witness
-from gapless.problems.data import Codes
-from gapless.problems.incumbent import Incumbent
 
 _TABU_CELL_BYTES = 30
 _PROBING_MOVES_PER_VERTEX = 30

@@ -6,15 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
+from gapless.core.arrays import compacted
+from gapless.core.budget import Budget
+from gapless.core.data import Codes, Ints
+from gapless.core.incumbent import Incumbent
 from gapless.exact.turns import Work, run, until
 from gapless.heuristics.coloring.clique import greedy_clique
-from gapless.problems.arrays import compacted
-from gapless.problems.budget import Budget
 from gapless.problems.coloring.graph import ConflictGraph
 from gapless.problems.coloring.problem import FewestColors
 from gapless.problems.coloring.witness import Witness
-from gapless.problems.data import Codes, Ints
-from gapless.problems.incumbent import Incumbent
 
 # Methods that need the adjacency matrix leave larger graphs alone.
 MAX_DENSE_ORDER = 10_000

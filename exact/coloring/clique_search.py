@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.problems.arrays import packed
+from gapless.core.arrays import packed
+from gapless.core.compiled import inlined, kernel, lowest_bit, popcount, should_stop
+from gapless.core.data import Bools, Codes, Ints, Words
 from gapless.problems.coloring.graph import unpacked
-from gapless.problems.compiled import inlined, kernel, lowest_bit, popcount, should_stop
-from gapless.problems.data import Bools, Codes, Ints, Words
 
 _DEPTH, _MIN_SIZE, _FOUND = range(3)
 _CLIQUES_AT_A_TIME = 4096

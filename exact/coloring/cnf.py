@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gapless.core.data import Codes, Ints
+from gapless.core.errors import InputError
 from gapless.heuristics.coloring.clique import greedy_clique
 from gapless.problems.coloring.graph import ConflictGraph
 from gapless.problems.coloring.problem import FewestColors
-from gapless.problems.data import Codes, Ints
-from gapless.problems.errors import InputError
 
 if TYPE_CHECKING:
     from pysat.formula import CNF

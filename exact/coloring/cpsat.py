@@ -2,6 +2,10 @@
 
 from ortools.sat.python import cp_model
 
+from gapless.core.budget import Budget
+from gapless.core.data import Codes
+from gapless.core.errors import InputError
+from gapless.core.incumbent import Incumbent
 from gapless.exact.coloring.bracket import Bracket, solve_with
 from gapless.exact.coloring.cnf import Formula
 from gapless.exact.coloring.reductions import core
@@ -9,12 +13,8 @@ from gapless.exact.cpsat import run_cpsat
 from gapless.exact.turns import Work
 from gapless.heuristics.coloring.clique import greedy_clique
 from gapless.heuristics.coloring.dsatur import dsatur_colors
-from gapless.problems.budget import Budget
 from gapless.problems.coloring.problem import FewestColors
 from gapless.problems.coloring.witness import Witness
-from gapless.problems.data import Codes
-from gapless.problems.errors import InputError
-from gapless.problems.incumbent import Incumbent
 
 # CP-SAT cannot be stopped while it loads a model, which takes too long past this size.
 _MAX_CLAUSES = 1_500_000

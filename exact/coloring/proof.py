@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.data import Ints
+from gapless.core.errors import InputError, OutputError, SolverError, counted
+from gapless.core.files import naming, written_whole
+from gapless.core.result import ExactRun
 from gapless.exact.coloring.bracket import Bracket
 from gapless.exact.coloring.cnf import Formula
 from gapless.exact.coloring.subgraph_bounds import largest_clique
 from gapless.exact.sat import new_solver, run_sat, whole_proof
-from gapless.problems.budget import Budget
 from gapless.problems.coloring.problem import FewestColors
-from gapless.problems.data import Ints
-from gapless.problems.errors import InputError, OutputError, SolverError, counted
-from gapless.problems.files import naming, written_whole
-from gapless.problems.result import ExactRun
 
 FORMULA_FILE, PROOF_FILE = "lower_bound.cnf", "lower_bound.drup"
 _CLIQUE_TURNS = 200

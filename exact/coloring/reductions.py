@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.arrays import packed, starts_of
+from gapless.core.budget import Budget
+from gapless.core.compiled import kernel, lowest_bit, popcount, should_stop
+from gapless.core.data import Codes, Ints, Words
 from gapless.exact.coloring.bracket import MAX_DENSE_ORDER, Bracket
 from gapless.exact.turns import Work, until
 from gapless.heuristics.coloring.hint import first_fit
-from gapless.problems.arrays import packed, starts_of
-from gapless.problems.budget import Budget
 from gapless.problems.coloring.graph import ConflictGraph
-from gapless.problems.compiled import kernel, lowest_bit, popcount, should_stop
-from gapless.problems.data import Codes, Ints, Words
 
 _ONE = np.uint64(1)
 

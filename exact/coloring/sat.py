@@ -1,15 +1,15 @@
 """Raises the lower bound with a SAT solver, one color at a time, until a coloring is found."""
 
+from gapless.core.budget import Budget
+from gapless.core.data import Codes
+from gapless.core.errors import InputError
+from gapless.core.incumbent import Incumbent
 from gapless.exact.coloring.bracket import Bracket, solve_with
 from gapless.exact.coloring.cnf import MAX_CLAUSES, Formula
 from gapless.exact.coloring.reductions import core
 from gapless.exact.turns import Work
-from gapless.problems.budget import Budget
 from gapless.problems.coloring.problem import FewestColors
 from gapless.problems.coloring.witness import Witness
-from gapless.problems.data import Codes
-from gapless.problems.errors import InputError
-from gapless.problems.incumbent import Incumbent
 
 _CLAUSE_COST = 1200
 _CLAUSE_BYTES = 150

@@ -9,14 +9,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gapless.core.arrays import starts_of
+from gapless.core.budget import Budget
+from gapless.core.data import Bools, Codes, Floats, Ints
 from gapless.exact.coloring.bracket import Bracket
 from gapless.exact.coloring.clique_search import CliqueSearch
 from gapless.exact.coloring.set_cover_bound import Sets, Weighing, reweigh
 from gapless.exact.turns import MILLISECOND, Work
-from gapless.problems.arrays import starts_of
-from gapless.problems.budget import Budget
 from gapless.problems.coloring.graph import sublists
-from gapless.problems.data import Bools, Codes, Floats, Ints
 
 _MAX_ORDER = 3000
 # Where colors are larger than this on average, the independent sets are far too many.

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.problems.compiled import inlined, kernel, should_stop
-from gapless.problems.data import Bools, Codes, Floats, Ints
+from gapless.core.compiled import inlined, kernel, should_stop
+from gapless.core.data import Bools, Codes, Floats, Ints
 
 # Far above the rounding error in sums of a few thousand weights near 1.
 _MARGIN = 1e-7

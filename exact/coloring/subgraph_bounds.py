@@ -2,15 +2,15 @@
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.data import Bools
 from gapless.exact.coloring.bracket import MAX_DENSE_ORDER, Bracket
 from gapless.exact.coloring.clique_search import CliqueSearch
 from gapless.exact.coloring.reductions import Forest
 from gapless.exact.turns import MILLISECOND, Work
 from gapless.heuristics.coloring.clique import greedy_clique
-from gapless.problems.budget import Budget
 from gapless.problems.coloring.graph import ConflictGraph
 from gapless.problems.coloring.witness import Layer, Witness
-from gapless.problems.data import Bools
 
 _MAX_MYCIELSKI_ORDER = 2000
 

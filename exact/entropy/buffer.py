@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.problems.compiled import inlined
-from gapless.problems.data import Codes, Floats, Ints
+from gapless.core.compiled import inlined
+from gapless.core.data import Codes, Floats, Ints
 from gapless.problems.entropy.listing import Batch
 
 # The first batches are small, so that the cutoff for the patterns worth keeping rises early.

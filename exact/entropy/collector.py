@@ -9,14 +9,14 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.data import Floats, Ints
+from gapless.core.incumbent import Incumbent, Listing
 from gapless.exact.entropy.buffer import Outlet
 from gapless.exact.entropy.counting.projection import relevant
-from gapless.problems.budget import Budget
-from gapless.problems.data import Floats, Ints
 from gapless.problems.entropy.listing import Batch, Patterns, batch_of, scored_batch
 from gapless.problems.entropy.patterns import TIE, Pattern, described
 from gapless.problems.entropy.problem import Enumeration
-from gapless.problems.incumbent import Incumbent, Listing
 
 BEST_FEW = 10
 # Kept batches are large enough for NumPy to ask for huge pages, which are faster to fill.

@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.incumbent import Incumbent
 from gapless.exact.entropy.sets.branch_and_bound import rank_sets
 from gapless.exact.entropy.top_patterns import TopPatterns
 from gapless.exact.entropy.trees.branch_and_bound import rank_trees
-from gapless.problems.budget import Budget
 from gapless.problems.entropy.listing import Batch
 from gapless.problems.entropy.patterns import Pattern
 from gapless.problems.entropy.problem import Enumeration, LowestPatterns
-from gapless.problems.incumbent import Incumbent
 
 
 def search(problem: LowestPatterns, best: Incumbent[Pattern], budget: Budget) -> None:

@@ -4,14 +4,14 @@ import math
 from collections.abc import Callable, Iterable
 from typing import Any, Self
 
+from gapless.core.budget import Budget
+from gapless.core.incumbent import Incumbent
 from gapless.exact.entropy.buffer import Outlet
 from gapless.exact.entropy.counting.projection import Projection, project
 from gapless.heuristics.entropy.forward import grow
-from gapless.problems.budget import Budget
 from gapless.problems.entropy.listing import Batch
 from gapless.problems.entropy.patterns import TIE, Pattern
 from gapless.problems.entropy.problem import LowestPatterns
-from gapless.problems.incumbent import Incumbent
 
 # Smaller patterns are proven sooner than a beam would find a good cutoff for them.
 _BEAM_FROM = 5

@@ -6,16 +6,16 @@ test that finds none proves an upper bound. This file holds the cutoff, and repo
 
 from dataclasses import dataclass
 
+from gapless.core.budget import Budget
+from gapless.core.data import Floats
+from gapless.core.incumbent import Incumbent
 from gapless.exact.grouping.steps import Steps
 from gapless.heuristics.grouping.reach import feasible_grouping
 from gapless.heuristics.grouping.shared.objective import objective_of, value_of
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.heuristics.grouping.shared.shape_bounds import SLOW_SPECTRUM_CELLS, spectral_bounds
-from gapless.problems.budget import Budget
-from gapless.problems.data import Floats
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.solution import Grouping
-from gapless.problems.incumbent import Incumbent
 
 # Searches look for values higher by this much, so that ties and rounding cannot hold them up.
 MARGIN = 1e-10

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.data import Bools, Floats, Ints
 from gapless.heuristics.grouping.shared.atoms import Axis, Core
-from gapless.problems.data import Bools, Floats, Ints
 from gapless.problems.grouping.traits import ORDINAL
 
 

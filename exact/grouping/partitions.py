@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gapless.core.data import Floats, Ints
 from gapless.heuristics.grouping.shared.atoms import Axis
-from gapless.problems.data import Floats, Ints
 
 
 def feasible_among(groups: Ints, axis: Axis, min_share: float) -> Ints:

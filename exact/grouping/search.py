@@ -4,6 +4,9 @@ from functools import partial
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.data import Floats
+from gapless.core.incumbent import Incumbent
 from gapless.exact.grouping import steps
 from gapless.exact.grouping.by_blocks.blocks import search_by_blocks
 from gapless.exact.grouping.by_blocks.ordinal_sides import decide_grid
@@ -16,12 +19,9 @@ from gapless.heuristics.grouping.local import LocalSearch
 from gapless.heuristics.grouping.shared.objective import value_of
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.heuristics.grouping.shared.shape_bounds import allowed_shapes, spectral_bounds
-from gapless.problems.budget import Budget
-from gapless.problems.data import Floats
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.solution import Grouping
 from gapless.problems.grouping.traits import PHI2
-from gapless.problems.incumbent import Incumbent
 
 MOST_GRID_BLOCKS = 12_000_000
 # Smaller tables are solved in less time than a local search takes to start.

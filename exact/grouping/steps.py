@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from gapless.problems.budget import Budget
+from gapless.core.budget import Budget
 from gapless.problems.grouping.solution import Grouping
 
 # The effort of one step: about ten milliseconds.

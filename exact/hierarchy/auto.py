@@ -6,15 +6,15 @@ from itertools import chain
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.incumbent import Incumbent
 from gapless.exact.hierarchy.search import Search
 from gapless.exact.hierarchy.tables import pass_cost
 from gapless.exact.turns import MILLISECOND, Work, in_turns, run, until
 from gapless.heuristics.hierarchy.hint import hint
 from gapless.heuristics.hierarchy.rebuilding import rebuilt
-from gapless.problems.budget import Budget
 from gapless.problems.hierarchy.model import Hierarchy
 from gapless.problems.hierarchy.problem import Decomposition
-from gapless.problems.incumbent import Incumbent
 
 # The search runs this long before the walks begin, which settles most inputs.
 _HEAD_START = 300 * MILLISECOND

@@ -5,8 +5,8 @@ from itertools import count, product
 
 import numpy as np
 
+from gapless.core.data import Codes
 from gapless.exact.hierarchy.skeletons import Skeleton
-from gapless.problems.data import Codes
 
 Clauses = list[list[int]]
 # The values that a node may have in one example, each with the literals that rule it out.

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gapless.problems.budget import Budget
-from gapless.problems.data import Ints, Words
+from gapless.core.budget import Budget
+from gapless.core.data import Ints, Words
 from gapless.problems.hierarchy.examples import Examples
 
 # SplitMix64's constant, 2^64 over the golden ratio. Multiplying by an odd number loses no bits.

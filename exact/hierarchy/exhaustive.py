@@ -12,14 +12,14 @@ from itertools import chain, combinations, product
 import numpy as np
 from pysat.formula import IDPool
 
+from gapless.core.arrays import first_of_each
+from gapless.core.budget import Budget
+from gapless.core.errors import InputError
+from gapless.core.incumbent import Incumbent
 from gapless.exact.hierarchy.skeletons import Skeleton
 from gapless.exact.sat import new_solver, run_sat
-from gapless.problems.arrays import first_of_each
-from gapless.problems.budget import Budget
-from gapless.problems.errors import InputError
 from gapless.problems.hierarchy.model import Concept, Hierarchy
 from gapless.problems.hierarchy.problem import Decomposition
-from gapless.problems.incumbent import Incumbent
 
 # Eight attributes already make 660,032 shapes, before any choice of cardinalities.
 MOST_ATTRIBUTES = 7

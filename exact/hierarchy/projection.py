@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.data import Ints
 from gapless.exact.hierarchy.column_counts import distinct_columns
 from gapless.exact.hierarchy.skeletons import Skeleton
 from gapless.exact.hierarchy.subset_dp import sums_over_subsets
 from gapless.exact.hierarchy.tables import Tables, colored_tables, pass_cost, solved_tables
 from gapless.heuristics.hierarchy.partitions import least_colors
 from gapless.heuristics.hierarchy.row_hashes import SAMPLE_SIZE, sampled
-from gapless.problems.budget import Budget
-from gapless.problems.data import Ints
 from gapless.problems.hierarchy.examples import Examples
 
 # The subset DP takes 3^leaves steps. A partial table makes it run many times.

@@ -11,6 +11,9 @@ from itertools import count
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.data import Bools, Codes
+from gapless.core.incumbent import Incumbent
 from gapless.exact.hierarchy.leaves import Leaves
 from gapless.exact.hierarchy.projection import Projection
 from gapless.exact.hierarchy.shapes import Shapes
@@ -19,11 +22,8 @@ from gapless.exact.hierarchy.tables import drafted, pass_cost
 from gapless.exact.turns import MILLISECOND, Work, run
 from gapless.heuristics.hierarchy.draft import MAX_CELLS, finish
 from gapless.heuristics.hierarchy.row_hashes import is_needed
-from gapless.problems.budget import Budget
-from gapless.problems.data import Bools, Codes
 from gapless.problems.hierarchy.model import Hierarchy
 from gapless.problems.hierarchy.problem import Decomposition
-from gapless.problems.incumbent import Incumbent
 
 Attributes = tuple[int, ...]
 # A task is given its bound. It yields its costs, and queues tasks for all that it leaves open.

@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from gapless.core.data import Ints
 from gapless.exact.hierarchy.leaves import share
 from gapless.exact.hierarchy.projection import Projection
 from gapless.exact.hierarchy.skeletons import Skeleton
 from gapless.exact.hierarchy.subset_dp import SubsetDP, sums_over_subsets
 from gapless.exact.hierarchy.tables import pass_cost
-from gapless.problems.data import Ints
 
 
 class Shapes:

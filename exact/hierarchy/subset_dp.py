@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.compiled import inlined, kernel, should_stop
+from gapless.core.data import Bools, Ints
 from gapless.exact.hierarchy.skeletons import Skeleton, joined
-from gapless.problems.budget import Budget
-from gapless.problems.compiled import inlined, kernel, should_stop
-from gapless.problems.data import Bools, Ints
 
 _SUBSETS_A_POLL = 64
 

@@ -5,14 +5,14 @@ from collections.abc import Generator, Sequence
 import numpy as np
 from pysat.solvers import Solver
 
+from gapless.core.arrays import Numbered, combine
+from gapless.core.data import Codes
 from gapless.exact.hierarchy.clauses import TableClauses
 from gapless.exact.hierarchy.skeletons import Skeleton
 from gapless.exact.sat import sat_slices
 from gapless.heuristics.coloring.hint import hint_colors
 from gapless.heuristics.hierarchy.draft import tabulate
 from gapless.heuristics.hierarchy.partitions import is_narrow
-from gapless.problems.arrays import Numbered, combine
-from gapless.problems.data import Codes
 from gapless.problems.hierarchy.examples import Examples
 from gapless.problems.hierarchy.model import Concept, Node
 

@@ -12,11 +12,11 @@ import click
 
 from gapless import __version__, registry
 from gapless.cli.output import divert_output, output_diverted
-from gapless.problems.errors import InputError, SolverError
-from gapless.problems.files import discard_drafts
-from gapless.problems.signals import treat_termination_as_ctrl_c
+from gapless.core.errors import InputError, SolverError
+from gapless.core.files import discard_drafts
+from gapless.core.signals import treat_termination_as_ctrl_c
+from gapless.core.supervise import solver_left_running
 from gapless.solving.plugins import load_plugin
-from gapless.solving.supervise import solver_left_running
 
 _OTHER_COMMANDS = {
     "predict": "gapless.cli.predict:predict",

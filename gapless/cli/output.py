@@ -8,7 +8,7 @@ from typing import TextIO
 
 import click
 
-from gapless.problems.files import naming
+from gapless.core.files import naming
 
 _STDOUT, _STDERR = 1, 2
 

@@ -18,11 +18,11 @@ def predict(model: str, source: str, **typed: Any) -> None:
 
     MODEL comes from --save or --json, of `decompose` or `induce`.
     """
+    from gapless.core.errors import counted
     from gapless.instances.load import load
     from gapless.instances.models import load_model
     from gapless.instances.records import as_records
     from gapless.instances.summary import what_was_read
-    from gapless.problems.errors import counted
     from gapless.render.blocks import Grid, printable
     from gapless.render.documents import to_csv
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from gapless.problems.budget import Budget
-from gapless.problems.stopwatch import COMPILING
+from gapless.core.budget import Budget
+from gapless.core.stopwatch import COMPILING
 
 if TYPE_CHECKING:
     from rich.progress import Progress

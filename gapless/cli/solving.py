@@ -12,7 +12,7 @@ from gapless.cli.output import output_diverted, print_result
 from gapless.commands.base import Command, spelled
 from gapless.commands.options import flag
 from gapless.commands.reading_options import LAYOUT_OPTIONS
-from gapless.problems.signals import signals_caught
+from gapless.core.signals import signals_caught
 
 json_option = click.Option(["--json", "as_json"], is_flag=True, help="Print the result as JSON.")
 

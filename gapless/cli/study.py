@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from gapless.problems.errors import SolverError
+from gapless.core.errors import SolverError
 
 _RESUMES = "Finished runs are kept, and the same command resumes"
 

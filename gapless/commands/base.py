@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from gapless import registry
 from gapless.commands.options import Number, OutputFile, byte_size, option, solver_choice
 from gapless.commands.reading_options import ReadingOptions
-from gapless.problems.errors import InputError, OutputError, listed
-from gapless.problems.problem import Json, Problem, Sense
-from gapless.problems.result import ExactRun, HeuristicRun, LiveResult
+from gapless.core.errors import InputError, OutputError, listed
+from gapless.core.problem import Json, Problem, Sense
+from gapless.core.result import ExactRun, HeuristicRun, LiveResult
 from gapless.solving.solvers import Choice, solver_name, stored
 
 if TYPE_CHECKING:
-    from gapless.problems.budget import Budget
+    from gapless.core.budget import Budget
     from gapless.render.shown import ShownResult
 
 
@@ -135,7 +135,7 @@ class Command(ReadingOptions, ABC):
 
     def write(self, result: "ShownResult") -> None:
         """Write the files that the options ask for."""
-        from gapless.problems.files import write_text
+        from gapless.core.files import write_text
         from gapless.solving.export import export_model
 
         if self.export is not None:
@@ -153,8 +153,8 @@ class Command(ReadingOptions, ABC):
     ) -> "ShownResult":
         """Read and solve, with one time limit for both."""
         from gapless import __version__
+        from gapless.core.supervise import supervised_reading
         from gapless.render.shown import ShownResult
-        from gapless.solving.supervise import supervised_reading
 
         if isinstance(source, str | Path):
             self._refuse_to_overwrite(source)
@@ -226,7 +226,7 @@ class Command(ReadingOptions, ABC):
                     raise InputError(f"{spelled(field.name)} would overwrite the input")
 
     def budget(self) -> "Budget":
-        from gapless.problems.budget import Budget
+        from gapless.core.budget import Budget
 
         memory = None if self.memory_limit is None else byte_size(self.memory_limit)
         return Budget(self.time_limit, memory_limit=memory, workers=self.workers, seed=self.seed)

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from gapless.commands.base import Command
 from gapless.commands.options import Names, Number, names, option, output_folder, picture_file, text
-from gapless.problems.errors import InputError, listed
+from gapless.core.errors import InputError, listed
 
 if TYPE_CHECKING:
-    from gapless.problems.budget import Budget
+    from gapless.core.budget import Budget
+    from gapless.core.data import Graph, Records
+    from gapless.core.result import LiveResult
     from gapless.problems.coloring.problem import ColoringProblem
-    from gapless.problems.data import Graph, Records
-    from gapless.problems.result import LiveResult
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,8 +41,8 @@ class Color(Command):
     )
 
     def read(self, source: Any) -> "Graph | Records":
+        from gapless.core.data import Graph
         from gapless.instances.load import load
-        from gapless.problems.data import Graph
 
         # Without a bound set, only a graph can be colored.
         loaded = load(source, replace(self.reading(), wanted=None if self.bound else "graph"))
@@ -55,9 +55,9 @@ class Color(Command):
         return as_records(loaded, self.reading(), target=self.target)
 
     def state(self, data: "Graph | Records") -> "ColoringProblem":
+        from gapless.core.data import Graph
         from gapless.problems.coloring.problem import FewestColors, FewestErrors
         from gapless.problems.coloring.step import DecompositionStep
-        from gapless.problems.data import Graph
 
         if self.proof and (self.colors or str(self.exact).lower() == "none"):
             raise InputError("--proof goes with neither --colors nor --exact none")
@@ -73,8 +73,8 @@ class Color(Command):
     def solve(self, problem: Any, budget: "Budget") -> "LiveResult":
         if not self.proof:
             return super().solve(problem, budget)
+        from gapless.core.supervise import supervised
         from gapless.exact.coloring.proof import ProofWriter
-        from gapless.solving.supervise import supervised
 
         with budget.part(budget.remaining / 2) as first_half:
             result = super().solve(problem, first_half)

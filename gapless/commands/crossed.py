@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from gapless.commands.base import spelled
-from gapless.problems.data import Column, Records
-from gapless.problems.errors import InputError
+from gapless.core.data import Column, Records
+from gapless.core.errors import InputError
 from gapless.problems.grouping.crossed import CrossedProblem
 
 if TYPE_CHECKING:

@@ -18,15 +18,15 @@ from gapless.commands.options import (
     picture_file,
     text,
 )
-from gapless.problems.errors import InputError, listed
+from gapless.core.errors import InputError, listed
 
 if TYPE_CHECKING:
+    from gapless.core.budget import Budget
+    from gapless.core.data import Records
+    from gapless.core.result import LiveResult
     from gapless.heuristics.hierarchy.partitions import Settings
-    from gapless.problems.budget import Budget
-    from gapless.problems.data import Records
     from gapless.problems.hierarchy.model import Hierarchy
     from gapless.problems.hierarchy.problem import Decomposition
-    from gapless.problems.result import LiveResult
     from gapless.render.shown import ShownResult
 
 # The options that are also parameters of the heuristic `hint`.
@@ -129,9 +129,9 @@ class Decompose(Command):
         """A few whole numbers stay labels, as they are the usual inputs of a table of examples."""
         import numpy as np
 
+        from gapless.core.data import find
         from gapless.instances.encoder import as_measurements, holds_codes
         from gapless.instances.encoder_coarsening import as_intervals
-        from gapless.problems.data import find
 
         assert records.target is not None
         nominal = {find(name, records.names, "attribute") for name in self.nominal}
@@ -182,7 +182,7 @@ class Decompose(Command):
         return result
 
     def write(self, result: "ShownResult") -> None:
-        from gapless.problems.files import write_text
+        from gapless.core.files import write_text
         from gapless.render.dexi import to_dexi
 
         if result.best is None and (self.save or self.dxi):

@@ -9,9 +9,9 @@ from typing import Any, ClassVar
 
 from gapless.commands.base import Command
 from gapless.commands.options import REQUIRED, flag, option, text
-from gapless.problems.errors import InputError, listed
-from gapless.problems.parameters import converted, keyword_parameters
-from gapless.problems.problem import Problem
+from gapless.core.errors import InputError, listed
+from gapless.core.parameters import converted, keyword_parameters
+from gapless.core.problem import Problem
 
 # `examples` are records with a target.
 _SHAPES = ("graph", "table", "records", "examples")
@@ -102,10 +102,10 @@ def read(source: Any, shape: Any, target: str | None = None, **options: Any) -> 
 
 
 def _read(source: Any, shape: Any, command: Command, target: str | None) -> Any:
+    from gapless.core.data import Graph
     from gapless.instances.load import load
     from gapless.instances.records import as_records
     from gapless.instances.tables import as_table
-    from gapless.problems.data import Graph
 
     if callable(shape):
         return _parsed(source, shape, command.encoding)
@@ -121,9 +121,9 @@ def _read(source: Any, shape: Any, command: Command, target: str | None) -> Any:
 
 def _parsed(source: Any, parse: Callable[[str], Any], encoding: str | None) -> Any:
     """A file goes through `parse`. What a generator makes, or Python gives, is data already."""
+    from gapless.core.files import user_path
     from gapless.instances.generators import generate, is_generator
     from gapless.instances.text import decode, read_bytes
-    from gapless.problems.files import user_path
 
     if not isinstance(source, str | Path):
         return source

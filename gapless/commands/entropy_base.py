@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 from gapless.commands.base import Command
 from gapless.commands.options import REQUIRED, Number, OutputFile, flag, option, picture_file, text
-from gapless.problems.errors import InputError, counted
-from gapless.problems.problem import Sense
+from gapless.core.errors import InputError, counted
+from gapless.core.problem import Sense
 
 if TYPE_CHECKING:
     from gapless.commands.entropy_input import AttributeData
-    from gapless.problems.budget import Budget
+    from gapless.core.budget import Budget
+    from gapless.core.result import LiveResult
     from gapless.problems.entropy.listing import Batch
     from gapless.problems.entropy.problem import Enumeration
-    from gapless.problems.result import LiveResult
 
 # Python refuses to write or read integers of over 4,300 digits.
 _MOST_DIGITS = 4000

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gapless.core.data import Baskets, Floats
+from gapless.core.errors import InputError, counted, listed
 from gapless.instances.limits import check_size
 from gapless.instances.load import load
 from gapless.instances.reading import Reading
 from gapless.instances.records import as_records
 from gapless.instances.summary import describe_records
-from gapless.problems.data import Baskets, Floats
 from gapless.problems.entropy.attributes import Attributes
 from gapless.problems.entropy.problem import Enumeration
-from gapless.problems.errors import InputError, counted, listed
 
 MAX_ATTRIBUTES = 200_000
 _RARE = 0.01

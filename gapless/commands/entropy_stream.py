@@ -9,11 +9,11 @@ from typing import Any
 from gapless.commands.entropy_base import ListingCommand
 from gapless.commands.sets import Sets
 from gapless.commands.trees import Trees
+from gapless.core.errors import InputError, SolverError
+from gapless.core.problem import Json
+from gapless.core.stopwatch import TICK_SECONDS
 from gapless.problems.entropy.listing import Batch
 from gapless.problems.entropy.problem import Enumeration
-from gapless.problems.errors import InputError, SolverError
-from gapless.problems.problem import Json
-from gapless.problems.stopwatch import TICK_SECONDS
 
 
 def iter_sets(data: Any, **options: Any) -> Iterator[Json]:

@@ -15,15 +15,15 @@ from gapless.commands.group_options import (
     measure_choice,
 )
 from gapless.commands.options import Choice, Names, Number, flag, names, option, picture_file, text
-from gapless.problems.errors import InputError, listed
-from gapless.problems.problem import Problem, Sense
+from gapless.core.errors import InputError, listed
+from gapless.core.problem import Problem, Sense
 
 if TYPE_CHECKING:
-    from gapless.problems.budget import Budget
-    from gapless.problems.data import Records, Table, Variable
+    from gapless.core.budget import Budget
+    from gapless.core.data import Records, Table, Variable
+    from gapless.core.result import LiveResult
     from gapless.problems.grouping.measure import Measure
     from gapless.problems.grouping.side import Rules
-    from gapless.problems.result import LiveResult
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,7 +100,7 @@ class Group(Command):
         )
 
     def state(self, data: "Table | Records") -> Problem[Any]:
-        from gapless.problems.data import Table
+        from gapless.core.data import Table
         from gapless.problems.grouping.problem import GroupingProblem
 
         if not isinstance(data, Table) and len(data.attributes) > 1:

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from itertools import product
 from typing import Any
 
-from gapless.problems.budget import Budget
-from gapless.problems.errors import InputError
+from gapless.core.budget import Budget
+from gapless.core.errors import InputError
+from gapless.core.incumbent import Incumbent
+from gapless.core.problem import Problem
+from gapless.core.result import LiveResult
 from gapless.problems.grouping.crossed import CrossedProblem
 from gapless.problems.grouping.problem import GroupingProblem
-from gapless.problems.incumbent import Incumbent
-from gapless.problems.problem import Problem
-from gapless.problems.result import LiveResult
 from gapless.solving.solve import conclude
 
 DEFAULT_GROUPS = 5

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.data import Ints, Table
+from gapless.core.errors import InputError
+from gapless.core.problem import TOLERANCE, Json
+from gapless.core.result import Result
 from gapless.exact.grouping.search import exceeds
-from gapless.problems.budget import Budget
-from gapless.problems.data import Ints, Table
-from gapless.problems.errors import InputError
 from gapless.problems.grouping.problem import GroupingProblem
-from gapless.problems.problem import TOLERANCE, Json
-from gapless.problems.result import Result
 
 # The limit of NumPy's hypergeometric draws.
 MOST_CASES = 10**9 - 1

@@ -17,14 +17,14 @@ from gapless.commands.options import (
     picture_file,
     text,
 )
-from gapless.problems.problem import Sense
+from gapless.core.problem import Sense
 
 if TYPE_CHECKING:
-    from gapless.problems.budget import Budget
-    from gapless.problems.data import Column, Records
-    from gapless.problems.grouping.induction import InductionProblem
+    from gapless.core.budget import Budget
+    from gapless.core.data import Column, Records
+    from gapless.core.result import LiveResult
     from gapless.problems.grouping.measure import Measure
-    from gapless.problems.result import LiveResult
+    from gapless.problems.induction.problem import InductionProblem
     from gapless.render.shown import ShownResult
 
 
@@ -89,8 +89,8 @@ class Induce(Command):
         return records if self.text_scales or self.columns else without_distinct_text(records)
 
     def state(self, records: "Records") -> "InductionProblem":
-        from gapless.problems.data import find
-        from gapless.problems.grouping.induction import InductionProblem
+        from gapless.core.data import find
+        from gapless.problems.induction.problem import InductionProblem
 
         nominal = {find(name, records.names, "predictor") for name in self.nominal}
         notes = list(records.notes)
@@ -110,9 +110,9 @@ class Induce(Command):
         )
 
     def _measured(self, column: "Column", notes: list[str]) -> "Column":
+        from gapless.core.data import MISSING, NOT_AVAILABLE
         from gapless.instances.encoder import as_measurements
         from gapless.instances.numbers import is_number
-        from gapless.problems.data import MISSING, NOT_AVAILABLE
 
         if self.text_scales:
             return as_measurements(column, notes, self.decimal, self.bins)
@@ -127,7 +127,7 @@ class Induce(Command):
 
     def solve(self, problem: "InductionProblem", budget: "Budget") -> "LiveResult":
         from gapless.commands.induce_nodes import solve_tree
-        from gapless.heuristics.grouping.induction import Growth
+        from gapless.heuristics.induction.growing import Growth
 
         growth = Growth(max_depth=self.max_depth, min_split=self.min_split, prune=self.prune)
         return solve_tree(problem, growth, budget, self.heuristic, self.exact)

@@ -3,16 +3,16 @@
 from dataclasses import replace
 from functools import partial
 
-from gapless.exact.grouping.induction import optimal_split
-from gapless.heuristics.grouping.induction import Growth, grow, quick_split
-from gapless.problems.budget import Budget
-from gapless.problems.errors import InputError
-from gapless.problems.grouping.induced_tree import Node
-from gapless.problems.grouping.induction import InductionProblem
-from gapless.problems.grouping.induction_split import Split, SplitProblem
+from gapless.core.budget import Budget
+from gapless.core.errors import InputError
+from gapless.core.incumbent import Incumbent
+from gapless.core.result import LiveResult
+from gapless.exact.induction.splits import optimal_split
+from gapless.heuristics.induction.growing import Growth, grow, quick_split
 from gapless.problems.grouping.problem import GroupingProblem
-from gapless.problems.incumbent import Incumbent
-from gapless.problems.result import LiveResult
+from gapless.problems.induction.problem import InductionProblem
+from gapless.problems.induction.split import Split, SplitProblem
+from gapless.problems.induction.tree import Node
 from gapless.solving.solve import conclude, solve
 from gapless.solving.solvers import Choice, find_solver
 

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, cast
 
 from gapless.commands.entropy_base import EntropyCommand
 from gapless.commands.options import REQUIRED, Choice, Number, OutputFile, flag, option
-from gapless.problems.errors import InputError, counted
-from gapless.problems.problem import Sense
+from gapless.core.errors import InputError, counted
+from gapless.core.problem import Sense
 
 if TYPE_CHECKING:
     from gapless.commands.entropy_input import AttributeData
-    from gapless.problems.budget import Budget
+    from gapless.core.budget import Budget
+    from gapless.core.incumbent import Incumbent
+    from gapless.core.result import LiveResult, Result
     from gapless.problems.entropy.patterns import Kind, Pattern
     from gapless.problems.entropy.problem import LowestPatterns
-    from gapless.problems.incumbent import Incumbent
-    from gapless.problems.result import LiveResult, Result
 
 MAX_TOP = 10_000
 
@@ -73,7 +73,7 @@ class Lowest(EntropyCommand):
         return "max" if self.highest else "min"
 
     def solve(self, problem: "LowestPatterns", budget: "Budget") -> "LiveResult":
-        from gapless.problems.incumbent import Incumbent
+        from gapless.core.incumbent import Incumbent
         from gapless.solving.solve import solve
 
         best = Incumbent(problem)

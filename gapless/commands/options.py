@@ -12,7 +12,7 @@ from dataclasses import MISSING, dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from gapless.problems.files import user_path
+from gapless.core.files import user_path
 
 Kind: TypeAlias = Callable[[Any], Any]
 Names: TypeAlias = str | Iterable[Any]

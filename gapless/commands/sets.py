@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from gapless.commands.entropy_base import ListingCommand
 from gapless.commands.options import flag, option
-from gapless.problems.errors import InputError
+from gapless.core.errors import InputError
 
 if TYPE_CHECKING:
     from gapless.commands.entropy_input import AttributeData

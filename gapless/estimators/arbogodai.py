@@ -10,12 +10,12 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from gapless.commands.induce import Induce
+from gapless.core.data import Floats, Records
 from gapless.estimators.inputs import CategoricalEstimator, warn_if_stopped
 from gapless.instances.models import ArbogodaiTree
-from gapless.problems.data import Floats, Records
-from gapless.problems.grouping.induced_tree import Node
 from gapless.problems.grouping.measure import Measure
 from gapless.problems.grouping.measures import gini
+from gapless.problems.induction.tree import Node
 from gapless.render.dot import to_dot
 from gapless.render.induction import tree_block
 from gapless.render.terminal import to_text

@@ -10,15 +10,15 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 
 from gapless.commands.induce import Induce
+from gapless.core.data import MISSING, Ints, Label, Records
+from gapless.core.errors import InputError
 from gapless.estimators.inputs import CategoricalEstimator, warn_if_stopped
 from gapless.instances.encoder import as_measurements, encode, holds_codes, place
 from gapless.instances.labels import as_label
-from gapless.problems.data import MISSING, Ints, Label, Records
-from gapless.problems.errors import InputError
-from gapless.problems.grouping.induced_tree import Branching
-from gapless.problems.grouping.induction_split import Split, SplitProblem
 from gapless.problems.grouping.measure import Measure
 from gapless.problems.grouping.side import Rules
+from gapless.problems.induction.split import Split, SplitProblem
+from gapless.problems.induction.tree import Branching
 from gapless.render.shown import ShownResult
 from gapless.solving.solve import solve
 

@@ -10,6 +10,9 @@ from sklearn.base import ClassifierMixin
 
 from gapless.commands.decompose import Decompose
 from gapless.commands.options import Choice, Kind, Number, flag
+from gapless.core.budget import Budget
+from gapless.core.data import Codes, Floats, Records
+from gapless.core.errors import InputError
 from gapless.estimators.hierarchy_explanation import Explanation, explained
 from gapless.estimators.inputs import CategoricalEstimator, warn_if_stopped
 from gapless.heuristics.hierarchy.joint.ensemble import Ensemble
@@ -17,9 +20,6 @@ from gapless.heuristics.hierarchy.joint.heuristic import LEAST_EFFORT, MOST_EFFO
 from gapless.instances.encoder import as_measurements, encode
 from gapless.instances.encoder_coarsening import as_intervals, with_rare_labels_pooled
 from gapless.instances.models import Hierarchy
-from gapless.problems.budget import Budget
-from gapless.problems.data import Codes, Floats, Records
-from gapless.problems.errors import InputError
 from gapless.problems.hierarchy.problem import Decomposition
 from gapless.render.shown import ShownResult
 

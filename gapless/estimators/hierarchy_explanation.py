@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gapless.problems.data import Codes, Label
+from gapless.core.data import Codes, Label
 from gapless.problems.hierarchy.model import Hierarchy
 
 

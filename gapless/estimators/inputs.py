@@ -15,11 +15,11 @@ from sklearn.utils import Tags, check_array, check_consistent_length, column_or_
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from gapless.core.data import Column, Floats, Records, find
+from gapless.core.errors import InputError
+from gapless.core.result import StopReason
 from gapless.instances.encoder_sources import is_unordered_categorical, named_columns
 from gapless.instances.frames import column_of, rows_of
-from gapless.problems.data import Column, Floats, Records, find
-from gapless.problems.errors import InputError
-from gapless.problems.result import StopReason
 
 
 class CategoricalEstimator(BaseEstimator):  # type: ignore[misc]

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gapless.problems.arrays import Numbered
+from gapless.core.arrays import Numbered
+from gapless.core.errors import InputError, counted
 from gapless.problems.coloring.matrix import PartitionMatrix
 from gapless.problems.coloring.step import DecompositionStep
-from gapless.problems.errors import InputError, counted
 from gapless.render.blocks import Block, Grid
 
 if TYPE_CHECKING:

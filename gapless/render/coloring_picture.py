@@ -11,7 +11,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from gapless.problems.arrays import Numbered
+from gapless.core.arrays import Numbered
 from gapless.problems.coloring.problem import ColoringProblem
 from gapless.problems.coloring.step import DecompositionStep
 from gapless.render.blocks import printable

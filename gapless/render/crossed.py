@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gapless.problems.data import Variable
-from gapless.problems.errors import InputError, listed
+from gapless.core.data import Variable
+from gapless.core.errors import InputError, listed
 from gapless.problems.grouping.crossed import CrossedProblem
 from gapless.problems.grouping.side import Rules
 from gapless.problems.grouping.solution import Grouping, merge_table

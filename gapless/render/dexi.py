@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 
-from gapless.problems.data import Variable
+from gapless.core.data import Variable
 from gapless.problems.hierarchy.model import Concept, Hierarchy, Node
 from gapless.render.blocks import printable
 

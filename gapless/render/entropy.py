@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gapless.core.errors import InputError, counted
+from gapless.core.problem import Json
 from gapless.problems.entropy.patterns import Pattern, node_costs, parsed
 from gapless.problems.entropy.problem import EntropyProblem, Enumeration
-from gapless.problems.errors import InputError, counted
-from gapless.problems.problem import Json
 from gapless.render.blocks import Block, Grid, Tree, printable
 
 if TYPE_CHECKING:

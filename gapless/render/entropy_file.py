@@ -14,13 +14,13 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from gapless.problems.arrays import starts_of
-from gapless.problems.compiled import kernel
-from gapless.problems.data import Floats, Ints
+from gapless.core.arrays import starts_of
+from gapless.core.compiled import kernel
+from gapless.core.data import Floats, Ints
+from gapless.core.errors import OutputError
+from gapless.core.files import written_whole
 from gapless.problems.entropy.listing import Batch
 from gapless.problems.entropy.problem import Enumeration
-from gapless.problems.errors import OutputError
-from gapless.problems.files import written_whole
 from gapless.render.blocks import printable
 from gapless.render.documents import csv_cell
 

@@ -3,8 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from gapless.problems.data import Floats, Label
-from gapless.problems.errors import InputError, listed
+from gapless.core.data import Floats, Label
+from gapless.core.errors import InputError, listed
 from gapless.problems.grouping.measure import proportions
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.render.blocks import Block, Grid

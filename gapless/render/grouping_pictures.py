@@ -8,12 +8,12 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
 
-from gapless.problems.data import Floats, Label
-from gapless.problems.errors import InputError
+from gapless.core.data import Floats, Label
+from gapless.core.errors import InputError
+from gapless.core.result import Result
 from gapless.problems.grouping.measure import proportions
 from gapless.problems.grouping.measures import standardized_residuals
 from gapless.problems.grouping.problem import GroupingProblem
-from gapless.problems.result import Result
 from gapless.render.blocks import printable
 from gapless.render.shown import ShownResult
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gapless.problems.data import Bools, Codes, Variable
-from gapless.problems.errors import InputError, counted, listed
+from gapless.core.data import Bools, Codes, Variable
+from gapless.core.errors import InputError, counted, listed
 from gapless.problems.hierarchy.model import Concept, Hierarchy, Node
 from gapless.problems.hierarchy.problem import Decomposition
 from gapless.render.blocks import Block, Grid, Tree

@@ -3,11 +3,11 @@
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
-from gapless.problems.data import Variable
-from gapless.problems.encoding import cut_text
-from gapless.problems.errors import InputError, counted, listed
-from gapless.problems.grouping.induced_tree import Node
-from gapless.problems.result import HeuristicRun
+from gapless.core.data import Variable
+from gapless.core.encoding import cut_text
+from gapless.core.errors import InputError, counted, listed
+from gapless.core.result import HeuristicRun
+from gapless.problems.induction.tree import Node
 from gapless.render.blocks import Block, Grid, Tree
 from gapless.render.shown import ShownResult
 from gapless.render.summary import gap_text

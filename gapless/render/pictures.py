@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.text import Text
 
-from gapless.problems.files import written_whole
+from gapless.core.files import written_whole
 from gapless.render.blocks import Tree, printable
 
 EXACT_COLOR = "#1f5fa8"

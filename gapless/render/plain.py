@@ -2,7 +2,7 @@
 
 import textwrap
 
-from gapless.problems.result import Result
+from gapless.core.result import Result
 from gapless.render.blocks import Block
 
 _WIDTH = 100

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gapless import registry
-from gapless.problems.errors import InputError
-from gapless.problems.result import LiveResult, Result
+from gapless.core.errors import InputError
+from gapless.core.result import LiveResult, Result
 from gapless.render import plain
 from gapless.render.blocks import Block, Tree
 from gapless.render.summary import summary

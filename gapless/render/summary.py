@@ -1,6 +1,6 @@
 """The small table that opens every result."""
 
-from gapless.problems.result import Gap, Result
+from gapless.core.result import Gap, Result
 from gapless.render.blocks import Block, Grid
 
 _STOPS = {"time": "the time limit", "memory": "the memory limit", "interrupt": "Ctrl-C or a signal"}

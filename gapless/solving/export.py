@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from gapless import registry
-from gapless.problems.errors import InputError
-from gapless.problems.files import written_whole
-from gapless.problems.problem import Problem
+from gapless.core.errors import InputError
+from gapless.core.files import written_whole
+from gapless.core.problem import Problem
 
 SUFFIXES = {"cpsat": (".pbtxt", ".txt", ".pb"), "sat": (".cnf",)}
 

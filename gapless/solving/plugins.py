@@ -15,8 +15,8 @@ from types import ModuleType
 from typing import Any
 from weakref import WeakSet
 
-from gapless.problems.errors import InputError
-from gapless.problems.files import user_path
+from gapless.core.errors import InputError
+from gapless.core.files import user_path
 
 # A package may offer a heuristic for any problem here, without registering it.
 HEURISTIC_ENTRY_POINTS = "gapless.heuristics"

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Any
 
-from gapless.problems.budget import Budget
-from gapless.problems.incumbent import Incumbent
-from gapless.problems.problem import Problem
-from gapless.problems.result import ExactRun, Gap, HeuristicRun, LiveResult, Status
-from gapless.problems.stopwatch import solver_clock
+from gapless.core.budget import Budget
+from gapless.core.incumbent import Incumbent
+from gapless.core.problem import Problem
+from gapless.core.result import ExactRun, Gap, HeuristicRun, LiveResult, Status
+from gapless.core.stopwatch import solver_clock
+from gapless.core.supervise import GRACE_SECONDS, Supervised, supervised
 from gapless.solving.solvers import Choice, Solver, find_solver
-from gapless.solving.supervise import GRACE_SECONDS, Supervised, supervised
 
 # The heuristic is told to stop after this share of the time, if an exact solver is waiting.
 HEURISTIC_SHARE = 0.5

@@ -13,25 +13,25 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from gapless import registry
-from gapless.problems.errors import (
+from gapless.core.errors import (
     InputError,
     InvalidSolutionError,
     SolverError,
     WrongAnswerError,
     listed,
 )
-from gapless.problems.parameters import (
+from gapless.core.parameters import (
     checked_arguments,
     keyword_parameters,
     parameters_of,
     split_arguments,
 )
-from gapless.problems.problem import Json, Problem
+from gapless.core.problem import Json, Problem
 from gapless.solving.plugins import plugin_solver
 
 if TYPE_CHECKING:
-    from gapless.problems.budget import Budget
-    from gapless.problems.incumbent import Incumbent
+    from gapless.core.budget import Budget
+    from gapless.core.incumbent import Incumbent
 
 # A name with any parameters after a colon, a function, or {"name": ..., "parameters": {...}}.
 Choice: TypeAlias = str | Callable[..., Any] | Mapping[str, Any]

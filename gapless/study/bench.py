@@ -7,10 +7,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gapless.problems.budget import available_cores, default_memory_limit
-from gapless.problems.errors import InputError
-from gapless.problems.problem import Json
-from gapless.problems.signals import signals_caught
+from gapless.core.budget import available_cores, default_memory_limit
+from gapless.core.errors import InputError
+from gapless.core.problem import Json
+from gapless.core.signals import signals_caught
 from gapless.study.cluster import cluster_executor
 from gapless.study.data_files import file_hash
 from gapless.study.dispatch import replies

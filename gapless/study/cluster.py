@@ -12,8 +12,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 from weakref import WeakSet
 
-from gapless.problems.budget import DEFAULT_MEMORY_SHARE, default_memory_limit
-from gapless.problems.errors import InputError, SolverError
+from gapless.core.budget import DEFAULT_MEMORY_SHARE, default_memory_limit
+from gapless.core.errors import InputError, SolverError
 from gapless.study.executors import Executor
 from gapless.study.messages import Job, Reply, WorkerLostError
 from gapless.study.sandbox import SandboxPool

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from itertools import islice
 
-from gapless.problems.errors import InputError
+from gapless.core.errors import InputError
 from gapless.study.environment import code_version
 from gapless.study.executors import Executor
 from gapless.study.inputs import pack

@@ -7,12 +7,12 @@ from importlib.metadata import version
 from pathlib import Path
 
 import gapless
-from gapless.problems.budget import available_cores
-from gapless.problems.problem import Json
-from gapless.problems.source import package_hash
+from gapless.core.budget import available_cores
+from gapless.core.problem import Json
+from gapless.core.source import package_hash
 
 _LIBRARIES = ("numba", "numpy", "ortools", "python-sat")
-_DECIDING_PACKAGES = ("commands", "exact", "heuristics", "instances", "problems", "solving")
+_DECIDING_PACKAGES = ("commands", "core", "exact", "heuristics", "instances", "problems", "solving")
 
 
 @cache

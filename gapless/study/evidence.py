@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from gapless.problems.errors import InputError, counted, listed
-from gapless.problems.problem import TOLERANCE
-from gapless.problems.result import Gap, Result
+from gapless.core.errors import InputError, counted, listed
+from gapless.core.problem import TOLERANCE
+from gapless.core.result import Gap, Result
 from gapless.study.folder import PlannedRun, RunRecord, StudyFolder
 
 

@@ -5,7 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from gapless.problems.budget import default_memory_limit
+from gapless.core.budget import default_memory_limit
 from gapless.study.messages import Job, Reply
 from gapless.study.sandbox import SandboxPool
 

@@ -11,10 +11,10 @@ from typing import Any, Literal
 
 from filelock import FileLock, Timeout
 
-from gapless.problems.errors import InputError, counted, listed
-from gapless.problems.files import naming, write_text, written_whole
-from gapless.problems.problem import Json
-from gapless.problems.result import FORMAT, Result
+from gapless.core.errors import InputError, counted, listed
+from gapless.core.files import naming, write_text, written_whole
+from gapless.core.problem import Json
+from gapless.core.result import FORMAT, Result
 from gapless.study.messages import Outcome
 from gapless.study.validation import stored_object, validated
 

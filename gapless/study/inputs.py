@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+from gapless.core.files import written_whole
 from gapless.instances.builtin import builtin_path
 from gapless.instances.generators import generate
 from gapless.instances.text import read_bytes
-from gapless.problems.files import written_whole
 
 
 @dataclass(frozen=True)

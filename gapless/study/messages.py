@@ -4,7 +4,7 @@ import signal
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from gapless.problems.problem import Json
+from gapless.core.problem import Json
 from gapless.study.inputs import PackedInput
 from gapless.study.plugins import PackedCode
 

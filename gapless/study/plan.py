@@ -12,9 +12,9 @@ from typing import Any
 from gapless import registry
 from gapless.commands.base import Command
 from gapless.commands.options import solver_choice
+from gapless.core.errors import InputError
+from gapless.core.problem import Json
 from gapless.instances.builtin import builtin_path
-from gapless.problems.errors import InputError
-from gapless.problems.problem import Json
 from gapless.registry import Side
 from gapless.solving.plugins import plugin_file
 from gapless.solving.solvers import Choice, find_solver, solver_name, split_choice

@@ -15,8 +15,8 @@ from types import ModuleType
 from typing import Any
 
 from gapless import registry
-from gapless.problems.errors import InputError
-from gapless.problems.source import package_hash
+from gapless.core.errors import InputError
+from gapless.core.source import package_hash
 from gapless.solving.plugins import (
     HEURISTIC_ENTRY_POINTS,
     enter_folder_of,

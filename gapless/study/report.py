@@ -7,7 +7,7 @@ from functools import cached_property
 from html import escape
 from pathlib import Path
 
-from gapless.problems.files import write_text, written_whole
+from gapless.core.files import write_text, written_whole
 from gapless.render.blocks import Block, printable
 from gapless.render.documents import to_csv, to_latex, to_markdown
 from gapless.render.html import to_html

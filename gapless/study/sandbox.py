@@ -19,8 +19,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import IO, Any, cast
 
-from gapless.problems.errors import SolverError
-from gapless.problems.problem import Json
+from gapless.core.errors import SolverError
+from gapless.core.problem import Json
 from gapless.study.messages import STILL_PREPARING, STOP_SIGNALS, Job, Reply
 from gapless.study.process_tree import ProcessTree
 

@@ -9,10 +9,10 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from gapless import registry
+from gapless.core.errors import InputError, listed
 from gapless.instances.builtin import builtin_path
 from gapless.instances.generators import is_generator
 from gapless.instances.text import decode, read_bytes
-from gapless.problems.errors import InputError, listed
 from gapless.solving.plugins import load_plugin
 from gapless.study.inputs import Input
 from gapless.study.validation import validated

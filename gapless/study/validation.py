@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from gapless.core.errors import InputError
+from gapless.core.result import FORMAT, KNOWN_FORMATS, Result
 from gapless.instances.text import decode, read_bytes
-from gapless.problems.errors import InputError
-from gapless.problems.result import FORMAT, KNOWN_FORMATS, Result
 
 _adapter = cache(TypeAdapter)
 

@@ -19,11 +19,11 @@ from pathlib import Path
 from typing import Any
 
 from gapless import registry
-from gapless.problems import compiled  # noqa: F401 (importing numba must not cost a run its time)
-from gapless.problems.errors import InputError, SolverError, WrongAnswerError
-from gapless.problems.problem import Json
-from gapless.problems.stopwatch import LOADING
-from gapless.solving.supervise import solver_left_running
+from gapless.core import compiled  # noqa: F401 (importing numba must not cost a run its time)
+from gapless.core.errors import InputError, SolverError, WrongAnswerError
+from gapless.core.problem import Json
+from gapless.core.stopwatch import LOADING
+from gapless.core.supervise import solver_left_running
 from gapless.study.data_files import DataFileWatch
 from gapless.study.environment import environment
 from gapless.study.messages import STILL_PREPARING, STOP_SIGNALS, Job, Reply

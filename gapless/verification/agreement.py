@@ -4,10 +4,10 @@ import math
 from dataclasses import asdict
 from typing import Any
 
-from gapless.problems.errors import InvalidSolutionError
-from gapless.problems.incumbent import Incumbent
-from gapless.problems.problem import TOLERANCE
-from gapless.problems.result import KNOWN_FORMATS, ExactRun, Gap, HeuristicRun
+from gapless.core.errors import InvalidSolutionError
+from gapless.core.incumbent import Incumbent
+from gapless.core.problem import TOLERANCE
+from gapless.core.result import KNOWN_FORMATS, ExactRun, Gap, HeuristicRun
 from gapless.verification.audit import Audit, Claim, FalseClaimError, agrees
 
 

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from gapless.problems.budget import Budget
-from gapless.problems.errors import InputError, InvalidSolutionError
-from gapless.problems.incumbent import Incumbent
-from gapless.problems.problem import TOLERANCE, Problem
-from gapless.problems.result import Result
+from gapless.core.budget import Budget
+from gapless.core.errors import InputError, InvalidSolutionError
+from gapless.core.incumbent import Incumbent
+from gapless.core.problem import TOLERANCE, Problem
+from gapless.core.result import Result
 from gapless.verification.verdict import Verdict
 
 Outcome = TypeVar("Outcome")

@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any
 
 from gapless import registry
-from gapless.problems.problem import Problem
-from gapless.problems.result import ExactRun
+from gapless.core.problem import Problem
+from gapless.core.result import ExactRun
 from gapless.solving.solvers import Choice, Solver, find_solver
 
 # `auto` is made of the method `search`, where there is one.
@@ -30,7 +30,7 @@ def engines(problem: Problem[Any], first: Choice | None, claimant: Choice | None
         choices += sorted(others, key=lambda name: (*_PLAINEST, name).index(name))
     solvers = [solver for each in choices if each and (solver := find_solver("exact", key, each))]
     if problem.variant == "split":
-        from gapless.exact.grouping.induction import optimal_split
+        from gapless.exact.induction.splits import optimal_split
 
         return [Solver(each.name, partial(optimal_split, each.prove)) for each in solvers]
     return solvers

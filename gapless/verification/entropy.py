@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from gapless.commands.lowest import Lowest
+from gapless.core.errors import InvalidSolutionError, counted
+from gapless.core.incumbent import Incumbent
+from gapless.core.problem import TOLERANCE, Json
 from gapless.exact.entropy.collector import BEST_FEW
 from gapless.problems.entropy.patterns import TIE, Pattern
 from gapless.problems.entropy.problem import Enumeration
-from gapless.problems.errors import InvalidSolutionError, counted
-from gapless.problems.incumbent import Incumbent
-from gapless.problems.problem import TOLERANCE, Json
 from gapless.verification.agreement import check_agreement, claim_bound
 from gapless.verification.audit import Audit, Claim, FalseClaimError, agrees, is_count
 

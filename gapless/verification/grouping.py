@@ -7,9 +7,9 @@ from gapless.commands.group import Group
 from gapless.commands.group_frontier import frontier_shapes
 from gapless.commands.group_options import group_counts
 from gapless.commands.group_permutations import p_interval, permutation_test
-from gapless.problems.budget import Budget
-from gapless.problems.errors import InvalidSolutionError
-from gapless.problems.problem import Json
+from gapless.core.budget import Budget
+from gapless.core.errors import InvalidSolutionError
+from gapless.core.problem import Json
 from gapless.solving.solve import solve
 from gapless.verification.agreement import check_agreement, claim_bound
 from gapless.verification.audit import Audit, FalseClaimError, Repetition, agrees, is_count

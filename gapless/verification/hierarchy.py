@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from gapless.commands.decompose import HINT_OPTIONS, Decompose
-from gapless.problems.budget import Budget
-from gapless.problems.errors import InputError
-from gapless.problems.result import FORMAT
+from gapless.core.budget import Budget
+from gapless.core.errors import InputError
+from gapless.core.result import FORMAT
 from gapless.verification.agreement import claim_bound
 from gapless.verification.audit import Audit, FalseClaimError, Repetition, agrees
 

@@ -1,8 +1,8 @@
 """The claims of `induce`: the tree's figures, and the split of each of its nodes."""
 
-from gapless.problems.errors import InvalidSolutionError
-from gapless.problems.grouping.induced_tree import Branching
-from gapless.problems.grouping.induction_split import Split
+from gapless.core.errors import InvalidSolutionError
+from gapless.problems.induction.split import Split
+from gapless.problems.induction.tree import Branching
 from gapless.verification.agreement import check_agreement, claim_bound
 from gapless.verification.audit import Audit, agrees
 

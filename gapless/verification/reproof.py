@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from gapless.problems.budget import Budget
-from gapless.problems.errors import InputError, SolverError
-from gapless.problems.incumbent import Incumbent
+from gapless.core.budget import Budget
+from gapless.core.errors import InputError, SolverError
+from gapless.core.incumbent import Incumbent
+from gapless.core.supervise import supervised
 from gapless.solving.solvers import Choice, Solver
-from gapless.solving.supervise import supervised
 from gapless.verification.audit import Audit, Claim, FalseClaimError, Repetition
 from gapless.verification.engines import engines, hopeless, made_the_claim
 

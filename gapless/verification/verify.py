@@ -7,11 +7,11 @@ from typing import Any
 from gapless import registry
 from gapless.commands.base import Command
 from gapless.commands.derived import Solve
-from gapless.problems.budget import Budget
-from gapless.problems.errors import InputError, listed
-from gapless.problems.result import Result
+from gapless.core.budget import Budget
+from gapless.core.errors import InputError, listed
+from gapless.core.result import Result
+from gapless.core.supervise import supervised_reading
 from gapless.solving.solvers import Choice
-from gapless.solving.supervise import supervised_reading
 from gapless.study.validation import load_result
 from gapless.verification.agreement import check_agreement, claim_bound
 from gapless.verification.audit import Audit, Claim, Repetition

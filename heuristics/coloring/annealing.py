@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.compiled import inlined, kernel, should_stop
+from gapless.core.data import Codes, Floats, Ints
 from gapless.heuristics.coloring.tabu import draw
 from gapless.problems.coloring.matrix import ColumnEntries, PartitionMatrix
-from gapless.problems.compiled import inlined, kernel, should_stop
-from gapless.problems.data import Codes, Floats, Ints
 
 _GRAIN = 2**30
 

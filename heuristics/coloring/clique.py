@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from gapless.core.compiled import kernel
+from gapless.core.data import Codes, Ints
 from gapless.problems.coloring.graph import ConflictGraph
-from gapless.problems.compiled import kernel
-from gapless.problems.data import Codes, Ints
 
 
 def greedy_clique(graph: ConflictGraph) -> Ints:

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from gapless.problems.budget import Budget
+from gapless.core.budget import Budget
+from gapless.core.compiled import kernel
+from gapless.core.data import Codes, Ints, Words
 from gapless.problems.coloring.graph import ConflictGraph
 from gapless.problems.coloring.problem import FewestColors
-from gapless.problems.compiled import kernel
-from gapless.problems.data import Codes, Ints, Words
 
 
 def dsatur(problem: FewestColors, budget: Budget) -> Codes:

@@ -9,10 +9,10 @@ from collections.abc import Generator
 
 import numpy as np
 
+from gapless.core.compiled import kernel
+from gapless.core.data import Codes, Ints
 from gapless.heuristics.coloring.tabu import draw
 from gapless.problems.coloring.graph import ConflictGraph
-from gapless.problems.compiled import kernel
-from gapless.problems.data import Codes, Ints
 
 _STEPS_AT_A_TIME = 300_000
 _MOVES_PER_VERTEX = 10

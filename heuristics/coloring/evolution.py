@@ -7,9 +7,9 @@ from collections.abc import Generator
 
 import numpy as np
 
+from gapless.core.data import Codes, Ints
 from gapless.heuristics.coloring.tabu import TabuSearch
 from gapless.problems.coloring.graph import ConflictGraph
-from gapless.problems.data import Codes, Ints
 
 _STEPS_AT_A_TIME = 300_000
 _FIRST_MOVES_PER_VERTEX = 20

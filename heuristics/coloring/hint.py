@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from gapless.problems.budget import Budget
+from gapless.core.budget import Budget
+from gapless.core.compiled import kernel
+from gapless.core.data import Codes, Graph, Ints
 from gapless.problems.coloring.graph import ConflictGraph
 from gapless.problems.coloring.matrix import ColumnEntries, PartitionMatrix
 from gapless.problems.coloring.problem import FewestColors
-from gapless.problems.compiled import kernel
-from gapless.problems.data import Codes, Graph, Ints
 
 
 def hint(problem: FewestColors, budget: Budget) -> Codes:

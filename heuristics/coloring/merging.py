@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.problems.arrays import compacted, starts_of
-from gapless.problems.budget import Budget
+from gapless.core.arrays import compacted, starts_of
+from gapless.core.budget import Budget
+from gapless.core.compiled import inlined, kernel, should_stop
+from gapless.core.data import Codes, Floats, Ints
+from gapless.core.errors import InputError
 from gapless.problems.coloring.matrix import PartitionMatrix
 from gapless.problems.coloring.problem import FewestErrors
-from gapless.problems.compiled import inlined, kernel, should_stop
-from gapless.problems.data import Codes, Floats, Ints
-from gapless.problems.errors import InputError
 
 MAX_COUNTS = 100_000_000
 # Breaks ties in favor of columns that share more rows, and absorbs rounding.

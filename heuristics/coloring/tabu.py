@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.compiled import inlined, kernel, should_stop
+from gapless.core.data import Codes, Ints
 from gapless.problems.coloring.graph import ConflictGraph
-from gapless.problems.compiled import inlined, kernel, should_stop
-from gapless.problems.data import Codes, Ints
 
 _RANDOM, _CLOCK, _CONFLICTS, _FEWEST, _CONFLICTING = range(5)
 # Galinier and Hao's tenure: a random number below 10, plus 0.6 for each vertex in conflict.

@@ -6,13 +6,13 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.data import Bools, Floats, Ints
+from gapless.core.errors import InputError
 from gapless.exact.entropy.counting.partition import extensions, new_partition
 from gapless.exact.entropy.counting.projection import Projection, project, relevant
-from gapless.problems.budget import Budget
-from gapless.problems.data import Bools, Floats, Ints
 from gapless.problems.entropy.patterns import TIE, Kind, Pattern
 from gapless.problems.entropy.problem import Enumeration, LowestPatterns
-from gapless.problems.errors import InputError
 
 # One attribute says little about what can grow from it, so a beam tries many at first.
 _STARTS = 500

@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.compiled import kernel, should_stop
+from gapless.core.data import Bools, Floats, Ints
 from gapless.heuristics.grouping.greedy import greedy as two_way_greedy
 from gapless.heuristics.grouping.shared.objective import (
     TINY_DIVISOR,
@@ -17,9 +20,6 @@ from gapless.heuristics.grouping.shared.objective import (
 from gapless.heuristics.grouping.shared.posing import axes_of, from_atoms, is_contradictory
 from gapless.heuristics.grouping.uncompiled import allowed_merges, greedy_by_calls
 from gapless.heuristics.grouping.walk import walk
-from gapless.problems.budget import Budget
-from gapless.problems.compiled import kernel, should_stop
-from gapless.problems.data import Bools, Floats, Ints
 from gapless.problems.grouping.crossed import CrossedGrouping, CrossedProblem, combinations
 from gapless.problems.grouping.solution import merge_table
 from gapless.problems.grouping.traits import Traits

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.compiled import kernel, lean_kernel
+from gapless.core.data import Floats, Ints
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.objective import (
     TINY_DIVISOR,
@@ -12,8 +14,6 @@ from gapless.heuristics.grouping.shared.objective import (
     objective,
     side_spread,
 )
-from gapless.problems.compiled import kernel, lean_kernel
-from gapless.problems.data import Floats, Ints
 from gapless.problems.grouping.traits import (
     INFORMATION,
     ORDINAL,

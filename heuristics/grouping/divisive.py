@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.data import Floats, Ints
 from gapless.heuristics.grouping.local import LocalSearch
 from gapless.heuristics.grouping.reach import feasible_grouping
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.heuristics.grouping.uncompiled import any_feasible
-from gapless.problems.budget import Budget
-from gapless.problems.data import Floats, Ints
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.solution import Grouping, merge_table
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.data import Ints
 from gapless.heuristics.grouping.merging import best_merge, fill_losses, lines_of, merge, totals
 from gapless.heuristics.grouping.reach import MERGE_NODES, feasible_grouping
 from gapless.heuristics.grouping.shared.objective import beats
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.heuristics.grouping.uncompiled import greedy_by_calls
-from gapless.problems.budget import Budget
-from gapless.problems.data import Ints
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.solution import Grouping, merge_table
 

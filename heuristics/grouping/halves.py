@@ -6,8 +6,8 @@ judged with the rows regrouped to suit it, which escapes most optima of plain hi
 
 import numpy as np
 
+from gapless.core.data import Floats, Ints
 from gapless.heuristics.grouping.shared.atoms import Core
-from gapless.problems.data import Floats, Ints
 
 
 def improved_halves(core: Core, cols: Ints) -> tuple[Ints, Ints, int]:

@@ -5,6 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.data import Ints
+from gapless.core.problem import TOLERANCE
 from gapless.heuristics.grouping.descent import board_for, climb
 from gapless.heuristics.grouping.greedy import greedy
 from gapless.heuristics.grouping.halves import improved_halves
@@ -17,11 +20,8 @@ from gapless.heuristics.grouping.shared.shape_bounds import (
     unit_bounds,
 )
 from gapless.heuristics.grouping.uncompiled import local_by_calls
-from gapless.problems.budget import Budget
-from gapless.problems.data import Ints
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.solution import Grouping
-from gapless.problems.problem import TOLERANCE
 
 _BATCH = 32
 _MOST_CLIMBS = 640

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.compiled import kernel, lean_kernel, should_stop
+from gapless.core.data import Bools, Floats, Ints
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.objective import (
     TINY_DIVISOR,
@@ -14,8 +16,6 @@ from gapless.heuristics.grouping.shared.objective import (
     side_spread,
     spread_of,
 )
-from gapless.problems.compiled import kernel, lean_kernel, should_stop
-from gapless.problems.data import Bools, Floats, Ints
 from gapless.problems.grouping.traits import (
     GINI,
     ORDINAL,

@@ -5,9 +5,9 @@ from itertools import islice
 
 import numpy as np
 
+from gapless.core.compiled import lean_kernel
+from gapless.core.data import Floats, Ints
 from gapless.heuristics.grouping.shared.atoms import Axis, Core
-from gapless.problems.compiled import lean_kernel
-from gapless.problems.data import Floats, Ints
 from gapless.problems.grouping.solution import Grouping
 from gapless.problems.grouping.traits import ORDINAL
 

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.data import Bools, Ints
+from gapless.core.problem import Solution
 from gapless.heuristics.grouping.reach import MERGE_NODES, feasible_grouping
 from gapless.heuristics.grouping.shared.atoms import Axis
 from gapless.heuristics.grouping.shared.posing import axes_of, core_of, from_atoms
 from gapless.heuristics.grouping.walk import rank_of_table, walk
-from gapless.problems.budget import Budget
-from gapless.problems.data import Bools, Ints
 from gapless.problems.grouping.association import AssociationProblem
 from gapless.problems.grouping.crossed import CrossedProblem
 from gapless.problems.grouping.problem import GroupingProblem
-from gapless.problems.problem import Solution
 
 # Walks from scratch, beside the one from the greedy solution. Each takes as long as that one.
 _RESTARTS = 6

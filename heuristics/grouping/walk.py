@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.data import Floats, Ints
+from gapless.core.problem import Solution
 from gapless.heuristics.grouping.shared.atoms import Axis
 from gapless.heuristics.grouping.shared.posing import axes_of, from_atoms
-from gapless.problems.budget import Budget
-from gapless.problems.data import Floats, Ints
 from gapless.problems.grouping.association import AssociationProblem
 from gapless.problems.grouping.crossed import CrossedProblem
 from gapless.problems.grouping.measure import Measure
 from gapless.problems.grouping.solution import merge_table
-from gapless.problems.problem import Solution
 
 _STEPS_PER_ATOM = 80
 _MOST_CELL_VISITS = 100_000_000

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gapless.core.arrays import Numbered, by_appearance, first_of_each
+from gapless.core.data import Codes, Ints, Variable
+from gapless.core.errors import InputError
 from gapless.heuristics.coloring.hint import hint_colors
-from gapless.problems.arrays import Numbered, by_appearance, first_of_each
-from gapless.problems.data import Codes, Ints, Variable
-from gapless.problems.errors import InputError
 from gapless.problems.hierarchy.examples import Examples
 from gapless.problems.hierarchy.functions import Known, known_functions
 from gapless.problems.hierarchy.model import Concept, Hierarchy, Node, attributes_of

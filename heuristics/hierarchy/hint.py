@@ -8,17 +8,17 @@ from itertools import islice
 
 import numpy as np
 
+from gapless.core.arrays import Numbered, combine
+from gapless.core.budget import Budget
+from gapless.core.errors import InputError
+from gapless.core.problem import Json
 from gapless.heuristics.hierarchy.draft import MAX_CELLS, finish, is_attribute, tabulate
 from gapless.heuristics.hierarchy.partitions import Partition, Selector, Settings, is_narrow
 from gapless.heuristics.hierarchy.row_hashes import redundant
-from gapless.problems.arrays import Numbered, combine
-from gapless.problems.budget import Budget
-from gapless.problems.errors import InputError
 from gapless.problems.hierarchy.examples import Examples
 from gapless.problems.hierarchy.fixed import fixed_attributes
 from gapless.problems.hierarchy.model import Concept, Hierarchy, Node, attributes_of
 from gapless.problems.hierarchy.problem import Decomposition
-from gapless.problems.problem import Json
 
 # What can be done in the moment that a stopped run has left.
 _MOST_CELLS_AFTER_A_STOP = MAX_CELLS // 20

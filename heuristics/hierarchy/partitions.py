@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any, NamedTuple
 
+from gapless.core.arrays import Numbered
+from gapless.core.budget import Budget
+from gapless.core.data import Codes
 from gapless.heuristics.coloring.clique import greedy_clique
 from gapless.heuristics.coloring.hint import hint_colors
 from gapless.heuristics.coloring.merging import expected_error, merge_columns
 from gapless.heuristics.hierarchy.draft import is_attribute
 from gapless.heuristics.hierarchy.row_hashes import in_company, is_sparse, sampled
-from gapless.problems.arrays import Numbered
-from gapless.problems.budget import Budget
 from gapless.problems.coloring.matrix import PartitionMatrix
-from gapless.problems.data import Codes
 from gapless.problems.hierarchy.examples import Examples
 
 # A table so wide that it has more bound sets than this is split by smaller ones.

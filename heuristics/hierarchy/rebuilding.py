@@ -8,11 +8,11 @@ from itertools import islice
 
 import numpy as np
 
+from gapless.core.arrays import Numbered
+from gapless.core.budget import Budget
+from gapless.core.errors import InputError
 from gapless.heuristics.hierarchy.hint import Hint
 from gapless.heuristics.hierarchy.partitions import Partition, Settings
-from gapless.problems.arrays import Numbered
-from gapless.problems.budget import Budget
-from gapless.problems.errors import InputError
 from gapless.problems.hierarchy.examples import Examples
 from gapless.problems.hierarchy.model import Hierarchy, Node
 from gapless.problems.hierarchy.problem import Decomposition

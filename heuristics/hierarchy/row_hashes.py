@@ -12,8 +12,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from gapless.problems.compiled import kernel
-from gapless.problems.data import Ints, Words
+from gapless.core.compiled import kernel
+from gapless.core.data import Ints, Words
 from gapless.problems.hierarchy.examples import Examples
 
 # So many examples are quick to color, and enough to show most conflicts.

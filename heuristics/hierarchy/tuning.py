@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from gapless.core.budget import Budget
 from gapless.heuristics.hierarchy.hint import Hint, hint
 from gapless.heuristics.hierarchy.partitions import Settings
-from gapless.problems.budget import Budget
 from gapless.problems.hierarchy.examples import Examples
 from gapless.problems.hierarchy.model import Hierarchy
 from gapless.problems.hierarchy.problem import Decomposition

@@ -3,8 +3,8 @@
 from typing import Any
 
 from gapless import registry
-from gapless.problems.errors import InputError, listed
-from gapless.problems.parameters import checked_arguments, keyword_parameters, split_arguments
+from gapless.core.errors import InputError, listed
+from gapless.core.parameters import checked_arguments, keyword_parameters, split_arguments
 
 
 def is_generator(spec: str) -> bool:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gapless.problems.data import Codes, Column, Graph, Ints, Records
-from gapless.problems.errors import InputError
+from gapless.core.data import Codes, Column, Graph, Ints, Records
+from gapless.core.errors import InputError
 
 MOST_VERTICES = 10_000_000
 MOST_PICKS = 20_000_000

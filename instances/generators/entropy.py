@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from gapless.core.arrays import starts_of
+from gapless.core.data import Baskets, Bools
+from gapless.core.errors import InputError
 from gapless.instances.limits import MAX_CELLS, check_size
-from gapless.problems.arrays import starts_of
-from gapless.problems.data import Baskets, Bools
-from gapless.problems.errors import InputError
 
 # The noise attribute of rank r is held by this share of the rows, divided by r to this power.
 _COMMONEST, _DECAY = 0.8, 0.65

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gapless.problems.data import Floats, Table, Variable
-from gapless.problems.errors import InputError
+from gapless.core.data import Floats, Table, Variable
+from gapless.core.errors import InputError
 from gapless.problems.grouping.problem import MOST_CELLS
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gapless.problems.data import Codes, Column, Records, Variable
-from gapless.problems.errors import InputError
+from gapless.core.data import Codes, Column, Records, Variable
+from gapless.core.errors import InputError
 from gapless.problems.hierarchy.model import Concept, Hierarchy, Node
 
 MAX_ROWS = 10_000_000

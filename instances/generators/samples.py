@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from gapless.core.data import Records
+from gapless.core.errors import InputError, listed
 from gapless.instances.builtin import list_instances
 from gapless.instances.frames import rows_of
 from gapless.instances.load import load
 from gapless.instances.reading import Reading
 from gapless.instances.records import as_records
-from gapless.problems.data import Records
-from gapless.problems.errors import InputError, listed
 
 
 def sample(of: str = "nursery", share: float = 0.1, seed: int = 0) -> Records:

@@ -7,12 +7,12 @@ from itertools import takewhile
 
 import numpy as np
 
+from gapless.core.data import Column, Floats
+from gapless.core.errors import InputError
 from gapless.instances.frames import Frame, blank_cells, cells_in
 from gapless.instances.layout.rows import are_labels
 from gapless.instances.numbers import is_number, is_word, to_numbers
 from gapless.instances.reading import Reading
-from gapless.problems.data import Column, Floats
-from gapless.problems.errors import InputError
 
 RECORDS_HINT = "for records, name two columns with --rows and --cols"
 # Counts in long form cross a few variables. A wider sheet is not searched for them.

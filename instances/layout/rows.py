@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.data import Label
+from gapless.core.errors import InputError
 from gapless.instances.layout.sample import Sample
 from gapless.instances.numbers import all_numbers, is_number
 from gapless.instances.reading import Reading
 from gapless.instances.totals import TOTAL
-from gapless.problems.data import Label
-from gapless.problems.errors import InputError
 
 _UNITS = re.compile(r"[-=:]+|\([^\d]*\)|\[[^\d]*\]")
 _REMARK = re.compile(r"#\s|```|_{3,}$|(sources?|notes?)\s*:", re.IGNORECASE)

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gapless.core.data import Bools, Label
 from gapless.instances.frames import intern
 from gapless.instances.numbers import is_number, is_placeholder
-from gapless.problems.data import Bools, Label
 
 # In a column of categories, at least this share of the cells repeats another.
 _CATEGORY_SHARE = 0.9

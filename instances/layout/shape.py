@@ -7,11 +7,11 @@ from typing import Literal
 
 import numpy as np
 
+from gapless.core.data import Label
+from gapless.core.errors import InputError
 from gapless.instances.layout.sample import Sample
 from gapless.instances.numbers import all_numbers
 from gapless.instances.reading import SEPARATORS, Reading
-from gapless.problems.data import Label
-from gapless.problems.errors import InputError
 
 PROBLEM_LINE = re.compile(
     r"^[ \t]*p\s+(?:edges?|col)\s+(\d{1,30})\s+(\d{1,30})\s*$", re.IGNORECASE | re.MULTILINE

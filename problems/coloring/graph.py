@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gapless.problems.arrays import starts_of
-from gapless.problems.compiled import kernel, lowest_bit
-from gapless.problems.data import Bools, Codes, Ints, Words
+from gapless.core.arrays import starts_of
+from gapless.core.compiled import kernel, lowest_bit
+from gapless.core.data import Bools, Codes, Ints, Words
 
 
 class ConflictGraph(NamedTuple):

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from gapless.problems.arrays import Numbered, combine, starts_of
+from gapless.core.arrays import Numbered, combine, starts_of
+from gapless.core.compiled import kernel
+from gapless.core.data import Codes, Floats, Ints, Words
+from gapless.core.errors import InputError
 from gapless.problems.coloring.graph import ConflictGraph, unpacked
-from gapless.problems.compiled import kernel
-from gapless.problems.data import Codes, Floats, Ints, Words
-from gapless.problems.errors import InputError
 
 MAX_DISTINCT_COLUMNS = 60_000
 MAX_CONFLICTS = 50_000_000

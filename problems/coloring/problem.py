@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from gapless.problems.arrays import Numbered, by_appearance, first_of_each
+from gapless.core.arrays import Numbered, by_appearance, first_of_each
+from gapless.core.data import Codes, Graph, Ints
+from gapless.core.errors import InputError, InvalidSolutionError, counted
+from gapless.core.problem import Json, Problem
 from gapless.problems.coloring.graph import ConflictGraph
 from gapless.problems.coloring.matrix import PartitionMatrix
 from gapless.problems.coloring.step import DecompositionStep
 from gapless.problems.coloring.witness import Witness
-from gapless.problems.data import Codes, Graph, Ints
-from gapless.problems.errors import InputError, InvalidSolutionError, counted
-from gapless.problems.problem import Json, Problem
 
 
 class ColoringProblem(Problem[Codes]):

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gapless.problems.arrays import Numbered, combine, first_of_each
+from gapless.core.arrays import Numbered, combine, first_of_each
+from gapless.core.data import Column, Ints, Label, Records, find
+from gapless.core.errors import InputError
 from gapless.problems.coloring.matrix import PartitionMatrix
-from gapless.problems.data import Column, Ints, Label, Records, find
-from gapless.problems.errors import InputError
 
 
 class AttributeSet:

@@ -6,10 +6,10 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
+from gapless.core.data import Bools, Ints
+from gapless.core.errors import InvalidSolutionError
+from gapless.core.problem import Json
 from gapless.problems.coloring.graph import ConflictGraph
-from gapless.problems.data import Bools, Ints
-from gapless.problems.errors import InvalidSolutionError
-from gapless.problems.problem import Json
 
 
 class Layer(NamedTuple):

@@ -8,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from gapless.problems.arrays import gather_segments, renumbered, segment_sums, starts_of
-from gapless.problems.data import Baskets, Codes, Floats, Ints, Label, Records
+from gapless.core.arrays import gather_segments, renumbered, segment_sums, starts_of
+from gapless.core.data import Baskets, Codes, Floats, Ints, Label, Records
+from gapless.core.errors import InputError
+from gapless.core.problem import TOLERANCE
 from gapless.problems.entropy.patterns import TIE
-from gapless.problems.errors import InputError
-from gapless.problems.problem import TOLERANCE
 
 # Real weights are scaled to whole numbers with this sum, so that counts add and subtract exactly.
 # The rounding moves an entropy by far less than the tolerance.

@@ -7,11 +7,11 @@ from typing import NamedTuple, overload
 
 import numpy as np
 
-from gapless.problems.arrays import gather_segments, starts_of
-from gapless.problems.data import Codes, Floats, Ints
+from gapless.core.arrays import gather_segments, starts_of
+from gapless.core.data import Codes, Floats, Ints
+from gapless.core.errors import counted
+from gapless.core.problem import Json
 from gapless.problems.entropy.patterns import Kind, Pattern, described
-from gapless.problems.errors import counted
-from gapless.problems.problem import Json
 
 
 class Batch(NamedTuple):

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from gapless.problems.errors import InvalidSolutionError
-from gapless.problems.problem import Json
+from gapless.core.errors import InvalidSolutionError
+from gapless.core.problem import Json
 
 Kind: TypeAlias = Literal["set", "d-tree", "u-tree"]
 

@@ -7,12 +7,12 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from gapless.core.errors import InputError, InvalidSolutionError, counted
+from gapless.core.problem import TOLERANCE, Json, Problem, Sense
 from gapless.problems.entropy import patterns
 from gapless.problems.entropy.attributes import Attributes
 from gapless.problems.entropy.listing import Batch, batch_of
 from gapless.problems.entropy.patterns import Kind, Pattern
-from gapless.problems.errors import InputError, InvalidSolutionError, counted
-from gapless.problems.problem import TOLERANCE, Json, Problem, Sense
 
 Border: TypeAlias = Literal["maximal", "minimal-high"]
 

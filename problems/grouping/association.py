@@ -4,12 +4,12 @@ from abc import abstractmethod
 
 import numpy as np
 
-from gapless.problems.data import Floats
-from gapless.problems.errors import InputError, InvalidSolutionError
+from gapless.core.data import Floats
+from gapless.core.errors import InputError, InvalidSolutionError
+from gapless.core.precision import check_range
+from gapless.core.problem import Problem, Solution
 from gapless.problems.grouping.measure import Measure
 from gapless.problems.grouping.solution import SLACK
-from gapless.problems.precision import check_range
-from gapless.problems.problem import Problem, Solution
 
 
 class AssociationProblem(Problem[Solution]):

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gapless.problems.arrays import combine, first_of_each
-from gapless.problems.data import Column, Floats, Ints, Records, Table, Variable
-from gapless.problems.errors import InputError, InvalidSolutionError, listed
+from gapless.core.arrays import combine, first_of_each
+from gapless.core.data import Column, Floats, Ints, Records, Table, Variable
+from gapless.core.errors import InputError, InvalidSolutionError, listed
+from gapless.core.problem import Json
 from gapless.problems.grouping.association import AssociationProblem
 from gapless.problems.grouping.measure import Measure, proportions
 from gapless.problems.grouping.measures import find_measure
 from gapless.problems.grouping.problem import NOMINAL, GroupingProblem
 from gapless.problems.grouping.side import Rules, Side
 from gapless.problems.grouping.solution import Grouping, merge_table
-from gapless.problems.problem import Json
 
 MOST_CELLS = 20_000_000
 MOST_PREDICTORS = 200

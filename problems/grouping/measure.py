@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gapless.problems.data import Floats
-from gapless.problems.errors import InputError
+from gapless.core.data import Floats
+from gapless.core.errors import InputError
 from gapless.problems.grouping.traits import ORDINAL, Traits
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gapless import registry
-from gapless.problems.data import Floats
+from gapless.core.data import Floats
 from gapless.problems.grouping.measure import Measure
 from gapless.problems.grouping.traits import (
     GINI,

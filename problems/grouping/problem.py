@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from gapless.problems.data import Floats, Ints, Table
-from gapless.problems.errors import InputError, InvalidSolutionError, listed
+from gapless.core.data import Floats, Ints, Table
+from gapless.core.errors import InputError, InvalidSolutionError, listed
+from gapless.core.problem import Json
 from gapless.problems.grouping.association import AssociationProblem
 from gapless.problems.grouping.measure import Measure, proportions
 from gapless.problems.grouping.measures import find_measure
 from gapless.problems.grouping.side import Rules, Side
 from gapless.problems.grouping.solution import SLACK, Grouping, merge_table
-from gapless.problems.problem import Json
 
 MOST_CELLS = 4_000_000
 NOMINAL = Rules()

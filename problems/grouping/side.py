@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gapless.problems.data import MISSING, Bools, Ints, Label, Variable, find
-from gapless.problems.errors import InputError, InvalidSolutionError, counted, listed
+from gapless.core.data import MISSING, Bools, Ints, Label, Variable, find
+from gapless.core.errors import InputError, InvalidSolutionError, counted, listed
 
 MOST_NOMINAL = 5_000
 MOST_ORDINAL = 20_000

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.problems.data import Floats, Ints
+from gapless.core.data import Floats, Ints
 
 # A share that misses its limit by this fraction does so by rounding.
 SLACK = 1e-11

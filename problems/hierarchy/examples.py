@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gapless.problems.arrays import Numbered, combine
+from gapless.core.arrays import Numbered, combine
+from gapless.core.data import Floats
 from gapless.problems.coloring.matrix import PartitionMatrix
-from gapless.problems.data import Floats
 
 
 @dataclass(frozen=True, eq=False)

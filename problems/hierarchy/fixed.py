@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import TypeAlias
 
-from gapless.problems.data import Records, find
-from gapless.problems.errors import InputError, InvalidSolutionError
+from gapless.core.data import Records, find
+from gapless.core.errors import InputError, InvalidSolutionError
 from gapless.problems.hierarchy.model import Hierarchy, Node
 
 # The name and the inputs of each concept, after those that it reads. An input is an attribute's

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gapless.problems.data import Codes, Label, Variable
+from gapless.core.data import Codes, Label, Variable
 
 MAX_NAMED_CELLS = 100_000
 _TRUTH = ("no", "yes")

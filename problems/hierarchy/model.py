@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from gapless.problems.data import Codes, Ints, Label, Variable
+from gapless.core.data import Codes, Ints, Label, Variable
 from gapless.problems.hierarchy import structure
 
 # An attribute, by its index, or a concept.

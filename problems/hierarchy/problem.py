@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from gapless.problems.arrays import Numbered
-from gapless.problems.data import Codes, Ints, Records, Variable
-from gapless.problems.encoding import MODEL_FORMAT
-from gapless.problems.errors import InputError, InvalidSolutionError, counted
+from gapless.core.arrays import Numbered
+from gapless.core.data import Codes, Ints, Records, Variable
+from gapless.core.encoding import MODEL_FORMAT
+from gapless.core.errors import InputError, InvalidSolutionError, counted
+from gapless.core.problem import Json, Problem
 from gapless.problems.hierarchy import stored
 from gapless.problems.hierarchy.examples import Examples
 from gapless.problems.hierarchy.fixed import check_fixed, fixed_concepts
 from gapless.problems.hierarchy.model import Concept, Hierarchy, nodes_of
-from gapless.problems.problem import Json, Problem
 
 MAX_ATTRIBUTES = 1000
 

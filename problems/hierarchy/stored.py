@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from gapless.problems.data import Variable
-from gapless.problems.encoding import (
+from gapless.core.data import Variable
+from gapless.core.encoding import (
     MODEL_FORMAT,
     check_format,
     describe_variable,
     malformed_as_invalid,
     parse_variable,
 )
-from gapless.problems.errors import InvalidSolutionError
+from gapless.core.errors import InvalidSolutionError
+from gapless.core.problem import Json
 from gapless.problems.hierarchy.functions import known_functions
 from gapless.problems.hierarchy.model import Concept, Hierarchy, Node
-from gapless.problems.problem import Json
 
 
 def describe(hierarchy: Hierarchy) -> Json:

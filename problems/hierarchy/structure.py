@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from itertools import combinations
 
-from gapless.problems.data import find
-from gapless.problems.errors import InputError
+from gapless.core.data import find
+from gapless.core.errors import InputError
 
 _PLAIN_NAME = r'[^\s(),"]+'
 _TOKEN = re.compile(rf'"(?:[^"\\]|\\.)*"|{_PLAIN_NAME}|[()"]')

@@ -8,8 +8,8 @@ import networkx as nx
 import numpy as np
 
 from gapless.commands.color import Color
+from gapless.core.data import Column, Records
 from gapless.instances.generators.coloring import planted_matrix
-from gapless.problems.data import Column, Records
 
 
 def chromatic_number(graph):

@@ -7,8 +7,8 @@ import numpy as np
 from brute_force.exact import exactly, wide_weights
 from brute_force.grouping import measure
 
+from gapless.core.data import Records
 from gapless.instances.frames import column_of
-from gapless.problems.data import Records
 from gapless.problems.grouping.crossed import CrossedProblem
 from gapless.problems.grouping.side import Rules
 

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 from brute_force.exact import exactly, log, sqrt, wide_weights
 
-from gapless.problems.data import Table, Variable
+from gapless.core.data import Table, Variable
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.side import Rules
 

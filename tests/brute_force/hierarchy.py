@@ -6,7 +6,7 @@ from itertools import combinations, compress, product
 
 import numpy as np
 
-from gapless.problems.data import Column, Records
+from gapless.core.data import Column, Records
 
 
 def records(rows, classes, sizes=None):

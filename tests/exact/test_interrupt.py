@@ -8,8 +8,8 @@ import pytest
 
 import gapless
 from gapless import registry
-from gapless.problems.budget import Budget
-from gapless.problems.incumbent import Incumbent
+from gapless.core.budget import Budget
+from gapless.core.incumbent import Incumbent
 
 CASES = {
     ("group", "table"): ("noise:rows=7,cols=7", {}),

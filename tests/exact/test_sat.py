@@ -1,7 +1,7 @@
 from pysat.examples.genhard import PHP
 
+from gapless.core.budget import Budget
 from gapless.exact.sat import new_solver, run_sat
-from gapless.problems.budget import Budget
 
 
 def test_slices_go_on_until_there_is_an_answer():

@@ -10,7 +10,7 @@ import pytest
 from ortools.sat.python import cp_model
 
 import gapless
-from gapless.problems.plain import from_plain, to_plain
+from gapless.core.plain import from_plain, to_plain
 
 WEIGHTS = [3, -2, 4, -1]
 

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
+from gapless.core.errors import InputError
 from gapless.instances.load import load
 from gapless.instances.reading import Reading
 from gapless.instances.records import as_records
-from gapless.problems.errors import InputError
 
 FILES = Path(__file__).parent / "files"
 

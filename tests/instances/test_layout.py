@@ -11,14 +11,14 @@ import pytest
 import scipy.sparse
 
 import gapless
+from gapless.core.errors import InputError
+from gapless.core.polling import Stopped, stoppable
 from gapless.instances.frames import column_of
 from gapless.instances.identifiers import is_identifier
 from gapless.instances.load import load
 from gapless.instances.reading import Reading
 from gapless.instances.records import as_records
 from gapless.instances.text import decode
-from gapless.problems.errors import InputError
-from gapless.problems.polling import Stopped, stoppable
 
 FILES = Path(__file__).parent / "files"
 CLEAN, SQUARE = 0.58165, 0.577730

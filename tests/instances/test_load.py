@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gapless
+from gapless.core.errors import InputError
 from gapless.instances.baskets import read_baskets
 from gapless.instances.graphs import read_dimacs
 from gapless.instances.load import load
@@ -15,7 +16,6 @@ from gapless.instances.records import as_records
 from gapless.instances.sheets import Sheet, frame_of_sheet
 from gapless.instances.tables import as_table
 from gapless.instances.text import row_splitter
-from gapless.problems.errors import InputError
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
 

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gapless.core.errors import InputError
 from gapless.instances.encoder import encode
 from gapless.instances.frames import column_of
 from gapless.instances.load import load
 from gapless.instances.reading import Reading
 from gapless.instances.records import as_records, cross
-from gapless.problems.errors import InputError
 
 CLEAN = "size,n,y\nmid,10,no\nlo,9,yes\n?,10,yes\nhi,,no\n"
 ROWS = [["mid", "10", "no"], ["lo", "9", "yes"], ["missing", "10", "yes"], ["hi", "missing", "no"]]

@@ -5,10 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gapless.core.errors import InputError
 from gapless.instances.load import load
 from gapless.instances.reading import Reading
 from gapless.instances.tables import as_table
-from gapless.problems.errors import InputError
 
 CLEAN = ",a,b,c\nx,1.5,2,3\ny,4,5,6\nz,7,8,1000\n"
 COUNTS = [[1.5, 2, 3], [4, 5, 6], [7, 8, 1000]]

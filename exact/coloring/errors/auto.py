@@ -4,16 +4,16 @@ from itertools import count
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.data import Codes
+from gapless.core.incumbent import Incumbent
 from gapless.exact.coloring.auto import narrow
 from gapless.exact.coloring.bracket import MAX_DENSE_ORDER, Bracket
 from gapless.exact.coloring.errors.reduction import ReducedMatrix
 from gapless.exact.coloring.errors.russian_dolls import by_dolls
 from gapless.exact.turns import MILLISECOND, Work, in_turns, run, until
 from gapless.heuristics.coloring.annealing import anneal
-from gapless.problems.budget import Budget
 from gapless.problems.coloring.problem import FewestErrors
-from gapless.problems.data import Codes
-from gapless.problems.incumbent import Incumbent
 
 _SECOND = 1000 * MILLISECOND
 _LEAST_SWEEPS = 20

@@ -6,15 +6,15 @@ from itertools import compress, pairwise
 import numpy as np
 from ortools.sat.python import cp_model
 
+from gapless.core.arrays import by_appearance
+from gapless.core.budget import Budget
+from gapless.core.data import Codes
+from gapless.core.errors import InputError
+from gapless.core.incumbent import Incumbent
 from gapless.exact.coloring.errors.reduction import ReducedMatrix
 from gapless.exact.cpsat import run_cpsat
 from gapless.exact.turns import Work, run
-from gapless.problems.arrays import by_appearance
-from gapless.problems.budget import Budget
 from gapless.problems.coloring.problem import FewestErrors
-from gapless.problems.data import Codes
-from gapless.problems.errors import InputError
-from gapless.problems.incumbent import Incumbent
 
 # CP-SAT cannot be stopped while it loads a model, which takes too long past this size.
 MAX_CLAUSES = 400_000

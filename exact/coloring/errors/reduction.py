@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from gapless.problems.arrays import Numbered, by_appearance, combine, compacted, first_of_each
+from gapless.core.arrays import Numbered, by_appearance, combine, compacted, first_of_each
+from gapless.core.data import Codes, Floats
+from gapless.core.errors import InputError
+from gapless.core.incumbent import Incumbent
 from gapless.problems.coloring.matrix import PartitionMatrix
 from gapless.problems.coloring.problem import FewestErrors
-from gapless.problems.data import Codes, Floats
-from gapless.problems.errors import InputError
-from gapless.problems.incumbent import Incumbent
 
 MAX_TABLE = 100_000_000
 

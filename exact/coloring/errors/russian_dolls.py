@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.compiled import kernel, should_stop
+from gapless.core.data import Codes, Floats, Ints
+from gapless.core.incumbent import Incumbent
 from gapless.exact.coloring.errors.reduction import ReducedMatrix
 from gapless.exact.turns import MILLISECOND, Work, run, until
 from gapless.heuristics.coloring.annealing import TableG, added_errors, shift
-from gapless.problems.budget import Budget
 from gapless.problems.coloring.matrix import ColumnEntries, PartitionMatrix
 from gapless.problems.coloring.problem import FewestErrors
-from gapless.problems.compiled import kernel, should_stop
-from gapless.problems.data import Codes, Floats, Ints
-from gapless.problems.incumbent import Incumbent
 
 # In nanoseconds.
 _STEP_COST = 3

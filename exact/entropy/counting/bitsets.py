@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gapless.core.arrays import starts_of
+from gapless.core.compiled import inlined, lean_kernel, popcount
+from gapless.core.data import Bools, Codes, Floats, Ints, Words
 from gapless.exact.entropy.counting.partition import split_gain, term
-from gapless.problems.arrays import starts_of
-from gapless.problems.compiled import inlined, lean_kernel, popcount
-from gapless.problems.data import Bools, Codes, Floats, Ints, Words
 from gapless.problems.entropy.attributes import Attributes
 from gapless.problems.entropy.patterns import TIE
 

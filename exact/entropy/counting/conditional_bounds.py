@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from gapless.problems.arrays import segment_sums
-from gapless.problems.budget import Budget
-from gapless.problems.data import Floats
+from gapless.core.arrays import segment_sums
+from gapless.core.budget import Budget
+from gapless.core.data import Floats
 from gapless.problems.entropy.attributes import Attributes, entropy_terms
 
 

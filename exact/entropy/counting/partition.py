@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.problems.compiled import inlined, lean_kernel, should_stop
-from gapless.problems.data import Codes, Floats, Ints
+from gapless.core.compiled import inlined, lean_kernel, should_stop
+from gapless.core.data import Codes, Floats, Ints
 from gapless.problems.entropy.attributes import Attributes, entropy_terms
 
 # Entropy terms are looked up for counts below this, and computed for larger ones.

@@ -6,8 +6,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from gapless.core.data import Ints
 from gapless.exact.entropy.counting.partition import new_partition, stacked
-from gapless.problems.data import Ints
 from gapless.problems.entropy.attributes import Attributes
 from gapless.problems.entropy.patterns import Pattern
 from gapless.problems.entropy.problem import Enumeration

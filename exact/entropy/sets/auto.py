@@ -2,10 +2,10 @@
 
 from itertools import islice
 
+from gapless.core.budget import Budget
 from gapless.exact.entropy.collector import Collector, lister
 from gapless.exact.entropy.sets.search import search_sets
 from gapless.heuristics.entropy.forward import greedy
-from gapless.problems.budget import Budget
 from gapless.problems.entropy.problem import Enumeration
 
 # A low set of this size has too many subsets for a search to count on visiting them.

@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.compiled import inlined, lean_kernel, should_stop
+from gapless.core.data import Floats, Ints
 from gapless.exact.entropy.buffer import Buffer, emit, is_full
 from gapless.exact.entropy.counting.bitsets import pack_columns
 from gapless.exact.entropy.counting.conditional_bounds import least_conditional_entropies
 from gapless.exact.entropy.counting.partition import push, seek, stacked
 from gapless.exact.entropy.sets.frames import Frames, extend, new_frames, open_frame, sort_frame
 from gapless.exact.entropy.top_patterns import TopPatterns
-from gapless.problems.budget import Budget
-from gapless.problems.compiled import inlined, lean_kernel, should_stop
-from gapless.problems.data import Floats, Ints
 from gapless.problems.entropy.problem import LowestPatterns
 
 # The chain bound takes a pass over the rows, which pays when this many attributes are to come.

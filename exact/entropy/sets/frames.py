@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.compiled import inlined, lean_kernel
+from gapless.core.data import Floats, Ints
 from gapless.exact.entropy.counting.bitsets import (
     Bitsets,
     Columns,
@@ -14,8 +16,6 @@ from gapless.exact.entropy.counting.bitsets import (
     split_cells,
 )
 from gapless.exact.entropy.counting.partition import Partition, gain, new_partition, seek
-from gapless.problems.compiled import inlined, lean_kernel
-from gapless.problems.data import Floats, Ints
 from gapless.problems.entropy.attributes import Attributes
 
 # The most entries in one table. A search that goes deeper than this allows is out of memory.

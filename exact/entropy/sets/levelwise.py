@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.arrays import blocks_of, spans
+from gapless.core.budget import Budget
+from gapless.core.data import Floats, Ints
 from gapless.exact.entropy.collector import Collector, lister
 from gapless.exact.entropy.counting.partition import joint_entropies, new_partition
 from gapless.exact.entropy.counting.projection import relevant
-from gapless.problems.arrays import blocks_of, spans
-from gapless.problems.budget import Budget
-from gapless.problems.data import Floats, Ints
 from gapless.problems.entropy.patterns import Pattern
 from gapless.problems.entropy.problem import Enumeration
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.data import Ints
 from gapless.exact.entropy.counting.partition import Partition, joint_entropies
 from gapless.exact.entropy.counting.projection import relevant
-from gapless.problems.budget import Budget
-from gapless.problems.data import Ints
 from gapless.problems.entropy.listing import Batch
 from gapless.problems.entropy.problem import Enumeration
 

@@ -12,6 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from pysat.card import CardEnc, EncType
 
+from gapless.core.budget import Budget
+from gapless.core.errors import InputError
 from gapless.exact.entropy.collector import Collector, lister
 from gapless.exact.entropy.counting.partition import (
     extensions,
@@ -22,10 +24,8 @@ from gapless.exact.entropy.counting.partition import (
 from gapless.exact.entropy.counting.projection import relevant
 from gapless.exact.entropy.sets.minimal_high import minimal_rows
 from gapless.exact.sat import new_solver, run_sat
-from gapless.problems.budget import Budget
 from gapless.problems.entropy.patterns import Pattern
 from gapless.problems.entropy.problem import Enumeration
-from gapless.problems.errors import InputError
 
 PROOF = "UNSAT"
 _BLOCK = 1 << 14

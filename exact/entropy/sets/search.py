@@ -13,15 +13,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.compiled import inlined, lean_kernel, should_stop
+from gapless.core.data import Ints
 from gapless.exact.entropy.buffer import Buffer, emit, is_full
 from gapless.exact.entropy.collector import Collector, lister
 from gapless.exact.entropy.counting.bitsets import Columns, pack_columns
 from gapless.exact.entropy.counting.projection import relevant
 from gapless.exact.entropy.sets.frames import Frames, extend, new_frames, open_frame, sort_frame
 from gapless.exact.entropy.sets.minimal_high import minimal_of
-from gapless.problems.budget import Budget
-from gapless.problems.compiled import inlined, lean_kernel, should_stop
-from gapless.problems.data import Ints
 from gapless.problems.entropy.patterns import Pattern
 from gapless.problems.entropy.problem import Enumeration
 

@@ -10,6 +10,8 @@ from itertools import takewhile
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.data import Floats
 from gapless.exact.entropy.counting.projection import Projection
 from gapless.exact.entropy.top_patterns import TopPatterns
 from gapless.exact.entropy.trees.branch_table import branches_of
@@ -17,8 +19,6 @@ from gapless.exact.entropy.trees.branches import Stars, Widener, low_links
 from gapless.exact.entropy.trees.completion_bounds import completions
 from gapless.exact.entropy.trees.depth_first import grow_trees, new_tree, plant
 from gapless.exact.entropy.trees.pruning import NO_RANKS, edge_ranks, new_pruning
-from gapless.problems.budget import Budget
-from gapless.problems.data import Floats
 from gapless.problems.entropy.patterns import TIE
 from gapless.problems.entropy.problem import LowestPatterns
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.arrays import blocks_of, spans, starts_of
+from gapless.core.budget import Budget
+from gapless.core.data import Codes, Floats, Ints
 from gapless.exact.entropy.trees.branches import Stars
-from gapless.problems.arrays import blocks_of, spans, starts_of
-from gapless.problems.budget import Budget
-from gapless.problems.data import Codes, Floats, Ints
 
 _BLOCK = 1 << 17
 _MOST_CHILDREN = np.iinfo(np.int32).max

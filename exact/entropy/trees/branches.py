@@ -16,17 +16,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.arrays import blocks_of
+from gapless.core.budget import Budget
+from gapless.core.compiled import lean_kernel
+from gapless.core.data import Bools, Codes, Floats, Ints
+from gapless.core.errors import InputError
 from gapless.exact.entropy.counting.conditional_bounds import information_caps
 from gapless.exact.entropy.counting.partition import Partition, joint_entropies, new_partition
 from gapless.exact.entropy.trees.completion_bounds import spread
-from gapless.problems.arrays import blocks_of
-from gapless.problems.budget import Budget
-from gapless.problems.compiled import lean_kernel
-from gapless.problems.data import Bools, Codes, Floats, Ints
 from gapless.problems.entropy.attributes import Attributes
 from gapless.problems.entropy.patterns import TIE
 from gapless.problems.entropy.problem import check_tree_attributes
-from gapless.problems.errors import InputError
 
 MAX_MODELLED_LINKS = 250_000
 # Branches a block: enough to hide the cost of a NumPy call, and few enough to heed a stop soon.

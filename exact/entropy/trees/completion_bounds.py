@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.problems.budget import Budget
-from gapless.problems.compiled import lean_kernel
-from gapless.problems.data import Bools, Floats, Ints
+from gapless.core.budget import Budget
+from gapless.core.compiled import lean_kernel
+from gapless.core.data import Bools, Floats, Ints
 from gapless.problems.entropy.patterns import TIE
 
 

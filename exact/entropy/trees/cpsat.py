@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 from ortools.sat.python import cp_model
 
+from gapless.core.budget import Budget
+from gapless.core.errors import InputError
+from gapless.core.incumbent import Incumbent
+from gapless.core.problem import TOLERANCE
 from gapless.exact.cpsat import run_cpsat
 from gapless.exact.entropy.counting.projection import Projection, project
 from gapless.exact.entropy.top_patterns import TopPatterns
 from gapless.exact.entropy.trees.branches import modelled_links
-from gapless.problems.budget import Budget
 from gapless.problems.entropy.patterns import Pattern, tree_of
 from gapless.problems.entropy.problem import LowestPatterns
-from gapless.problems.errors import InputError
-from gapless.problems.incumbent import Incumbent
-from gapless.problems.problem import TOLERANCE
 
 # Costs are rounded down to whole units, so the model's bound is valid. A tree loses less than
 # one unit a node, which is far within the tolerance.

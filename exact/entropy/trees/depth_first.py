@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.compiled import inlined, lean_kernel, should_stop
+from gapless.core.data import Bools, Floats, Ints
 from gapless.exact.entropy.buffer import Buffer, emit, is_full
 from gapless.exact.entropy.counting.projection import Projection
 from gapless.exact.entropy.trees.branch_table import Branches
 from gapless.exact.entropy.trees.pruning import Pruning, is_outranked, least_rest
-from gapless.problems.compiled import inlined, lean_kernel, should_stop
-from gapless.problems.data import Bools, Floats, Ints
 from gapless.problems.entropy.patterns import Kind
 
 

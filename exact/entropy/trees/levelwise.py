@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
+from gapless.core.budget import Budget
 from gapless.exact.entropy.collector import Collector, lister
 from gapless.exact.entropy.counting.projection import relevant
 from gapless.exact.entropy.trees.search import stars_by_width
-from gapless.problems.budget import Budget
 from gapless.problems.entropy.patterns import tree_of
 from gapless.problems.entropy.problem import Enumeration
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.compiled import inlined
+from gapless.core.data import Bools, Floats, Ints
 from gapless.exact.entropy.trees.completion_bounds import Linkage, least_completion, link, spread
-from gapless.problems.compiled import inlined
-from gapless.problems.data import Bools, Floats, Ints
 
 NO_RANKS = np.empty((0, 0), dtype=np.int64)
 

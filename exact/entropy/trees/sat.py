@@ -7,13 +7,13 @@ forbidden as they turn up, and each low tree is listed and then blocked.
 from collections.abc import Iterator
 from functools import cache
 
+from gapless.core.budget import Budget
 from gapless.exact.entropy.collector import Collector, lister
 from gapless.exact.entropy.counting.partition import new_partition, stacked
 from gapless.exact.entropy.counting.projection import relevant
 from gapless.exact.entropy.sets.sat import PROOF, at_most
 from gapless.exact.entropy.trees.branches import modelled_links
 from gapless.exact.sat import new_solver, run_sat
-from gapless.problems.budget import Budget
 from gapless.problems.entropy.patterns import Pattern, score_of, tree_of
 from gapless.problems.entropy.problem import Enumeration
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from functools import partial
 
+from gapless.core.budget import Budget
 from gapless.exact.entropy.collector import Collector, lister
 from gapless.exact.entropy.counting.projection import relevant
 from gapless.exact.entropy.trees.branch_table import Branches, branches_of
 from gapless.exact.entropy.trees.branches import Stars, Widener, low_links
 from gapless.exact.entropy.trees.depth_first import grow_trees, new_tree, plant
-from gapless.problems.budget import Budget
 from gapless.problems.entropy.problem import Enumeration
 
 # With this many branches at hand, the trees that they suffice for are listed before more are found.

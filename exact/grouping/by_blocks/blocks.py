@@ -11,6 +11,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from gapless.core.compiled import kernel
+from gapless.core.data import Bools, Floats
 from gapless.exact.grouping.dinkelbach import MARGIN, Cutoff
 from gapless.exact.grouping.families import (
     Intervals,
@@ -21,8 +23,6 @@ from gapless.exact.grouping.steps import Step, Steps
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.objective import block_gain, group_spread
 from gapless.heuristics.grouping.shared.shape_bounds import shape_divisors
-from gapless.problems.compiled import kernel
-from gapless.problems.data import Bools, Floats
 from gapless.problems.grouping.measure import proportions
 from gapless.problems.grouping.measures import gini
 from gapless.problems.grouping.solution import Grouping

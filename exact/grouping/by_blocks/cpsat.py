@@ -7,6 +7,10 @@ from functools import partial
 import numpy as np
 from ortools.sat.python import cp_model
 
+from gapless.core.budget import Budget
+from gapless.core.data import Bools, Floats, Ints
+from gapless.core.errors import InputError, SolverError
+from gapless.core.incumbent import Incumbent
 from gapless.exact.cpsat import run_cpsat
 from gapless.exact.grouping.by_blocks.blocks import Blocks, forms_of, search_by_blocks
 from gapless.exact.grouping.by_blocks.own_measure import (
@@ -23,12 +27,8 @@ from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.objective import objective_of
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.heuristics.grouping.shared.shape_bounds import allowed_shapes, shape_divisors
-from gapless.problems.budget import Budget
-from gapless.problems.data import Bools, Floats, Ints
-from gapless.problems.errors import InputError, SolverError
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.solution import Grouping
-from gapless.problems.incumbent import Incumbent
 
 MOST_BLOCKS = 300_000
 _SETTINGS = {

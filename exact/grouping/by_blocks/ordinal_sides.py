@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.compiled import lean_kernel
+from gapless.core.data import Bools, Floats, Ints
 from gapless.exact.grouping import steps
 from gapless.exact.grouping.by_blocks.blocks import Blocks
 from gapless.exact.grouping.families import Intervals
 from gapless.exact.grouping.steps import Step, Steps, in_parts
 from gapless.heuristics.grouping.shared.atoms import Core
-from gapless.problems.budget import Budget
-from gapless.problems.compiled import lean_kernel
-from gapless.problems.data import Bools, Floats, Ints
 
 # What the credits for remaining columns may be off by.
 _ROUNDING = 1e-13

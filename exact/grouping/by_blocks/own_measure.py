@@ -14,6 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.compiled import lean_kernel
+from gapless.core.data import Floats
+from gapless.core.incumbent import Incumbent
 from gapless.exact.grouping.by_blocks.blocks import Blocks
 from gapless.exact.grouping.exhaustive import one_by_one
 from gapless.exact.grouping.exhaustive.one_by_one import (
@@ -27,12 +31,8 @@ from gapless.exact.grouping.steps import Step, Steps
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.heuristics.grouping.shared.shape_bounds import allowed_shapes
-from gapless.problems.budget import Budget
-from gapless.problems.compiled import lean_kernel
-from gapless.problems.data import Floats
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.solution import Grouping, merge_table
-from gapless.problems.incumbent import Incumbent
 
 # Each block is a call into Python, of about a microsecond.
 MOST_CALLS = 2_200_000

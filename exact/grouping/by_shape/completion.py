@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from gapless.core.compiled import lean_kernel
+from gapless.core.data import Floats, Ints
 from gapless.exact.grouping import steps
 from gapless.exact.grouping.by_shape.group_scores import Shapes
 from gapless.exact.grouping.by_shape.k_means import (
@@ -19,8 +21,6 @@ from gapless.exact.grouping.steps import Step, Steps
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.objective import block_gain, divisor, side_spread
 from gapless.heuristics.grouping.shared.shape_bounds import most_phi2
-from gapless.problems.compiled import lean_kernel
-from gapless.problems.data import Floats, Ints
 from gapless.problems.grouping.traits import PHI2, Traits
 
 # With fewer rows, clustering them takes less time than the bounds of `may_exceed`.

@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.problems.compiled import lean_kernel
-from gapless.problems.data import Floats, Ints
+from gapless.core.compiled import lean_kernel
+from gapless.core.data import Floats, Ints
 
 # The semidefinite relaxation only guides the pivots, so a rough solution will do: vectors of this
 # dimension, and a sweep for so many entries of the form, up to a limit.

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.compiled import lean_kernel
+from gapless.core.data import Floats, Ints
 from gapless.exact.grouping.by_shape.line_dp import Line, cut_effort, cut_line, line_for
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.objective import block_gain, group_spread
-from gapless.problems.compiled import lean_kernel
-from gapless.problems.data import Floats, Ints
 from gapless.problems.grouping.traits import OVER_MEAN_FREEDOM, PHI2, Traits
 
 # With so few rows, completing a partition costs less than a sharper score.

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.compiled import lean_kernel
+from gapless.core.data import Floats, Ints
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.objective import CANCELLATION, block_gain
-from gapless.problems.compiled import lean_kernel
-from gapless.problems.data import Floats, Ints
 
 
 class Clustering(NamedTuple):

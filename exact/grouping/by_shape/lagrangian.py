@@ -11,8 +11,8 @@ from collections.abc import Generator
 
 import numpy as np
 
+from gapless.core.data import Floats
 from gapless.exact.grouping.steps import Step
-from gapless.problems.data import Floats
 
 # The grids to try, cheapest first: how many principal axes each covers, and its points on each.
 _GRIDS = (2, 14), (3, 10), (2, 48), (3, 20)

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.compiled import lean_kernel, should_stop
+from gapless.core.data import Floats, Ints
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.objective import block_gain
-from gapless.problems.compiled import lean_kernel, should_stop
-from gapless.problems.data import Floats, Ints
 
 # Fitted to timings: the work grows with this power of the number of sets of floating rows.
 _FLOATING_EXPONENT = 1.6

@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.compiled import lean_kernel
+from gapless.core.data import Floats, Ints
 from gapless.exact.grouping import steps
 from gapless.exact.grouping.by_shape.fincke_pohst import (
     Enumeration,
@@ -21,8 +23,6 @@ from gapless.exact.grouping.by_shape.fincke_pohst import (
 from gapless.exact.grouping.by_shape.group_scores import Scorer, group_score
 from gapless.exact.grouping.by_shape.subset_dp import BATCH
 from gapless.heuristics.grouping.shared.atoms import Core
-from gapless.problems.compiled import lean_kernel
-from gapless.problems.data import Floats, Ints
 from gapless.problems.grouping.traits import INFORMATION, PHI2
 
 # Room for rounding in sums of shares.

@@ -10,6 +10,8 @@ from functools import lru_cache, partial
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.data import Floats, Ints
 from gapless.exact.grouping import steps
 from gapless.exact.grouping.by_shape.completion import completed, rows_form_line
 from gapless.exact.grouping.by_shape.group_scores import Scorer, Shapes, scorer_for
@@ -27,8 +29,6 @@ from gapless.exact.grouping.partitions import feasible_among, partitions_of
 from gapless.exact.grouping.steps import Runner, Step, Steps, forever, in_parts, race
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.shape_bounds import shape_divisors
-from gapless.problems.budget import Budget
-from gapless.problems.data import Floats, Ints
 from gapless.problems.grouping.traits import INFORMATION, PHI2
 
 # Up to this many columns, a table of all subsets is quicker than peeling.

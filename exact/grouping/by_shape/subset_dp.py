@@ -9,14 +9,14 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from gapless.core.compiled import lean_kernel
+from gapless.core.data import Floats, Ints
 from gapless.exact.grouping import steps
 from gapless.exact.grouping.by_shape.fincke_pohst import owner_of
 from gapless.exact.grouping.by_shape.group_scores import Scorer, score_groups
 from gapless.exact.grouping.families import Family, Intervals, Subsets
 from gapless.exact.grouping.steps import Step
 from gapless.heuristics.grouping.shared.atoms import Core
-from gapless.problems.compiled import lean_kernel
-from gapless.problems.data import Floats, Ints
 
 # Part `p` of `n` of a listing: batches of partitions, each with the effort that it took.
 Listing: TypeAlias = Callable[[int, int], Iterator[tuple[float, Ints]]]

@@ -11,6 +11,8 @@ Both bounds hold because merging rows never raises the gain. Placed atoms never 
 rows never lower the divisor, so a gain over the divisor of the rows so far bounds the objective.
 """
 
+from gapless.core.compiled import lean_kernel, should_stop
+from gapless.core.data import Floats, Ints
 from gapless.exact.grouping.crossed.layout import (
     COARSE,
     FINE,
@@ -28,8 +30,6 @@ from gapless.heuristics.grouping.shared.objective import (
     divisor,
     side_spread,
 )
-from gapless.problems.compiled import lean_kernel, should_stop
-from gapless.problems.data import Floats, Ints
 from gapless.problems.grouping.traits import Traits
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.data import Bools, Codes, Floats, Ints
 from gapless.heuristics.grouping.shared.posing import axes_of, from_atoms
-from gapless.problems.data import Bools, Codes, Floats, Ints
 from gapless.problems.grouping.crossed import CrossedGrouping, CrossedProblem, combinations
 from gapless.problems.grouping.solution import merge_table
 from gapless.problems.grouping.traits import Traits

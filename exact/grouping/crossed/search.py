@@ -6,6 +6,9 @@ from itertools import combinations, islice, product
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.data import Floats, Ints, Variable
+from gapless.core.incumbent import Incumbent
 from gapless.exact.grouping.crossed.branch_and_bound import search_targets
 from gapless.exact.grouping.crossed.layout import Goal, Layout
 from gapless.exact.grouping.exhaustive import one_by_one
@@ -15,15 +18,12 @@ from gapless.heuristics.grouping.shared.atoms import Axis
 from gapless.heuristics.grouping.shared.objective import beats, objective_of, value_of
 from gapless.heuristics.grouping.shared.posing import axes_of, is_contradictory
 from gapless.heuristics.grouping.shared.shape_bounds import most_phi2
-from gapless.problems.budget import Budget
-from gapless.problems.data import Floats, Ints, Variable
 from gapless.problems.grouping.crossed import CrossedGrouping, CrossedProblem
 from gapless.problems.grouping.measures import standardized_residuals
 from gapless.problems.grouping.problem import MOST_CELLS, GroupingProblem
 from gapless.problems.grouping.side import MOST_NOMINAL, Rules
 from gapless.problems.grouping.solution import Grouping
 from gapless.problems.grouping.traits import INFORMATION, OVER_COL_SPREAD, OVER_MEAN_FREEDOM, Traits
-from gapless.problems.incumbent import Incumbent
 
 Best = Incumbent[CrossedGrouping]
 

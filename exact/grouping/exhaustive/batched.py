@@ -6,19 +6,19 @@ from typing import TypeAlias
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.data import Floats, Ints
+from gapless.core.incumbent import Incumbent
 from gapless.exact.grouping.dinkelbach import Cutoff, free_bounds, offer_a_start
 from gapless.exact.grouping.exhaustive import one_by_one
 from gapless.exact.grouping.partitions import feasible_among, partitions
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.heuristics.grouping.shared.shape_bounds import shape_divisors
-from gapless.problems.budget import Budget
-from gapless.problems.data import Floats, Ints
 from gapless.problems.grouping.measure import Measure
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.solution import Grouping
 from gapless.problems.grouping.traits import PHI2
-from gapless.problems.incumbent import Incumbent
 
 # Numbers in one batch's arrays. More would fall out of the cache.
 _BATCH_CELLS = 1 << 18

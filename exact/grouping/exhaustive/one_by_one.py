@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.data import Ints
+from gapless.core.errors import InputError, InvalidSolutionError
+from gapless.core.incumbent import Incumbent
+from gapless.core.problem import Solution
 from gapless.exact.grouping.partitions import partitions
 from gapless.heuristics.grouping.shared.atoms import Axis
 from gapless.heuristics.grouping.shared.posing import axes_of, from_atoms, is_contradictory
-from gapless.problems.budget import Budget
-from gapless.problems.data import Ints
-from gapless.problems.errors import InputError, InvalidSolutionError
 from gapless.problems.grouping.association import AssociationProblem
 from gapless.problems.grouping.measure import Measure
-from gapless.problems.incumbent import Incumbent
-from gapless.problems.problem import Solution
 
 # Sums of a user's terms are trusted to this part of their magnitude.
 ROUNDING = 1e-12

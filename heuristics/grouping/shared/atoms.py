@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.problems.data import Floats, Ints
+from gapless.core.data import Floats, Ints
 from gapless.problems.grouping.side import Side
 from gapless.problems.grouping.solution import Grouping, merge_table
 from gapless.problems.grouping.traits import Traits

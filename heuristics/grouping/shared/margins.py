@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from gapless.core.data import Floats
 from gapless.heuristics.grouping.shared.atoms import Axis, Core
-from gapless.problems.data import Floats
 from gapless.problems.grouping.solution import SLACK
 
 

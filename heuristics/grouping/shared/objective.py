@@ -5,8 +5,8 @@ The quotient is the objective: the measure itself, or its square for Tschuprow's
 
 import math
 
-from gapless.problems.compiled import kernel
-from gapless.problems.data import Floats
+from gapless.core.compiled import kernel
+from gapless.core.data import Floats
 from gapless.problems.grouping.traits import (
     GINI,
     INFORMATION,

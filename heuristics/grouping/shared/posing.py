@@ -8,15 +8,15 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from gapless.core.data import Ints
+from gapless.core.problem import Solution
 from gapless.heuristics.grouping.shared.atoms import Axis, Core, axis_of
 from gapless.heuristics.grouping.shared.margins import lacks_cases, most_groups
-from gapless.problems.data import Ints
 from gapless.problems.grouping.association import AssociationProblem
 from gapless.problems.grouping.crossed import CrossedGrouping, CrossedProblem
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.solution import Grouping, merge_table
 from gapless.problems.grouping.traits import ORDINAL
-from gapless.problems.problem import Solution
 
 Posed = TypeVar("Posed")
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from gapless.core.data import Bools, Floats
 from gapless.heuristics.grouping.shared.atoms import Axis, Core
 from gapless.heuristics.grouping.shared.margins import largest_shape
-from gapless.problems.data import Bools, Floats
 from gapless.problems.grouping.measures import standardized_residuals
 from gapless.problems.grouping.traits import (
     GINI,

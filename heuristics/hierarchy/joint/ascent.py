@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.compiled import inlined, kernel, should_stop
+from gapless.core.data import Floats, Ints
 from gapless.heuristics.hierarchy.joint.lanes import Singles, load, spread, store
 from gapless.heuristics.hierarchy.joint.messages import (
     Plan,
@@ -21,8 +23,6 @@ from gapless.heuristics.hierarchy.joint.messages import (
     table_end,
 )
 from gapless.heuristics.hierarchy.joint.monotone import find_descents
-from gapless.problems.compiled import inlined, kernel, should_stop
-from gapless.problems.data import Floats, Ints
 
 # Real tables are far more regular than random ones, so the prior counts for less than in full.
 PRIOR_WEIGHT = 0.45

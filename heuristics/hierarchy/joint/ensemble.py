@@ -6,16 +6,16 @@ from itertools import accumulate
 
 import numpy as np
 
+from gapless.core.arrays import Numbered
+from gapless.core.budget import Budget
+from gapless.core.data import Codes, Floats, Ints
+from gapless.core.errors import InputError
 from gapless.heuristics.hierarchy.draft import finish
 from gapless.heuristics.hierarchy.joint.lanes import LANES, lane_array
 from gapless.heuristics.hierarchy.joint.messages import pass_up
 from gapless.heuristics.hierarchy.joint.scoring import Model
 from gapless.heuristics.hierarchy.joint.soft_trees import lay_out, shape
 from gapless.heuristics.hierarchy.joint.walks import search
-from gapless.problems.arrays import Numbered
-from gapless.problems.budget import Budget
-from gapless.problems.data import Codes, Floats, Ints
-from gapless.problems.errors import InputError
 from gapless.problems.hierarchy.examples import Examples
 from gapless.problems.hierarchy.model import Concept, Hierarchy, Node, attributes_of
 from gapless.problems.hierarchy.problem import Decomposition

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.errors import InputError
 from gapless.heuristics.hierarchy.hint import hint
 from gapless.heuristics.hierarchy.joint.ensemble import fit_ensemble
 from gapless.heuristics.hierarchy.rebuilding import rebuilt
-from gapless.problems.budget import Budget
-from gapless.problems.errors import InputError
 from gapless.problems.hierarchy.model import Hierarchy
 from gapless.problems.hierarchy.problem import Decomposition
 

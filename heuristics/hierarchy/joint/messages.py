@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from gapless.core.compiled import inlined, kernel
 from gapless.heuristics.hierarchy.joint.lanes import LANES, Singles, load, spread, store, total
-from gapless.problems.compiled import inlined, kernel
 
 # A plan has a line for each table, inputs before their users. It gives the first row and the number
 # of values of both inputs and of the output, and where the table starts in one flat array.

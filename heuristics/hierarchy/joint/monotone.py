@@ -9,10 +9,10 @@ from functools import cache
 
 import numpy as np
 
+from gapless.core.compiled import inlined, kernel
+from gapless.core.data import Floats, Ints
 from gapless.heuristics.hierarchy.joint.lanes import Singles
 from gapless.heuristics.hierarchy.joint.messages import Plan, table_end
-from gapless.problems.compiled import inlined, kernel
-from gapless.problems.data import Floats, Ints
 
 # The nats that a pair of neighboring cells pays if the output falls from one to the next.
 DESCENT_COST = 3.0

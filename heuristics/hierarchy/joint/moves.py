@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.data import Floats
 from gapless.heuristics.hierarchy.joint.scoring import Fitter, Model
 from gapless.heuristics.hierarchy.joint.soft_trees import (
     Chances,
@@ -21,7 +22,6 @@ from gapless.heuristics.hierarchy.joint.soft_trees import (
     soft,
     user_of,
 )
-from gapless.problems.data import Floats
 from gapless.problems.hierarchy.model import Concept, Node, attributes_of
 
 # A concept grows to this many values, or to as many as there are classes.

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.budget import Budget
+from gapless.core.data import Floats
 from gapless.heuristics.hierarchy.joint.ascent import (
     GRAFT_STEPS,
     PRIOR_WEIGHT,
@@ -17,8 +19,6 @@ from gapless.heuristics.hierarchy.joint.lanes import LANES, lane_array
 from gapless.heuristics.hierarchy.joint.messages import PLAN, Workspace
 from gapless.heuristics.hierarchy.joint.monotone import monotone_saving
 from gapless.heuristics.hierarchy.joint.soft_trees import Layout, lay_out, sites, soft, with_tables
-from gapless.problems.budget import Budget
-from gapless.problems.data import Floats
 from gapless.problems.hierarchy.examples import Examples
 from gapless.problems.hierarchy.model import Concept, Node
 

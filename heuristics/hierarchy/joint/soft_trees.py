@@ -8,9 +8,9 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from gapless.core.data import Floats
 from gapless.heuristics.hierarchy.joint.lanes import Singles
 from gapless.heuristics.hierarchy.joint.messages import PLAN, Plan
-from gapless.problems.data import Floats
 from gapless.problems.hierarchy.model import Concept, Node
 
 # The way from the root to a node: 0 for a left input and 1 for a right one.

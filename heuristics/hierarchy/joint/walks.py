@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gapless.core.budget import Budget
 from gapless.heuristics.hierarchy.joint.moves import Change, Moves
 from gapless.heuristics.hierarchy.joint.scoring import SOFTNESS_COST, Fitter, Model
 from gapless.heuristics.hierarchy.joint.soft_trees import sites
-from gapless.problems.budget import Budget
 from gapless.problems.hierarchy.examples import Examples
 from gapless.problems.hierarchy.model import Concept
 

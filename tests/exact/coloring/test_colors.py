@@ -12,6 +12,8 @@ from brute_force.coloring import (
     small_records,
 )
 
+from gapless.core.budget import Budget
+from gapless.core.errors import InputError
 from gapless.exact.coloring.auto import by_hard_part, exact_colors
 from gapless.exact.coloring.bracket import Bracket
 from gapless.exact.coloring.clique_search import CliqueSearch
@@ -21,9 +23,7 @@ from gapless.exact.coloring.set_cover import by_cover
 from gapless.exact.coloring.subgraph_bounds import mycielski
 from gapless.exact.turns import run
 from gapless.instances.generators.coloring import planted_graph, random_graph
-from gapless.problems.budget import Budget
 from gapless.problems.coloring.problem import FewestColors
-from gapless.problems.errors import InputError
 from gapless.solving.solve import solve
 
 SOLVERS = ["auto", "sat", "cpsat"]

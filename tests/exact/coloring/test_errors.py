@@ -5,11 +5,11 @@ import pytest
 from brute_force.coloring import examples, fewest_errors, pose, small_records
 
 import gapless
+from gapless.core.budget import Budget
+from gapless.core.incumbent import Incumbent
 from gapless.exact.coloring.errors.reduction import ReducedMatrix
 from gapless.exact.coloring.errors.russian_dolls import by_dolls
 from gapless.instances.generators.coloring import planted_matrix
-from gapless.problems.budget import Budget
-from gapless.problems.incumbent import Incumbent
 from gapless.solving.solve import solve
 
 SOLVERS = ["auto", "search", "cpsat"]

@@ -9,6 +9,7 @@ from brute_force.entropy import Truth, key, random_data
 import gapless
 from gapless.commands.sets import Sets
 from gapless.commands.trees import Trees
+from gapless.core.budget import Budget
 from gapless.exact.entropy import collector
 from gapless.exact.entropy.counting import bitsets
 from gapless.exact.entropy.counting.bitsets import pack_columns
@@ -18,7 +19,6 @@ from gapless.exact.entropy.sets import frames
 from gapless.exact.entropy.sets import sat as set_sat
 from gapless.exact.entropy.trees import branch_table, branches
 from gapless.exact.entropy.trees import search as tree_search
-from gapless.problems.budget import Budget
 from gapless.solving.solve import solve
 
 METHODS = ["search", "levelwise", "sat"]

@@ -10,6 +10,7 @@ from scipy.spatial.distance import squareform
 
 import gapless
 from gapless.commands.lowest import Lowest
+from gapless.core.budget import Budget
 from gapless.exact.entropy.counting.conditional_bounds import (
     information_caps,
     least_conditional_entropies,
@@ -18,7 +19,6 @@ from gapless.exact.entropy.counting.projection import project
 from gapless.exact.entropy.trees.completion_bounds import link
 from gapless.exact.entropy.trees.cpsat import exported_model
 from gapless.exact.entropy.trees.pruning import edge_ranks, is_outranked, new_pruning
-from gapless.problems.budget import Budget
 from gapless.solving.solve import solve
 
 CASES = [

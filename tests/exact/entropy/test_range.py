@@ -9,11 +9,11 @@ from brute_force.exact import wide_weights
 
 import gapless
 from gapless.commands.sets import Sets
+from gapless.core.budget import Budget
+from gapless.core.errors import InvalidSolutionError
 from gapless.exact.entropy.counting.partition import extensions, new_partition, stacked
-from gapless.problems.budget import Budget
 from gapless.problems.entropy.attributes import Attributes
 from gapless.problems.entropy.patterns import Pattern
-from gapless.problems.errors import InvalidSolutionError
 from gapless.solving.solve import solve
 
 

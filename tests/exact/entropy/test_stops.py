@@ -11,10 +11,10 @@ import gapless
 from gapless.commands.lowest import Lowest
 from gapless.commands.sets import Sets
 from gapless.commands.trees import Trees
+from gapless.core.budget import Budget
+from gapless.core.errors import SolverError
 from gapless.exact.entropy.collector import Collector
-from gapless.problems.budget import Budget
 from gapless.problems.entropy.patterns import Pattern
-from gapless.problems.errors import SolverError
 
 ROWS = np.random.default_rng(1).random((60, 6)) < np.linspace(0.1, 0.4, 6)
 

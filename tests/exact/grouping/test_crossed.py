@@ -1,8 +1,8 @@
 import pytest
 from brute_force.crossed import Case
 
+from gapless.core.budget import Budget
 from gapless.exact.grouping.crossed import search
-from gapless.problems.budget import Budget
 from gapless.solving.solve import solve
 
 

@@ -9,7 +9,7 @@ import pytest
 
 import gapless
 from gapless.commands.induce import Induce
-from gapless.problems.budget import Budget
+from gapless.core.budget import Budget
 
 
 def nearly_independent(seed):

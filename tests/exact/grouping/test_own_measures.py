@@ -13,17 +13,17 @@ from brute_force.grouping import groupings, random_problem, table_of
 from gapless.commands.group_frontier import solve_shapes
 from gapless.commands.group_permutations import permutation_test
 from gapless.commands.induce import Induce
+from gapless.core.budget import Budget
+from gapless.core.errors import InputError
+from gapless.core.incumbent import Incumbent
 from gapless.exact.grouping.by_blocks import own_measure
 from gapless.exact.grouping.search import exceeds
 from gapless.instances.generators.grouping import noise
-from gapless.problems.budget import Budget
-from gapless.problems.errors import InputError
-from gapless.problems.grouping.induction import InductionProblem
 from gapless.problems.grouping.measure import Measure
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.side import Rules
 from gapless.problems.grouping.solution import Grouping
-from gapless.problems.incumbent import Incumbent
+from gapless.problems.induction.problem import InductionProblem
 from gapless.solving.solve import solve
 
 

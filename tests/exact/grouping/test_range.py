@@ -18,13 +18,13 @@ from brute_force.grouping import (
 )
 
 import gapless
+from gapless.core.budget import Budget
+from gapless.core.errors import InputError
+from gapless.core.precision import MOST_RATIO
 from gapless.exact.grouping import search, steps
 from gapless.exact.grouping.by_shape import completion, group_scores, race
-from gapless.problems.budget import Budget
-from gapless.problems.errors import InputError
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.side import Rules
-from gapless.problems.precision import MOST_RATIO
 from gapless.solving.solve import solve
 
 

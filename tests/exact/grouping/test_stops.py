@@ -7,16 +7,16 @@ from brute_force.grouping import groupings, random_counts, random_rules, table_o
 
 import gapless
 from gapless.commands.group_frontier import solve_shapes
+from gapless.core.budget import Budget
+from gapless.core.incumbent import Incumbent
 from gapless.exact.grouping import dinkelbach, steps
 from gapless.exact.grouping.dinkelbach import Cutoff, follow
 from gapless.exact.grouping.steps import Step, in_parts
 from gapless.heuristics.grouping.shared.margins import largest_shape
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.instances.generators.grouping import noise
-from gapless.problems.budget import Budget
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.solution import Grouping
-from gapless.problems.incumbent import Incumbent
 from gapless.solving.solve import solve
 
 

@@ -12,6 +12,8 @@ from brute_force.grouping import (
     table_of,
 )
 
+from gapless.core.budget import Budget
+from gapless.core.errors import InputError
 from gapless.exact.grouping import search, steps
 from gapless.exact.grouping.by_blocks.cpsat import export
 from gapless.exact.grouping.by_shape import completion, group_scores, race
@@ -22,8 +24,6 @@ from gapless.heuristics.grouping.shared.objective import value_of
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.heuristics.grouping.shared.shape_bounds import spectral_bounds
 from gapless.instances.generators.grouping import noise
-from gapless.problems.budget import Budget
-from gapless.problems.errors import InputError
 from gapless.problems.grouping.measures import standardized_residuals
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.side import Rules

@@ -6,15 +6,15 @@ import pytest
 from brute_force.exact import wide_weights
 from brute_force.hierarchy import fewest_cells, fewest_cells_complete, random_table, records
 
+from gapless.core.budget import Budget
+from gapless.core.incumbent import Incumbent
 from gapless.exact.hierarchy import auto, projection
 from gapless.exact.hierarchy.column_counts import distinct_columns
 from gapless.exact.hierarchy.leaves import Leaves
 from gapless.exact.hierarchy.search import search
 from gapless.heuristics.hierarchy.row_hashes import is_needed
 from gapless.instances.generators.hierarchy import planted_hierarchy
-from gapless.problems.budget import Budget
 from gapless.problems.hierarchy.problem import Decomposition
-from gapless.problems.incumbent import Incumbent
 from gapless.solving.solve import solve
 
 

@@ -11,9 +11,9 @@ import scipy.sparse
 import gapless
 from gapless import InputError
 from gapless.commands.lowest import Lowest
+from gapless.core.budget import Budget
+from gapless.core.supervise import solver_left_running
 from gapless.heuristics.entropy.forward import greedy
-from gapless.problems.budget import Budget
-from gapless.solving.supervise import solver_left_running
 
 XOR = [[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]]
 FORTY_ITEMS = " ".join(map(str, range(1, 41)))

@@ -7,7 +7,7 @@ import pytest
 from brute_force.grouping import MEASURES, optimum, table_of
 
 import gapless
-from gapless.problems.errors import InputError
+from gapless.core.errors import InputError
 from gapless.problems.grouping.problem import GroupingProblem
 
 

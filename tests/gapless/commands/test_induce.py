@@ -5,7 +5,7 @@ from brute_force.crossed import groupings, measure_of
 
 import gapless
 from gapless.commands.induce import Induce
-from gapless.problems.budget import Budget
+from gapless.core.budget import Budget
 from gapless.problems.grouping.side import Rules
 
 

@@ -7,10 +7,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from gapless import Hierarchy, HierarchyClassifier, InputError
+from gapless.core.polling import Stopped
 from gapless.heuristics.hierarchy.joint.ensemble import fit_ensemble
 from gapless.instances.builtin import builtin_path
 from gapless.instances.generators.hierarchy import planted_truth
-from gapless.problems.polling import Stopped
 
 
 def quick(**parameters):

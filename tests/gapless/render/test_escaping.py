@@ -4,7 +4,7 @@ from html import escape
 
 import pytest
 
-from gapless.problems.files import written_whole
+from gapless.core.files import written_whole
 from gapless.render.blocks import Grid, Tree
 from gapless.render.documents import to_csv, to_latex, to_markdown
 from gapless.render.dot import to_dot

@@ -7,9 +7,9 @@ import time
 
 import pytest
 
-from gapless.problems.budget import Budget
-from gapless.problems.errors import InvalidSolutionError, SolverError, WrongAnswerError
-from gapless.problems.problem import Problem
+from gapless.core.budget import Budget
+from gapless.core.errors import InvalidSolutionError, SolverError, WrongAnswerError
+from gapless.core.problem import Problem
 from gapless.solving.solve import solve
 
 

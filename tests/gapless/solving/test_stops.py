@@ -11,8 +11,8 @@ import time
 import pytest
 
 import gapless
-from gapless.problems.polling import poll
-from gapless.solving import supervise
+from gapless.core import supervise
+from gapless.core.polling import poll
 
 PROGRAM = [sys.executable, "-m", "gapless"]
 WAITING = """

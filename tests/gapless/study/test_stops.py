@@ -150,7 +150,7 @@ def test_a_report_on_a_full_disk_is_printed_and_names_the_file(study, cli):
 
 @pytest.mark.parametrize(("workers", "share"), [(None, 0.4), (1, 0.8)])
 def test_runs_share_a_memory_cap_and_are_no_more_than_fit(study, monkeypatch, workers, share):
-    from gapless.problems import budget
+    from gapless.core import budget
 
     cap = 1500 * 2**20
     monkeypatch.setattr(budget, "memory_cap", lambda: cap)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from gapless.problems.errors import InputError
+from gapless.core.errors import InputError
 from gapless.study.plan import plan_runs
 from gapless.study.suite import read_suite
 

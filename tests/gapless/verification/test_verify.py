@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import gapless
 from gapless import registry
-from gapless.problems.budget import Budget
-from gapless.problems.incumbent import Incumbent
+from gapless.core.budget import Budget
+from gapless.core.incumbent import Incumbent
 
 RUNS = {
     "group": ("group", "noise:rows=5,cols=5,seed=3", {}),

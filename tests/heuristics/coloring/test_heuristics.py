@@ -15,6 +15,7 @@ from brute_force.coloring import (
     small_records,
 )
 
+from gapless.core.budget import Budget
 from gapless.heuristics.coloring import merging
 from gapless.heuristics.coloring.annealing import anneal
 from gapless.heuristics.coloring.dsatur import dsatur
@@ -22,7 +23,6 @@ from gapless.heuristics.coloring.eviction import evict
 from gapless.heuristics.coloring.evolution import evolve
 from gapless.heuristics.coloring.hint import hint
 from gapless.instances.generators.coloring import planted_graph, planted_matrix
-from gapless.problems.budget import Budget
 from gapless.problems.coloring.problem import FewestColors
 
 

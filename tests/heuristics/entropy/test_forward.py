@@ -5,8 +5,8 @@ from brute_force.entropy import Truth, key, random_data
 
 import gapless
 from gapless.commands.lowest import Lowest
+from gapless.core.budget import Budget
 from gapless.heuristics.entropy import forward
-from gapless.problems.budget import Budget
 
 
 def by_definition(truth, kind, size):

@@ -4,10 +4,10 @@ import pytest
 from brute_force.crossed import Case
 
 from gapless.commands.group import Group
+from gapless.core.budget import Budget
 from gapless.heuristics.grouping.crossed import greedy
 from gapless.heuristics.grouping.shared.posing import axes_of
 from gapless.heuristics.grouping.walk import walk
-from gapless.problems.budget import Budget
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from brute_force.grouping import MEASURES, RANKED_MEASURES, groupings, measure, random_problem
 
+from gapless.core.budget import Budget
 from gapless.heuristics.grouping.divisive import divisive
 from gapless.heuristics.grouping.greedy import greedy
 from gapless.heuristics.grouping.local import local
 from gapless.instances.generators.grouping import noise
-from gapless.problems.budget import Budget
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.side import Rules
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from brute_force.hierarchy import random_table, records
 
+from gapless.core.budget import Budget
 from gapless.exact.coloring.auto import exact_colors
 from gapless.heuristics.hierarchy import partitions, row_hashes
 from gapless.heuristics.hierarchy.hint import hint
@@ -11,7 +12,6 @@ from gapless.heuristics.hierarchy.partitions import Selector, Settings
 from gapless.heuristics.hierarchy.rebuilding import rebuilt
 from gapless.heuristics.hierarchy.tuning import tuned_hint
 from gapless.instances.generators.hierarchy import planted_hierarchy, planted_truth
-from gapless.problems.budget import Budget
 from gapless.problems.hierarchy.problem import Decomposition
 
 

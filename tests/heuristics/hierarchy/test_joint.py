@@ -7,6 +7,9 @@ import numpy as np
 import pytest
 from brute_force.hierarchy import random_table, records
 
+from gapless.core.arrays import Numbered
+from gapless.core.budget import Budget
+from gapless.core.errors import InputError
 from gapless.heuristics.hierarchy.joint import messages, walks
 from gapless.heuristics.hierarchy.joint.ensemble import Ensemble
 from gapless.heuristics.hierarchy.joint.heuristic import joint
@@ -15,9 +18,6 @@ from gapless.heuristics.hierarchy.joint.moves import Moves
 from gapless.heuristics.hierarchy.joint.scoring import Fitter, Model
 from gapless.heuristics.hierarchy.joint.soft_trees import lay_out, sites, soft, with_tables
 from gapless.instances.generators.hierarchy import planted_truth
-from gapless.problems.arrays import Numbered
-from gapless.problems.budget import Budget
-from gapless.problems.errors import InputError
 from gapless.problems.hierarchy.examples import Examples
 from gapless.problems.hierarchy.model import Concept, attributes_of
 from gapless.problems.hierarchy.problem import Decomposition

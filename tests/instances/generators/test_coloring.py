@@ -3,8 +3,8 @@ from itertools import combinations
 import pytest
 
 import gapless
+from gapless.core.errors import InputError
 from gapless.instances.generators.coloring import random_graph
-from gapless.problems.errors import InputError
 
 
 def test_density_runs_from_no_edges_to_all():

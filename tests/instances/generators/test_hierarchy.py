@@ -1,7 +1,7 @@
 import pytest
 
+from gapless.core.errors import InputError
 from gapless.instances.generators.hierarchy import planted_hierarchy, planted_truth
-from gapless.problems.errors import InputError
 
 
 def test_a_share_of_the_rows_is_drawn_and_a_share_of_those_spoiled():

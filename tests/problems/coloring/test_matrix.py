@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from brute_force.coloring import conflict_graph, errors, examples, pose, small_records
 
+from gapless.core.errors import InputError
 from gapless.instances.generators.coloring import planted_matrix
 from gapless.problems.coloring import matrix as matrices
-from gapless.problems.errors import InputError
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from brute_force.coloring import chromatic_number, pose, small_graph, small_records
 
+from gapless.core.errors import InvalidSolutionError
 from gapless.problems.coloring.step import DecompositionStep
-from gapless.problems.errors import InvalidSolutionError
 
 WHEEL = nx.wheel_graph(6)
 HUB = {"apex": 0, "vertices": [1, 2, 3, 4, 5], "shadows": [1, 2, 3, 4, 5]}

@@ -9,8 +9,8 @@ from brute_force.entropy import Truth
 import gapless
 from gapless.commands.lowest import Lowest
 from gapless.commands.sets import Sets
+from gapless.core.errors import InvalidSolutionError
 from gapless.problems.entropy.patterns import Pattern
-from gapless.problems.errors import InvalidSolutionError
 
 XOR = [[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]]
 STAR = {"attributes": ["2", "0", "1"], "root": "2", "edges": [["0", "2"], ["1", "2"]]}

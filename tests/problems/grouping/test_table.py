@@ -5,8 +5,8 @@ import pytest
 from brute_force.grouping import MEASURES, measure, random_counts, table_of
 from scipy import stats
 
+from gapless.core.errors import InputError, InvalidSolutionError
 from gapless.instances.generators.grouping import noise, uniform
-from gapless.problems.errors import InputError, InvalidSolutionError
 from gapless.problems.grouping import measures
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.side import Rules

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from brute_force.hierarchy import records
 
-from gapless.problems.errors import InputError, InvalidSolutionError
+from gapless.core.errors import InputError, InvalidSolutionError
 from gapless.problems.hierarchy.model import Concept
 from gapless.problems.hierarchy.problem import Decomposition
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gapless.problems.data import Bools, Ints, Words
+from gapless.core.data import Bools, Ints, Words
 
 # A key that reaches this could overflow 64 bits.
 _KEY_LIMIT = 2**62

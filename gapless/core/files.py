@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from gapless.problems.errors import OutputError
+from gapless.core.errors import OutputError
 
 _drafts: set[Path] = set()
 

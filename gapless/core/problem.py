@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeAlias, TypeVar, cast
 
-from gapless.problems.plain import from_plain, to_plain
+from gapless.core.plain import from_plain, to_plain
 
 Solution = TypeVar("Solution")
 Sense: TypeAlias = Literal["min", "max"]

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from gapless.problems.errors import InputError, listed
+from gapless.core.errors import InputError, listed
 
 # Labels from files are text, as typed. Python's numbers stay numbers.
 Label: TypeAlias = str | int | float | bool

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from gapless.problems.data import Floats, Variable
-from gapless.problems.encoding import (
+from gapless.core.data import Floats, Variable
+from gapless.core.encoding import (
     MODEL_FORMAT,
     check_format,
     describe_variable,
     malformed_as_invalid,
     parse_variable,
 )
-from gapless.problems.errors import InvalidSolutionError
-from gapless.problems.grouping.induced_tree import Branching, Node
-from gapless.problems.grouping.induction_tables import Predictor
-from gapless.problems.problem import Json
+from gapless.core.errors import InvalidSolutionError
+from gapless.core.problem import Json
+from gapless.problems.induction.tables import Predictor
+from gapless.problems.induction.tree import Branching, Node
 
 
 def describe_tree(predictors: Sequence[Predictor], target: Variable, root: Node) -> Json:

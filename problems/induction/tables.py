@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gapless.problems.data import MISSING, Codes, Floats, Ints, Label, Variable
+from gapless.core.data import MISSING, Codes, Floats, Ints, Label, Variable
 
 # Up to this size, counting every value is quicker than first finding those that occur.
 _FEW_CELLS = 2000

@@ -2,8 +2,8 @@ import math
 
 import pytest
 
-from gapless.problems import cgroups
-from gapless.problems.budget import available_cores, default_memory_limit
+from gapless.core import cgroups
+from gapless.core.budget import available_cores, default_memory_limit
 
 
 @pytest.fixture

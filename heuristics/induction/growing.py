@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from gapless.problems.budget import Budget
-from gapless.problems.data import Floats
-from gapless.problems.grouping.induced_tree import Node
-from gapless.problems.grouping.induction import MOST_DEPTH, InductionProblem
-from gapless.problems.grouping.induction_split import ROUNDING, Split, SplitProblem
-from gapless.problems.incumbent import Incumbent
+from gapless.core.budget import Budget
+from gapless.core.data import Floats
+from gapless.core.incumbent import Incumbent
+from gapless.problems.induction.problem import MOST_DEPTH, InductionProblem
+from gapless.problems.induction.split import ROUNDING, Split, SplitProblem
+from gapless.problems.induction.tree import Node
 
 # Concentrations of the leaves' Dirichlet prior, from nearly pure leaves to thoroughly mixed ones.
 CONCENTRATIONS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)

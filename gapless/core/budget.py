@@ -10,11 +10,11 @@ from typing import Self, TypeVar
 
 import numpy as np
 
-from gapless.problems.cgroups import core_cap, memory_cap
-from gapless.problems.result import StopReason
-from gapless.problems.signals import signals_caught
-from gapless.problems.stopwatch import TICK_SECONDS, solver_clock
-from gapless.problems.threads import in_background
+from gapless.core.cgroups import core_cap, memory_cap
+from gapless.core.result import StopReason
+from gapless.core.signals import signals_caught
+from gapless.core.stopwatch import TICK_SECONDS, solver_clock
+from gapless.core.threads import in_background
 
 Outcome = TypeVar("Outcome")
 

@@ -10,9 +10,9 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import Any
 
-from gapless.problems.data import MISSING, Encoding, Variable
-from gapless.problems.errors import InvalidSolutionError
-from gapless.problems.problem import Json
+from gapless.core.data import MISSING, Encoding, Variable
+from gapless.core.errors import InvalidSolutionError
+from gapless.core.problem import Json
 
 MODEL_FORMAT = 2
 DECIMAL_MARKS = ("point", "comma")

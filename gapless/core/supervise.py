@@ -5,12 +5,12 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from gapless.problems.polling import Stopped, stoppable
-from gapless.problems.stopwatch import TICK_SECONDS, solver_clock
-from gapless.problems.threads import in_background
+from gapless.core.polling import Stopped, stoppable
+from gapless.core.stopwatch import TICK_SECONDS, solver_clock
+from gapless.core.threads import in_background
 
 if TYPE_CHECKING:
-    from gapless.problems.budget import Budget
+    from gapless.core.budget import Budget
 
 Outcome = TypeVar("Outcome")
 

@@ -10,12 +10,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from gapless.problems.data import MISSING, Floats, Ints, Variable
-from gapless.problems.encoding import checked_cuts, cut_text, scale_noun
-from gapless.problems.errors import InvalidSolutionError, listed
-from gapless.problems.grouping.induction_tables import Predictor
+from gapless.core.data import MISSING, Floats, Ints, Variable
+from gapless.core.encoding import checked_cuts, cut_text, scale_noun
+from gapless.core.errors import InvalidSolutionError, listed
+from gapless.core.problem import Json
 from gapless.problems.grouping.solution import Grouping
-from gapless.problems.problem import Json
+from gapless.problems.induction.tables import Predictor
 
 # The same weights, summed in another order, must give the same largest child.
 _TIE = 1 - 1e-9

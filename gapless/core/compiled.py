@@ -10,9 +10,9 @@ import numpy.ma  # numba would import it at the first call, as part of a solver'
 from numba.core import event
 from numba.extending import intrinsic
 
-from gapless.problems.data import Ints
-from gapless.problems.kernel_cache import KernelCache, mark_with_dependencies
-from gapless.problems.stopwatch import COMPILING, LOADING, Stopwatch
+from gapless.core.data import Ints
+from gapless.core.kernel_cache import KernelCache, mark_with_dependencies
+from gapless.core.stopwatch import COMPILING, LOADING, Stopwatch
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gapless.problems.errors import InvalidSolutionError
+from gapless.core.errors import InvalidSolutionError
 
 _CONTAINERS = {kind.__name__: kind for kind in (list, tuple, set, frozenset, dict)}
 

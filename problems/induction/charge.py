@@ -11,9 +11,9 @@ from functools import cached_property
 
 import numpy as np
 
-from gapless.problems.data import Floats
-from gapless.problems.grouping.induction_tables import Predictor, Tally
+from gapless.core.data import Floats
 from gapless.problems.grouping.solution import merge_table
+from gapless.problems.induction.tables import Predictor, Tally
 
 # Predictors whose costs are this close compete by the measure alone, as those of two and of five
 # labels do. Their chance effects are alike, so the papers' choice stands among them.

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gapless.problems.data import Floats
-from gapless.problems.errors import InputError
+from gapless.core.data import Floats
+from gapless.core.errors import InputError
 
 # Shares are rounded by 1e-16. That enters a gain squared, and a gain may be divided by the least
 # share, which leaves an error of 1e-12 at this ratio. The tests compare with exact arithmetic.

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from gapless.problems.budget import Budget
-from gapless.problems.grouping.induction_split import ROUNDING, Split, SplitProblem
-from gapless.problems.incumbent import Incumbent
+from gapless.core.budget import Budget
+from gapless.core.incumbent import Incumbent
+from gapless.problems.induction.split import ROUNDING, Split, SplitProblem
 
 # A table past this many cells may be hard, and must not use up the time of the whole tree.
 _EASY_CELLS = 150

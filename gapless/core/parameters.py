@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from gapless.problems.errors import InputError, listed
+from gapless.core.errors import InputError, listed
 
 _TRUTH = {"true": True, "false": False}
 _known: WeakKeyDictionary[object, tuple[inspect.Parameter, ...]] = WeakKeyDictionary()

@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gapless.problems.data import Ints, Table, Variable
-from gapless.problems.encoding import cut_between
-from gapless.problems.errors import InvalidSolutionError
-from gapless.problems.grouping.induced_tree import Branching
-from gapless.problems.grouping.induction_charge import HOPELESS_NATS, Trial, contenders
-from gapless.problems.grouping.induction_tables import Predictor, Tally
+from gapless.core.data import Ints, Table, Variable
+from gapless.core.encoding import cut_between
+from gapless.core.errors import InvalidSolutionError
+from gapless.core.problem import Json, Problem
 from gapless.problems.grouping.measure import Measure
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.side import Rules
 from gapless.problems.grouping.solution import Grouping
 from gapless.problems.grouping.traits import GINI, PHI2
-from gapless.problems.problem import Json, Problem
+from gapless.problems.induction.charge import HOPELESS_NATS, Trial, contenders
+from gapless.problems.induction.tables import Predictor, Tally
+from gapless.problems.induction.tree import Branching
 
 # A predictor whose bound is no more than this above the best split can only tie with it.
 ROUNDING = 1e-12

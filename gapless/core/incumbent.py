@@ -7,8 +7,8 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, Generic
 
-from gapless.problems.errors import SolverError
-from gapless.problems.problem import TOLERANCE, Json, Problem, Solution
+from gapless.core.errors import SolverError
+from gapless.core.problem import TOLERANCE, Json, Problem, Solution
 
 
 @dataclass

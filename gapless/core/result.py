@@ -4,8 +4,8 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self, TypeAlias
 
-from gapless.problems.errors import OutputError
-from gapless.problems.problem import TOLERANCE, Json, Sense
+from gapless.core.errors import OutputError
+from gapless.core.problem import TOLERANCE, Json, Sense
 
 FORMAT = 2
 # Every release opens all that earlier ones stored.

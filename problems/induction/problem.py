@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from gapless.problems.data import Column, Floats, Ints, Records, Variable
-from gapless.problems.errors import InputError, InvalidSolutionError, counted
-from gapless.problems.grouping.induced_tree import Node
-from gapless.problems.grouping.induction_split import Question, Split, SplitProblem
-from gapless.problems.grouping.induction_stored import describe_node, describe_tree
-from gapless.problems.grouping.induction_tables import Predictor, tally
+from gapless.core.data import Column, Floats, Ints, Records, Variable
+from gapless.core.errors import InputError, InvalidSolutionError, counted
+from gapless.core.precision import check_range
+from gapless.core.problem import Json, Problem
 from gapless.problems.grouping.measure import Measure
 from gapless.problems.grouping.measures import find_measure
 from gapless.problems.grouping.side import MOST_NOMINAL, Rules
-from gapless.problems.precision import check_range
-from gapless.problems.problem import Json, Problem
+from gapless.problems.induction.split import Question, Split, SplitProblem
+from gapless.problems.induction.stored import describe_node, describe_tree
+from gapless.problems.induction.tables import Predictor, tally
+from gapless.problems.induction.tree import Node
 
 MOST_CLASSES = 500
 MOST_COUNTS = 50_000_000

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from numba.core.caching import IndexDataCacheFile
 
-from gapless.problems.compiled import kernel
-from gapless.problems.kernel_cache import _file_hash
+from gapless.core.compiled import kernel
+from gapless.core.kernel_cache import _file_hash
 
-HEAD = "from gapless.problems.compiled import inlined, kernel\n"
+HEAD = "from gapless.core.compiled import inlined, kernel\n"
 CALLER = HEAD + "from callee import SHIFT, step\n@kernel\ndef run(n):\n    return step(n) + SHIFT\n"
 CALLEE = HEAD + "SHIFT = {shift}\n@{decorator}\ndef step(n):\n    return n * {factor}\n"
 

@@ -1,0 +1,1 @@
+"""Proofs of a node's best split."""

@@ -1,0 +1,1 @@
+"""What every problem and solver stands on: `Problem`, `Incumbent`, `Budget` and `Result`."""

@@ -1,0 +1,1 @@
+"""Arbogodai trees, and the split at each of their nodes."""
