@@ -31,8 +31,6 @@ def read_object(source: Any, dense: bool = False) -> Frame | Graph | Baskets:
             source.columns, len(source), lambda p, rows: source.to_series(p)[rows]
         )
     if hasattr(kind, "column_names") and hasattr(kind, "schema"):
-        from gapless.instances.parquet import frame_of_arrow
-
         return frame_of_arrow(
             source.schema, len(source), lambda names, rows: source.select(names)[rows]
         )
@@ -143,3 +141,16 @@ def _graph(source: Any) -> Graph:
         raise InputError("two vertices of the graph have the same label")
     edges = np.array([(places[u], places[v]) for u, v in source.edges()], dtype=np.int64)
     return simple_graph(labels, edges.reshape(-1, 2), [])
+
+
+def frame_of_arrow(schema: Any, length: int, table_of: Any) -> Frame:
+    """`table_of(names, rows)` gives an Arrow table of some columns, on all or the first rows."""
+    stored = (schema.pandas_metadata or {}).get("index_columns", [])
+    index = [name for name in stored if isinstance(name, str)]
+    fields = [name for name in schema.names if name not in index]
+    labels = schema.empty_table().to_pandas().columns if stored else fields
+
+    frame = frame_of_series(labels, length, lambda p, rows: table_of([fields[p]], rows).column(0))
+    if not stored:
+        return frame
+    return replace(frame, index=lambda: index_of(table_of(index, slice(None)).to_pandas()))

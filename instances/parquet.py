@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from gapless.core.errors import InputError
-from gapless.instances.frames import Frame, frame_of_series
-from gapless.instances.objects import index_of
+from gapless.instances.frames import Frame
+from gapless.instances.objects import frame_of_arrow
 
 
 def read_parquet(data: bytes) -> Frame:
@@ -19,19 +18,6 @@ def read_parquet(data: bytes) -> Frame:
     with _faults_named():
         file = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(data))
     return frame_of_arrow(file.schema_arrow, file.metadata.num_rows, partial(_columns, file))
-
-
-def frame_of_arrow(schema: Any, length: int, table_of: Any) -> Frame:
-    """`table_of(names, rows)` gives an Arrow table of some columns, on all or the first rows."""
-    stored = (schema.pandas_metadata or {}).get("index_columns", [])
-    index = [name for name in stored if isinstance(name, str)]
-    fields = [name for name in schema.names if name not in index]
-    labels = schema.empty_table().to_pandas().columns if stored else fields
-
-    frame = frame_of_series(labels, length, lambda p, rows: table_of([fields[p]], rows).column(0))
-    if not stored:
-        return frame
-    return replace(frame, index=lambda: index_of(table_of(index, slice(None)).to_pandas()))
 
 
 def _columns(file: Any, names: Sequence[str], rows: slice) -> Any:

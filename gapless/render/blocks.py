@@ -40,3 +40,7 @@ def printable(value: object) -> str:
         return ""
     text = f"{value:.6g}" if isinstance(value, float) else str(value)
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def joined(values: Sequence[object]) -> str:
+    return ",".join(map(str, values))

@@ -8,7 +8,7 @@ from gapless.core.arrays import Numbered
 from gapless.core.errors import InputError, counted
 from gapless.problems.coloring.matrix import PartitionMatrix
 from gapless.problems.coloring.step import DecompositionStep
-from gapless.render.blocks import Block, Grid
+from gapless.render.blocks import Block, Grid, joined
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -66,10 +66,6 @@ def graph(result: "ShownResult") -> Any:
         colors = problem.tidied(result.best).codes.tolist()
         nx.set_node_attributes(conflicts, dict(zip(labels, colors, strict=True)), "color")
     return conflicts
-
-
-def joined(values: Any) -> str:
-    return ",".join(map(str, values))
 
 
 def _members(title: str, heading: str, labels: list[str], colors: Numbered) -> list[Block]:

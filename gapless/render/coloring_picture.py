@@ -14,8 +14,7 @@ from matplotlib.patches import Patch
 from gapless.core.arrays import Numbered
 from gapless.problems.coloring.problem import ColoringProblem
 from gapless.problems.coloring.step import DecompositionStep
-from gapless.render.blocks import printable
-from gapless.render.coloring import joined
+from gapless.render.blocks import joined, printable
 from gapless.render.pictures import EXACT_COLOR
 
 _MOST_PIXELS = 800

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.core.data import Label
+from gapless.core.data import Floats, Label
 from gapless.core.errors import InputError
 from gapless.instances.layout.sample import Sample
 from gapless.instances.numbers import all_numbers, is_number
@@ -20,6 +20,8 @@ _REMARK = re.compile(r"#\s|```|_{3,}$|(sources?|notes?)\s*:", re.IGNORECASE)
 _TELLING_ROWS = 8
 # Printed tables nest their rows no deeper.
 _MOST_LABEL_COLUMNS = 3
+# So many counts seldom rise throughout.
+_MANY_LABELS = 6
 
 
 class Header(NamedTuple):
@@ -159,7 +161,7 @@ def _check_is_no_data(sample: Sample, row: int) -> None:
     known, numbers, strange = sample.votes(row, copies if copies <= 2 + len(sample) / 10 else 1)
     if not sample.filled[row, sample.columns[:1]].all() and not known:
         return  # A blank corner marks a header.
-    alike = known + numbers * (not are_labels(list(filter(is_number, sample.texts(row)))))
+    alike = known + numbers * (not _heads_counts(sample, row))
     least = 0 if len(sample) >= _TELLING_ROWS else (len(sample.columns) - 1) / 2
     advice = "say --header if the first row holds labels, or --no-header if data"
     if not sample.word[row:].any():
@@ -168,16 +170,36 @@ def _check_is_no_data(sample: Sample, row: int) -> None:
         raise InputError(f"row {sample.lines[row]} looks like the rows below it: {advice}")
 
 
+def _heads_counts(sample: Sample, row: int) -> bool:
+    """Whether a row's numbers are labels. A few counts may rise too, or be as round as the rest."""
+    labels = list(filter(is_number, sample.texts(row)))
+    if not are_labels(labels):
+        return False
+    numbers = np.asarray(all_numbers(labels))
+    if _are_years(numbers) or len(numbers) >= _MANY_LABELS or (numbers % 1).any():
+        return True
+    if (numbers % 5).any():
+        return bool(np.ptp(np.diff(numbers)) == 0)
+    below = sample.cells[row + 1 :][sample.number[row + 1 :]]
+    counts = all_numbers([sample.labels[cell] for cell in below.tolist()])
+    return counts is None or bool((counts % 5).any())
+
+
+def _are_years(numbers: Floats) -> bool:
+    return bool(((numbers >= 1800) & (numbers <= 2100)).all())
+
+
 def are_labels(labels: Sequence[Label]) -> bool:
     """Numbers that label lines are years, evenly spaced, or rising and many or round."""
     numbers = all_numbers(labels)
     if numbers is None or len(numbers) < 2 or not _distinct(labels):
         return False
     steps, texts = np.diff(numbers), list(map(str, labels))
-    years = ((numbers >= 1800) & (numbers <= 2100)).all()
     even = np.allclose(steps, steps[0] if len(steps) > 1 else 1)
     rising = (steps > 0).all() and len(numbers) >= (4 if (numbers % 5).any() else 3)
-    return bool(years or even or rising or (len(numbers) > 4 and texts == sorted(texts)))
+    return bool(
+        _are_years(numbers) or even or rising or (len(numbers) > 4 and texts == sorted(texts))
+    )
 
 
 def find_notes(sample: Sample, first: int) -> int:

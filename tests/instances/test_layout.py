@@ -358,3 +358,17 @@ def test_rows_are_counted_when_no_column_is_used(name, rows):
 def test_reading_heeds_a_stop():
     with stoppable(lambda: True), pytest.raises(Stopped):
         as_records(load("car"), Reading())
+
+
+@pytest.mark.parametrize("first", ["a,3,11,26,48", "a,10,20,30,40"])
+def test_a_first_row_of_rising_counts_is_not_lost(file, first):
+    path = file(f"{first}\nb,40,30,20,10\nc,15,25,35,5\n")
+    with pytest.raises(gapless.InputError, match="--no-header"):
+        gapless.group(path)
+    assert gapless.group(path, header=False).instance.counts.shape == (3, 4)
+
+
+@pytest.mark.parametrize("first", ["age,20,30,40,50", "dose,5,10,25,50", "y,2019,2020,2022,2025"])
+def test_numbers_that_are_unlike_the_counts_head_them(file, first):
+    path = file(f"{first}\nb,41,30,22,10\nc,15,27,35,5\n")
+    assert gapless.group(path).instance.counts.shape == (2, 4)
