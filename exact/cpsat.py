@@ -9,7 +9,7 @@ from ortools.sat.python import cp_model
 from gapless.core.budget import Budget
 from gapless.core.errors import SolverError
 from gapless.core.incumbent import Incumbent
-from gapless.core.problem import TOLERANCE, Solution
+from gapless.core.problem import Solution, tolerance, value_of
 
 
 @dataclass(frozen=True)
@@ -82,9 +82,9 @@ def solve_cpsat(
     run = run_cpsat(model, budget, **parameters)
     if run.found:
         solution, modelled = decode(run.solver), run.solver.objective_value / scale
-        score = best.problem.score(solution)
+        score = value_of(best.problem, solution)
         # A model that misjudges its own solution cannot be trusted for a bound.
-        if abs(score - modelled) > rounding + TOLERANCE:
+        if abs(score - modelled) > rounding + tolerance(score, modelled):
             raise SolverError(
                 f"the CP-SAT model gives {modelled} to a solution that scores {score}"
             )

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 from gapless import registry
-from gapless.core.errors import InputError
+from gapless.core.errors import InputError, listed
 from gapless.core.problem import Problem
 
 if TYPE_CHECKING:
@@ -93,15 +93,31 @@ def suite(file: str | Path, name: str = "") -> None:
 
 
 def _key(kind: Kind) -> str:
-    return kind if isinstance(kind, str) else kind.key()
+    if not isinstance(kind, str):
+        return kind.key()
+    if _origin() != registry.BUILT_IN:
+        keys = [
+            key
+            for name in registry.commands.loaded()
+            for key in registry.commands[name].solver_keys()
+        ]
+        if kind not in keys:
+            raise InputError(
+                f"there is no problem {kind!r}; choose from {listed(dict.fromkeys(keys))}"
+            )
+    return kind
+
+
+def _origin() -> str:
+    """The module that called this one."""
+    caller = inspect.currentframe()
+    while caller and caller.f_globals is globals():
+        caller = caller.f_back
+    return str(caller.f_globals.get("__name__")) if caller else ""
 
 
 def _add(table: registry.Table, name: str, target: Any, read_only: bool = False) -> None:
     name = name or (target.rpartition(":")[2] if isinstance(target, str) else target.__name__)
     if name.lower() in _RESERVED or not name.replace("-", "_").isidentifier():
         raise InputError(f"{name!r} cannot be the name of a {table.noun}")
-    caller = inspect.currentframe()
-    while caller and caller.f_globals is globals():
-        caller = caller.f_back
-    origin = caller.f_globals.get("__name__", "") if caller else ""
-    table.add(name, registry.Entry(target, origin, read_only))
+    table.add(name, registry.Entry(target, _origin(), read_only))

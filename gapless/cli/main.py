@@ -94,7 +94,7 @@ def main() -> None:
     gc.set_threshold(200_000)
     treat_termination_as_ctrl_c()
     status = run()
-    with suppress(OSError):  # It has been reported.
+    with suppress(OSError, AttributeError):  # It has been reported, or there is no such stream.
         sys.stdout.flush()
     divert_output()
     gc.freeze()  # Spares the last collection, too.

@@ -1,9 +1,12 @@
 """`gapless verify`."""
 
 import json
+import sys
 from typing import Any
 
 import click
+
+from gapless.cli.output import print_result
 
 
 @click.command()
@@ -33,5 +36,5 @@ def verify(
     with command.budget() as budget, solver_progress(budget):
         verdict = verify_within(budget, stored, command, source, quick, exact)
     summary = {"ok": verdict.ok, "status": verdict.status, **vars(verdict)}
-    click.echo(json.dumps(summary) if as_json else verdict)
+    print_result(json.dumps(summary) if as_json else str(verdict), sys.stdout)
     return verdict.status

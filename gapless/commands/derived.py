@@ -1,24 +1,54 @@
 """The commands of problems that have no command class of their own."""
 
 import inspect
+import json
 from collections.abc import Callable
-from dataclasses import dataclass, make_dataclass, replace
+from contextlib import suppress
+from dataclasses import MISSING, dataclass, make_dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from gapless.commands.base import Command
 from gapless.commands.options import REQUIRED, flag, option, text
-from gapless.core.errors import InputError, listed
+from gapless.core.errors import InputError, SolverError, listed
 from gapless.core.parameters import converted, keyword_parameters
-from gapless.core.problem import Problem
+from gapless.core.problem import Problem, tolerance, value_of
+from gapless.core.result import LiveResult
+
+if TYPE_CHECKING:
+    from gapless.core.budget import Budget
 
 # `examples` are records with a target.
 _SHAPES = ("graph", "table", "records", "examples")
 
 
+class _OwnProblem(Command):
+    """What the built-in problems' tests ensure is checked at each run of a user's problem."""
+
+    def solve(self, problem: Any, budget: "Budget") -> LiveResult:
+        result = super().solve(problem, budget)
+        if result.value is None or result.solution is None:
+            return result
+
+        def is_true(solution: Any) -> bool:
+            value, stated = value_of(problem, solution), result.value or 0
+            return abs(value - stated) <= tolerance(value, stated)
+
+        if not is_true(result.best):
+            raise SolverError(
+                "the solution's score has changed: a solver must not alter the problem"
+            )
+        with suppress(ValueError, TypeError, LookupError, AttributeError):
+            stored = json.loads(result.to_json())["exact" if result.exact else "heuristic"]
+            if is_true(problem.parse(stored["solution"])):
+                return result
+        result.notes.append("`verify` cannot read this solution: add `describe` and `parse`")
+        return result
+
+
 @dataclass(frozen=True, kw_only=True)
-class Solve(Command):
+class Solve(_OwnProblem):
     """Run a heuristic and an exact solver on a `gapless.Problem`.
 
     >>> class Largest(gapless.Problem):
@@ -43,7 +73,7 @@ class Solve(Command):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Derived(Command):
+class Derived(_OwnProblem):
     """`stated_by` is called with the data, and with the options in `parameters`."""
 
     stated_by: ClassVar[Callable[..., Problem[Any]]]
@@ -54,7 +84,8 @@ class Derived(Command):
         return _read(source, type(self).reads, self, getattr(self, "target", None))
 
     def state(self, data: Any) -> Problem[Any]:
-        options = {name: getattr(self, name) for name in self.parameters}
+        chosen = {name: getattr(self, name) for name in self.parameters}
+        options = {name: value for name, value in chosen.items() if value is not None}
         try:
             problem = type(self).stated_by(data, **options)
         except ValueError as error:
@@ -69,7 +100,12 @@ class Derived(Command):
 
 def derived_command(kind: type[Problem[Any]], reads: Any, name: str) -> type[Command]:
     _check_shape(reads)
+    if inspect.isabstract(kind):
+        raise InputError(f"{kind.__name__} needs a method `score`")
     parameters = keyword_parameters(kind, skipped=1)
+    for field in getattr(kind, "__dataclass_fields__", {}).values():
+        if field.name in parameters and field.default_factory is not MISSING:
+            parameters[field.name] = parameters[field.name].replace(default=field.default_factory())
     options = [(each.name, Any, _option(each)) for each in parameters.values()]
     if reads == "examples":
         options.append(("target", Any, option(None, text, "Default: the last column.", "NAME")))
@@ -144,4 +180,6 @@ def _check_shape(shape: Any) -> None:
 def _option(parameter: inspect.Parameter) -> Any:
     default = REQUIRED if parameter.default is parameter.empty else parameter.default
     kind = flag if isinstance(default, bool) else partial(converted, parameter)
+    # A dataclass takes no mutable default, so such an option is left to the problem's own.
+    default = None if isinstance(default, list | dict | set) else default
     return option(default, kind, "", "" if kind is flag else "VALUE")

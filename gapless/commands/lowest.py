@@ -46,8 +46,6 @@ class Lowest(EntropyCommand):
             raise InputError("--highest is for --kind set")
         if self.dot and self.kind == "set":
             raise InputError("--dot is for trees; --plot draws a set")
-        if self.top and self.exact == "none":
-            raise InputError("--top needs an exact solver")
         if self.exact == "cpsat" and self.kind != "d-tree":
             raise InputError("--exact cpsat is for --kind d-tree")
 
@@ -78,7 +76,9 @@ class Lowest(EntropyCommand):
 
         best = Incumbent(problem)
         result = solve(problem, budget, self.heuristic, self.exact, best)
-        if self.top:
+        if self.top and result.exact is None:
+            result.notes.append("only an exact solver gives the ranks of --top")
+        elif self.top:
             result.parts = [_part(result, place, rank) for place, rank in enumerate(best.by_rank())]
         return result
 

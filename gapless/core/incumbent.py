@@ -8,7 +8,16 @@ from dataclasses import dataclass, field
 from typing import Any, Generic
 
 from gapless.core.errors import SolverError
-from gapless.core.problem import TOLERANCE, Json, Problem, Solution
+from gapless.core.problem import (
+    TOLERANCE,
+    Json,
+    Problem,
+    Solution,
+    as_number,
+    solution_in,
+    tolerance,
+    value_of,
+)
 
 
 @dataclass
@@ -48,7 +57,10 @@ class Incumbent(Generic[Solution]):
         self._first_cutoff = cutoff
         self.solution: Solution | None = None
         self.value: float | None = None
-        self.bound = problem.plain_bound()
+        plain = problem.plain_bound()
+        self.bound = None if plain is None else as_number(plain, "the plain bound")
+        if self.bound in (math.inf, -math.inf):
+            self.bound = None
         self.proof: str | None = None
         self.witness: Json | None = None
         if self.bound is not None:
@@ -81,22 +93,20 @@ class Incumbent(Generic[Solution]):
 
     def offer(self, solution: Solution) -> bool:
         """Check and score a solution, and keep it if it is better. Ties keep the earlier one."""
-        value = self.problem.score(solution)
-        if not math.isfinite(value):
-            raise SolverError(f"a solution scores {value}")
+        solution = solution_in(self.problem, solution)
+        value = value_of(self.problem, solution)
         with self.lock:
             if self.cutoff is not None and not self._beats(value, self.cutoff, TOLERANCE / 1000):
                 return False
-            # A solver may go on to change the container that it offered.
-            is_plain = type(solution) in (list, dict, set, tuple) or hasattr(solution, "dtype")
-            self.solution, self.value = deepcopy(solution) if is_plain else solution, value
+            # A solver may go on to change what it offered. Our own types are never changed.
+            is_ours = type(solution).__module__.startswith("gapless.")
+            self.solution, self.value = solution if is_ours else deepcopy(solution), value
             self._check_consistent()
         return True
 
     def prove(self, bound: float, proof: str, witness: Json | None = None) -> None:
         """Record that no solution beats `bound`. A weaker bound than the known one is ignored."""
-        if math.isnan(bound):
-            raise SolverError(f"the bound from {proof} is not a number")
+        bound = as_number(bound, f"the bound from {proof}")
         with self.lock:
             if math.isfinite(bound) and (self.bound is None or self._beats(self.bound, bound, 0)):
                 self.bound, self.proof, self.witness = bound, proof, witness
@@ -116,8 +126,7 @@ class Incumbent(Generic[Solution]):
         No solution that is left out may beat `unseen`, unless all ranks are filled and it does not
         beat the last. With nothing left to search, `unseen` is the worst infinity.
         """
-        if math.isnan(unseen):
-            raise SolverError(f"the bound from {proof} is not a number")
+        unseen = as_number(unseen, f"the bound from {proof}")
         last_value = self.problem.score(solutions[-1]) if solutions else None
         if solutions:
             self.offer(solutions[0])
@@ -165,7 +174,8 @@ class Incumbent(Generic[Solution]):
         return not self._beats(ranking.unseen, ranking.last_value, TOLERANCE)
 
     def _beats(self, first: float, second: float, margin: float) -> bool:
-        return self._sign * (first - second) > margin
+        """`margin` is the one for small values, and grows as the tolerance does."""
+        return self._sign * (first - second) > margin * (tolerance(first, second) / TOLERANCE)
 
     def _check_consistent(self) -> None:
         if self.value is None:

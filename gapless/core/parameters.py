@@ -4,7 +4,7 @@ import inspect
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, get_origin
 from weakref import WeakKeyDictionary
 
 from gapless.core.errors import InputError, listed
@@ -56,20 +56,31 @@ def checked_arguments(
 
 
 def converted(parameter: inspect.Parameter, value: Any) -> Any:
-    """Text becomes a number or a truth value, unless the parameter's default is text."""
-    if not isinstance(value, str) or isinstance(parameter.default, str):
+    """A value as the type that the parameter's default or annotation suggests."""
+    default, annotation = parameter.default, parameter.annotation
+    has_default = default is not None and default is not parameter.empty
+    kind = type(default) if has_default else get_origin(annotation) or annotation
+    if kind in (list, tuple, set, frozenset) and isinstance(value, str | list):
+        items = (
+            [_literal(each) for each in value.split(",") if each]
+            if isinstance(value, str)
+            else value
+        )
+        return kind(items)
+    if not isinstance(value, str) or kind is str or annotation in ("str", str | None, "str | None"):
         return value
-    if parameter.annotation in (str, "str", str | None, "str | None"):
-        return value
-    if isinstance(parameter.default, bool):
-        if value.lower() not in _TRUTH:
-            raise ValueError("must be true or false")
-        return _TRUTH[value.lower()]
-    with suppress(ValueError):
-        return int(value)
-    with suppress(ValueError):
-        number = float(value)
-        return int(number) if type(parameter.default) is int and number.is_integer() else number
-    if isinstance(parameter.default, int | float) or parameter.annotation in (int, float):
+    value = _literal(value)
+    if kind is bool and not isinstance(value, bool):
+        raise ValueError("must be true or false")
+    if kind in (int, float) and isinstance(value, str | bool):
         raise ValueError("must be a number")
-    return _TRUTH.get(value.lower(), value)
+    if annotation in (int, "int") and (isinstance(value, str) or value % 1):
+        raise ValueError("must be a whole number")
+    return int(value) if kind is int and not value % 1 else value
+
+
+def _literal(text: str) -> Any:
+    for number in (int, float):
+        with suppress(ValueError):
+            return number(text)
+    return _TRUTH.get(text.strip().lower(), text.strip())

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from gapless.core.errors import InvalidSolutionError
-
 _CONTAINERS = {kind.__name__: kind for kind in (list, tuple, set, frozenset, dict)}
 
 
@@ -21,9 +19,7 @@ def to_plain(value: Any) -> tuple[Any, Any]:
         return value, None
     name = next((name for name, kind in _CONTAINERS.items() if isinstance(value, kind)), None)
     if name is None:
-        raise InvalidSolutionError(
-            f"a {type(value).__name__} has no JSON form; give the problem `describe` and `parse`"
-        )
+        return repr(value), None  # It can be shown, but not read back.
     pairs = [to_plain(item) for item in (value.items() if name == "dict" else value)]
     if name.endswith("set"):
         pairs.sort(key=lambda pair: (len(text := repr(pair[0])), text))

@@ -1,10 +1,15 @@
 """What every problem offers to the solvers, the printer and `verify`."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from contextlib import suppress
+from decimal import Decimal
 from functools import cached_property
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeAlias, TypeVar, cast
 
+from gapless.core.errors import SolverError
 from gapless.core.plain import from_plain, to_plain
 
 Solution = TypeVar("Solution")
@@ -13,6 +18,28 @@ Json: TypeAlias = dict[str, Any]
 
 # The same counts summed in another order differ in their last bits.
 TOLERANCE = 1e-9
+# The same holds for large sums of fractions, such as prices, in proportion.
+_RELATIVE_TOLERANCE = 1e-12
+
+
+def tolerance(first: float, second: float) -> float:
+    """How far apart two values may be and count as equal. Whole numbers are exact."""
+    size = max(abs(first), abs(second))
+    if size < TOLERANCE / _RELATIVE_TOLERANCE or size == math.inf or first % 1 == second % 1 == 0:
+        return TOLERANCE
+    return _RELATIVE_TOLERANCE * size
+
+
+def as_number(value: Any, source: str) -> float:
+    """A score or a bound as Python's int or float. NumPy's integers would wrap around."""
+    if type(value) not in (int, float):
+        value = value.item() if hasattr(value, "dtype") and not value.ndim else value
+        if not isinstance(value, Real | Decimal):
+            raise SolverError(f"{source} must be a number, not {value!r}")
+        value = int(value) if isinstance(value, Integral) else float(value)
+    if value != value:
+        raise SolverError(f"{source} is not a number")
+    return cast(float, value)
 
 
 # Unlike a property, a cached one lets a subclass simply assign the attribute.
@@ -81,9 +108,7 @@ class Problem(ABC, Generic[Solution]):
         return {"solution": plain} | ({"types": types} if types else {})
 
     def parse(self, described: Mapping[str, Any]) -> Solution:
-        """The inverse of `describe`. A heuristic's mapping passes through here, too."""
-        if "solution" not in described:
-            return cast(Solution, described)
+        """The inverse of `describe`."""
         return cast(Solution, from_plain(described["solution"], described.get("types")))
 
     def plain_bound(self) -> float | None:
@@ -100,3 +125,26 @@ class Problem(ABC, Generic[Solution]):
         None means that it takes a solver to check. A false one raises `InvalidSolutionError`.
         """
         return None
+
+
+def value_of(problem: Problem[Solution], solution: Solution) -> float:
+    """A solution's score, as a finite int or float."""
+    value = as_number(problem.score(solution), "what `score` returns")
+    if abs(value) == math.inf:
+        raise SolverError(f"a solution scores {value}")
+    return value
+
+
+def solution_in(problem: Problem[Solution], found: Any) -> Any:
+    """What a solver hands in. A mapping is a description, unless it is itself a solution."""
+    if not isinstance(found, Mapping):
+        return found
+    try:
+        return problem.parse(found)
+    except (ValueError, TypeError, LookupError, AttributeError):
+        if type(problem).parse is not Problem.parse:
+            with suppress(ValueError, TypeError, LookupError, AttributeError):
+                problem.score(cast(Solution, found))
+                return found
+            raise
+        return found

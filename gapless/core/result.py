@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self, TypeAlias
 
 from gapless.core.errors import OutputError
-from gapless.core.problem import TOLERANCE, Json, Sense
+from gapless.core.plain import to_plain
+from gapless.core.problem import Json, Sense, tolerance
 
 FORMAT = 2
 # Every release opens all that earlier ones stored.
@@ -49,7 +50,7 @@ class Gap:
             return None
         gap = cls([], [])
         for end in (best, bound):
-            distance = abs(end - value) if abs(end - value) > TOLERANCE else 0
+            distance = abs(end - value) if abs(end - value) > tolerance(end, value) else 0
             gap.absolute.append(distance)
             gap.relative.append(distance / max(abs(end), abs(value)) if distance else 0.0)
         return gap
@@ -122,5 +123,5 @@ class LiveResult(Result):
 
 
 def _plain(value: Any) -> Any:
-    """NumPy's arrays and numbers as Python's."""
-    return value.tolist()
+    """NumPy's arrays and numbers as Python's, and sets as lists."""
+    return value.tolist() if hasattr(value, "tolist") else to_plain(value)[0]

@@ -21,7 +21,9 @@ def model_builder(problem: Problem[Any], path: Path) -> Callable[..., Any]:
             return found
     endings = " or ".join(suffix for kind in models for suffix in SUFFIXES[kind])
     raise InputError(
-        f"--export must end in {endings} here" if endings else "there is no model to export"
+        f"--export must end in {endings} here"
+        if endings
+        else "no model to export is registered here"
     )
 
 

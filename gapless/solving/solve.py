@@ -7,8 +7,9 @@ from contextlib import nullcontext
 from typing import Any
 
 from gapless.core.budget import Budget
+from gapless.core.errors import SolverError
 from gapless.core.incumbent import Incumbent
-from gapless.core.problem import Problem
+from gapless.core.problem import Json, Problem
 from gapless.core.result import ExactRun, Gap, HeuristicRun, LiveResult, Status
 from gapless.core.stopwatch import solver_clock
 from gapless.core.supervise import GRACE_SECONDS, Supervised, supervised
@@ -76,7 +77,7 @@ def conclude(
                 value=best.value,
                 bound=best.value if best.closed else best.bound,
                 seconds=seconds,
-                solution=None if best.solution is None else problem.describe(best.solution),
+                solution=None if best.solution is None else _described(problem, best.solution),
                 proof=best.proof,
                 witness=best.witness,
             )
@@ -108,8 +109,8 @@ def _heuristic_run(
     if latest:
         solution = latest[-1]
         with solver.answering():
-            value = best.value if best.offer(solution) else best.problem.score(solution)
-        described = best.problem.describe(solution)
+            value = best.value if best.offer(solution) else solver.scored(best.problem, solution)
+        described = _described(best.problem, solution)
     return HeuristicRun(
         solver=solver.name,
         value=value,
@@ -117,6 +118,12 @@ def _heuristic_run(
         solution=described,
         parameters=solver.parameters,
     )
+
+
+def _described(problem: Problem[Any], solution: Any) -> Json:
+    if not isinstance(described := problem.describe(solution), dict):
+        raise SolverError(f"`describe` must return a dict, not a {type(described).__name__}")
+    return described
 
 
 def _run_exact(solver: Solver, best: Incumbent[Any], budget: Budget) -> float:

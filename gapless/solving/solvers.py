@@ -26,7 +26,7 @@ from gapless.core.parameters import (
     parameters_of,
     split_arguments,
 )
-from gapless.core.problem import Json, Problem
+from gapless.core.problem import Json, Problem, solution_in, value_of
 from gapless.solving.plugins import plugin_solver
 
 if TYPE_CHECKING:
@@ -56,12 +56,16 @@ class Solver:
     def prove(self, problem: Problem[Any], best: "Incumbent[Any]", budget: "Budget") -> None:
         """Run an exact solver."""
         with self._blamed():
-            self.function(problem, best, budget)
+            returned = self.function(problem, best, budget)
+        if not isinstance(returned, bool | None) and not best.closed:
+            raise SolverError(
+                f"{self.name} must hand its solutions to `best.offer`, not return them"
+            )
 
     def improvements(self, problem: Problem[Any], budget: "Budget") -> Iterator[Any]:
         """What a heuristic returns, or those of the solutions that it yields that are better."""
         with self._blamed():
-            found = self.function(problem if self.read_only else copy.deepcopy(problem), budget)
+            found = self.function(problem if self.read_only else _copied(problem), budget)
             if not isinstance(found, Generator):
                 yield from [] if found is None else [self._parsed(problem, found)]
                 return
@@ -83,7 +87,7 @@ class Solver:
 
     def scored(self, problem: Problem[Any], solution: Any) -> float:
         with self.answering():
-            return problem.score(solution)
+            return value_of(problem, solution)
 
     @contextmanager
     def answering(self) -> Iterator[None]:
@@ -96,7 +100,7 @@ class Solver:
 
     def _parsed(self, problem: Problem[Any], found: Any) -> Any:
         with self.answering():
-            return problem.parse(found) if isinstance(found, Mapping) else found
+            return solution_in(problem, found)
 
     @contextmanager
     def _blamed(self) -> Iterator[None]:
@@ -165,9 +169,9 @@ def stored(value: Any) -> Any:
     """An option or a parameter as JSON."""
     if isinstance(value, Mapping):
         return {str(key): stored(item) for key, item in value.items()}
-    if isinstance(value, tuple | list):
+    if isinstance(value, tuple | list | set | frozenset):
         return [stored(item) for item in value]
-    if hasattr(value, "tolist") and not getattr(value, "ndim", 1):
+    if hasattr(value, "tolist"):
         return stored(value.tolist())
     if (
         value is None
@@ -200,6 +204,14 @@ def _bound(
         return function(*handed[: leading + by_position], **named, **arguments)
 
     return bound, {key: stored(value) for key, value in values.items()}
+
+
+def _copied(problem: Problem[Any]) -> Problem[Any]:
+    try:
+        return copy.deepcopy(problem)
+    except TypeError as error:
+        remedy = "register the heuristic as `read_only`, or give the problem `__deepcopy__`"
+        raise SolverError(f"the problem cannot be copied ({error}); {remedy}") from None
 
 
 def _with_return_value(generator: Generator[Any, None, Any]) -> Iterator[Any]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gapless.core.errors import InputError, counted, listed
-from gapless.core.problem import TOLERANCE
+from gapless.core.problem import tolerance
 from gapless.core.result import Gap, Result
 from gapless.study.folder import PlannedRun, RunRecord, StudyFolder
 
@@ -23,7 +23,7 @@ class Optimum(NamedTuple):
     def proven(self) -> bool:
         if self.best is None or self.bound is None:
             return self.infeasible
-        return abs(self.best - self.bound) <= TOLERANCE
+        return abs(self.best - self.bound) <= tolerance(self.best, self.bound)
 
 
 @dataclass(frozen=True)
@@ -145,7 +145,7 @@ def _optimum(records: list[RunRecord], contradicted: set[str], conflicts: list[s
             bound = result.value
         denies = result.status == "infeasible"
         if best is not None and (
-            denies or (bound is not None and sign * (best - bound) > TOLERANCE)
+            denies or (bound is not None and sign * (best - bound) > tolerance(best, bound))
         ):
             claim = "infeasible" if denies else f"{result.status} with bound {bound:.10g}"
             conflicts.append(

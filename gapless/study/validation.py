@@ -19,7 +19,9 @@ def load_result(path: str | Path) -> Result:
     """Read a result's JSON, or one line of a study's `runs.jsonl` saved on its own."""
     data = read_bytes(None if path == "-" else Path(path))
     content = stored_object(decode(data, None, []), str(path))
-    result: Result = validated(Result, content.get("result", content), str(path))
+    if "status" not in content and (content := content.get("result", content)) is None:
+        raise InputError(f"{path} is a run that failed, and has no result")
+    result: Result = validated(Result, content, str(path))
     return result
 
 

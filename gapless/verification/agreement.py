@@ -4,9 +4,9 @@ import math
 from dataclasses import asdict
 from typing import Any
 
-from gapless.core.errors import InvalidSolutionError
+from gapless.core.errors import InvalidSolutionError, listed
 from gapless.core.incumbent import Incumbent
-from gapless.core.problem import TOLERANCE
+from gapless.core.problem import tolerance, value_of
 from gapless.core.result import KNOWN_FORMATS, ExactRun, Gap, HeuristicRun
 from gapless.verification.audit import Audit, Claim, FalseClaimError, agrees
 
@@ -40,6 +40,8 @@ def claim_bound(audit: Audit) -> None:
     if exact is None:
         return
     witnessed = _witnessed_bound(audit, exact)
+    if exact.witness is not None and witnessed is None and not audit.verdict.mismatches:
+        audit.unchecked("the witness, which this problem cannot check")
     if audit.result.status == "infeasible":
         audit.claims.append(Claim("no solution exists", _is_infeasible))
     elif (bound := exact.bound) is not None:
@@ -86,9 +88,11 @@ def _checked_solution(audit: Audit, name: str, side: HeuristicRun) -> Any:
 
     def scored() -> Any:
         solution = audit.problem.parse(described)
-        value = audit.problem.score(solution)
-        if not abs(value - stated) <= TOLERANCE:
+        value = value_of(audit.problem, solution)
+        if not abs(value - stated) <= tolerance(value, stated):
             raise InvalidSolutionError(f"it scores {value:.12g}, not {stated:.12g}")
+        if unknown := described.keys() - audit.problem.describe(solution).keys():
+            audit.unchecked(f"the fields {listed(sorted(unknown))} of {name}")
         audit.checked(f"{name} meets the constraints and scores {value:.12g}")
         return solution
 

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from gapless import __version__
 from gapless.core.budget import Budget
 from gapless.core.errors import InputError, InvalidSolutionError
 from gapless.core.incumbent import Incumbent
-from gapless.core.problem import TOLERANCE, Problem
-from gapless.core.result import Result
+from gapless.core.problem import TOLERANCE, Problem, tolerance
+from gapless.core.result import FORMAT, Result
 from gapless.verification.verdict import Verdict
 
 Outcome = TypeVar("Outcome")
@@ -91,14 +92,24 @@ class Audit:
             return check()
         except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
             known = isinstance(error, InvalidSolutionError | InputError)
-            self.mismatch(f"{name} is invalid: {error if known else 'it is malformed'}")
+            self.mismatch(
+                f"{name} is invalid: {error if known else f'it is malformed ({error!r})'}"
+            )
             return None
+
+    @property
+    def repeatable(self) -> bool:
+        """Whether a new run must find the same: this release made the result, and finished."""
+        made_by = self.result.format, self.result.provenance.get("gapless")
+        return made_by == (FORMAT, __version__) and not self.result.stopped
 
     def beats(self, first: float | None, second: float | None) -> bool:
         """Whether both are known, and the first is better."""
         if first is None or second is None:
             return False
-        return (first - second if self.problem.sense == "max" else second - first) > TOLERANCE
+        return (first - second if self.problem.sense == "max" else second - first) > tolerance(
+            first, second
+        )
 
 
 def agrees(stated: Any, actual: Any) -> bool:

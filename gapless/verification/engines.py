@@ -36,8 +36,10 @@ def engines(problem: Problem[Any], first: Choice | None, claimant: Choice | None
     return solvers
 
 
-def made_the_claim(engine: str, claimed: ExactRun, proof: str | None = None) -> bool:
+def made_the_claim(engine: str, claimed: ExactRun | None, proof: str | None = None) -> bool:
     """`proof` is the engine's, once it has one. It shows which of its methods `auto` used."""
+    if claimed is None:
+        return False
     if engine == claimed.solver or {engine, claimed.solver} <= _ONE_ENGINE:
         return True
     methods = {(text or "").partition(":")[0] for text in (proof, claimed.proof)}

@@ -99,7 +99,7 @@ def _check_listed(problem: Enumeration, pattern: Pattern) -> None:
 
 def examine_ranks(audit: Audit, command: Lowest) -> None:
     claim_bound(audit)
-    if not command.top:
+    if not command.top or audit.result.exact is None:
         return
     whole, problem = audit.result, audit.problem
     for rank, result in enumerate(whole.parts, start=1):

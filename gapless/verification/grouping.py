@@ -58,6 +58,8 @@ def _examine_permutations(audit: Audit, command: Group, test: Json) -> None:
         and audit.result.value is not None
     ):
         raise InvalidSolutionError("the figures of the permutation test do not agree")
+    if (audit.result.exact is None) != (str(command.exact).lower() == "none"):
+        raise InvalidSolutionError("the test's statistic is not that of the solvers in its options")
     statement = f"the p-value lies between {test['p'][0]:.6g} and {test['p'][1]:.6g}"
     quick = audit.result.heuristic
     heuristic = {"name": quick.solver, "parameters": quick.parameters} if quick else "none"

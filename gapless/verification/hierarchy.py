@@ -5,7 +5,6 @@ from dataclasses import replace
 from gapless.commands.decompose import HINT_OPTIONS, Decompose
 from gapless.core.budget import Budget
 from gapless.core.errors import InputError
-from gapless.core.result import FORMAT
 from gapless.verification.agreement import claim_bound
 from gapless.verification.audit import Audit, FalseClaimError, Repetition, agrees
 
@@ -32,8 +31,7 @@ def examine_hierarchy(audit: Audit, command: Decompose) -> None:
         found = {key: details.get(key) for key in findings}
         if agrees(findings, found):
             return True
-        # A stop, or another release, may rightly have chosen otherwise.
-        if not (budget.stopped or audit.result.stopped) and audit.result.format == FORMAT:
+        if audit.repeatable and not budget.stopped:
             raise FalseClaimError(str(found))
         return False
 

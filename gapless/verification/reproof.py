@@ -46,12 +46,13 @@ def prove_again(
     for each in reproofs:
         each.conclude(budget)
     for repetition, audit in repetitions.items():
-        audit.unchecked(f"{repetition.statement}: {_obstacle(audit, budget)}")
+        differs = not (audit.repeatable or budget.stopped or verdict.mismatches)
+        cause = "a stopped run, or another release, need not repeat"
+        audit.unchecked(f"{repetition.statement}: {cause if differs else _obstacle(audit, budget)}")
 
 
 class _Reproof:
     def __init__(self, audit: Audit, solvers: list[Solver]) -> None:
-        assert audit.result.exact is not None
         self.audit, self.claimed = audit, audit.result.exact
         self.solvers = solvers
         self.false: set[Claim] = set()

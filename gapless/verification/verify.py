@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from gapless import registry
-from gapless.commands.base import Command
+from gapless.commands.base import Command, spelled
 from gapless.commands.derived import Solve
+from gapless.commands.reading_options import ReadingOptions
 from gapless.core.budget import Budget
 from gapless.core.errors import InputError, listed
 from gapless.core.result import Result
@@ -48,6 +49,8 @@ def command_of(result: Result, limits: dict[str, Any]) -> Command:
     name = result.provenance.get("command")
     if not isinstance(name, str):
         raise InputError("the result does not name the command that made it")
+    if name != Solve.name() and name not in registry.commands:
+        raise InputError(f"there is no command {name!r}; install its package, or add --plugin")
     kind: type[Command] = Solve if name == Solve.name() else registry.commands[name]
     outputs = {field.name: None for field in fields(kind) if field.metadata["option"].output}
     unstored = getattr(result, "unstored", {})
@@ -63,6 +66,7 @@ def verify_within(
     if (problem := supervised_reading(lambda: command.pose(data), budget)) is None:
         return Verdict(unchecked=["everything: the input could not be read within the limits"])
     audit = Audit(result, problem)
+    audit.checked(f"the problem is: {problem.title}{_posing_options(command)}")
     audit.attempt("the result", lambda: _examine(audit, command))
     audits = [audit, *audit.parts]
     for each in audits:
@@ -92,6 +96,18 @@ def _examine(audit: Audit, command: Command) -> None:
     claim_bound(audit)
     if audit.result.count is not None or audit.problem.ranks > 1:
         audit.unchecked("the listing: its command has no examiner")
+
+
+def _posing_options(command: Command) -> str:
+    """The options that differ from the defaults, so that the reader sees what is established."""
+    of_the_run = Command.__dataclass_fields__.keys() - ReadingOptions.__dataclass_fields__.keys()
+    stored = command.stored_options()
+    return "".join(
+        f"; {spelled(field.name)} {stored[field.name]}"
+        for field in fields(command)
+        if field.name in stored.keys() - of_the_run
+        and getattr(command, field.name) != field.default
+    )
 
 
 def _claims_nothing(result: Result) -> bool:

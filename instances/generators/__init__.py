@@ -3,7 +3,7 @@
 from typing import Any
 
 from gapless import registry
-from gapless.core.errors import InputError, listed
+from gapless.core.errors import InputError, SolverError, listed
 from gapless.core.parameters import checked_arguments, keyword_parameters, split_arguments
 
 
@@ -19,7 +19,9 @@ def generate(spec: str, **arguments: Any) -> Any:
     arguments = checked_arguments(f"the generator {name}", known, arguments | typed)
     try:
         return function(**arguments)
-    except InputError:
+    except (InputError, MemoryError):
         raise
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"the generator {name} takes {listed(known)}: {error}") from None
+    except Exception as error:
+        raise SolverError(f"the generator {name} raised {error!r}") from error

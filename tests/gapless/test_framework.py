@@ -2,6 +2,9 @@
 
 import json
 import threading
+from dataclasses import dataclass, field
+from decimal import Decimal
+from fractions import Fraction
 from functools import partial
 from itertools import product
 
@@ -295,3 +298,93 @@ def test_a_measure_that_is_not_registered_serves_python():
     assert gapless.verify(result, "hair_eye").ok
     rows, classes = [["a"], ["b"], ["c"]] * 10, ["yes", "no", "yes"] * 10
     assert gapless.ArbogodaiClassifier(diagonal).fit(rows, classes).score(rows, classes) == 1
+
+
+class Scored(gapless.Problem):
+    sense = "max"
+
+    def __init__(self, score):
+        self.score = score
+
+    def score(self, solution): ...
+
+
+def offering(*solutions):
+    def solver(problem, best):
+        for solution in solutions:
+            best.offer(solution)
+        best.prove_exhausted("a list")
+
+    return solver
+
+
+@pytest.mark.parametrize("kind", [np.uint8, np.float32, Fraction, Decimal])
+def test_any_kind_of_number_serves_as_a_score(kind):
+    result = gapless.solve(Scored(kind), exact=offering(10, 1))
+    assert json.loads(result.to_json())["exact"]["value"] == 10
+
+
+def test_large_sums_may_round_but_whole_numbers_are_exact():
+    def proving(bound):
+        return lambda problem, best: best.offer(0) and best.prove(bound, "a model")
+
+    assert gapless.solve(Scored(lambda _: 9172498.16), exact=proving(9172498.159999998)).value
+    assert gapless.solve(Scored(lambda _: 10**14), exact=proving(1e14 + 1)).status == "feasible"
+
+
+@dataclass
+class Box:
+    number: int
+
+
+def test_a_solution_of_any_class_is_kept_as_it_was_offered():
+    def solver(problem, best):
+        best.offer(box := Box(1))
+        box.number = 9
+
+    result = gapless.solve(Scored(lambda box: box.number), exact=solver)
+    assert (result.value, result.best) == (1, Box(1))
+    assert "add `describe` and `parse`" in result.notes[0]
+
+
+def test_a_solver_that_alters_the_problem_or_returns_its_answer_is_an_error():
+    def altering(problem, best):
+        best.offer(1)
+        problem.score = lambda solution: 5
+
+    with pytest.raises(gapless.SolverError, match="must not alter"):
+        gapless.solve(Scored(int), exact=altering)
+    with pytest.raises(gapless.SolverError, match=r"best\.offer"):
+        gapless.solve(Scored(int), exact=lambda problem, best: [1])
+
+
+def test_both_sides_may_hand_in_a_dict_or_a_description():
+    assert gapless.solve(Scored(len), heuristic=lambda problem: {"a": 1, "b": 2}).value == 2
+    described = gapless.group("hair_eye").solution
+    assert gapless.group("hair_eye", exact=offering(described)).solution == described
+
+
+@dataclass
+class Avoiding(gapless.Problem):
+    data: object
+    most: int = 1
+    avoid: list = field(default_factory=list)
+    sense = "max"
+
+    def score(self, solution):
+        return max({0, 1, 2, 3}.difference(self.avoid))
+
+
+def test_options_take_the_types_of_their_defaults(cli, file, plugin):
+    gapless.register.problem(Avoiding, reads=str)
+    for typed, value in (([], 3), (["--avoid", "3,2"], 1)):
+        line = "avoiding", "numbers.txt", "--heuristic", f"{plugin}:at", "--json", *typed
+        outcome = cli(*line)
+        assert outcome.json()["heuristic"]["value"] == value
+        assert cli("verify", file(outcome.out, "result.json"), "numbers.txt").status == 0
+    assert "whole number" in cli("avoiding", "numbers.txt", "--most", 2.5).err
+
+
+def test_a_solver_for_an_unknown_problem_is_refused():
+    with pytest.raises(gapless.InputError, match="choose from grouping/table"):
+        gapless.register.heuristic("group", pick)

@@ -242,3 +242,35 @@ def test_any_result_gives_a_verdict_or_a_clear_error(file, data, value):
     path = data.draw(st.sampled_from(paths(json.loads(stored(name)))))
     with suppress(gapless.InputError):
         assert str(gapless.verify(file(changed(name, path, value)), RUNS[name][1], quick=True))
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_a_run_without_an_exact_side_is_established(name):
+    command, data, options = RUNS[name]
+    assert gapless.verify(gapless.run(command, data, exact="none", **options), data).ok
+
+
+def test_a_true_result_cannot_be_wrapped_in_a_false_one(cli, file):
+    forged = json.loads(changed("group", ["exact", "value"], 0.99))
+    wrapped = json.dumps(forged | {"result": json.loads(stored("group"))})
+    assert cli("verify", file(wrapped), RUNS["group"][1]).status == 1
+
+
+@pytest.mark.parametrize(
+    ("made", "stated"),
+    [
+        ({}, {"max_depth": 1}),
+        ({}, {"min_split": 1000}),
+        ({"prune": False}, {"prune": True}),
+        ({"max_depth": 1}, {"max_depth": 100}),
+    ],
+)
+def test_a_tree_must_have_the_shape_that_its_options_give(cli, file, made, stated):
+    result = gapless.induce("monk3_train", **made).to_dict()
+    result["options"] |= stated
+    assert cli("verify", file(json.dumps(result)), "monk3_train").status == 1
+
+
+def test_the_verdict_shows_the_constraints_that_were_posed():
+    verdict = gapless.verify(gapless.group("hair_eye", min_share=0.3), "hair_eye")
+    assert verdict.checked[0] == "the problem is: Grouping of a 4x4 table; --min-share 0.3"
