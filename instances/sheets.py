@@ -38,6 +38,8 @@ _FEWEST_SAMPLE_ROWS = 30
 _TAIL_ROWS = 60
 # A piece of this size stays in the processor's cache.
 _PIECE_CELLS = 8_000
+# A sample with fewer cells than it may have rows is the whole sheet, which is then read only once.
+_TINY_CELLS = _SAMPLE_ROWS - 1
 
 
 @dataclass(frozen=True)
@@ -113,6 +115,15 @@ class _BodyReader:
     names: list[str]
 
     def read(self, places: Sequence[int], head: bool) -> Body:
+        if sum(len(row) for _, row in self.sheet.top) > _TINY_CELLS:
+            return self._read(places, head)
+        return self._whole._replace(columns=[self._whole.columns[place] for place in places])
+
+    @cached_property
+    def _whole(self) -> Body:
+        return self._read(range(len(self.used)), head=False)
+
+    def _read(self, places: Sequence[int], head: bool) -> Body:
         columns = [self.used[place] for place in places]
         numbering, notes = Numbering(), list[str]()
         parts, lines = [], []
@@ -210,7 +221,7 @@ class _BodyReader:
         if not data and named.sum() == 1:  # One name may be a value, so look at the whole rows.
             both = [self.used.index(columns[named.argmax()])]
             both.append(next(p for p in range(len(self.used))[::-1] if p not in both))
-            data = len(self.read(both, False).lines) == len(cells) if len(columns) == 1 else True
+            data = len(self._read(both, False).lines) == len(cells) if len(columns) == 1 else True
         return np.zeros_like(repeats) if data else repeats
 
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _QUIET_SECONDS = 0.7
 _REFRESH_SECONDS = 0.2
+_COMPILING_NOTICE = "Compiling for this machine, once; the time limit waits."
 
 
 def progress_bar(suffix: str) -> "Progress":
@@ -40,6 +41,12 @@ def solver_progress(budget: Budget) -> Iterator[None]:
     def show() -> None:
         if done.wait(_QUIET_SECONDS):
             return
+        if not sys.stderr.isatty():  # Spares the import of a bar that nobody would see.
+            while not COMPILING.running:
+                if done.wait(_REFRESH_SECONDS):
+                    return
+            print(_COMPILING_NOTICE, file=sys.stderr)
+            return
         total = budget.time_limit if math.isfinite(budget.time_limit) else None
         told = False
         with progress_bar("{task.completed:.0f} s" + (f" of {total:g}" if total else "")) as bar:
@@ -47,7 +54,7 @@ def solver_progress(budget: Budget) -> Iterator[None]:
             while not done.is_set():
                 if COMPILING.running and not told:
                     told = True
-                    bar.console.out("Compiling for this machine, once; the time limit waits.")
+                    bar.console.out(_COMPILING_NOTICE)
                 activity = "compiling" if COMPILING.running else budget.activity() or "reading"
                 bar.update(task, description=activity, completed=budget.elapsed)
                 done.wait(_REFRESH_SECONDS)

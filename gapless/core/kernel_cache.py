@@ -10,8 +10,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numba.cpython.hashing  # noqa: F401
 import numpy as np
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 from numba.extending import _Intrinsic, is_jitted
 
@@ -73,8 +75,11 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
     _impl_class = _Checksummed
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        # numba would first load all that compiling needs, a third of a short command's time.
+        # Compiled code links only to the runtime, and to the symbols of `hashing`.
+        rtsys.initialize(context)
         try:
-            return super().load_overload(signature, context)
+            return self._load_overload(signature, context)
         except Exception:  # Unpickling damaged bytes can raise anything.
             self._forget()
             return None
