@@ -28,7 +28,7 @@ print(statistics.median(times))
 CALLS = [
     ("", "gapless.group('noise:rows=3,cols=3', exact='none')"),
     ("", "gapless.group('mobility_erikson_ew')"),
-    ("", "gapless.group('noise:rows=20,cols=20,seed=3')"),
+    ("", "gapless.group('noise:rows=18,cols=18,seed=3')"),
     ("", "gapless.group('noise:rows=30,cols=30', ordinal='both')"),
     ("", "gapless.group('adult_age_education', heuristic='local', exact='none')"),
     ("", "gapless.group('car', rows='buying,maint,safety', cols='acceptability')"),
@@ -37,7 +37,7 @@ CALLS = [
     ("", "gapless.color('nursery_tenth', bound='parents,has_nurs,form,children')"),
     ("", "gapless.decompose('nursery')"),
     ("", "gapless.decompose('monk2_train')"),
-    ("", "gapless.sets('splice', threshold=7.9, count=True)"),
+    ("", "gapless.sets('splice', threshold=6, count=True)"),
     ("", "gapless.trees('vote', kind='u', threshold=4, count=True)"),
     ("", "gapless.lowest('vote', kind='u-tree', size=6)"),
     ("frame = pd.read_csv('large.csv')", "gapless.decompose(frame)"),

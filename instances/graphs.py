@@ -20,7 +20,9 @@ _EXTRAS = "left out what follows the two vertices of an edge"
 def read_dimacs(text: str, notes: list[str]) -> Graph:
     vertices = declared = None
     ends: list[int] = []
-    for number, line in enumerate(text.splitlines(), start=1):
+    # Some published files have a stray carriage return inside each line.
+    lines = text.split("\n") if text.count("\n") > 1 else text.splitlines()
+    for number, line in enumerate(lines, start=1):
         if not number % _POLL_LINES:
             poll()
         match line.lower().split():

@@ -139,3 +139,10 @@ def test_any_sheet_gives_data_or_a_clear_error(cells, header):
             frame_of_sheet(Sheet(lambda: cells, ";"), Reading(header=header), []), Reading()
         )
         assert records.codes().shape == (len(records), len(records.names))
+
+
+def test_a_carriage_return_inside_a_dimacs_line_is_a_space(file):
+    assert load(file("p edge 3 2\ne 1\r 2\ne 1\r 3\n", "graph.col")).edges.tolist() == [
+        [0, 1],
+        [0, 2],
+    ]
