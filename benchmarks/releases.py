@@ -1,4 +1,4 @@
-"""Times this checkout beside another, such as that of the last release, in alternating processes."""
+"""Times this checkout beside another, such as the last release, in alternating processes."""
 
 import argparse
 import os
