@@ -43,6 +43,8 @@ def made_the_claim(engine: str, claimed: ExactRun | None, proof: str | None = No
     if engine == claimed.solver or {engine, claimed.solver} <= _ONE_ENGINE:
         return True
     methods = {(text or "").partition(":")[0] for text in (proof, claimed.proof)}
+    if methods == {"exhaustion"}:  # `search` falls back on it for a user's measure.
+        return True
     return "auto" in (engine, claimed.solver) and methods in ({"SAT"}, {"CP-SAT"})
 
 

@@ -295,7 +295,9 @@ def test_a_measure_that_is_not_registered_serves_python():
     diagonal = gapless.Measure("diagonal", lambda counts: counts.trace() / counts.sum())
     result = gapless.group("hair_eye", measure=diagonal, shape="2x2")
     assert json.loads(result.to_json())["options"]["measure"] == "diagonal"
-    assert gapless.verify(result, "hair_eye").ok
+    verdict = gapless.verify(result, "hair_eye")
+    assert verdict.ok
+    assert "the engine that claimed it" in str(verdict)
     rows, classes = [["a"], ["b"], ["c"]] * 10, ["yes", "no", "yes"] * 10
     assert gapless.ArbogodaiClassifier(diagonal).fit(rows, classes).score(rows, classes) == 1
 
