@@ -77,9 +77,8 @@ def keep_better(
             best.prove(each.exact.bound, each.exact.proof or "")
     found = [each.heuristic for each in tries if each.heuristic and each.heuristic.solution]
     quick = max(found, key=lambda run: run.value or 0, default=result.heuristic)
-    exact = result.exact
-    joint = conclude(best, quick, exact.solver if exact else None, exact.seconds if exact else 0)
+    joint = conclude(best, quick, result.exact)
     for name in ("status", "heuristic", "exact", "gap", "best"):
         setattr(result, name, getattr(joint, name))
-    if exact and best.closed:
+    if result.exact and best.closed:
         result.stopped = None

@@ -62,10 +62,8 @@ def _tree_result(
             quick, value=problem.score(own), seconds=seconds, solution=problem.describe(own)
         )
     seconds = sum(run.exact.seconds for run in runs.values() if run.exact)
-    result = conclude(best, quick, exact.solver if exact else None, seconds)
+    result = conclude(best, quick, exact and replace(exact, seconds=seconds))
     result.stopped = stopped
-    if exact and result.exact:
-        result.exact.parameters = exact.parameters
     result.parts = [
         replace(runs[node], title=f"Split of node {number}")
         for number, node in enumerate((node for node in root.walk() if node.children), start=1)

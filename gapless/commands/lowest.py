@@ -87,9 +87,8 @@ def _part(whole: "Result", place: int, rank: "Incumbent[Pattern]") -> "Result":
     """One rank. The first ones may be proven while later ones are open."""
     from gapless.solving.solve import conclude
 
-    assert whole.exact is not None
     quick = None if place else whole.heuristic
-    part = conclude(rank, quick, whole.exact.solver, whole.exact.seconds)
+    part = conclude(rank, quick, whole.exact)
     part.title, part.notes = f"Rank {place + 1}", []
     part.stopped = None if rank.closed else whole.stopped
     return part

@@ -17,14 +17,20 @@ StopReason: TypeAlias = Literal["time", "memory", "interrupt"]
 
 
 @dataclass(kw_only=True)
-class HeuristicRun:
-    """The quick side of a result. Value and solution are None if it found nothing feasible."""
+class SolverRun:
+    """Which solver ran, and how."""
 
     solver: str
-    value: int | float | None
     seconds: float
-    solution: Json | None
     parameters: Json = field(default_factory=dict)
+
+
+@dataclass(kw_only=True)
+class HeuristicRun(SolverRun):
+    """The quick side of a result. Value and solution are None if it found nothing feasible."""
+
+    value: int | float | None
+    solution: Json | None
 
 
 @dataclass(kw_only=True)

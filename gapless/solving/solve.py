@@ -10,7 +10,7 @@ from gapless.core.budget import Budget
 from gapless.core.errors import SolverError
 from gapless.core.incumbent import Incumbent
 from gapless.core.problem import Json, Problem
-from gapless.core.result import ExactRun, Gap, HeuristicRun, LiveResult, Status
+from gapless.core.result import ExactRun, Gap, HeuristicRun, LiveResult, SolverRun, Status
 from gapless.core.stopwatch import solver_clock
 from gapless.core.supervise import GRACE_SECONDS, Supervised, supervised
 from gapless.solving.solvers import Choice, Solver, find_solver
@@ -45,14 +45,13 @@ def solve(
         late = work if work.running and cut_short else None
         quick = _heuristic_run(heuristic_solver, latest, work.seconds, best)
     stopped = budget.stopped
-    seconds = _run_exact(exact_solver, best, budget) if exact_solver else 0.0
+    prover = _run_exact(exact_solver, best, budget) if exact_solver else None
     if heuristic_solver and late:
         # One that heeds no stop has run on beside the exact solver, and may use the rest.
         late.wait(budget, grace=0 if budget.stopped else GRACE_SECONDS)
         quick = _heuristic_run(heuristic_solver, latest, late.seconds, best)
-    result = conclude(best, quick, exact_solver.name if exact_solver else None, seconds)
-    if exact_solver and result.exact:
-        result.exact.parameters = exact_solver.parameters
+    result = conclude(best, quick, prover)
+    if prover:
         stopped = None if best.closed else budget.stopped
     result.stopped = stopped
     if quick and cut_short and not late:
@@ -61,7 +60,7 @@ def solve(
 
 
 def conclude(
-    best: Incumbent[Any], quick: HeuristicRun | None, exact_name: str | None, seconds: float
+    best: Incumbent[Any], quick: HeuristicRun | None, prover: SolverRun | None
 ) -> LiveResult:
     """The result that an incumbent amounts to. Without an exact side, nothing counts as proven."""
     problem = best.problem
@@ -69,14 +68,15 @@ def conclude(
     with best.lock:
         status: Status = "unknown" if best.value is None else "feasible"
         exact = None
-        if exact_name is not None:
+        if prover is not None:
             if best.closed:
                 status = "infeasible" if best.infeasible else "optimal"
             exact = ExactRun(
-                solver=exact_name,
+                solver=prover.solver,
+                parameters=prover.parameters,
                 value=best.value,
                 bound=best.value if best.closed else best.bound,
-                seconds=seconds,
+                seconds=prover.seconds,
                 solution=None if best.solution is None else _described(problem, best.solution),
                 proof=best.proof,
                 witness=best.witness,
@@ -126,7 +126,7 @@ def _described(problem: Problem[Any], solution: Any) -> Json:
     return described
 
 
-def _run_exact(solver: Solver, best: Incumbent[Any], budget: Budget) -> float:
+def _run_exact(solver: Solver, best: Incumbent[Any], budget: Budget) -> SolverRun:
     def activity() -> str:
         known = {"best": best.value, "bound": best.bound}
         figures = [f"{name} {value:.6g}" for name, value in known.items() if value is not None]
@@ -136,4 +136,6 @@ def _run_exact(solver: Solver, best: Incumbent[Any], budget: Budget) -> float:
     started = solver_clock()
     if not best.closed:
         supervised(lambda: solver.prove(best.problem, best, budget), budget)
-    return solver_clock() - started
+    return SolverRun(
+        solver=solver.name, seconds=solver_clock() - started, parameters=solver.parameters
+    )

@@ -57,7 +57,7 @@ class Solver:
         """Run an exact solver."""
         with self._blamed():
             returned = self.function(problem, best, budget)
-        if not isinstance(returned, bool | None) and not best.closed:
+        if not isinstance(returned, bool | None) and not (best.closed or budget.stopped):
             raise SolverError(
                 f"{self.name} must hand its solutions to `best.offer`, not return them"
             )

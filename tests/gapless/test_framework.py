@@ -390,3 +390,46 @@ def test_options_take_the_types_of_their_defaults(cli, file, plugin):
 def test_a_solver_for_an_unknown_problem_is_refused():
     with pytest.raises(gapless.InputError, match="choose from grouping/table"):
         gapless.register.heuristic("group", pick)
+
+
+def test_every_part_keeps_the_exact_solvers_parameters():
+    def idle(problem, best, effort=3):
+        pass
+
+    results = (
+        gapless.lowest("vote", size=2, top=2, exact=idle),
+        gapless.induce("lenses", exact=idle),
+    )
+    for result in results:
+        assert result.parts
+        assert all(each.exact.parameters == {"effort": 3} for each in (result, *result.parts))
+
+
+def test_a_stopped_exact_solver_may_return_what_it_likes():
+    def returning(problem, best):
+        best.offer(1)
+        return best.solution
+
+    assert gapless.solve(Scored(int), exact=returning, time_limit=0).value == 1
+
+
+def test_a_rounded_model_gives_a_bound_that_allows_for_its_rounding():
+    worths = [1.4, 1.6, 2.4]
+
+    def rounded(problem, best, budget, sign=1):
+        model = cp_model.CpModel()
+        taken = [model.new_bool_var("") for _ in worths]
+        model.add_exactly_one(taken)
+        # The model cannot tell 1.6 from 2.4, and is told to take the worse.
+        model.add(taken[2] == 0)
+        objective = sum(
+            sign * round(worth) * each for worth, each in zip(worths, taken, strict=True)
+        )
+        (model.maximize if sign > 0 else model.minimize)(objective)
+        gapless.solve_cpsat(model, lambda solver: 1, best, budget, rounding=0.5)
+
+    for sense, sign in (("max", 1), ("min", -1)):
+        problem = Scored(lambda item, sign=sign: sign * worths[item])
+        problem.sense = sense
+        result = gapless.solve(problem, exact=partial(rounded, sign=sign))
+        assert (result.status, result.exact.bound) == ("feasible", sign * 2.5)
