@@ -11,6 +11,8 @@ from gapless.solving.solvers import Choice, Solver, find_solver
 
 # `auto` is made of the method `search`, where there is one.
 _ONE_ENGINE = {"auto", "search"}
+# Methods that more than one solver of a problem may end up using.
+_SHARED_METHODS = ("SAT", "CP-SAT", "exhaustion")
 # These go first among the others, as they share least with the search.
 _PLAINEST = ("exhaustive", "levelwise", "cpsat")
 # Groupings that exhaustion scores in a second, and patterns that a listing does, at the very most.
@@ -37,15 +39,14 @@ def engines(problem: Problem[Any], first: Choice | None, claimant: Choice | None
 
 
 def made_the_claim(engine: str, claimed: ExactRun | None, proof: str | None = None) -> bool:
-    """`proof` is the engine's, once it has one. It shows which of its methods `auto` used."""
+    """`proof` is the engine's, once it has one. Two solvers may have used the same method."""
     if claimed is None:
         return False
     if engine == claimed.solver or {engine, claimed.solver} <= _ONE_ENGINE:
         return True
-    methods = {(text or "").partition(":")[0] for text in (proof, claimed.proof)}
-    if methods == {"exhaustion"}:  # `search` falls back on it for a user's measure.
-        return True
-    return "auto" in (engine, claimed.solver) and methods in ({"SAT"}, {"CP-SAT"})
+    # 'SAT: no coloring with 6 colors' is a proof by SAT.
+    method, claimed_method = ((text or "").partition(":")[0] for text in (proof, claimed.proof))
+    return method == claimed_method and method in _SHARED_METHODS
 
 
 def hopeless(engine: str, problem: Any, count: int | None, seconds: float) -> bool:
