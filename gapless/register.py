@@ -116,7 +116,7 @@ def _origin() -> str:
     return str(caller.f_globals.get("__name__")) if caller else ""
 
 
-def _add(table: registry.Table, name: str, target: Any, read_only: bool = False) -> None:
+def _add(table: registry.Catalog, name: str, target: Any, read_only: bool = False) -> None:
     name = name or (target.rpartition(":")[2] if isinstance(target, str) else target.__name__)
     if name.lower() in _RESERVED or not name.replace("-", "_").isidentifier():
         raise InputError(f"{name!r} cannot be the name of a {table.noun}")

@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from gapless.core.errors import InputError, listed
 
-Side: TypeAlias = Literal["heuristic", "exact"]
+SolverSide: TypeAlias = Literal["heuristic", "exact"]
 
 BUILT_IN = "gapless.built_in"
 ENTRY_POINTS = "gapless.plugins"
@@ -28,7 +28,7 @@ class Entry(NamedTuple):
     read_only: bool = False
 
 
-class Table:
+class Catalog:
     def __init__(self, noun: str) -> None:
         self.noun = noun
         self._entries: dict[str, Entry] = {}
@@ -73,18 +73,18 @@ class Table:
         return list(self._entries)
 
 
-commands = Table("command")
-generators = Table("generator")
-measures = Table("measure")
-suites = Table("suite")
-views = Table("view")
-examiners = Table("examiner")
+commands = Catalog("command")
+generators = Catalog("generator")
+measures = Catalog("measure")
+suites = Catalog("suite")
+views = Catalog("view")
+examiners = Catalog("examiner")
 # These have a table for each kind of problem. A side's first solver is its default.
-solvers: dict[Side, defaultdict[str, Table]] = {
-    "heuristic": defaultdict(lambda: Table("heuristic")),
-    "exact": defaultdict(lambda: Table("exact solver")),
+solvers: dict[SolverSide, defaultdict[str, Catalog]] = {
+    "heuristic": defaultdict(lambda: Catalog("heuristic")),
+    "exact": defaultdict(lambda: Catalog("exact solver")),
 }
-models: defaultdict[str, Table] = defaultdict(lambda: Table("model"))
+models: defaultdict[str, Catalog] = defaultdict(lambda: Catalog("model"))
 
 
 @cache

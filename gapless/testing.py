@@ -19,7 +19,7 @@ STOPS = (0, 1, 3, 10, 40, 200)
 _SECONDS = 120
 
 
-def solvers_of(problem: Problem[Any]) -> list[tuple[registry.Side, str]]:
+def solvers_of(problem: Problem[Any]) -> list[tuple[registry.SolverSide, str]]:
     """The side and name of every solver that is registered for this kind of problem."""
     return [(side, name) for side, by in registry.solvers.items() for name in by[problem.key()]]
 
@@ -33,7 +33,7 @@ def check_solvers(problem: Problem[Any], optimum: float | None) -> None:
 
 def check_solver(
     problem: Problem[Any],
-    side: registry.Side,
+    side: registry.SolverSide,
     solver: Choice,
     optimum: float | None,
     stops: Sequence[int] = STOPS,

@@ -87,7 +87,7 @@ class Command(ReadingOptions, ABC):
         return [f"{cls.problem}/{variant}" for variant in cls.variants] or [cls.problem]
 
     @classmethod
-    def solver_names(cls, side: registry.Side) -> list[str]:
+    def solver_names(cls, side: registry.SolverSide) -> list[str]:
         tables = (registry.solvers[side][key] for key in cls.solver_keys())
         return list({name: None for table in tables for name in table.loaded()})
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from gapless.commands.base import Command
 from gapless.commands.options import REQUIRED, flag, option, text
-from gapless.core.errors import InputError, SolverError, listed
+from gapless.core.errors import MALFORMED, InputError, SolverError, listed
 from gapless.core.parameters import converted, keyword_parameters
 from gapless.core.problem import Problem, tolerance, value_of
 from gapless.core.result import LiveResult
@@ -39,7 +39,7 @@ class _OwnProblem(Command):
             raise SolverError(
                 "the solution's score has changed: a solver must not alter the problem"
             )
-        with suppress(ValueError, TypeError, LookupError, AttributeError):
+        with suppress(*MALFORMED):
             stored = json.loads(result.to_json())["exact" if result.exact else "heuristic"]
             if is_true(problem.parse(stored["solution"])):
                 return result

@@ -33,6 +33,10 @@ class OutputError(OSError):
         return f"cannot write {self.filename}: {self.strerror}; {remedy}"
 
 
+# How code fails on a solution of the wrong shape, which a solver or a file may hand it.
+MALFORMED = (ValueError, TypeError, LookupError, AttributeError)
+
+
 def listed(items: Iterable[object], most: int = 12) -> str:
     """Join items for a message, cutting a long list short."""
     shown = [str(item) for item in islice(items, most + 1)]

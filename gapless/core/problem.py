@@ -9,7 +9,7 @@ from functools import cached_property
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeAlias, TypeVar, cast
 
-from gapless.core.errors import SolverError
+from gapless.core.errors import MALFORMED, SolverError
 from gapless.core.plain import from_plain, to_plain
 
 Solution = TypeVar("Solution")
@@ -141,9 +141,9 @@ def solution_in(problem: Problem[Solution], found: Any) -> Any:
         return found
     try:
         return problem.parse(found)
-    except (ValueError, TypeError, LookupError, AttributeError):
+    except MALFORMED:
         if type(problem).parse is not Problem.parse:
-            with suppress(ValueError, TypeError, LookupError, AttributeError):
+            with suppress(*MALFORMED):
                 problem.score(cast(Solution, found))
                 return found
             raise

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from gapless import registry
 from gapless.core.errors import (
+    MALFORMED,
     InputError,
     InvalidSolutionError,
     SolverError,
@@ -94,7 +95,7 @@ class Solver:
         """A solution can have any shape, so every way of failing to read it is the solver's."""
         try:
             yield
-        except (ValueError, TypeError, LookupError, AttributeError) as error:
+        except MALFORMED as error:
             cause = error if isinstance(error, InvalidSolutionError) else repr(error)
             raise WrongAnswerError(f"{self.name} returned an invalid solution: {cause}") from error
 
@@ -115,7 +116,7 @@ class Solver:
 
 
 def find_solver(
-    side: registry.Side,
+    side: registry.SolverSide,
     problem: Problem[Any] | str,
     choice: Choice | Solver | None,
     **settings: Any,

@@ -15,7 +15,7 @@ from gapless.commands.options import solver_choice
 from gapless.core.errors import InputError
 from gapless.core.problem import Json
 from gapless.instances.builtin import builtin_path
-from gapless.registry import Side
+from gapless.registry import SolverSide
 from gapless.solving.plugins import plugin_file
 from gapless.solving.solvers import Choice, find_solver, solver_name, split_choice
 from gapless.study.environment import code_version
@@ -43,7 +43,7 @@ class Run:
     hash: str
     options: Json
     limits: Json
-    side: Side
+    side: SolverSide
     solver: PackedCode
     plugins: tuple[PackedCode, ...]
 
@@ -132,16 +132,16 @@ def _split_options(command: type[Command], options: Json, limits: Json) -> tuple
 
 def _solvers(
     command: type[Command], experiment: Experiment, folder: Path, extras: list[Choice]
-) -> list[tuple[Side, PackedCode, registry.Entry | None]]:
+) -> list[tuple[SolverSide, PackedCode, registry.Entry | None]]:
     """Each solver of an experiment, with the entry that a worker needs to find it, if any."""
     default = command.solver_names("heuristic")[:1]
     heuristics = default if experiment.heuristics is None else experiment.heuristics
-    wanted: list[tuple[Side, Choice, Path]] = [
+    wanted: list[tuple[SolverSide, Choice, Path]] = [
         *(("exact", each, folder) for choice in experiment.exact for each in _swept(choice)),
         *(("heuristic", each, folder) for choice in heuristics for each in _swept(choice)),
         *(("heuristic", each, Path()) for each in extras),
     ]
-    solvers: dict[tuple[Side, str], tuple[Side, PackedCode, registry.Entry | None]] = {}
+    solvers: dict[tuple[SolverSide, str], tuple[SolverSide, PackedCode, registry.Entry | None]] = {}
     for side, choice, home in wanted:
         target, parameters = split_choice(choice)
         key, entry = _registered(command, side, target)
@@ -157,18 +157,14 @@ def _solvers(
             raise
         if found:
             packed = pack_solver(choice, home, entry)
-            if (
-                solvers.setdefault(
-                    (side, packed.name), (side, packed, None if packed.pickled else entry)
-                )[1]
-                != packed
-            ):
+            planned = side, packed, None if packed.pickled else entry
+            if solvers.setdefault((side, packed.name), planned) != planned:
                 raise InputError(f"two different solvers have the name {packed.name!r}")
     return list(solvers.values())
 
 
 def _registered(
-    command: type[Command], side: Side, target: Any
+    command: type[Command], side: SolverSide, target: Any
 ) -> tuple[str, registry.Entry | None]:
     """The first of the command's problems that has a solver of this name, and its entry."""
     for key in command.solver_keys() if isinstance(target, str) and ":" not in target else ():

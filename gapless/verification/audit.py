@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from gapless import __version__
 from gapless.core.budget import Budget
-from gapless.core.errors import InputError, InvalidSolutionError
+from gapless.core.errors import MALFORMED, InputError, InvalidSolutionError
 from gapless.core.incumbent import Incumbent
 from gapless.core.problem import TOLERANCE, Problem, tolerance
 from gapless.core.result import FORMAT, Result
@@ -90,7 +90,7 @@ class Audit:
         """Stored data can have any shape, so every way of failing to read it is a mismatch."""
         try:
             return check()
-        except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
+        except (*MALFORMED, ArithmeticError) as error:
             known = isinstance(error, InvalidSolutionError | InputError)
             self.mismatch(
                 f"{name} is invalid: {error if known else f'it is malformed ({error!r})'}"
