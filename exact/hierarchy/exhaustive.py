@@ -33,10 +33,10 @@ def exhaustive(problem: Decomposition, best: Incumbent[Hierarchy], budget: Budge
         if not problem.examples.determined_by(used):
             continue
         # One flat table reproduces the examples, so nothing larger is of interest.
-        most_cells = min(problem.examples.cells(used), (best.value or math.inf) - 1)
+        most_cells = min(problem.examples.cells(used), (best.cutoff or math.inf) - 1)
         for inputs, cells in trees.tables(used, int(most_cells)):
             root = Skeleton(len(problem.target.values), inputs, cells)
-            if cells < (best.value or math.inf) and (true := trees.fitted(root)) is not None:
+            if cells < (best.cutoff or math.inf) and (true := trees.fitted(root)) is not None:
                 best.offer(problem.hierarchy(_with_tables(root, true)))
         if budget.expired():
             return

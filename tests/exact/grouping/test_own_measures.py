@@ -10,6 +10,7 @@ import pytest
 from brute_force import crossed
 from brute_force.grouping import groupings, random_problem, table_of
 
+import gapless
 from gapless.commands.group_frontier import solve_shapes
 from gapless.commands.group_permutations import permutation_test
 from gapless.commands.induce import Induce
@@ -228,3 +229,13 @@ def test_a_tree_takes_the_best_split_of_any_predictor(measure):
     optimum = max(run(GroupingProblem(each, measure), exact="exhaustive").value for each in tables)
     with Budget(workers=1) as budget:
         assert_proves(command.solve(problem, budget), optimum)
+
+
+def test_a_monotone_function_is_bounded_by_its_unmerged_table_and_no_less():
+    def phi2(counts):
+        return (counts**2 / np.outer(counts.sum(1), counts.sum(0))).sum() - 1
+
+    counts = np.random.default_rng(0).integers(1, 50, (4, 4))
+    problem = gapless.group(counts, measure=gapless.Measure("phi2", phi2, monotone=True)).instance
+    with Budget(max_polls=0) as budget:
+        assert solve(problem, budget, "none").exact.bound == pytest.approx(phi2(counts))

@@ -14,7 +14,9 @@ from gapless.exact.grouping.dinkelbach import Cutoff, follow
 from gapless.exact.grouping.steps import Step, in_parts
 from gapless.heuristics.grouping.shared.margins import largest_shape
 from gapless.heuristics.grouping.shared.posing import core_of
+from gapless.heuristics.grouping.shared.shape_bounds import most_phi2
 from gapless.instances.generators.grouping import noise
+from gapless.problems.grouping.measures import standardized_residuals
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.solution import Grouping
 from gapless.solving.solve import solve
@@ -122,3 +124,13 @@ def test_a_second_try_at_a_shape_loses_nothing_of_the_first():
     first, *_ = solve_shapes(problem, [(2, 2), (3, 2), (3, 3)], try_shape, Budget(1e6, workers=1))
     assert len(tries) == 2
     assert (first.status, first.value, first.stopped) == ("optimal", optimal.value, None)
+
+
+@pytest.mark.parametrize("width", [2, 3, 6])
+def test_the_rough_bound_is_no_tighter_than_the_spectral_one(width):
+    """With two columns all of phi2 is on the first singular value, so the two must agree."""
+    counts = np.random.default_rng(width).integers(1, 50, (7, width))
+    residuals = standardized_residuals(counts / counts.sum())
+    rough, spectral = most_phi2(residuals, rough=True), most_phi2(residuals)
+    assert (rough >= spectral - 1e-12).all()
+    assert rough[0] == pytest.approx(spectral[-1])

@@ -10,6 +10,7 @@ from gapless.core.budget import Budget
 from gapless.core.incumbent import Incumbent
 from gapless.exact.hierarchy import auto, projection
 from gapless.exact.hierarchy.column_counts import distinct_columns
+from gapless.exact.hierarchy.exhaustive import exhaustive
 from gapless.exact.hierarchy.leaves import Leaves
 from gapless.exact.hierarchy.search import search
 from gapless.heuristics.hierarchy.row_hashes import is_needed
@@ -164,3 +165,11 @@ def test_a_start_one_cell_above_the_optimum_cuts_off_nothing_better(monkeypatch)
         best.value = optimum + 1
         search(problem, best, Budget(workers=1))
         assert (best.value, best.bound) == (optimum, optimum)
+
+
+def test_exhaustion_finds_a_tree_one_cell_below_the_cutoff():
+    for table in map(random_labels, range(8)):
+        problem, optimum = Decomposition(records(*table)), fewest_cells(*table)
+        best = Incumbent(problem, cutoff=optimum + 1)
+        exhaustive(problem, best, Budget())
+        assert best.value == optimum
