@@ -2,11 +2,12 @@
 
 import json
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from gapless.core.errors import OutputError
+from gapless.core.gap import Gap
 from gapless.core.plain import to_plain
-from gapless.core.problem import Json, Sense, tolerance
+from gapless.core.problem import Json, Sense
 
 FORMAT = 2
 # Every release opens all that earlier ones stored.
@@ -40,26 +41,6 @@ class ExactRun(HeuristicRun):
     bound: int | float | None
     proof: str | None = None
     witness: Json | None = None
-
-
-@dataclass
-class Gap:
-    """The heuristic's distance to the optimum, as intervals that close with the proof."""
-
-    absolute: list[int | float]
-    relative: list[float]
-
-    @classmethod
-    def between(cls, value: float | None, best: float | None, bound: float | None) -> Self | None:
-        """The gap of `value`, given that the optimum lies between `best` and `bound`."""
-        if value is None or best is None or bound is None:
-            return None
-        gap = cls([], [])
-        for end in (best, bound):
-            distance = abs(end - value) if abs(end - value) > tolerance(end, value) else 0
-            gap.absolute.append(distance)
-            gap.relative.append(distance / max(abs(end), abs(value)) if distance else 0.0)
-        return gap
 
 
 @dataclass(kw_only=True)

@@ -1,6 +1,7 @@
 """The small table that opens every result."""
 
-from gapless.core.result import Gap, Result
+from gapless.core.gap import Gap
+from gapless.core.result import Result
 from gapless.render.blocks import Block, Grid
 
 _STOPS = {"time": "the time limit", "memory": "the memory limit", "interrupt": "Ctrl-C or a signal"}

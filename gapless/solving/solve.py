@@ -8,9 +8,10 @@ from typing import Any
 
 from gapless.core.budget import Budget
 from gapless.core.errors import SolverError
+from gapless.core.gap import Gap
 from gapless.core.incumbent import Incumbent
 from gapless.core.problem import Json, Problem
-from gapless.core.result import ExactRun, Gap, HeuristicRun, LiveResult, SolverRun, Status
+from gapless.core.result import ExactRun, HeuristicRun, LiveResult, SolverRun, Status
 from gapless.core.stopwatch import solver_clock
 from gapless.core.supervise import GRACE_SECONDS, Supervised, supervised
 from gapless.solving.solvers import Choice, Solver, find_solver

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gapless.core.errors import InputError, counted, listed
+from gapless.core.gap import Gap
 from gapless.core.problem import tolerance
-from gapless.core.result import Gap, Result
+from gapless.core.result import Result
 from gapless.study.folder import PlannedRun, RunRecord, StudyFolder
 
 

@@ -5,9 +5,10 @@ from dataclasses import asdict
 from typing import Any
 
 from gapless.core.errors import InvalidSolutionError, listed
+from gapless.core.gap import Gap
 from gapless.core.incumbent import Incumbent
 from gapless.core.problem import tolerance, value_of
-from gapless.core.result import KNOWN_FORMATS, ExactRun, Gap, HeuristicRun
+from gapless.core.result import KNOWN_FORMATS, ExactRun, HeuristicRun
 from gapless.verification.audit import Audit, Claim, FalseClaimError, agrees
 
 
