@@ -20,10 +20,23 @@ from gapless.study.validation import stored_object, validated
 
 
 @dataclass(frozen=True)
+class Known:
+    """What the user's file `source` says of an instance. Nothing here is checked or proven.
+
+    `best` is the value of a known solution, and `bound` cannot be beaten. An optimum is both.
+    """
+
+    source: str
+    best: int | float | None = None
+    bound: int | float | None = None
+
+
+@dataclass(frozen=True)
 class PlannedRun:
     """Where a run belongs in the report. Equal runs of two experiments share one key and line.
 
     `data_files` has the present hash of each file that the plug-in read in an earlier attempt.
+    `label` is the solver's short name, if it has one. Neither it nor `known` is part of the key.
     """
 
     key: str
@@ -32,15 +45,21 @@ class PlannedRun:
     instance: str
     setting: str
     data_files: dict[str, str] = field(default_factory=dict)
+    label: str = ""
+    known: Known | None = None
 
 
 @dataclass(kw_only=True)
 class RunRecord:
-    """One line of `runs.jsonl`."""
+    """One line of `runs.jsonl`. The repeats of a heuristic differ in the seed of their `limits`.
+
+    Exact runs that differ only in their limits of time and memory share a `proof_key`.
+    """
 
     format: int = FORMAT
     key: str
     question: str
+    proof_key: str = ""
     experiment: str
     family: str
     instance: str
@@ -48,6 +67,7 @@ class RunRecord:
     hash: str
     side: Literal["heuristic", "exact"]
     solver: str
+    label: str = ""
     outcome: Outcome
     error: str | None = None
     limits: Json
@@ -142,8 +162,8 @@ class StudyFolder:
 
     def write_plan(self, suite: str, runs: Sequence[PlannedRun]) -> None:
         (self.path / "plans").mkdir(exist_ok=True)
-        plan = {"format": FORMAT, "runs": [vars(run) for run in runs]}
-        write_text(self.path / "plans" / f"{suite}.json", json.dumps(plan))
+        plan = {"format": FORMAT, "runs": runs}
+        write_text(self.path / "plans" / f"{suite}.json", json.dumps(plan, default=vars))
 
     def plans(self) -> dict[str, list[PlannedRun]]:
         """For each suite, the runs that its latest command asked for."""
