@@ -31,10 +31,21 @@ def summary(result: Result) -> list[Block]:
 
 
 def gap_text(gap: Gap | None) -> str:
+    """Such as '2 to 3 (40.00% to 75.00%)'. A relative gap that says nothing is left out."""
     if gap is None:
         return ""
-    ends = [f"{a:.6g} ({r:.2%})" for a, r in zip(gap.absolute, gap.relative, strict=True)]
-    return " to ".join(dict.fromkeys(ends))
+    absolute = span(gap.absolute[0], gap.absolute[1], "{:.6g}")
+    least, most = gap.relative
+    if least is None or (least == 0 and most is None):
+        return absolute
+    return f"{absolute} ({span(least, most, '{:.2%}')})"
+
+
+def span(low: float, high: float | None, form: str) -> str:
+    """An interval, or one figure if its ends look the same. None is an open upper end."""
+    if high is None:
+        return f"at least {form.format(low)}"
+    return " to ".join(dict.fromkeys(map(form.format, (low, high))))
 
 
 def duration(seconds: float) -> str:

@@ -1,5 +1,6 @@
 """What a study's runs show about each instance: where its optimum lies, and who reached it."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -48,7 +49,8 @@ class Trial:
             return float(best is not None), float(not self.optimum.infeasible)
         gap = Gap.between(self.value, best, best if bound is None else bound)
         assert gap is not None
-        return gap.relative[0], 1.0 if bound is None else gap.relative[1]
+        least, most = (math.inf if end is None else end for end in gap.relative)
+        return least, max(most, 1.0) if bound is None else most
 
     @property
     def solved(self) -> bool:

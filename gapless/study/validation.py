@@ -3,12 +3,14 @@
 import json
 import math
 from functools import cache
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from gapless.core.errors import InputError
+from gapless.core.gap import Gap, distance
 from gapless.core.result import FORMAT, KNOWN_FORMATS, Result
 from gapless.instances.text import decode, read_bytes
 
@@ -22,7 +24,31 @@ def load_result(path: str | Path) -> Result:
     if "status" not in content and (content := content.get("result", content)) is None:
         raise InputError(f"{path} is a run that failed, and has no result")
     result: Result = validated(Result, content, str(path))
+    if result.format == 1:
+        _convert_gaps(result)
     return result
+
+
+def _convert_gaps(result: Result) -> None:
+    """Format 1 divided a gap by the larger of the two values, and not by the optimum.
+
+    A gap that does not follow from the values that way is left for `verify` to judge.
+    """
+    for part in result.parts:
+        _convert_gaps(part)
+    if not (result.gap and result.heuristic and result.exact):
+        return
+    value, best, bound = result.heuristic.value, result.exact.value, result.exact.bound
+    if value is None or best is None or bound is None:
+        return
+    for stored, end in zip_longest(result.gap.relative, (best, bound)):
+        if stored is None or end is None:
+            return
+        apart = distance(value, end)
+        if distance(stored, apart and apart / max(abs(value), abs(end))):
+            return
+    if gap := Gap.between(value, best, bound):
+        result.gap.relative = gap.relative
 
 
 def validated(kind: Any, content: Any, where: str) -> Any:

@@ -19,6 +19,24 @@ def test_a_result_opens_whole_and_verifies(problem):
     assert gapless.verify(result, result.provenance["input"]).ok
 
 
+def test_gaps_are_converted_in_parts_too_and_only_once(file):
+    stored = json.loads((MEASUREMENTS / "decompose.json").read_text())
+    assert (stored["heuristic"]["value"], stored["exact"]["value"]) == (336, 136)
+    assert stored["gap"]["relative"] == [200 / 336] * 2
+    result = gapless.load_result(file(json.dumps(stored | {"parts": [stored]}), "parts.json"))
+    assert result.gap.relative == result.parts[0].gap.relative == [200 / 136] * 2
+    assert gapless.load_result(file(result.to_json(), "saved.json")) == result
+
+
+@pytest.mark.parametrize("relative", [[0.5, 0.5], [200 / 336], [None, None]])
+def test_a_false_gap_is_not_mended_by_the_conversion(file, relative):
+    stored = json.loads((MEASUREMENTS / "decompose.json").read_text())
+    stored["gap"]["relative"] = relative
+    path = file(json.dumps(stored), "false.json")
+    verdict = gapless.verify(path, MEASUREMENTS / "records.csv", quick=True)
+    assert verdict.mismatches == ["the gap does not follow from the values and the bound"]
+
+
 def test_a_model_predicts():
     model = gapless.Hierarchy.load(STORED / "model.json")
     assert model.predict({"x1": ["lo"], "x2": ["med"], "x3": ["hi"]}).tolist() == ["med"]

@@ -40,7 +40,9 @@ def test_unproven_instances_and_failed_runs_count(study):
     found = figures(folder)
     assert (found["instances"], found["proven"], found["failed"]) == (4, 3, 1)
     assert (found["miss_rate_low"], found["miss_rate_high"]) == (0.5, 0.75)
-    assert (found["mean_gap_low"], found["mean_gap_high"]) == pytest.approx((1.2 / 4, 1.6 / 4))
+    assert (found["mean_gap_low"], found["mean_gap_high"]) == pytest.approx(
+        (1.25 / 4, (1.25 + 4 / 6) / 4)
+    )
     # Wilson's limits for 2 of 4 and for 3 of 4.
     assert (found["confidence_low"], found["confidence_high"]) == pytest.approx(
         (0.15, 0.9544), 1e-3
