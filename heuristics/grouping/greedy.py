@@ -4,6 +4,7 @@ import numpy as np
 
 from gapless.core.budget import Budget
 from gapless.core.data import Ints
+from gapless.core.errors import InputError
 from gapless.heuristics.grouping.merging import best_merge, fill_losses, lines_of, merge, totals
 from gapless.heuristics.grouping.reach import MERGE_NODES, feasible_grouping
 from gapless.heuristics.grouping.shared.objective import beats
@@ -13,16 +14,19 @@ from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.solution import Grouping, merge_table
 
 
-def greedy(problem: GroupingProblem, budget: Budget) -> Grouping | None:
+def greedy(problem: GroupingProblem, budget: Budget, full_path: bool = False) -> Grouping | None:
     """From the full table, make the best merge until that would lower the measure.
 
     Under constraints it makes only merges that leave them reachable, until they hold.
+    With `full_path` it merges on to the smallest table, and returns the best one on its way.
     """
     if core_of(problem).contradictory:
         return None
     if not problem.measure.compiled:
+        if full_path:
+            raise InputError("full_path needs one of the built-in measures")
         return greedy_by_calls(problem, budget)
-    table = _ShrinkingTable(problem, budget.flag)
+    table = _ShrinkingTable(problem, budget.flag, full_path)
     if core_of(problem).constrained and table.goal is None:
         return None
     if problem.measure.ordinal:
@@ -31,14 +35,20 @@ def greedy(problem: GroupingProblem, budget: Budget) -> Grouping | None:
         table.fill_losses()
     while not budget.expired() and table.merge_best():
         pass
-    return table.answer()
+    last = table.answer()
+    return max(filter(None, (table.peak, last)), key=problem.score) if table.peak else last
 
 
 class _ShrinkingTable:
-    """`goal` is a feasible grouping that further merges can still reach."""
+    """`goal` is a feasible grouping that further merges can still reach.
 
-    def __init__(self, problem: GroupingProblem, flag: Ints) -> None:
-        self.problem = problem
+    `peak` is the best one that a full path has left by a merge that lowered the objective.
+    """
+
+    def __init__(self, problem: GroupingProblem, flag: Ints, full_path: bool) -> None:
+        self.problem, self.full_path = problem, full_path
+        self.peak: Grouping | None = None
+        self.peak_objective = 0.0
         self.core = core = core_of(problem)
         self.sides = lines_of(core, flag), lines_of(core.transposed(), flag)
         self.goal = feasible_grouping(core) if core.constrained else None
@@ -58,8 +68,13 @@ class _ShrinkingTable:
         ]
         side = int(beats(merges[1][0], merges[0][0]))
         objective, a, b = merges[side]
-        if objective < 0 or (beats(now, objective) and self._is_feasible()):
+        if objective < 0:
             return False
+        is_peak = beats(now, objective) and (not self.peak or beats(now, self.peak_objective))
+        if is_peak and self._is_feasible():
+            if not self.full_path:
+                return False
+            self.peak, self.peak_objective = self._current(), now
         if not self._try_merge(side, a, b):
             lines = self.sides[side]
             if b < lines.ordinals:
