@@ -34,6 +34,13 @@ from .instances.generators import generate as generate
 from .instances.models import ArbogodaiTree as ArbogodaiTree
 from .instances.models import Hierarchy as Hierarchy
 from .problems.grouping.measure import Measure as Measure
+from .search.coordinator import run_search as run_search
+from .search.ledger import Ledger as Ledger
+from .search.tasks import Method as Method
+from .search.tasks import Race as Race
+from .search.tasks import Search as Search
+from .search.tasks import Task as Task
+from .search.turn import Turn as Turn
 from .solving.plugins import load_plugin as load_plugin
 from .study.bench import bench as bench
 from .study.report import report as report

@@ -1,15 +1,24 @@
 """The contract that every solver keeps, as a test that any package can run on its own."""
 
 import json
+import math
+import warnings
 from collections.abc import Sequence
-from typing import Any
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import cycle
+from typing import Any, NamedTuple
 
 from gapless import registry
 from gapless.core.budget import Budget
-from gapless.core.problem import Problem
+from gapless.core.errors import counted
+from gapless.core.incumbent import Incumbent
+from gapless.core.problem import Json, Problem
 from gapless.core.result import Result
+from gapless.search.checkpoint import Checkpoint
+from gapless.search.cluster import Cluster, connected
 from gapless.solving.solve import solve
-from gapless.solving.solvers import Choice, find_solver
+from gapless.solving.solvers import Choice, Solver, find_solver
 from gapless.verification.agreement import check_agreement, claim_bound
 from gapless.verification.audit import Audit
 
@@ -17,6 +26,8 @@ from gapless.verification.audit import Audit
 STOPS = (0, 1, 3, 10, 40, 200)
 # Far more than a small instance needs. It ends a solver that would never return.
 _SECONDS = 120
+# A search is cut into about so many turns: enough to split it everywhere, and few for a cluster.
+_TURNS = 25
 
 
 def solvers_of(problem: Problem[Any]) -> list[tuple[registry.SolverSide, str]]:
@@ -24,11 +35,13 @@ def solvers_of(problem: Problem[Any]) -> list[tuple[registry.SolverSide, str]]:
     return [(side, name) for side, by in registry.solvers.items() for name in by[problem.key()]]
 
 
-def check_solvers(problem: Problem[Any], optimum: float | None) -> None:
+def check_solvers(
+    problem: Problem[Any], optimum: float | None, scheduler: str | None = None
+) -> None:
     """Check every registered solver on a small instance."""
     assert solvers_of(problem), f"no solver is registered for {problem.key()}"
     for side, name in solvers_of(problem):
-        check_solver(problem, side, name, optimum)
+        check_solver(problem, side, name, optimum, scheduler=scheduler)
 
 
 def check_solver(
@@ -37,31 +50,92 @@ def check_solver(
     solver: Choice,
     optimum: float | None,
     stops: Sequence[int] = STOPS,
-) -> None:
+    scheduler: str | None = None,
+) -> Result:
     """Raise `AssertionError` unless the solver keeps the contract, on one worker and on two.
 
-    `optimum` should come from brute force, and is None if there is no solution.
+    `optimum` should come from brute force, and is None if there is no solution. A solver that uses
+    `run_search` is also split into short turns, run on the Dask cluster at `scheduler`, and resumed
+    from checkpoints. It returns a finished run.
     """
     found = find_solver(side, problem, solver)
     assert found is not None
-    sides = (found, "none") if side == "heuristic" else ("none", found)
+    contract = _Contract(problem, side, found, optimum, stops)
+    best = Incumbent(problem)
+    whole = contract.run(_Setting(1), best=best)
+    settings = [_Setting(1), _Setting(2)]
+    with ExitStack() as cleanup:
+        if best.tasks:
+            effort = math.ceil(best.effort / _TURNS)
+            settings += [_Setting(1, effort), _Setting(2, effort)]
+            if scheduler:
+                cluster = cleanup.enter_context(connected(scheduler, warnings.warn))
+                settings.append(_Setting(1, effort, cluster))
+            contract.check_slices(settings[2:], whole)
+        for setting in settings:
+            contract.check(setting, whole)
+    return whole
 
-    def run(workers: int, polls: int | None = None) -> Result:
-        with Budget(_SECONDS, workers=workers, max_polls=polls) as budget:
-            result = solve(problem, budget, *sides)
-        where = f"{found.name}, with {workers} workers and a stop at poll {polls}"
-        _check_claims(problem, result, optimum, where)
+
+class _Setting(NamedTuple):
+    workers: int
+    effort: int | None = None
+    cluster: Cluster | None = None
+
+    def __str__(self) -> str:
+        where = "a cluster" if self.cluster else counted(self.workers, "worker")
+        return where + (" in short turns" if self.effort else "")
+
+
+@dataclass
+class _Contract:
+    problem: Problem[Any]
+    side: registry.SolverSide
+    solver: Solver
+    optimum: float | None
+    stops: Sequence[int]
+
+    def run(
+        self,
+        setting: _Setting,
+        polls: int | None = None,
+        checkpoint: Checkpoint | None = None,
+        best: Incumbent[Any] | None = None,
+    ) -> Result:
+        sides: Json = {"heuristic": "none", "exact": "none", self.side: self.solver}
+        budget = Budget(_SECONDS, workers=setting.workers, max_polls=polls, effort=setting.effort)
+        budget.cluster, budget.checkpoint = setting.cluster, checkpoint
+        with budget:
+            result = solve(self.problem, budget, **sides, best=best)
+        where = f"{self.solver.name}, on {setting}, with a stop at poll {polls}"
+        _check_claims(self.problem, result, self.optimum, where)
         return result
 
-    for workers in (1, 2):
-        first, again = run(workers), run(workers)
-        assert not first.stopped, f"{found.name} does not finish"
-        assert first.solution == again.solution, f"{found.name} does not repeat its solution"
-        proven = first.status in ("optimal", "infeasible")
-        assert proven or side == "heuristic", f"{found.name} ends without a proof"
-        for polls in stops:
-            stopped = run(workers, polls)
-            assert (stopped.count or 0) <= (first.count or 0), f"{found.name} counts too many"
+    def check(self, setting: _Setting, whole: Result) -> None:
+        who = f"{self.solver.name}, on {setting},"
+        first, again = self.run(setting), self.run(setting)
+        self._check_finished(first, whole, who)
+        assert first.solution == again.solution, f"{who} does not repeat its solution"
+        assert first.details == again.details, f"{who} does not repeat its details"
+        for polls in self.stops:
+            stopped = self.run(setting, polls)
+            assert (stopped.count or 0) <= (whole.count or 0), f"{who} counts too many"
+
+    def check_slices(self, settings: Sequence[_Setting], whole: Result) -> None:
+        """Stop at ever later polls, and go on from the checkpoint with other workers."""
+        who, text = f"{self.solver.name}, resumed from checkpoints,", ""
+        for setting, polls in zip(cycle(settings), [*self.stops, None]):
+            checkpoint = Checkpoint(text)
+            result = self.run(setting, polls, checkpoint)
+            assert not text or (result.exact and result.exact.earlier), f"{who} starts anew"
+            text = checkpoint.text()
+        self._check_finished(result, whole, who)
+
+    def _check_finished(self, result: Result, whole: Result, who: str) -> None:
+        assert not result.stopped, f"{who} does not finish"
+        proven = result.status in ("optimal", "infeasible")
+        assert proven or self.side == "heuristic", f"{who} ends without a proof"
+        assert result.count == whole.count, f"{who} counts {result.count}, not {whole.count}"
 
 
 def _check_claims(problem: Problem[Any], result: Result, optimum: float | None, where: str) -> None:

@@ -42,3 +42,13 @@ def file(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture(scope="session")
+def scheduler():
+    """The address of a Dask cluster of two worker processes, on this machine's loopback."""
+    from distributed import LocalCluster
+
+    quiet = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **quiet) as cluster:
+        yield cluster.scheduler_address

@@ -39,9 +39,9 @@ def solved(key):
 
 
 @pytest.mark.parametrize(("key", "side", "name"), REGISTERED)
-def test_a_registered_solver_keeps_the_contract(key, side, name):
+def test_a_registered_solver_keeps_the_contract(key, side, name, scheduler):
     problem, optimum = solved(key)
-    check_solver(problem, side, name, optimum)
+    check_solver(problem, side, name, optimum, scheduler=scheduler)
 
 
 class Digit(gapless.Problem):

@@ -26,7 +26,7 @@ def solving_command(command: type[Command]) -> click.Command:
         # What a plug-in prints is no part of the result.
         with signals_caught(), redirect_stdout(sys.stderr):
             with output_diverted():
-                result = chosen.run(source, solver_progress, keep_patterns=False)
+                result = chosen.run(source, solver_progress, keep_patterns=False, on_notice=_tell)
             # Printing comes first, so that a file that cannot be written does not cost the result.
             try:
                 print_result(result.to_json() if as_json else str(result), stdout)
@@ -41,6 +41,12 @@ def solving_command(command: type[Command]) -> click.Command:
         help=inspect.cleandoc(command.__doc__ or "").partition(">>>")[0],
         epilog="INPUT is a file, - for standard input, or a name from `gapless instances`.",
     )
+
+
+def _tell(notice: str) -> None:
+    from gapless.render.blocks import printable
+
+    click.echo(printable(notice), err=True)
 
 
 def reading_options() -> list[click.Parameter]:

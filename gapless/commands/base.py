@@ -1,5 +1,6 @@
 """The options and steps that every solving command shares."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -9,16 +10,25 @@ from string import Template
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from gapless import registry
-from gapless.commands.options import Number, OutputFile, byte_size, option, solver_choice
+from gapless.commands.options import (
+    Number,
+    OutputFile,
+    byte_size,
+    option,
+    result_or_file,
+    solver_choice,
+    text,
+)
 from gapless.commands.reading_options import ReadingOptions
 from gapless.core.errors import InputError, OutputError, listed
 from gapless.core.problem import Json, Problem, Sense
-from gapless.core.result import ExactRun, HeuristicRun, LiveResult
+from gapless.core.result import ExactRun, HeuristicRun, LiveResult, Result
 from gapless.solving.solvers import Choice, solver_name, stored
 
 if TYPE_CHECKING:
     from gapless.core.budget import Budget
     from gapless.render.shown import ShownResult
+    from gapless.search.checkpoint import Checkpoint
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,8 +49,21 @@ class Command(ReadingOptions, ABC):
     memory_limit: int | str | None = option(
         None, byte_size, "Such as 2GB. Default: 80% of what is available.", "SIZE"
     )
-    workers: int | None = option(None, Number(1, 1024, whole=True), "Threads. Default: all cores.")
+    workers: int | None = option(None, Number(1, 1024, whole=True), "Default: all cores.")
     seed: int = option(0, Number(0, 2**31 - 1, whole=True), "Seed of all random choices.")
+    scheduler: str | None = option(
+        None, text, "Search on a Dask cluster, such as tcp://HOST:8786.", "ADDRESS", output=True
+    )
+    checkpoint: str | Path | None = option(
+        None, OutputFile(), "Keep the open tasks here, and go on from them.", output=True
+    )
+    start: str | Path | Result | None = option(
+        None,
+        result_or_file,
+        "A result whose solution the exact side starts from.",
+        "RESULT.json",
+        output=True,
+    )
     export: str | Path | None = option(
         None,
         OutputFile(),
@@ -133,6 +156,10 @@ class Command(ReadingOptions, ABC):
 
         return solve(problem, budget, self.heuristic, self.exact)
 
+    def exact_key(self, problem: Problem[Any]) -> str:
+        """Where the exact solvers for this problem stand in the registry."""
+        return problem.key()
+
     def write(self, result: "ShownResult") -> None:
         """Write the files that the options ask for."""
         from gapless.core.files import write_text
@@ -150,9 +177,13 @@ class Command(ReadingOptions, ABC):
         source: Any,
         progress: Callable[["Budget"], AbstractContextManager[object]] = nullcontext,
         keep_patterns: bool = True,
+        *,
+        checkpoint: "Checkpoint | None" = None,
+        on_notice: Callable[[str], object] = warnings.warn,
     ) -> "ShownResult":
-        """Read and solve, with one time limit for both."""
+        """Read and solve, with one time limit for both. `checkpoint` is one that needs no file."""
         from gapless import __version__
+        from gapless.commands.surroundings import Surroundings
         from gapless.core.supervise import supervised_reading
         from gapless.render.shown import ShownResult
 
@@ -163,13 +194,19 @@ class Command(ReadingOptions, ABC):
             "command": self.name(),
             "input": str(source) if isinstance(source, str | Path) else type(source).__name__,
         }
-        with self.budget() as budget, progress(budget):
+        with (
+            Surroundings(self, checkpoint, on_notice) as surroundings,
+            self.budget() as budget,
+            progress(budget),
+        ):
             if posed := supervised_reading(lambda: self._posed(source), budget):
                 problem, what_was_read = posed
                 if problem.enumerates:
                     problem.keep_patterns = keep_patterns  # type: ignore[attr-defined]
                 provenance |= {"read": what_was_read, "size": problem.size}
-                result = self.solve(problem, budget)
+                with surroundings.serving(problem, budget):
+                    result = self.solve(problem, budget)
+                surroundings.remark_on(result)
             else:
                 result = self._unread(budget)
         result.options = self.stored_options()

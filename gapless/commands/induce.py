@@ -125,6 +125,9 @@ class Induce(Command):
     def sense(self) -> Sense:
         return "max"
 
+    def exact_key(self, problem: Any) -> str:
+        return self.solver_keys()[0]
+
     def solve(self, problem: "InductionProblem", budget: "Budget") -> "LiveResult":
         from gapless.commands.induce_nodes import solve_tree
         from gapless.heuristics.induction.growing import Growth

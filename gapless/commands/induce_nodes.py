@@ -6,7 +6,7 @@ from functools import partial
 from gapless.core.budget import Budget
 from gapless.core.errors import InputError
 from gapless.core.incumbent import Incumbent
-from gapless.core.result import LiveResult
+from gapless.core.result import LiveResult, Trace
 from gapless.exact.induction.splits import optimal_split
 from gapless.heuristics.induction.growing import Growth, grow, quick_split
 from gapless.problems.grouping.problem import GroupingProblem
@@ -58,11 +58,12 @@ def _tree_result(
         # Without an exact side, the tree is the heuristic's own. Otherwise it offers a stump.
         own = problem.stump(quick.solution) if exact else root
         seconds = sum(run.heuristic.seconds for run in runs.values() if run.heuristic)
-        quick = replace(
-            quick, value=problem.score(own), seconds=seconds, solution=problem.describe(own)
-        )
+        value, solution = problem.score(own), problem.describe(own)
+        trace: Trace = [[seconds, value, None]]
+        quick = replace(quick, value=value, seconds=seconds, solution=solution, trace=trace)
     seconds = sum(run.exact.seconds for run in runs.values() if run.exact)
-    result = conclude(best, quick, exact and replace(exact, seconds=seconds))
+    tasks = sum(run.exact.tasks for run in runs.values() if run.exact)
+    result = conclude(best, quick, exact and replace(exact, seconds=seconds, tasks=tasks))
     result.stopped = stopped
     result.parts = [
         replace(runs[node], title=f"Split of node {number}")

@@ -1,6 +1,6 @@
 """`gapless lowest`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -88,7 +88,8 @@ def _part(whole: "Result", place: int, rank: "Incumbent[Pattern]") -> "Result":
     from gapless.solving.solve import conclude
 
     quick = None if place else whole.heuristic
-    part = conclude(rank, quick, whole.exact)
+    exact = whole.exact and replace(whole.exact, trace=[], earlier=None)
+    part = conclude(rank, quick, exact)
     part.title, part.notes = f"Rank {place + 1}", []
     part.stopped = None if rank.closed else whole.stopped
     return part

@@ -26,7 +26,7 @@ class Option:
     help: str
     metavar: str
     repeatable: bool
-    # Where results go does not change what they are, so such options are not stored with them.
+    # Where results go or are worked out does not change them, so such options are not stored.
     output: bool
 
 
@@ -85,6 +85,14 @@ def solver_choice(value: Any) -> Any:
     if "name" not in value or value.keys() - {"name", "parameters"}:
         raise ValueError("must have the key 'name', and may have 'parameters'")
     return {"name": solver_choice(value["name"]), "parameters": dict(value.get("parameters", {}))}
+
+
+def result_or_file(value: Any) -> Any:
+    if hasattr(value, "to_dict"):
+        return value
+    if not (path := user_path(value)).exists() or path.is_dir():
+        raise ValueError("must be a file that exists")
+    return path
 
 
 def byte_size(value: Any) -> int:

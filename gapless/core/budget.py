@@ -3,10 +3,10 @@
 import math
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,12 @@ from gapless.core.result import StopReason
 from gapless.core.signals import signals_caught
 from gapless.core.stopwatch import TICK_SECONDS, solver_clock
 from gapless.core.threads import in_background
+
+if TYPE_CHECKING:
+    from gapless.core.problem import Problem
+    from gapless.search.checkpoint import Checkpoint
+    from gapless.search.cluster import Cluster
+    from gapless.search.executors import Executor
 
 Outcome = TypeVar("Outcome")
 
@@ -37,7 +43,9 @@ class Budget:
     """What a solver may spend. Inside `with budget:`, a thread watches the limits.
 
     Python code polls `expired()`; kernels are handed `flag` and poll `should_stop(flag)`.
-    `max_polls` stops at a given poll instead of a given time, which makes a stop repeatable.
+    For tests, `max_polls` stops at a given poll instead of a given time, which makes a stop
+    repeatable. And `effort` fixes the length of a search's turns, and shares them out from the
+    first, so that a small instance is split as a hard one would be.
     """
 
     def __init__(
@@ -48,11 +56,19 @@ class Budget:
         workers: int | None = None,
         seed: int = 0,
         max_polls: int | None = None,
+        effort: int | None = None,
     ) -> None:
         self.time_limit = time_limit
         self.memory_limit = memory_limit
         self.workers = workers or available_cores()
         self.seed = seed
+        self.effort = effort
+        # Where searches run, if not on this machine's workers.
+        self.cluster: Cluster | None = None
+        self.executor: type[Executor] | None = None
+        # What the exact side starts from.
+        self.checkpoint: Checkpoint | None = None
+        self.first_solutions: Callable[[Problem[Any]], Iterable[Any]] = lambda _: ()
         # 0 runs on, 1 stops, and a larger number counts polls down to 1.
         self.flag = np.array([0 if max_polls is None else max_polls + 1], dtype=np.int64)
         # What the progress bar says about the run.
@@ -111,13 +127,20 @@ class Budget:
 
     @contextmanager
     def part(self, seconds: float = math.inf, workers: int | None = None) -> Iterator["Budget"]:
-        """A budget for one step, which ends with this one at the latest."""
+        """A budget for one step, which ends with this one at the latest.
+
+        One with `workers` of its own is for work within a solver: it has no cluster or checkpoint.
+        """
         part = Budget(
             min(seconds, self.remaining),
             memory_limit=self.memory_limit,
             workers=workers or self.workers,
             seed=self.seed,
+            effort=self.effort,
         )
+        if workers is None:
+            part.cluster, part.executor = self.cluster, self.executor
+            part.checkpoint, part.first_solutions = self.checkpoint, self.first_solutions
         part.flag[0] = self.flag[0]
         self._parts.append(part)
         try:
@@ -127,6 +150,13 @@ class Budget:
                 yield part
         finally:
             self._parts.remove(part)
+
+    def follow(self, part: "Budget") -> None:
+        """Take over the stop or the polls of a part that had no limit of its own."""
+        if reason := part.stopped:
+            self.stop(reason)
+        elif self.flag[0] > 1:
+            self.flag[0] = part.flag[0]
 
     def in_parallel(self, work: Callable[[int], Outcome]) -> list[Outcome]:
         """Run `work(worker)` on every worker at once. It pays for kernels, which free the GIL."""

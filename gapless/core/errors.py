@@ -1,8 +1,10 @@
 """The errors that Gapless raises on purpose."""
 
 import errno
+import traceback
 from collections.abc import Iterable
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 
@@ -22,6 +24,10 @@ class WrongAnswerError(SolverError):
     """A heuristic returned something that is no solution."""
 
 
+class WorkerLostError(Exception):
+    """A cluster gave up on a task, because each worker that held it died."""
+
+
 class OutputError(OSError):
     """A file could not be written. `result` holds the run's result, if there was one."""
 
@@ -35,6 +41,13 @@ class OutputError(OSError):
 
 # How code fails on a solution of the wrong shape, which a solver or a file may hand it.
 MALFORMED = (ValueError, TypeError, LookupError, AttributeError)
+
+
+def where_raised(error: BaseException) -> str:
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    # Code that has travelled to a worker has lost its file's name.
+    file = f"`{place.name}`" if place.filename.startswith("<") else Path(place.filename).name
+    return f"{file}, line {place.lineno}"
 
 
 def listed(items: Iterable[object], most: int = 12) -> str:

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
-from typing import Any, Generic
+from typing import TYPE_CHECKING, Any, Generic
 
 from gapless.core.errors import SolverError
 from gapless.core.problem import (
@@ -18,6 +18,19 @@ from gapless.core.problem import (
     tolerance,
     value_of,
 )
+from gapless.core.result import TRACE_DIGITS, Trace
+from gapless.core.stopwatch import solver_clock
+
+if TYPE_CHECKING:
+    from gapless.search.checkpoint import Slot
+
+# A solution must be better than the incumbent by this part of the tolerance. Less is a tie.
+TIE_SHARE = 1e-3
+
+
+def kept_copy(solution: Solution) -> Solution:
+    """A solver may go on to change what it offered. Our own types are never changed."""
+    return solution if type(solution).__module__.startswith("gapless.") else deepcopy(solution)
 
 
 @dataclass
@@ -72,6 +85,11 @@ class Incumbent(Generic[Solution]):
         self.ranks = ranks or problem.ranks
         self.ranking: Ranking[Solution] | None = None
         self.details: Json = {}
+        # What the exact side has done since `start_clock`, and where a checkpoint keeps it.
+        self.trace: Trace = []
+        self.tasks, self.effort = 0, 0.0
+        self.slot: Slot | None = None
+        self._started = self._ended = math.inf
         self.lock = threading.RLock()
         self._sign = 1 if problem.sense == "max" else -1
 
@@ -96,12 +114,12 @@ class Incumbent(Generic[Solution]):
         solution = solution_in(self.problem, solution)
         value = value_of(self.problem, solution)
         with self.lock:
-            if self.cutoff is not None and not self._beats(value, self.cutoff, TOLERANCE / 1000):
+            margin = TIE_SHARE * TOLERANCE
+            if self.cutoff is not None and not self._beats(value, self.cutoff, margin):
                 return False
-            # A solver may go on to change what it offered. Our own types are never changed.
-            is_ours = type(solution).__module__.startswith("gapless.")
-            self.solution, self.value = solution if is_ours else deepcopy(solution), value
+            self.solution, self.value = kept_copy(solution), value
             self._check_consistent()
+            self._note_progress()
         return True
 
     def prove(self, bound: float, proof: str, witness: Json | None = None) -> None:
@@ -111,6 +129,7 @@ class Incumbent(Generic[Solution]):
             if math.isfinite(bound) and (self.bound is None or self._beats(self.bound, bound, 0)):
                 self.bound, self.proof, self.witness = bound, proof, witness
                 self._check_consistent()
+                self._note_progress()
 
     def prove_exhausted(self, proof: str) -> None:
         """Record that no solution beats the cutoff, or that none exists at all."""
@@ -132,7 +151,7 @@ class Incumbent(Generic[Solution]):
             self.offer(solutions[0])
         with self.lock:
             self.ranking = Ranking(solutions, last_value, unseen, proof)
-            self._prove_beside(unseen, proof)
+            self.prove_unseen(unseen, proof)
 
     def by_rank(self) -> list["Incumbent[Solution]"]:
         """An incumbent for each rank that has a solution, with a bound on that rank's value."""
@@ -153,17 +172,41 @@ class Incumbent(Generic[Solution]):
                 rank.prove(bound, proof)
             if ranking:
                 # Better solutions than this one are either in the ranks before it, or unseen.
-                rank._prove_beside(ranking.unseen, ranking.proof)
+                rank.prove_unseen(ranking.unseen, ranking.proof)
             ranked.append(rank)
         return ranked
 
-    def _prove_beside(self, unseen: float, proof: str) -> None:
-        """Prove whichever is better: `unseen`, or the value at hand."""
+    def prove_unseen(self, unseen: float, proof: str) -> None:
+        """Record that no solution beats both `unseen` and the cutoff."""
         value = -self._sign * math.inf if self.cutoff is None else self.cutoff
         if self._beats(unseen, value, 0):
             self.prove(unseen, proof)
         else:
             self.prove_exhausted(proof)
+
+    def start_clock(self) -> None:
+        """The exact side begins, and with it the trace."""
+        with self.lock:
+            self._started, self.trace = solver_clock(), []
+            if self.value is not None or self.bound is not None:
+                self.trace.append([0.0, *self.standing()])
+
+    def stop_clock(self) -> None:
+        self._ended = solver_clock()
+
+    def clock(self) -> float:
+        """The exact side's seconds so far."""
+        return max(0.0, min(solver_clock(), self._ended) - self._started)
+
+    def standing(self) -> tuple[float | None, float | None]:
+        """The value and the bound, as a result gives them."""
+        return self.value, self.value if self.closed else self.bound
+
+    def _note_progress(self) -> None:
+        if self._started < math.inf:
+            standing = list(self.standing())
+            if not self.trace or self.trace[-1][1:] != standing:
+                self.trace.append([round(self.clock(), TRACE_DIGITS), *standing])
 
     def _ranking_is_final(self) -> bool:
         ranking = self.ranking

@@ -39,3 +39,8 @@ def from_plain(value: Any, types: Any) -> Any:
         return np.array(value, *inner)
     inner = inner * len(value) if len(inner) == 1 else inner
     return _CONTAINERS[name](from_plain(*pair) for pair in zip(value, inner, strict=True))
+
+
+def json_default(value: Any) -> Any:
+    """For `json.dumps`: NumPy's arrays and numbers as Python's, and sets as lists."""
+    return value.tolist() if hasattr(value, "tolist") else to_plain(value)[0]

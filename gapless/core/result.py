@@ -2,11 +2,11 @@
 
 import json
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 from gapless.core.errors import OutputError
 from gapless.core.gap import Gap
-from gapless.core.plain import to_plain
+from gapless.core.plain import json_default
 from gapless.core.problem import Json, Sense
 
 FORMAT = 2
@@ -15,6 +15,32 @@ KNOWN_FORMATS = (1, 2)
 
 Status: TypeAlias = Literal["optimal", "feasible", "infeasible", "unknown"]
 StopReason: TypeAlias = Literal["time", "memory", "interrupt"]
+# [seconds, value, bound] for each improvement of either. What is not known yet is None.
+Trace: TypeAlias = list[list[int | float | None]]
+# Its times are in microseconds at most, as the other digits would double its size.
+TRACE_DIGITS = 6
+
+
+@dataclass
+class Earlier:
+    """What the runs before this one did, where it went on from their checkpoint."""
+
+    seconds: float
+    tasks: int
+    trace: Trace
+
+    @classmethod
+    def joined(cls, before: "Earlier | None", seconds: float, tasks: int, trace: Trace) -> Self:
+        """With one more run, whose trace begins with what it was handed."""
+        if before is None:
+            return cls(seconds, tasks, trace)
+        last = before.trace[-1][1:] if before.trace else None
+        later = [
+            [round(before.seconds + (at or 0), TRACE_DIGITS), *standing]
+            for at, *standing in trace
+            if standing != last
+        ]
+        return cls(before.seconds + seconds, before.tasks + tasks, before.trace + later)
 
 
 @dataclass(kw_only=True)
@@ -24,6 +50,7 @@ class SolverRun:
     solver: str
     seconds: float
     parameters: Json = field(default_factory=dict)
+    trace: Trace = field(default_factory=list)
 
 
 @dataclass(kw_only=True)
@@ -35,7 +62,15 @@ class HeuristicRun(SolverRun):
 
 
 @dataclass(kw_only=True)
-class ExactRun(HeuristicRun):
+class ProverRun(SolverRun):
+    """An exact solver's run, with the tasks of the search core that it finished."""
+
+    tasks: int = 0
+    earlier: Earlier | None = None
+
+
+@dataclass(kw_only=True)
+class ExactRun(ProverRun, HeuristicRun):
     """The exact side: the best solution known, a valid bound, and what proves the bound."""
 
     bound: int | float | None
@@ -82,8 +117,9 @@ class Result:
         plain: Json = {name: getattr(self, name) for name in Result.__dataclass_fields__}
         for name in ("heuristic", "exact", "gap"):
             plain[name] = plain[name] and asdict(plain[name])
-            if plain[name] and not plain[name].get("parameters"):
-                plain[name].pop("parameters", None)
+            for optional in ("parameters", "earlier"):
+                if plain[name] and not plain[name].get(optional):
+                    plain[name].pop(optional, None)
         plain["parts"] = [part.to_dict() for part in self.parts]
         if not self.parts:
             del plain["parts"]
@@ -92,7 +128,7 @@ class Result:
         return plain
 
     def to_json(self, indent: int | None = None) -> str:
-        return json.dumps(self.to_dict(), indent=indent, allow_nan=False, default=_plain)
+        return json.dumps(self.to_dict(), indent=indent, allow_nan=False, default=json_default)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -107,8 +143,3 @@ class LiveResult(Result):
     output_error: OutputError | None = None
     # The exact solver and measure where they were objects, which JSON only names, for `verify`.
     unstored: dict[str, Any] = field(default_factory=dict)
-
-
-def _plain(value: Any) -> Any:
-    """NumPy's arrays and numbers as Python's, and sets as lists."""
-    return value.tolist() if hasattr(value, "tolist") else to_plain(value)[0]

@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib
+from functools import cache
 from pathlib import Path
 
 
@@ -13,3 +14,10 @@ def package_hash(*packages: str) -> str:
         for file in files or [Path(str(package.__file__))]:
             digest.update(file.read_bytes())
     return digest.hexdigest()[:12]
+
+
+@cache
+def solver_code_hash() -> str:
+    """Of all that gives a task its meaning."""
+    parts = ("core", "search", "problems", "heuristics", "exact")
+    return package_hash(*(f"gapless.{part}" for part in parts))

@@ -1,8 +1,7 @@
 """One run: heuristic, exact solver, check, result."""
 
 import math
-from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator
 from contextlib import nullcontext
 from typing import Any
 
@@ -11,13 +10,35 @@ from gapless.core.errors import SolverError
 from gapless.core.gap import Gap
 from gapless.core.incumbent import Incumbent
 from gapless.core.problem import Json, Problem
-from gapless.core.result import ExactRun, HeuristicRun, LiveResult, SolverRun, Status
+from gapless.core.result import (
+    TRACE_DIGITS,
+    ExactRun,
+    HeuristicRun,
+    LiveResult,
+    ProverRun,
+    Status,
+    Trace,
+)
 from gapless.core.stopwatch import solver_clock
 from gapless.core.supervise import GRACE_SECONDS, Supervised, supervised
-from gapless.solving.solvers import Choice, Solver, find_solver
+from gapless.solving.solvers import Choice, Found, Solver, find_solver
 
 # The heuristic is told to stop after this share of the time, if an exact solver is waiting.
 HEURISTIC_SHARE = 0.5
+
+
+class _Record:
+    """A heuristic's latest solution, and the trace up to it."""
+
+    def __init__(self) -> None:
+        self.trace: Trace = []
+        self.latest: tuple[Any, int] | None = None
+
+    def follow(self, improvements: Iterator[Found]) -> None:
+        started = solver_clock()
+        for solution, value in improvements:
+            self.trace.append([round(solver_clock() - started, TRACE_DIGITS), value, None])
+            self.latest = solution, len(self.trace)
 
 
 def solve(
@@ -32,25 +53,25 @@ def solve(
     exact_solver = find_solver("exact", problem, exact)
     best = best or Incumbent(problem)
     quick, late, cut_short = None, None, False
-    latest: deque[Any] = deque(maxlen=1)
+    record = _Record()
     if heuristic_solver:
         budget.activity = lambda: heuristic_solver.name
         shared = exact_solver and math.isfinite(budget.time_limit)
         seconds = HEURISTIC_SHARE * budget.remaining
         with budget.part(seconds) if shared else nullcontext(budget) as share:
             work = Supervised(
-                lambda: latest.extend(heuristic_solver.improvements(problem, share)), budget
+                lambda: record.follow(heuristic_solver.improvements(problem, share)), budget
             )
             work.wait(share)
         cut_short = bool(share.stopped) and not budget.stopped
         late = work if work.running and cut_short else None
-        quick = _heuristic_run(heuristic_solver, latest, work.seconds, best)
+        quick = _heuristic_run(heuristic_solver, record, work.seconds, best)
     stopped = budget.stopped
     prover = _run_exact(exact_solver, best, budget) if exact_solver else None
     if heuristic_solver and late:
         # One that heeds no stop has run on beside the exact solver, and may use the rest.
         late.wait(budget, grace=0 if budget.stopped else GRACE_SECONDS)
-        quick = _heuristic_run(heuristic_solver, latest, late.seconds, best)
+        quick = _heuristic_run(heuristic_solver, record, late.seconds, best)
     result = conclude(best, quick, prover)
     if prover:
         stopped = None if best.closed else budget.stopped
@@ -61,7 +82,7 @@ def solve(
 
 
 def conclude(
-    best: Incumbent[Any], quick: HeuristicRun | None, prover: SolverRun | None
+    best: Incumbent[Any], quick: HeuristicRun | None, prover: ProverRun | None
 ) -> LiveResult:
     """The result that an incumbent amounts to. Without an exact side, nothing counts as proven."""
     problem = best.problem
@@ -72,15 +93,19 @@ def conclude(
         if prover is not None:
             if best.closed:
                 status = "infeasible" if best.infeasible else "optimal"
+            value, bound = best.standing()
             exact = ExactRun(
                 solver=prover.solver,
                 parameters=prover.parameters,
-                value=best.value,
-                bound=best.value if best.closed else best.bound,
+                value=value,
+                bound=bound,
                 seconds=prover.seconds,
                 solution=None if best.solution is None else _described(problem, best.solution),
                 proof=best.proof,
                 witness=best.witness,
+                trace=_ending_at(prover.trace, prover.seconds, value, bound),
+                tasks=prover.tasks,
+                earlier=prover.earlier,
             )
         listing = best.listing
         return LiveResult(
@@ -102,22 +127,34 @@ def conclude(
         )
 
 
+def _ending_at(trace: Trace, seconds: float, value: float | None, bound: float | None) -> Trace:
+    """A run's trace ends with what its result says, whatever else has gone into that."""
+    ending = [value, bound]
+    if (trace[-1][1:] if trace else [None, None]) == ending:
+        return list(trace)
+    return [*trace, [round(seconds, TRACE_DIGITS), *ending]]
+
+
 def _heuristic_run(
-    solver: Solver, latest: Sequence[Any], seconds: float, best: Incumbent[Any]
+    solver: Solver, record: _Record, seconds: float, best: Incumbent[Any]
 ) -> HeuristicRun:
     """Check and score a heuristic's latest solution, if any, and offer it to the incumbent."""
     value = described = None
-    if latest:
-        solution = latest[-1]
+    trace: Trace = []
+    if record.latest:
+        solution, length = record.latest
         with solver.answering():
             value = best.value if best.offer(solution) else solver.scored(best.problem, solution)
         described = _described(best.problem, solution)
+        *trace, (found_at, *_) = record.trace[:length]
+        trace.append([found_at, value, None])
     return HeuristicRun(
         solver=solver.name,
         value=value,
         seconds=seconds,
         solution=described,
         parameters=solver.parameters,
+        trace=trace,
     )
 
 
@@ -127,16 +164,27 @@ def _described(problem: Problem[Any], solution: Any) -> Json:
     return described
 
 
-def _run_exact(solver: Solver, best: Incumbent[Any], budget: Budget) -> SolverRun:
+def _run_exact(solver: Solver, best: Incumbent[Any], budget: Budget) -> ProverRun:
     def activity() -> str:
         known = {"best": best.value, "bound": best.bound}
         figures = [f"{name} {value:.6g}" for name, value in known.items() if value is not None]
         return ", ".join([solver.name, *figures])
 
     budget.activity = activity
-    started = solver_clock()
+    earlier = None
+    if budget.checkpoint:
+        earlier = budget.checkpoint.open(best, solver.source, solver.parameters)
+    for solution in budget.first_solutions(best.problem):
+        best.offer(solution)
+    best.start_clock()
     if not best.closed:
         supervised(lambda: solver.prove(best.problem, best, budget), budget)
-    return SolverRun(
-        solver=solver.name, seconds=solver_clock() - started, parameters=solver.parameters
+    best.stop_clock()
+    return ProverRun(
+        solver=solver.name,
+        seconds=best.clock(),
+        parameters=solver.parameters,
+        trace=best.trace,
+        tasks=best.tasks,
+        earlier=earlier,
     )

@@ -2,7 +2,6 @@
 
 import copy
 import inspect
-import traceback
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -10,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from math import isfinite
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from gapless import registry
 from gapless.core.errors import (
@@ -20,6 +19,7 @@ from gapless.core.errors import (
     SolverError,
     WrongAnswerError,
     listed,
+    where_raised,
 )
 from gapless.core.parameters import (
     checked_arguments,
@@ -41,6 +41,13 @@ Choice: TypeAlias = str | Callable[..., Any] | Mapping[str, Any]
 _LEADING_ARGUMENTS = {"heuristic": 1, "exact": 2}
 
 
+class Found(NamedTuple):
+    """A heuristic's solution, with its value if that has been worked out."""
+
+    solution: Any
+    value: float | None
+
+
 @dataclass(frozen=True)
 class Solver:
     """`parameters` holds all of the function's parameters, given or not.
@@ -53,6 +60,8 @@ class Solver:
     function: Callable[..., Any]
     parameters: Json = field(default_factory=dict)
     read_only: bool = True
+    # The function as it was given, by whose code a checkpoint knows it.
+    source: Callable[..., Any] | None = None
 
     def prove(self, problem: Problem[Any], best: "Incumbent[Any]", budget: "Budget") -> None:
         """Run an exact solver."""
@@ -63,28 +72,30 @@ class Solver:
                 f"{self.name} must hand its solutions to `best.offer`, not return them"
             )
 
-    def improvements(self, problem: Problem[Any], budget: "Budget") -> Iterator[Any]:
+    def improvements(self, problem: Problem[Any], budget: "Budget") -> Iterator[Found]:
         """What a heuristic returns, or those of the solutions that it yields that are better."""
         with self._blamed():
             found = self.function(problem if self.read_only else _copied(problem), budget)
             if not isinstance(found, Generator):
-                yield from [] if found is None else [self._parsed(problem, found)]
+                yield from [] if found is None else [Found(self._parsed(problem, found), None)]
                 return
             sign, record = (1 if problem.sense == "max" else -1), None
             with closing(found):
                 for each in _with_return_value(found):
                     if each is not None:
                         solution = self._parsed(problem, each)
-                        value = sign * self.scored(problem, solution)
-                        if record is None or value > record:
-                            record = value
-                            yield copy.deepcopy(solution)  # It may go on to change this object.
+                        value = self.scored(problem, solution)
+                        if record is None or sign * value > record:
+                            record = sign * value
+                            # It may go on to change this object.
+                            yield Found(copy.deepcopy(solution), value)
                     if budget.expired():
                         return
 
     def find(self, problem: Problem[Any], budget: "Budget") -> Any:
         """A heuristic's best solution, or None."""
-        return next(iter(deque(self.improvements(problem, budget), maxlen=1)), None)
+        last = deque(self.improvements(problem, budget), maxlen=1)
+        return last[0].solution if last else None
 
     def scored(self, problem: Problem[Any], solution: Any) -> float:
         with self.answering():
@@ -110,9 +121,7 @@ class Solver:
         except (MemoryError, InputError, SolverError):
             raise
         except (Exception, SystemExit) as error:
-            place = traceback.extract_tb(error.__traceback__)[-1]
-            where = f"{Path(place.filename).name}, line {place.lineno}"
-            raise SolverError(f"{self.name} raised {error!r} in {where}") from error
+            raise SolverError(f"{self.name} raised {error!r} in {where_raised(error)}") from error
 
 
 def find_solver(
@@ -144,7 +153,7 @@ def find_solver(
         choices = listed([*table, "none"])
         raise InputError(f"there is no {table.noun} {target!r} here; choose from {choices}")
     bound, parameters = _bound(name, function, _LEADING_ARGUMENTS[side], settings, given)
-    return Solver(name, bound, parameters, read_only)
+    return Solver(name, bound, parameters, read_only, function)
 
 
 def split_choice(choice: Choice | None) -> tuple[Any, dict[str, Any]]:

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from gapless.study.callables import INSTALLED
+from gapless.search.callables import INSTALLED
 from gapless.study.plugins import PackedCode
 
 # Modules are in the run's key, and the others are Python's and numba's caches.

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from itertools import islice
 
-from gapless.core.errors import InputError
+from gapless.core.errors import InputError, WorkerLostError
 from gapless.study.environment import code_version
 from gapless.study.executors import Executor
 from gapless.study.inputs import pack
-from gapless.study.messages import Job, Reply, WorkerLostError
+from gapless.study.messages import Job, Reply
 from gapless.study.plan import Run
 
 # Enough runs wait in line that no worker idles, and few enough that their data stays small.

@@ -41,7 +41,3 @@ class Reply:
     spent: bool = False
     environment: Json = field(default_factory=dict)
     data_files: dict[str, str] = field(default_factory=dict)
-
-
-class WorkerLostError(Exception):
-    """A cluster gave up on a run, because each worker that held it died."""

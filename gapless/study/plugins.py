@@ -17,6 +17,7 @@ from typing import Any
 from gapless import registry
 from gapless.core.errors import InputError
 from gapless.core.source import package_hash
+from gapless.search import callables
 from gapless.solving.plugins import (
     HEURISTIC_ENTRY_POINTS,
     enter_folder_of,
@@ -26,7 +27,6 @@ from gapless.solving.plugins import (
     plugin_function,
 )
 from gapless.solving.solvers import Choice, solver_name, split_choice
-from gapless.study import callables
 from gapless.study.inputs import write_files
 
 _PICKLE_FILE = "callable.pickle"

@@ -183,6 +183,7 @@ def paths(node, path=()):
 # The story of the run, which says nothing about the problem; and what no score depends on.
 NO_CLAIM = re.compile(
     r"(parts/\d+/)?(notes|options|provenance|(heuristic|exact)/(solver|parameters|seconds|proof)"
+    r"|(heuristic|exact)/(trace|tasks|earlier)"
     r"|\w+/solution/(attributes|concepts)/\d+/(ordered|usual))(/.*)?"
     r"|(parts/\d+/)stopped"
 )

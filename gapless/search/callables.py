@@ -36,8 +36,61 @@ class _ListingPickler(cloudpickle.Pickler):  # type: ignore[misc]
         return reduced
 
 
+class Wire:
+    """Pickles messages between two processes, of which one has the user's code from the other.
+
+    Such a class goes as its place among the definitions, so that it stays one class on each side.
+    """
+
+    def __init__(self, definitions: list[object]) -> None:
+        self._definitions = definitions
+        self._places = {id(item): place for place, item in enumerate(definitions)}
+
+    @classmethod
+    def packing(cls, value: Any) -> tuple[bytes, "Wire"]:
+        pickled, definitions = _pickled_with_definitions(value)
+        return pickled, cls(definitions)
+
+    @classmethod
+    def unpacking(cls, pickled: bytes) -> tuple[Any, "Wire"]:
+        value, definitions = pickle.loads(pickled)
+        return value, cls(definitions)
+
+    def dumps(self, message: Any) -> bytes:
+        if not self._places:
+            return pickle.dumps(message)
+        with io.BytesIO() as file:
+            _PlacingPickler(file, self._places).dump(message)
+            return file.getvalue()
+
+    def loads(self, pickled: bytes) -> Any:
+        return _PlacingUnpickler(io.BytesIO(pickled), self._definitions).load()
+
+
+class _PlacingPickler(pickle.Pickler):
+    def __init__(self, file: io.BytesIO, places: dict[int, int]) -> None:
+        super().__init__(file)
+        self._places = places
+
+    def persistent_id(self, item: object) -> int | None:
+        return self._places.get(id(item))
+
+
+class _PlacingUnpickler(pickle.Unpickler):
+    def __init__(self, file: io.BytesIO, definitions: list[object]) -> None:
+        super().__init__(file)
+        self._definitions = definitions
+
+    def persistent_load(self, place: int) -> object:
+        return self._definitions[place]
+
+
 def pickle_by_value(function: Any) -> bytes:
     """Pickle the user's own code, not references to modules that a worker may lack."""
+    return _pickled_with_definitions(function)[0]
+
+
+def _pickled_with_definitions(function: Any) -> tuple[bytes, list[object]]:
     own = [
         module
         for name, module in list(sys.modules.items())
@@ -53,7 +106,7 @@ def pickle_by_value(function: Any) -> bytes:
         pickler = _ListingPickler(file)
         # The list fills while the function is pickled, and is pickled after it.
         pickler.dump((function, pickler.by_value))
-        return file.getvalue()
+        return file.getvalue(), pickler.by_value
 
 
 def load(file: Path) -> Any:

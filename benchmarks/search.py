@@ -1,0 +1,150 @@
+"""Times long proofs on one worker, on two, on Dask, in slices, and on simulated clusters.
+
+python benchmarks/search.py workers --data FOLDER [--only TEXT]
+python benchmarks/search.py simulate --workers 16 64 --case 'group noise:rows=22,cols=22 seed=1'
+"""
+
+import argparse
+import shlex
+import statistics
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from printing import header, row
+from simulation import Timeline, simulate
+
+import gapless
+from gapless import registry
+
+# For each problem: a command, its input and its options. {data} is the folder of the real data.
+CASES = {}
+LONG_CASES = {}
+SECONDS = 3600
+SLICES = 4
+
+
+def parsed(case):
+    name, source, *options = shlex.split(case)
+    options = dict(option.split("=", 1) for option in options)
+    flags = {key: True for key, value in options.items() if value == "true"}
+    return name, source, {"time_limit": SECONDS} | options | flags
+
+
+def timed(case, **more):
+    name, source, options = parsed(case)
+    result = gapless.run(name, source, **options | more)
+    return result, result.exact.seconds
+
+
+def agree(first, second):
+    assert first.status == second.status == "optimal", (first.status, second.status)
+    assert abs(first.value - second.value) < 1e-9
+    assert first.count == second.count
+
+
+@contextmanager
+def dask_cluster():
+    from distributed import LocalCluster
+
+    quiet = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **quiet) as cluster:
+        yield cluster.scheduler_address
+
+
+def in_slices(case, whole_seconds):
+    """The last result and the total time, where the first slices each get a quarter."""
+    with tempfile.TemporaryDirectory() as folder:
+        stored, total = {"checkpoint": Path(folder, "checkpoint.json"), "workers": 1}, 0.0
+        for limit in [whole_seconds / SLICES] * (SLICES - 1) + [SECONDS]:
+            result, seconds = timed(case, time_limit=limit, **stored)
+            total += seconds
+        return result, total
+
+
+def workers(cases, arguments):
+    kinds = arguments.kinds
+    header("Speed-up over one worker, and time in slices", "Case", "One worker (s)", *kinds)
+    with dask_cluster() as address:
+        for problem, its_cases in cases.items():
+            # The workers of a cluster are running already, with their code loaded.
+            timed(its_cases[0], time_limit=2, scheduler=address)
+            ratios = []
+            for case in its_cases:
+                one, seconds = timed(case, workers=1)
+                ratios.append([])
+                for kind in kinds:
+                    where = {"workers": 2} if kind == "two" else {"scheduler": address}
+                    is_sliced = kind == "slices"
+                    other, its = in_slices(case, seconds) if is_sliced else timed(case, **where)
+                    agree(one, other)
+                    ratios[-1].append(its / seconds if is_sliced else seconds / its)
+                row(shown(case), f"{seconds:.1f}", *(f"{each:.2f}" for each in ratios[-1]))
+            medians = map(statistics.median, zip(*ratios, strict=True))
+            row(f"**{problem}, median**", "", *(f"**{each:.2f}**" for each in medians))
+
+
+def message_costs():
+    """An empty task's round trip, and the CPU time that it costs the client and the scheduler."""
+    from gapless.search.cluster import connected
+
+    with dask_cluster() as address, connected(address, print) as cluster:
+        (worker, *_), trips = cluster.threads(), []
+        cluster.submit(len, bytes(4000), workers=[worker]).result()
+        for _ in range(100):
+            started = time.perf_counter()
+            cluster.submit(len, bytes(4000), workers=[worker]).result()
+            trips.append(time.perf_counter() - started)
+        started = time.process_time()  # The scheduler runs in this process.
+        for future in [cluster.submit(len, bytes(4000), workers=[worker]) for _ in range(500)]:
+            future.result()
+        return statistics.median(trips), (time.process_time() - started) / 500
+
+
+def simulation(cases, arguments):
+    costs = arguments.costs or message_costs()
+    print(f"Round trip {1000 * costs[0]:.1f} ms; {1000 * costs[1]:.2f} ms a task at the client")
+    names = [f"{count} workers" for count in arguments.workers]
+    header("Simulated speed-up (work against one worker's)", "Case", "One worker (s)", *names)
+    for case in (case for its_cases in cases.values() for case in its_cases):
+        name, source, options = parsed(case)
+        command = registry.commands[name].from_options(options | {"workers": 1})
+        timed(case, time_limit=1, workers=1)  # Loads the kernels.
+        one, seconds = simulate(command, source, Timeline(1, *costs))
+        cells = []
+        for count in arguments.workers:
+            other, its = simulate(command, source, timeline := Timeline(count, *costs))
+            agree(one, other)
+            cells.append(f"{seconds / its:.{1 + (count < 4)}f} ({timeline.worked / seconds:.2f})")
+        row(shown(case), f"{seconds:.1f}", *cells)
+
+
+def shown(case):
+    name, source, *options = shlex.split(case)
+    return f"`{' '.join([name, source.rpartition('/')[2], *options])}`"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=["workers", "simulate"])
+    parser.add_argument("--data", default=".", help="the folder of the real data")
+    parser.add_argument("--only", default="", help="only problems with this in their name")
+    parser.add_argument("--case", action="append", help="a case of your own, as in CASES")
+    parser.add_argument("--kinds", nargs="+", default=["two", "dask", "slices"])
+    parser.add_argument("--workers", nargs="+", type=int, default=[16, 64, 256])
+    parser.add_argument(
+        "--costs", nargs=2, type=float, help="seconds of a round trip and a task; 0 0 is local"
+    )
+    arguments = parser.parse_args()
+    known = CASES if arguments.what == "workers" else LONG_CASES
+    cases = {
+        problem: [case.format(data=arguments.data) for case in its_cases]
+        for problem, its_cases in ({"own": arguments.case} if arguments.case else known).items()
+        if arguments.only in problem
+    }
+    (workers if arguments.what == "workers" else simulation)(cases, arguments)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The search core: tasks, their coordinator, executors and checkpoints. See docs/search.md."""

@@ -1,0 +1,129 @@
+"""Tells one problem or solver from another by its content, the same in every process.
+
+A pickle would not do: it differs with the order of a set, and only names a user's code.
+"""
+
+import dataclasses
+import hashlib
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cache, cached_property, partial
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from gapless.search.callables import INSTALLED
+
+_SIMPLE = (bool, int, float, complex, str, bytes, type(None), range)
+_WRAPPERS = ("__func__", "__wrapped__", "fget", "func")
+
+
+def fingerprint(value: Any, apart_from: object = None) -> str:
+    """A hash of the value and all that it refers to, other than the object `apart_from`."""
+    return _Hasher(apart_from).of(value)[:32]
+
+
+class _Hasher:
+    def __init__(self, apart_from: object) -> None:
+        # By id. Each value is kept, so that its id is not used again.
+        self._seen: dict[int, tuple[str, Any]] = {id(apart_from): ("", apart_from)}
+
+    def of(self, value: Any) -> str:
+        if type(value) in _SIMPLE:
+            return repr(value)
+        if id(value) not in self._seen:
+            self._seen[id(value)] = "circle", value
+            digest = hashlib.sha256(type(value).__qualname__.encode())
+            for part in self._parts(value):
+                digest.update(part.encode(errors="replace") if isinstance(part, str) else part)
+                digest.update(b",")
+            self._seen[id(value)] = digest.hexdigest(), value
+        return self._seen[id(value)][0]
+
+    def _parts(self, value: Any) -> Iterator[str | bytes]:
+        if isinstance(value, np.ndarray | np.generic):
+            yield f"{value.dtype}{value.shape}"
+            yield self.of(value.tolist()) if value.dtype.hasobject else value.tobytes()
+        elif type(value) in (set, frozenset):
+            yield from sorted(map(self.of, value))
+        elif type(value) in (list, tuple):
+            yield from map(self.of, value)
+        elif isinstance(value, Mapping):
+            yield from (self.of(each) for pair in value.items() for each in pair)
+        else:
+            yield from map(self.of, _contents(value))
+
+
+def _contents(value: Any) -> list[Any]:
+    if isinstance(value, CodeType):
+        return [value.co_code, value.co_consts, value.co_names]
+    if isinstance(value, ModuleType):
+        return [value.__name__, _file_hash(value.__name__)]
+    if isinstance(value, type | FunctionType):
+        return _definition(value)
+    if isinstance(value, partial):
+        return [value.func, value.args, value.keywords]
+    if type(value).__module__.startswith("gapless.") and hasattr(value, "__dict__"):
+        return [type(value), _stated_attributes(value)]
+    if callable(value) or isinstance(value, property | cached_property | classmethod):
+        for name in _WRAPPERS:
+            if hasattr(type(value), name) or name in getattr(value, "__dict__", ()):
+                return [getattr(value, name), getattr(value, "__self__", None)]
+    with suppress(TypeError):  # A lock or a file says nothing about the problem.
+        reduced = value.__reduce_ex__(4)
+        if isinstance(reduced, str):
+            return [reduced]
+        return [list(each) if isinstance(each, Iterator) else each for each in reduced]
+    return []
+
+
+def _definition(value: type | FunctionType) -> list[Any]:
+    """A user's code counts by what it does, so that an edit elsewhere in its file is no change."""
+    module = value.__module__ or ""
+    file = getattr(sys.modules.get(module), "__file__", None)
+    is_library = module in sys.builtin_module_names or (file or "").startswith(INSTALLED)
+    if is_library or module.startswith("gapless."):
+        return [module, value.__qualname__, is_library and _file_hash(module)]
+    if isinstance(value, type):
+        members = {
+            name: member
+            for name, member in vars(value).items()
+            if not name.startswith(("__", "_abc_")) or isinstance(member, FunctionType)
+        }
+        return [value.__qualname__, value.__bases__, members]
+    used = {name: value.__globals__.get(name) for name in _names(value.__code__)}
+    cells = []
+    for cell in value.__closure__ or ():
+        with suppress(ValueError):  # It is still empty.
+            cells.append(cell.cell_contents)
+    return [value.__code__, value.__defaults__, value.__kwdefaults__, used, cells]
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)
+
+
+def _stated_attributes(value: Any) -> dict[str, Any]:
+    """Of one of our own objects: not what it has cached, nor fields that comparisons skip."""
+    fields = dataclasses.fields(value) if dataclasses.is_dataclass(value) else ()
+    skipped = {field.name for field in fields if not field.compare}
+    stated = {field.name for field in fields if field.compare}
+    return {
+        name: item
+        for name, item in sorted(vars(value).items())
+        if name in stated
+        or not (name in skipped or isinstance(getattr(type(value), name, None), cached_property))
+    }
+
+
+@cache
+def _file_hash(module: str) -> str:
+    with suppress(OSError, KeyError, AttributeError, TypeError):
+        return hashlib.sha256(Path(vars(sys.modules[module])["__file__"]).read_bytes()).hexdigest()
+    return ""

@@ -1,0 +1,146 @@
+"""The tasks that a run has open, as a tree: a method needs all its tasks, a race any one method."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from gapless.search.messages import Order
+from gapless.search.sense import Sense
+from gapless.search.tasks import Method, Open, Race, Task
+from gapless.search.worker import Ranks
+
+# An order that is too short wastes a place in the window, and one that is too long only some bytes.
+_FEWER_TASKS = 0.9
+
+
+class _Waiting(NamedTuple):
+    rank: float
+    age: int
+    task: Task
+    paused: Any
+
+
+class OpenMethod:
+    """A method as it stands. The whole search is one too, at the root of the tree."""
+
+    def __init__(self, method: Method, sense: Sense, ranks: Ranks) -> None:
+        self.sense, self._ranks = sense, ranks
+        self.share, self.clock, self.proves = method.share, method.delay, method.proves
+        self.waiting: list[_Waiting] = []
+        self.ordered: list[Order] = []
+        self.races: list[OpenRace] = []
+        self._stuck: list[Task] = []
+        # About how many of its tasks fill a turn.
+        self.tasks_a_turn = 1.0
+        # Whether its race is over, so that its orders are of no more use.
+        self.dropped = False
+        self.add(method.tasks, None)
+
+    def add(self, parts: Sequence[Open], cutoff: float | None, paused: Any = None) -> None:
+        """Take tasks and races, the most promising first. `paused` belongs to the first."""
+        for place, part in reversed(list(enumerate(parts))):
+            if isinstance(part, Race) or not self.sense.beats(part.bound, cutoff):
+                continue
+            if part.stuck:
+                self._stuck.append(part)
+            else:
+                entry = _Waiting(*self._ranks.of(part), part, None if place else paused)
+                heapq.heappush(self.waiting, entry)
+        races = (part for part in parts if isinstance(part, Race))
+        self.races += [OpenRace(race, self.sense, self._ranks) for race in races]
+
+    def note_appetite(self, reached: int, ran_out: bool) -> None:
+        """Learn how many tasks fill a turn: twice as many where they ran out, else slowly fewer."""
+        wanted = 2 * reached if ran_out else reached
+        self.tasks_a_turn = max(1, wanted, _FEWER_TASKS * self.tasks_a_turn)
+
+    def take(self, most: int) -> tuple[list[Task], Any]:
+        """The next tasks, or one that is paused with its state."""
+        first = heapq.heappop(self.waiting)
+        tasks = [first.task]
+        while first.paused is None and len(tasks) < most and self.waiting:
+            if self.waiting[0].paused is not None:
+                break
+            tasks.append(heapq.heappop(self.waiting).task)
+        return tasks, first.paused
+
+    def next_path(self) -> list[tuple["OpenRace", "OpenMethod"]] | None:
+        """The way down to the method whose turn it is, or None if no task is waiting."""
+        for race in self.races:
+            for method in sorted(race.methods, key=lambda method: method.clock):
+                if (below := method.next_path()) is not None:
+                    return [(race, method), *below]
+        return [] if self.waiting else None
+
+    @property
+    def is_closed(self) -> bool:
+        return not (self.waiting or self.ordered or self.races or self._stuck)
+
+    def bound(self) -> float:
+        """The weakest of its tasks' and races' bounds."""
+        waiting = self.waiting[:1] if self._ranks.best_first else self.waiting
+        bounds = [entry.task.bound for entry in waiting]
+        bounds += [task.bound for task in self._not_waiting()]
+        bounds += [race.bound() for race in self.races]
+        return self.sense.weakest(bounds)
+
+    def prune(self, cutoff: float | None) -> None:
+        """Drop the tasks that cannot beat a new cutoff."""
+        beats = self.sense.beats
+        self.waiting = [entry for entry in self.waiting if beats(entry.task.bound, cutoff)]
+        heapq.heapify(self.waiting)
+        self._stuck = [task for task in self._stuck if beats(task.bound, cutoff)]
+        for race in self.races:
+            for method in race.methods:
+                method.prune(cutoff)
+
+    def settle(self, cutoff: float | None) -> None:
+        """Replace each race that is won by its sequel."""
+        for race in list(self.races):
+            if race.is_won(cutoff):
+                self.races.remove(race)
+                for method in race.methods:
+                    for each in method.tree():
+                        each.dropped = True
+                self.add(race.then, cutoff)
+
+    def tree(self) -> Iterator["OpenMethod"]:
+        yield self
+        for race in self.races:
+            for method in race.methods:
+                yield from method.tree()
+
+    def forget_pauses(self) -> None:
+        for method in self.tree():
+            method.waiting = [entry._replace(paused=None) for entry in method.waiting]
+
+    def stated(self) -> Method:
+        """As plain data, from which the search can go on."""
+        parts: list[Open] = [race.stated() for race in self.races]
+        parts += [*self._not_waiting(), *(entry.task for entry in sorted(self.waiting))]
+        return Method(parts, self.share, self.clock, self.proves)
+
+    def _not_waiting(self) -> list[Task]:
+        return [*(task for order in self.ordered for task in order.tasks), *self._stuck]
+
+
+class OpenRace:
+    def __init__(self, race: Race, sense: Sense, ranks: Ranks) -> None:
+        self._sense, self._bound, self.then = sense, race.bound, race.then
+        self.methods = [OpenMethod(method, sense, ranks) for method in race.methods]
+        # The clock of the method that was last given a turn.
+        self.clock = 0.0
+
+    def is_won(self, cutoff: float | None) -> bool:
+        for method in self.methods:
+            method.settle(cutoff)
+        is_needless = not self._sense.beats(self._bound, cutoff)
+        return is_needless or any(method.proves and method.is_closed for method in self.methods)
+
+    def bound(self) -> float:
+        proven = [method.bound() for method in self.methods if method.proves]
+        covered = self._sense.tightest([self._bound, *proven])
+        return self._sense.weakest([covered, *(task.bound for task in self.then)])
+
+    def stated(self) -> Race:
+        return Race([method.stated() for method in self.methods], self.then, self._bound)
