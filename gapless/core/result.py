@@ -115,9 +115,12 @@ class Result:
     def to_dict(self) -> Json:
         """The result as plain data. Only enumerations have `count`; only some runs, `parts`."""
         plain: Json = {name: getattr(self, name) for name in Result.__dataclass_fields__}
+        left_out_if_empty = ["parameters", "earlier"]
+        if self.format == 1:
+            left_out_if_empty += ["trace", "tasks"]
         for name in ("heuristic", "exact", "gap"):
             plain[name] = plain[name] and asdict(plain[name])
-            for optional in ("parameters", "earlier"):
+            for optional in left_out_if_empty:
                 if plain[name] and not plain[name].get(optional):
                     plain[name].pop(optional, None)
         plain["parts"] = [part.to_dict() for part in self.parts]

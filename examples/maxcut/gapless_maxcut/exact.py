@@ -1,4 +1,4 @@
-"""Two proofs, so that `gapless verify` can check each with the other."""
+"""Two models, so that `gapless verify` can check each with the other."""
 
 from collections.abc import Iterator
 
