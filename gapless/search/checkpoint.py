@@ -23,7 +23,7 @@ from gapless.core.result import FORMAT, Earlier
 from gapless.core.source import solver_code_hash
 from gapless.core.threads import in_background
 from gapless.search.encoding import decoded, encoded
-from gapless.search.fingerprint import fingerprint
+from gapless.search.fingerprint import OPAQUE, fingerprint
 
 _KIND = "gapless checkpoint"
 _INTERVAL_SECONDS = 1.0
@@ -84,6 +84,9 @@ class Checkpoint:
     @contextmanager
     def kept_in(self, path: Path, on_fault: Callable[[OutputError], object]) -> Iterator[None]:
         """Write the file now and then, and when the block ends in any way."""
+        if self._question and self._question.key.startswith(OPAQUE):
+            kind = self._question.key.split(":")[1]
+            raise InputError(f"a checkpoint cannot know this problem again, as it holds a {kind}")
         ended, writing = threading.Event(), threading.Lock()
 
         def write() -> None:

@@ -3,27 +3,47 @@
 A pickle would not do: it differs with the order of a set, and only names a user's code.
 """
 
+import copyreg
 import dataclasses
 import hashlib
+import pickle
 import sys
+import threading
+import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache, cached_property, partial
+from io import IOBase
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
+from gapless.core.problem import Problem
+from gapless.core.source import package_hash
 from gapless.search.callables import INSTALLED
+from gapless.search.tasks import Search
 
 _SIMPLE = (bool, int, float, complex, str, bytes, type(None), range)
-_WRAPPERS = ("__func__", "__wrapped__", "fget", "func")
+# These say nothing about a problem.
+_WITHOUT_CONTENT = (IOBase, type(threading.Lock()), type(threading.RLock()), MemberDescriptorType)
+OPAQUE = "opaque:"
+
+
+class _OpaqueError(Exception):
+    """An object whose content cannot be read."""
 
 
 def fingerprint(value: Any, apart_from: object = None) -> str:
-    """A hash of the value and all that it refers to, other than the object `apart_from`."""
-    return _Hasher(apart_from).of(value)[:32]
+    """A hash of the value and all that it refers to, other than the object `apart_from`.
+
+    What cannot be looked into equals nothing else: it gives `OPAQUE`, its type, and a random word.
+    """
+    try:
+        return _Hasher(apart_from).of(value)[:32]
+    except _OpaqueError as opaque:
+        return f"{OPAQUE}{opaque}:{uuid.uuid4().hex}"
 
 
 class _Hasher:
@@ -68,25 +88,30 @@ def _contents(value: Any) -> list[Any]:
         return [value.func, value.args, value.keywords]
     if type(value).__module__.startswith("gapless.") and hasattr(value, "__dict__"):
         return [type(value), _stated_attributes(value)]
-    if callable(value) or isinstance(value, property | cached_property | classmethod):
-        for name in _WRAPPERS:
-            if hasattr(type(value), name) or name in getattr(value, "__dict__", ()):
-                return [getattr(value, name), getattr(value, "__self__", None)]
-    with suppress(TypeError):  # A lock or a file says nothing about the problem.
-        reduced = value.__reduce_ex__(4)
-        if isinstance(reduced, str):
-            return [reduced]
-        return [list(each) if isinstance(each, Iterator) else each for each in reduced]
-    return []
+    if isinstance(value, MethodType | classmethod | staticmethod):
+        return [value.__func__, getattr(value, "__self__", None)]
+    if isinstance(value, property | cached_property):
+        return [value.fget if isinstance(value, property) else value.func]
+    if _is_library(type(value).__module__) and hasattr(value, "__wrapped__"):
+        return [value.__wrapped__]  # Such as a cached or a compiled function.
+    if isinstance(value, _WITHOUT_CONTENT):
+        return []
+    try:
+        reducer = copyreg.dispatch_table.get(type(value))
+        reduced = reducer(value) if reducer else value.__reduce_ex__(4)
+    except (TypeError, pickle.PicklingError):
+        raise _OpaqueError(type(value).__qualname__) from None
+    if isinstance(reduced, str):
+        return [reduced]
+    return [list(each) if isinstance(each, Iterator) else each for each in reduced]
 
 
 def _definition(value: type | FunctionType) -> list[Any]:
     """A user's code counts by what it does, so that an edit elsewhere in its file is no change."""
     module = value.__module__ or ""
-    file = getattr(sys.modules.get(module), "__file__", None)
-    is_library = module in sys.builtin_module_names or (file or "").startswith(INSTALLED)
-    if is_library or module.startswith("gapless."):
-        return [module, value.__qualname__, is_library and _file_hash(module)]
+    if module.startswith("gapless.") or _is_library(module):
+        # Closures of one function differ only in their cells.
+        return [module, value.__qualname__, _library_hash(module), _cells(value)]
     if isinstance(value, type):
         members = {
             name: member
@@ -95,11 +120,40 @@ def _definition(value: type | FunctionType) -> list[Any]:
         }
         return [value.__qualname__, value.__bases__, members]
     used = {name: value.__globals__.get(name) for name in _names(value.__code__)}
+    return [value.__code__, value.__defaults__, value.__kwdefaults__, used, _cells(value)]
+
+
+def _cells(function: object) -> list[Any]:
     cells = []
-    for cell in value.__closure__ or ():
+    closure = function.__closure__ if isinstance(function, FunctionType) else None
+    for cell in closure or ():
         with suppress(ValueError):  # It is still empty.
             cells.append(cell.cell_contents)
-    return [value.__code__, value.__defaults__, value.__kwdefaults__, used, cells]
+    return cells
+
+
+def _is_library(module: str) -> bool:
+    file = getattr(sys.modules.get(module), "__file__", None) or ""
+    return module in sys.builtin_module_names or file.startswith(INSTALLED)
+
+
+def _library_hash(module: str) -> str:
+    """Gapless's own code is checked apart. A package that is built on it counts whole."""
+    package = module.partition(".")[0]
+    if package == "gapless":
+        return ""
+    return _package_hash(package) if package in _extensions() else _file_hash(module)
+
+
+_package_hash = cache(package_hash)
+
+
+def _extensions() -> set[str]:
+    """The packages that define a problem or a search."""
+    kinds: list[type] = [Problem, Search]
+    for kind in kinds:
+        kinds += kind.__subclasses__()
+    return {kind.__module__.partition(".")[0] for kind in kinds}
 
 
 def _names(code: CodeType) -> Iterator[str]:

@@ -1,0 +1,99 @@
+"""Workers and schedulers that die, all of them on this machine."""
+
+import os
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+from distributed import LocalCluster
+from knapsack import Packings, count
+
+import gapless
+from gapless.search.cluster import connected
+from gapless.solving.solve import solve
+
+PROBLEM = Packings(8, 0)
+# In the middle of a task that has been paused, and has counted some packings.
+KILLED_AT = (0, 1, 0, 0, 1), 5
+QUIET = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+
+
+def counted(cluster=None, workers=2, **parameters):
+    with gapless.Budget(100, workers=workers, effort=3_000_000) as budget:
+        budget.cluster = cluster
+        return solve(PROBLEM, budget, "none", {"name": count, "parameters": parameters})
+
+
+def assert_exact(result):
+    assert (result.status, result.value) == ("optimal", PROBLEM.optimum())
+    assert result.count == len(PROBLEM.solutions())
+
+
+def test_a_killed_process_costs_only_its_tasks(tmp_path):
+    assert_exact(counted(killed_at=KILLED_AT, flag=str(tmp_path / "killed")))
+    assert int((tmp_path / "killed").read_text()) != os.getpid()
+
+
+def test_a_killed_dask_worker_costs_only_its_tasks(tmp_path):
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **QUIET) as dask,
+        connected(dask.scheduler_address, print) as cluster,
+    ):
+        assert_exact(counted(cluster, killed_at=KILLED_AT, flag=str(tmp_path / "killed")))
+        assert cluster.fault is None
+    assert int((tmp_path / "killed").read_text()) != os.getpid()
+
+
+def test_a_run_that_loses_its_scheduler_goes_on_here(monkeypatch):
+    notices = []
+    with (
+        LocalCluster(
+            n_workers=1, threads_per_worker=2, processes=False, protocol="tcp", **QUIET
+        ) as dask,
+        connected(dask.scheduler_address, notices.append) as cluster,
+    ):
+        submit, submitted = cluster.submit, []
+
+        def submit_until_closed(*arguments, **options):
+            submitted.append(submit(*arguments, **options))
+            if len(submitted) == 10:
+                dask.close()
+            return submitted[-1]
+
+        monkeypatch.setattr(cluster, "submit", submit_until_closed)
+        assert_exact(counted(cluster))
+    assert len(notices) == 1
+    assert "lost the scheduler" in notices[0]
+
+
+def test_a_cluster_without_workers_is_awaited_until_the_limit():
+    with (
+        LocalCluster(n_workers=0, **QUIET) as dask,
+        pytest.warns(UserWarning, match="Waiting for a worker"),
+    ):
+        result = gapless.solve(PROBLEM, exact=count, scheduler=dask.scheduler_address, time_limit=1)
+    assert (result.status, result.stopped) == ("feasible", "time")
+    assert 0 < result.count < len(PROBLEM.solutions())
+
+
+def test_processes_end_with_a_coordinator_that_is_killed():
+    code = "from knapsack import *; gapless.solve(Packings(30, 0), exact=count, workers=3)"
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    with subprocess.Popen([sys.executable, "-c", code], env=environment) as coordinator:
+        while len(children := psutil.Process(coordinator.pid).children()) < 2:
+            assert coordinator.poll() is None
+            time.sleep(0.05)
+        coordinator.kill()
+
+    def is_over(child):
+        try:
+            return child.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    deadline = time.monotonic() + 60
+    while not all(map(is_over, children)):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
