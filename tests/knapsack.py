@@ -4,6 +4,7 @@ import os
 import random
 import signal
 import time
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -49,13 +50,17 @@ class Prefix(NamedTuple):
 
 
 class DepthFirst(gapless.Search):
+    @cached_property
+    def items(self):
+        return len(self.problem.weights)
+
     def roots(self):
         return [Task(Prefix(()))]
 
     def expand(self, node, turn):
         if self.problem.weight(node.chosen) > self.problem.room:
             return
-        if len(node.chosen) == len(self.problem.weights):
+        if len(node.chosen) == self.items:
             turn.offer(node.chosen)
             return
         for more in ((*node.chosen, 1), (*node.chosen, 0)):
@@ -82,7 +87,7 @@ class Racing(DepthFirst):
         ]
 
     def expand(self, node, turn):
-        items = len(self.problem.weights)
+        items = self.items
         if isinstance(node, Prefix):
             yield from super().expand(node, turn)
         elif node == "give up":

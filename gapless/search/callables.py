@@ -10,7 +10,7 @@ import pickle
 import site
 import sys
 from contextlib import ExitStack
-from functools import cache
+from functools import cache, cached_property
 from multiprocessing.reduction import ForkingPickler
 from pathlib import Path
 from types import FunctionType
@@ -30,6 +30,8 @@ class _ListingPickler(cloudpickle.Pickler):  # type: ignore[misc]
         self.by_value: list[object] = []
 
     def reducer_override(self, item: object) -> Any:
+        if isinstance(item, cached_property):  # Before Python 3.12 it holds a lock.
+            return cached_property, (item.func,), {"attrname": item.attrname}
         reduced = super().reducer_override(item)
         if reduced is not NotImplemented and isinstance(item, FunctionType | type):
             self.by_value.append(item)

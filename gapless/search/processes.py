@@ -120,11 +120,16 @@ class Processes(Remote):
         self._children: list[_ChildLink] = []
         self._checked_at = time.monotonic()
         others = min(budget.workers - 1, budget.free_memory() // _PROCESS_BYTES - 1)
-        # A problem that cannot be sent, or a machine that refuses a process, leaves this one.
-        with suppress(pickle.PicklingError, TypeError, OSError):
+        try:
             self.pack()
             for _ in range(others):
                 self._children.append(_ChildLink(self.key, self.inbox))
+        except (pickle.PicklingError, TypeError, OSError) as error:
+            note, notes = (
+                f"the search could not use all workers: {error}",
+                worker.search.problem.notes,
+            )
+            notes += [] if note in notes else [note]
         self.links += self._children
 
     def step(self) -> None:

@@ -23,7 +23,8 @@ import sys
 import gapless
 from knapsack import Packings, count
 exact = {"name": count, "parameters": {"seconds": 0.02}}
-result = gapless.solve(Packings(10, 0), exact=exact, checkpoint="count.json", workers=int(sys.argv[1]))
+workers = int(sys.argv[1])
+result = gapless.solve(Packings(10, 0), exact=exact, checkpoint="count.json", workers=workers)
 print(result.to_json())
 """
 

@@ -96,7 +96,9 @@ def test_an_easy_instance_starts_no_worker_and_a_hard_one_does():
 def test_a_problem_that_cannot_be_sent_is_solved_here_and_refused_for_a_cluster(scheduler):
     problem = Knapsack(12, 0)
     problem.lock = threading.Lock()
-    assert run(problem, Places, workers=2, effort=1_000_000).exact.proof == "here"
+    result = run(problem, Places, workers=2, effort=1_000_000)
+    assert result.exact.proof == "here"
+    assert "could not use all workers" in result.notes[0]
     with pytest.raises(gapless.InputError, match="cannot go to a cluster"):
         gapless.solve(problem, exact=solver(Places), scheduler=scheduler)
 
