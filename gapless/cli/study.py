@@ -40,6 +40,7 @@ def bench(suite: str, out: str, **options: Any) -> int:
                 on_progress=lambda done, total: bar.update(task, completed=done, total=total),
                 on_wait=lambda: click.echo("Waiting for another command on this folder.", err=True),
                 on_notice=lambda notice: click.echo(printable(notice), err=True),
+                on_failure=lambda failure: click.echo(printable(failure), err=True),
                 **options,
             )
     except KeyboardInterrupt:

@@ -3,28 +3,21 @@
 Only running it can tell: names are computed, and a folder also holds logs and much else.
 """
 
-import hashlib
 import os
 import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from gapless.search.callables import INSTALLED
+from gapless.study.inputs import file_hash
 from gapless.study.plugins import PackedCode
 
 # Modules are in the run's key, and the others are Python's and numba's caches.
 _CODE_SUFFIXES = (".py", ".pyc", ".nbi", ".nbc")
-
-
-def file_hash(file: Path) -> str:
-    """The SHA-256 of the content, or nothing if the file cannot be read."""
-    with suppress(OSError, ValueError), file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()
-    return ""
 
 
 class DataFileWatch:

@@ -4,13 +4,14 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import suppress
 from itertools import islice
 
 from gapless.core.errors import InputError, WorkerLostError
 from gapless.study.environment import code_version
 from gapless.study.executors import Executor
 from gapless.study.inputs import pack
-from gapless.study.messages import Job, Reply
+from gapless.study.messages import Job, Reply, Resumption
 from gapless.study.plan import Run
 
 # Enough runs wait in line that no worker idles, and few enough that their data stays small.
@@ -73,4 +74,13 @@ def _job(run: Run) -> Job:
         run.solver,
         run.plugins,
         code_version(),
+        _resumption(run),
     )
+
+
+def _resumption(run: Run) -> Resumption | None:
+    if proof := run.continues:
+        with suppress(OSError, UnicodeError):
+            if text := proof.checkpoint.read_text("utf-8").strip():
+                return Resumption(text, proof.so_far, proof.spent)
+    return None

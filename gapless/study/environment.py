@@ -6,13 +6,18 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
+import psutil
+
 import gapless
 from gapless.core.budget import available_cores
 from gapless.core.problem import Json
 from gapless.core.source import package_hash
 
 _LIBRARIES = ("numba", "numpy", "ortools", "python-sat")
-_DECIDING_PACKAGES = ("commands", "core", "exact", "heuristics", "instances", "problems", "solving")
+_DECIDING_PACKAGES = (
+    *("commands", "core", "exact", "heuristics", "instances", "problems", "search", "solving"),
+    "study.programs",
+)
 
 
 @cache
@@ -26,7 +31,13 @@ def code_version() -> str:
 def environment() -> Json:
     versions = {"gapless": code_version(), "python": platform.python_version()}
     versions |= {library: version(library) for library in _LIBRARIES}
-    return {"versions": versions, "cpu": _processor(), "cores": available_cores()}
+    return {
+        "versions": versions,
+        "system": platform.platform(),
+        "cpu": _processor(),
+        "cores": available_cores(),
+        "memory": psutil.virtual_memory().total,
+    }
 
 
 def _processor() -> str:

@@ -160,6 +160,18 @@ class StudyFolder:
         with _appending(self.runs_file) as append:
             yield lambda record: append(json.dumps(record).encode())
 
+    def checkpoint(self, key: str) -> Path:
+        """Where the open tasks of a run are, if it left any."""
+        return self.path / "checkpoints" / f"{Path(key).name}.json"
+
+    def keep_checkpoint(self, key: str, text: str) -> None:
+        """With no text, it removes what an earlier attempt left."""
+        if not text:
+            self.checkpoint(key).unlink(missing_ok=True)
+            return
+        self.checkpoint(key).parent.mkdir(exist_ok=True)
+        write_text(self.checkpoint(key), text)
+
     def write_plan(self, suite: str, runs: Sequence[PlannedRun]) -> None:
         (self.path / "plans").mkdir(exist_ok=True)
         plan = {"format": FORMAT, "runs": runs}

@@ -1,7 +1,9 @@
 """A study's instances, packed so that a worker needs no shared disk."""
 
+import glob
 import hashlib
 import pickle
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -33,6 +35,23 @@ class PackedInput:
         home = folder / self.hash
         write_files(home, self.files)
         return home / next(iter(self.files))
+
+
+def file_hash(file: Path) -> str:
+    """The SHA-256 of the content, or nothing if the file cannot be read."""
+    with suppress(OSError, ValueError), file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
+    return ""
+
+
+def matching_files(entry: str, folder: Path) -> list[str]:
+    """The file of this name, or else those that match it as a pattern."""
+    # Path.glob takes neither absolute patterns nor names with brackets.
+    for pattern in (glob.escape(entry), entry) if "\0" not in entry else ():
+        names = sorted(glob.glob(pattern, root_dir=folder, recursive=True))  # noqa: PTH207
+        if files := [name for name in names if (folder / name).is_file()]:
+            return files
+    return []
 
 
 def write_files(folder: Path, files: dict[str, bytes]) -> None:

@@ -2,19 +2,31 @@
 
 import signal
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from gapless.core.problem import Json
+from gapless.core.result import Earlier
 from gapless.study.inputs import PackedInput
 from gapless.study.plugins import PackedCode
 
 Outcome: TypeAlias = Literal["finished", "refused", "invalid", "crashed", "hung", "memory"]
 
-# Sent while kernels compile, which does not count against a run's limit.
+# The options that limit a run. All others pose its problem.
+LIMITS = ("time_limit", "memory_limit", "workers", "seed")
+
+# Sent while kernels compile or a program's files are written, which is outside a run's limit.
 STILL_PREPARING = "compiling"
 
 # A worker that gets one of these ends by it, without a reply. Windows has no SIGHUP.
 STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+
+
+class Resumption(NamedTuple):
+    """An open proof, with its checkpoint's text, as workers share no disk with the study."""
+
+    checkpoint: str
+    so_far: Earlier
+    spent: float
 
 
 @dataclass(frozen=True)
@@ -29,6 +41,7 @@ class Job:
     solver: PackedCode
     plugins: tuple[PackedCode, ...]
     code_version: str
+    resumption: Resumption | None
 
 
 @dataclass
@@ -41,3 +54,4 @@ class Reply:
     spent: bool = False
     environment: Json = field(default_factory=dict)
     data_files: dict[str, str] = field(default_factory=dict)
+    checkpoint: str = ""

@@ -28,6 +28,7 @@ from gapless.solving.plugins import (
 )
 from gapless.solving.solvers import Choice, solver_name, split_choice
 from gapless.study.inputs import write_files
+from gapless.study.programs.template import Program
 
 _PICKLE_FILE = "callable.pickle"
 
@@ -37,7 +38,8 @@ class PackedCode:
     """A solver, or a module that registers something. `target` is how a worker finds it.
 
     What is not installed is `pickled`, or has `sources` from its `folder`. `name` is the solver's
-    in reports, with the `parameters` that were given, which are kept as JSON.
+    in full, with the `parameters` that were given, which are kept as JSON. An external solver is
+    a `program`.
     """
 
     target: str
@@ -47,6 +49,7 @@ class PackedCode:
     folder: Path | None = None
     name: str = ""
     parameters: str = "{}"
+    program: Program | None = None
 
     @property
     def at_home(self) -> bool:

@@ -1,4 +1,4 @@
-"""A worker together with all the processes that its plug-ins start."""
+"""A worker or an external program, together with all the processes that it starts."""
 
 import os
 import signal
@@ -24,6 +24,10 @@ class ProcessTree:
         self._children_memory = 0
         self._searched_at = time.monotonic()
 
+    @property
+    def leader_runs(self) -> bool:
+        return _running(self._leader)
+
     def memory_used(self) -> int:
         if time.monotonic() - self._searched_at > _SEARCH_SECONDS:
             self._find_children()
@@ -46,8 +50,14 @@ class ProcessTree:
             time.sleep(_POLL_SECONDS)
         self._kill_all()
 
-    def end_from_within(self) -> None:
-        """End them all, called by the leader."""
+    def terminate(self) -> None:
+        """Ask the leader's group to end."""
+        self._find_children()
+        with suppress(OSError):
+            os.killpg(self._leader.pid, signal.SIGTERM)
+
+    def kill(self) -> None:
+        """End them all at once. The leader itself may call this."""
         self._find_children()
         self._kill_all()
 
@@ -60,16 +70,20 @@ class ProcessTree:
                 os.killpg(self._leader.pid, signal.SIGKILL)
 
     def _find_children(self) -> None:
-        """An orphan is known by its group. One that also left the group is known from before."""
+        """An orphan is known by its group or session. One that left both is known from before."""
         found = set(filter(_running, self._children))
         with suppress(psutil.Error):
             found.update(self._leader.children(recursive=True))
         if sys.platform != "win32":
             for pid in psutil.pids():
                 with suppress(OSError, psutil.Error):
-                    if pid != self._leader.pid and os.getpgid(pid) == self._leader.pid:
+                    if pid != self._leader.pid and self._leader.pid in _leaders_of(pid):
                         found.add(psutil.Process(pid))
         self._children, self._searched_at = found, time.monotonic()
+
+
+def _leaders_of(pid: int) -> tuple[int, int]:
+    return os.getpgid(pid), os.getsid(pid)
 
 
 def _running(process: psutil.Process) -> bool:

@@ -13,12 +13,13 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from gapless import registry
+from gapless.commands.base import Command
 from gapless.core import compiled  # noqa: F401 (importing numba must not cost a run its time)
 from gapless.core.errors import InputError, SolverError, WrongAnswerError
 from gapless.core.problem import Json
@@ -26,9 +27,10 @@ from gapless.core.stopwatch import LOADING
 from gapless.core.supervise import solver_left_running
 from gapless.study.data_files import DataFileWatch
 from gapless.study.environment import environment
-from gapless.study.messages import STILL_PREPARING, STOP_SIGNALS, Job, Reply
+from gapless.study.messages import LIMITS, STILL_PREPARING, STOP_SIGNALS, Job, Reply
 from gapless.study.plugins import place_code, unpack_module, unpack_solver
 from gapless.study.process_tree import ProcessTree
+from gapless.study.resuming import prove
 
 _PULSE_SECONDS = 0.5
 
@@ -54,21 +56,40 @@ def carry_out(job: Job, scratch: Path, watch: DataFileWatch) -> Reply:
 
 
 def _solve(job: Job, source: Any, folder: Path) -> Reply:
+    kind = registry.commands[job.command]
     solvers: Json = {"heuristic": "none", "exact": "none"}
-    solvers[job.side] = unpack_solver(job.solver, folder)
-    command = registry.commands[job.command].from_options(job.options | solvers)
-    result = command.run(source, keep_patterns=False)
+    if job.solver.program:
+        solvers[job.side] = _program_solver(job, kind.from_options(job.options), source)
+    else:
+        solvers[job.side] = unpack_solver(job.solver, folder)
+    command = kind.from_options(job.options | solvers)
+    if job.side == "exact" and not job.solver.program:
+        result, checkpoint = prove(command, source, job.resumption)
+    else:
+        result, checkpoint = command.run(source, keep_patterns=False), ""
     result.options[job.side] = job.solver.name
     result.provenance["input"] = job.instance
     if (side := getattr(result, job.side)) and job.solver.fingerprint:
         side.solver = job.solver.target
+        if job.solver.program:
+            side.parameters = json.loads(job.solver.parameters)
     # The check belongs here, where a fault costs only this run.
     stored = json.loads(result.to_json())
     if result.value is None and result.stopped == "memory":
         return Reply("memory", "ran out of memory", stored)
     if result.value is None and solver_left_running():
         return Reply("hung", "did not return at its time limit", stored)
-    return Reply("finished", None, stored)
+    return Reply("finished", None, stored, checkpoint=checkpoint)
+
+
+def _program_solver(job: Job, command: Command, source: Any) -> Callable[..., Any]:
+    from gapless.study.programs.solver import ProgramSolver
+
+    assert job.solver.program is not None
+    posing = {name: value for name, value in job.options.items() if name not in LIMITS}
+    file = source if isinstance(source, Path) else None
+    solver = ProgramSolver(job.solver.program, posing, file, lambda: command.read(source))
+    return solver.exact if job.side == "exact" else solver.heuristic
 
 
 def _failure(error: BaseException, job: Job, folder: Path) -> Reply:
@@ -125,7 +146,7 @@ def serve() -> None:
     def leave() -> None:
         """The study is gone, so nobody else will clean up."""
         shutil.rmtree(scratch, ignore_errors=True)
-        ProcessTree(worker).end_from_within()
+        ProcessTree(worker).kill()
         os._exit(0)
 
     def end_by_signal(number: int, frame: object) -> None:
