@@ -5,7 +5,7 @@ from distributed import LocalCluster
 
 import gapless
 
-# The search takes 3 s, and notes each task that it does.
+# The search has 30 tasks, and notes each. It stops at a task that its limit picks.
 SLOW = """
 import gapless
 
@@ -20,19 +20,21 @@ class Steps(gapless.Search):
     def roots(self):
         return [gapless.Task(0, 30)]
     def expand(self, step, turn):
-        time.sleep(0.1)
         note_processes(step)
         turn.offer(step)
+        if step == int(os.environ["LAST_STEP"]):
+            turn.budget.stop("time")
         if step < 29:
             yield gapless.Task(step + 1, 30)
 
 def search(problem, best, budget):
+    os.environ["LAST_STEP"] = str(round(budget.time_limit / 10))
+    best.details["limit"] = budget.time_limit
     gapless.run_search(Steps(problem), best, budget)
 
 def waits(problem, best, budget):
     best.offer(round(budget.time_limit))
-    while not budget.expired():
-        time.sleep(0.01)
+    budget.stop("time")
 
 gapless.register.problem(Count, reads="graph", name="count_steps")
 gapless.register.exact(Count, search)
@@ -63,12 +65,12 @@ def test_a_finished_proof_is_reused_within_any_limits(study):
 
 
 def test_an_open_proof_goes_on_from_its_checkpoint_on_a_cluster(study, bench):
-    bench(1)
-    assert bench(1, seed=5) == (0, 1, 0)
-    bench(2, seed=5)
+    bench(100)
+    assert bench(100, seed=5) == (0, 1, 0)
+    bench(200, seed=5)
     quiet = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     with LocalCluster(n_workers=1, threads_per_worker=1, **quiet) as cluster:
-        assert bench(100, scheduler=cluster.scheduler_address) == (1, 0, 0)
+        assert bench(1000, scheduler=cluster.scheduler_address) == (1, 0, 0)
     first, second, last = (line["result"] for line in study.lines())
     assert [each["status"] for each in (first, second, last)] == ["feasible", "feasible", "optimal"]
     # Only a task that was under way at a stop may be done again.
@@ -76,21 +78,22 @@ def test_an_open_proof_goes_on_from_its_checkpoint_on_a_cluster(study, bench):
     assert len(study.pids()) <= 32
     assert last["exact"]["trace"][: len(second["exact"]["trace"])] == second["exact"]["trace"]
     assert last["exact"]["trace"][-1][1:] == [29, 29]
-    assert last["exact"]["seconds"] >= 30 * 0.1
+    assert last["exact"]["seconds"] > second["exact"]["seconds"] > first["exact"]["seconds"]
+    assert last["details"]["limit"] == 1000 - second["exact"]["seconds"]
     assert not list((study.out / "checkpoints").iterdir())
-    assert bench(200) == (0, 1, 0)
+    assert bench(2000) == (0, 1, 0)
 
 
 def test_a_damaged_checkpoint_only_costs_time(study, bench):
-    bench(1)
+    bench(100)
     (checkpoint,) = (study.out / "checkpoints").iterdir()
     checkpoint.write_text(checkpoint.read_text()[:-200])
-    assert bench(100) == (1, 0, 0)
+    assert bench(1000) == (1, 0, 0)
     assert study.lines()[-1]["result"]["status"] == "optimal"
     assert study.pids().count(0) == 2
 
 
 def test_a_solver_without_tasks_starts_again_with_the_whole_limit(study, bench):
-    bench(1, "waits")
-    bench(2, "waits")
-    assert [line["result"]["exact"]["value"] for line in study.lines()] == [1, 2]
+    bench(100, "waits")
+    bench(200, "waits")
+    assert [line["result"]["exact"]["value"] for line in study.lines()] == [100, 200]
