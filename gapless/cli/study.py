@@ -62,15 +62,19 @@ def bench(suite: str, out: str, **options: Any) -> int:
     help="Print this format, and write no files without --out.",
 )
 @click.option("--out", metavar="DIR", help="Where the files go.  [default: DIR/report]")
-def report(folder: str, form: str | None, out: str | Path | None) -> None:
-    """Summarize a study: miss rates, gaps, proofs and times.
+@click.option(
+    "--target", default=0.0, metavar="GAP", help="For the time to target, such as 0.01. Default: 0."
+)
+def report(folder: str, form: str | None, out: str | Path | None, target: float) -> None:
+    """Summarize a study: values, gaps, proofs, times and paired tests.
 
-    It prints tables, and writes them as CSV, Markdown, LaTeX and an HTML page with figures.
+    It prints tables, and writes them as CSV, Markdown, LaTeX and an HTML page, and the figures
+    as PDF and PNG.
     """
     from gapless.render.blocks import printable
     from gapless.study.report import Report
 
-    findings = Report(folder)
+    findings = Report(folder, target)
     if form is None:
         out = out or Path(folder, "report")
     text = str(findings) if form in (None, "text") else getattr(findings, f"to_{form}")()

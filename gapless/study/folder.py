@@ -15,8 +15,9 @@ from gapless.core.errors import InputError, counted, listed
 from gapless.core.files import naming, write_text, written_whole
 from gapless.core.problem import Json
 from gapless.core.result import FORMAT, Result
+from gapless.core.stored import stored_object
 from gapless.study.messages import Outcome
-from gapless.study.validation import stored_object, validated
+from gapless.study.validation import validated
 
 
 @dataclass(frozen=True)

@@ -1,113 +1,166 @@
 """A study's findings, for the terminal, a spreadsheet, a paper or a browser."""
 
-import base64
-import io
-import re
+import math
 from functools import cached_property
-from html import escape
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from gapless.core.errors import InputError
 from gapless.core.files import write_text, written_whole
-from gapless.render.blocks import Block, printable
-from gapless.render.documents import to_csv, to_latex, to_markdown
+from gapless.render.blocks import Block, Bold, Grid, printable
+from gapless.render.documents import to_csv, to_markdown
 from gapless.render.html import to_html
+from gapless.render.latex import to_latex
 from gapless.render.terminal import to_text
 from gapless.study.evidence import gather
-from gapless.study.tables import LEGEND, experiment_tables, summary_grid, trial_grid, warnings
+from gapless.study.reporting import data_tables, instance_table, summary_tables
+from gapless.study.reporting.findings import Findings
+from gapless.study.reporting.pages import Document, Section
+from gapless.study.reporting.setup_tables import setup_tables
 
-_STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; max-width: 1060px; margin: 2em auto; padding: 0 1em }
-section div { overflow-x: auto }
-table { border-collapse: collapse; margin: 1em 0; font-variant-numeric: tabular-nums }
-caption { text-align: left; font-weight: 600; white-space: nowrap }
-th, td { padding: .2em .7em; border-bottom: 1px solid #ddd; text-align: right; white-space: nowrap }
-th:first-child, td:first-child { text-align: left }
-img { max-width: 100% }
-aside p { background: #fdf0e3; border-left: 4px solid #d9822b; padding: .3em .8em }
-"""
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from gapless.study.reporting.pictures import Pictures
+
+# A longer table by instance is left to its own files.
+_MOST_SUMMARY_ROWS = 60
 
 
 class Report:
     """Prints as tables. `conflicts` lists each claim of a proof that another run refutes."""
 
-    def __init__(self, folder: str | Path) -> None:
+    def __init__(self, folder: str | Path, target: float = 0.0) -> None:
+        if not (isinstance(target, int | float) and 0 <= target < math.inf):
+            raise InputError(f"the target must be a gap such as 0.01, not {target!r}")
         self.name = Path(folder).resolve().name
         self.evidence = gather(folder)
         self.conflicts = self.evidence.conflicts
+        experiments = self.evidence.experiments.items()
+        self.experiments = [Findings(name, trials, target) for name, trials in experiments]
 
     def __repr__(self) -> str:
-        return to_text(self._blocks())
+        blocks: list[Block] = []
+        for block in self._blocks:
+            blocks += map(_for_terminal, block.panels()) if isinstance(block, Grid) else [block]
+        return to_text(blocks)
 
     def _repr_html_(self) -> str:
-        return to_html(self._blocks())
+        return to_html(self._blocks)
+
+    def runs(self) -> "pd.DataFrame":
+        """One run a row, with its gaps, and a column for each parameter of a solver."""
+        return _frame(data_tables.run_grid(self.experiments))
+
+    def comparisons(self) -> "pd.DataFrame":
+        """One pair of solvers a row: wins, ties, losses, and Wilcoxon's test."""
+        return _frame(data_tables.comparison_grid(self.experiments))
 
     def to_csv(self) -> str:
-        return to_csv(summary_grid(self.evidence))
+        return to_csv(data_tables.summary_grid(self.experiments))
 
     def to_markdown(self) -> str:
-        return to_markdown(self._blocks())
+        return to_markdown(self._blocks)
 
     def to_latex(self) -> str:
-        return to_latex(self._blocks())
+        return to_latex(self._blocks)
 
     def to_html(self) -> str:
         """One page that needs no other file."""
-        title = escape(printable(f"Optimality gaps: {self.name}"))
-        sections = [
-            f"<section><h2>{escape(printable(name))}</h2>{to_html(tables)}"
-            '<img alt="Gap distribution, gap against size, cactus plot and performance profile" '
-            f'src="data:image/png;base64,{base64.b64encode(self._pictures[name]).decode()}">'
-            "</section>"
-            for name, tables in self._tables.items()
-        ]
-        return (
-            '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
-            '<meta name="viewport" content="width=device-width, initial-scale=1">'
-            f"<title>{title}</title><style>{_STYLE}</style></head><body><h1>{title}</h1>"
-            f"{to_html([LEGEND])}<aside>{to_html(warnings(self.evidence))}</aside>\n"
-            f"{''.join(sections)}</body></html>\n"
-        )
+        return self._document.to_html()
 
     def save(self, folder: str | Path) -> None:
-        """Write every format, each run's gap, and one picture an experiment."""
+        """Write every format, and every figure as PDF and PNG."""
         folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
-        write_text(folder / "summary.csv", self.to_csv())
-        write_text(folder / "gaps.csv", to_csv(trial_grid(self.evidence)))
-        write_text(folder / "summary.md", self.to_markdown())
-        write_text(folder / "summary.tex", self.to_latex())
+        by_instance: list[Block] = [*self._by_instance, instance_table.LEGEND]
+        texts = {
+            "summary.csv": self.to_csv(),
+            "summary.md": self.to_markdown(),
+            "summary.tex": self.to_latex(),
+            "instances.csv": to_csv(data_tables.instance_grid(self.experiments)),
+            "instances.md": to_markdown(by_instance),
+            "instances.tex": to_latex(by_instance),
+            "comparisons.csv": to_csv(data_tables.comparison_grid(self.experiments)),
+            "gaps.csv": to_csv(data_tables.run_grid(self.experiments)),
+        }
+        for name, text in texts.items():
+            write_text(folder / name, text)
         write_text(folder / "report.html", self.to_html())
-        for number, (name, picture) in enumerate(self._pictures.items(), start=1):
-            stem = re.sub(r"\W+", "-", name).strip("-")[:50]
-            with written_whole(folder / f"{number}-{stem}.png") as draft:
-                draft.write_bytes(picture)
+        write_text(folder / "report.tex", self._document.to_latex())
+        for pictures in self._pictures:
+            for name, content in pictures.files():
+                with written_whole(folder / name) as draft:
+                    draft.write_bytes(content)
 
+    @cached_property
     def _blocks(self) -> list[Block]:
-        tables = [table for tables in self._tables.values() for table in tables]
-        return [*tables, "", LEGEND, *warnings(self.evidence)]
+        tables: list[Block] = []
+        legend = [summary_tables.LEGEND]
+        for number, findings in enumerate(self.experiments):
+            tables += self._summaries[number]
+            if (
+                len({(trial.unit, trial.setting) for trial in findings.trials})
+                <= _MOST_SUMMARY_ROWS
+            ):
+                tables.append(instance_table.instance_table(findings))
+                legend[1:] = [instance_table.LEGEND]
+        return [*tables, "", *legend, *summary_tables.warnings(self.evidence)]
 
     @cached_property
-    def _tables(self) -> dict[str, list[Block]]:
-        experiments = self.evidence.experiments
-        return {name: experiment_tables(name, trials) for name, trials in experiments.items()}
+    def _summaries(self) -> list[list[Grid]]:
+        return [summary_tables.summary_tables(findings) for findings in self.experiments]
 
     @cached_property
-    def _pictures(self) -> dict[str, bytes]:
-        from gapless.render.pictures import picture_style
-        from gapless.study.figures import experiment_figure
+    def _by_instance(self) -> list[Grid]:
+        return [instance_table.instance_table(findings) for findings in self.experiments]
 
-        pictures = {}
-        with picture_style():
-            for name, trials in self.evidence.experiments.items():
-                png = io.BytesIO()
-                experiment_figure(name, trials).savefig(png, format="png", dpi=110)
-                pictures[name] = png.getvalue()
-        return pictures
+    @cached_property
+    def _pictures(self) -> list["Pictures"]:
+        from gapless.study.reporting.pictures import Pictures
+
+        solvers = [sample.name for findings in self.experiments for sample in findings.samples]
+        return [
+            Pictures(number, findings, list(dict.fromkeys(solvers)))
+            for number, findings in enumerate(self.experiments, start=1)
+        ]
+
+    @cached_property
+    def _document(self) -> Document:
+        names = [findings.name for findings in self.experiments]
+        pictures = [each.pictures for each in self._pictures]
+        return Document(
+            f"Optimality gaps: {self.name}",
+            [summary_tables.LEGEND, instance_table.LEGEND],
+            summary_tables.warnings(self.evidence),
+            list(map(Section, names, self._summaries, self._by_instance, pictures)),
+            setup_tables(self.experiments),
+        )
 
 
-def report(folder: str | Path, out: str | Path | None = None) -> Report:
-    """Summarize the study in `folder`, and save the report's files in `out` if it is given."""
-    findings = Report(folder)
+def _for_terminal(grid: Grid) -> Grid:
+    """Plain text has no bold, and one line of headings, in which a group is named once."""
+    header = [printable(name) for name in grid.header]
+    for name, columns in grid.spans()[1:]:
+        header[columns.start] = f"{name}: {header[columns.start]}"
+    rows = [[f"{c} *" if isinstance(c, Bold) else c for c in row] for row in grid.rows]
+    return Grid(grid.title, header, rows)
+
+
+def _frame(grid: Grid) -> "pd.DataFrame":
+    import pandas as pd
+
+    frame = pd.DataFrame(grid.rows, columns=grid.header)
+    # A column of figures that no run has would not be one of numbers.
+    return frame.astype({name: float for name in frame if frame[name].isna().all()})
+
+
+def report(folder: str | Path, out: str | Path | None = None, *, target: float = 0.0) -> Report:
+    """Summarize the study in `folder`, and save the report's files in `out` if it is given.
+
+    The time to target is that to a relative gap of `target` from the best known value.
+    """
+    findings = Report(folder, target)
     if out is not None:
         findings.save(out)
     return findings

@@ -1,7 +1,5 @@
 """Checks what was read from a suite or a result against its type."""
 
-import json
-import math
 from functools import cache
 from itertools import zip_longest
 from pathlib import Path
@@ -11,7 +9,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from gapless.core.errors import InputError
 from gapless.core.gap import Gap, distance
-from gapless.core.result import FORMAT, KNOWN_FORMATS, Result
+from gapless.core.result import Result
+from gapless.core.stored import stored_object
 from gapless.instances.text import decode, read_bytes
 
 _adapter = cache(TypeAdapter)
@@ -58,25 +57,3 @@ def validated(kind: Any, content: Any, where: str) -> Any:
         fault = error.errors()[0]
         field = ".".join(str(part) for part in fault["loc"])
         raise InputError(f"{where}: {field + ': ' if field else ''}{fault['msg']}") from None
-
-
-def stored_object(text: str | bytes, where: str) -> dict[str, Any]:
-    """The JSON object in a file that Gapless wrote, in a format that this release knows."""
-
-    try:
-        content = json.loads(text, parse_constant=_finite, parse_float=_finite)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{where} is not valid JSON: {error}") from None
-    if not isinstance(content, dict) or "format" not in content:
-        raise InputError(f"{where} was not written by Gapless: it has no format number")
-    if content["format"] not in KNOWN_FORMATS:
-        raise InputError(
-            f"{where} has format {content['format']!r}; this release reads up to {FORMAT}"
-        )
-    return content
-
-
-def _finite(text: str) -> float:
-    if not math.isfinite(number := float(text)):
-        raise ValueError(f"{text} is not a finite number")
-    return number

@@ -6,9 +6,10 @@ import pytest
 
 from gapless.core.files import written_whole
 from gapless.render.blocks import Grid, Tree
-from gapless.render.documents import to_csv, to_latex, to_markdown
+from gapless.render.documents import to_csv, to_markdown
 from gapless.render.dot import to_dot
 from gapless.render.html import to_html
+from gapless.render.latex import to_latex
 from gapless.render.pictures import draw_trees, picture_style, save_figure
 from gapless.render.terminal import to_text
 

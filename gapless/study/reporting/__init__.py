@@ -1,0 +1,1 @@
+"""The statistics, tables, figures and documents that make up a report."""
