@@ -11,8 +11,6 @@ from typing import Any, NamedTuple
 from gapless.core.data import Label
 from gapless.core.errors import InputError, counted, listed
 from gapless.core.problem import Json, Sense
-from gapless.instances.frames import Frame, cells_in
-from gapless.instances.load import load
 from gapless.instances.numbers import is_placeholder, to_number
 from gapless.instances.reading import Reading
 from gapless.study.folder import Known
@@ -113,6 +111,9 @@ class KnownValues:
 
 
 def _read(path: Path) -> tuple[list[_Row], list[str]]:
+    from gapless.instances.frames import Frame, cells_in
+    from gapless.instances.load import load
+
     is_workbook = path.suffix.lower() in (".xlsx", ".parquet")
     frame = load(path, Reading(header_rows=1, format=None if is_workbook else "csv"))
     assert isinstance(frame, Frame)

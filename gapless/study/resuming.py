@@ -7,9 +7,36 @@ from typing import Any
 
 from gapless.commands.base import Command
 from gapless.core.errors import InputError, SolverError
+from gapless.core.incumbent import Incumbent
+from gapless.core.problem import Problem
 from gapless.core.result import Earlier, LiveResult
 from gapless.search.checkpoint import Checkpoint
+from gapless.study.clock import off_the_clock
 from gapless.study.messages import Resumption
+
+
+class _RunCheckpoint(Checkpoint):
+    """The run's key vouches for its input, options and solver, which spares their fingerprints.
+
+    A problem is still known by its own, as a user's may number its parts anew in each process.
+    """
+
+    def __init__(self, text: str = "") -> None:
+        super().__init__(text)
+        self._awaits_entry = bool(text)
+
+    def ask(self, problem: Problem[Any], *settings: Any) -> None:
+        pass
+
+    def open(self, best: Incumbent[Any], *solver: Any) -> Earlier | None:
+        earlier = None
+        # A problem that is nested too deeply for a fingerprint goes without a checkpoint.
+        with off_the_clock(), suppress(RecursionError):
+            earlier = super().open(best)
+        if self._awaits_entry and earlier is None:
+            raise InputError("the checkpoint belongs to another problem")
+        self._awaits_entry = False
+        return earlier
 
 
 def prove(command: Command, source: Any, resumption: Resumption | None) -> tuple[LiveResult, str]:
@@ -18,18 +45,18 @@ def prove(command: Command, source: Any, resumption: Resumption | None) -> tuple
         # A checkpoint that is damaged or does not fit is only time lost.
         with suppress(InputError):
             rest = replace(command, time_limit=command.time_limit - resumption.spent)
-            result, checkpoint = _run(rest, source, Checkpoint(resumption.checkpoint))
+            result, checkpoint = _run(rest, source, _RunCheckpoint(resumption.checkpoint))
             if result.instance is not None:
                 _count_earlier_runs(result, resumption.so_far)
                 result.options["time_limit"] = command.stored_options()["time_limit"]
                 return result, checkpoint
-    return _run(command, source, Checkpoint())
+    return _run(command, source, _RunCheckpoint())
 
 
 def _run(command: Command, source: Any, checkpoint: Checkpoint) -> tuple[LiveResult, str]:
     result = command.run(source, keep_patterns=False, checkpoint=checkpoint)
     if result.stopped:
-        with suppress(SolverError, MemoryError):
+        with off_the_clock(), suppress(SolverError, MemoryError):
             text = checkpoint.text()
             # Without open tasks the solver would start again, and needs the whole limit for that.
             if any(entry["searches"] for entry in json.loads(text)["entries"].values()):

@@ -61,10 +61,20 @@ def printed_solution(problem: Problem[Any], text: str) -> Any:
         raise InvalidSolutionError("it is neither JSON nor a row of numbers") from None
     if isinstance(problem, Decomposition) and "inputs" in printed:
         return problem.hierarchy(_concept(printed, problem.attributes))
+    is_tree = isinstance(problem, EntropyProblem) and problem.kind != "set"
+    if (is_tree or isinstance(problem, GroupingProblem | CrossedProblem)) and not _is_pair(printed):
+        raise InvalidSolutionError("it must be two lists, as in [[0, 1], [0, 1]]")
+    if isinstance(problem, Decomposition) and isinstance(printed, list):
+        raise InvalidSolutionError('it must be a concept, as in {"inputs": ..., "table": ...}')
     if isinstance(problem, EntropyProblem) and isinstance(printed, list):
         parts = [printed] if problem.kind == "set" else printed
         return Pattern(*(tuple(_whole_numbers(part).tolist()) for part in parts))
     return printed
+
+
+def _is_pair(printed: Any) -> bool:
+    """Or an object, which is for the problem to judge."""
+    return isinstance(printed, dict) or [type(part) for part in printed] == [list, list]
 
 
 def _posed(problem: Problem[Any]) -> Json | None:

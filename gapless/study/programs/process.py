@@ -7,13 +7,14 @@ import time
 import tty
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, cast
 
 from gapless.core.budget import Budget
 from gapless.core.errors import SolverError, WrongAnswerError
-from gapless.core.stopwatch import LOADING, TICK_SECONDS
+from gapless.core.stopwatch import TICK_SECONDS
+from gapless.study.clock import off_the_clock
 from gapless.study.process_tree import ProcessTree
 
 # A stopped solver has 0.6 s to return. A program that was told its limit may use the first part of
@@ -26,16 +27,6 @@ _LONGEST_LINE_BYTES = 64 * 2**20
 _KEPT_ERROR_BYTES = 2000
 # Some programs color what they print to a terminal.
 _PLAIN_TERMINAL = {"TERM": "dumb", "NO_COLOR": "1"}
-
-
-@contextmanager
-def off_the_clock() -> Iterator[None]:
-    """The study's own work around a program counts toward neither its time nor its limit."""
-    LOADING.start()
-    try:
-        yield
-    finally:
-        LOADING.stop()
 
 
 class ProgramProcess:

@@ -20,8 +20,9 @@ from gapless.core.errors import (
 )
 from gapless.core.incumbent import Incumbent
 from gapless.core.problem import Json, Problem, solution_in, value_of
+from gapless.study.clock import off_the_clock
 from gapless.study.programs import forms
-from gapless.study.programs.process import ProgramProcess, off_the_clock
+from gapless.study.programs.process import ProgramProcess
 from gapless.study.programs.template import Program
 
 _BOUND, _STATUS = "bound:", "status:"

@@ -61,6 +61,14 @@ def test_a_column_says_which_options_a_row_is_for(known):
     assert known(content, SIZES) == [(1.5, 1.5), (2.5, 2.5)]
 
 
+def test_bench_flags_a_value_that_a_run_contradicts(known, file, cli):
+    file("instance,optimum\nk3.1,2\npath,3\n", "known.csv")
+    suite = file('known = "known.csv"\n[color]\ninstances = "*.col"', "suite.toml")
+    conflicts = cli("bench", suite, "--out", "study", "--workers", 1).err.splitlines()[:-1]
+    assert len(conflicts) == 2
+    assert all(line.startswith("CONFLICT") and "known.csv" in line for line in conflicts)
+
+
 def test_a_misspelled_instance_is_pointed_out(known):
     notices = []
     assert known("instance,best\nk3.1,3\npaht,2\n", notices=notices) == [(3, None), None]

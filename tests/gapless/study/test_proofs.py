@@ -12,7 +12,7 @@ import gapless
 class Count(gapless.Problem):
     sense = "max"
     def __init__(self, graph):
-        pass
+        self.numbering = os.environ.get("NUMBERING")
     def score(self, solution):
         return solution
 
@@ -91,6 +91,14 @@ def test_a_damaged_checkpoint_only_costs_time(study, bench):
     assert bench(1000) == (1, 0, 0)
     assert study.lines()[-1]["result"]["status"] == "optimal"
     assert study.pids().count(0) == 2
+
+
+def test_tasks_are_not_taken_for_those_of_a_problem_that_is_posed_anew(study, bench, monkeypatch):
+    bench(100)
+    monkeypatch.setenv("NUMBERING", "another")
+    bench(1000)
+    assert study.pids().count(0) == 2
+    assert study.lines()[-1]["result"]["details"]["limit"] == 1000
 
 
 def test_a_solver_without_tasks_starts_again_with_the_whole_limit(study, bench):
