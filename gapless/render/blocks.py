@@ -8,8 +8,7 @@ from typing import TypeAlias
 
 # Control characters, and the marks that reverse the direction of the text after them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-# What fits across a page in small type.
-_PANEL_CHARACTERS = 120
+_BETWEEN_COLUMNS = 3
 # On a page, a longer name takes several lines.
 NAME_CHARACTERS = 40
 
@@ -44,16 +43,19 @@ class Grid:
         pairs = zip_longest(self.groups, map(printable, self.header))
         return [f"{group}: {name}" if group else name for group, name in pairs]
 
-    def panels(self) -> list["Grid"]:
-        """The table cut between groups, into as few parts as fit across a page."""
+    def panels(self, characters: int) -> list["Grid"]:
+        """The table cut between groups, into as few parts as stay within a width."""
         if not self.groups:
             return [self]
         columns = zip(self.header, *self.rows, strict=True)
         longest = (max(len(printable(cell)) for cell in column) for column in columns)
-        widths = [2 + min(length, NAME_CHARACTERS) for length in longest]
+        widths = [_BETWEEN_COLUMNS + min(length, NAME_CHARACTERS) for length in longest]
 
         def width(name: str, span: range) -> int:
-            return max(sum(widths[span.start : span.stop]), 2 + min(len(name), NAME_CHARACTERS))
+            return max(
+                sum(widths[span.start : span.stop]),
+                _BETWEEN_COLUMNS + min(len(name), NAME_CHARACTERS),
+            )
 
         (_, shared), *spans = self.spans()
         panels: list[list[int]] = []
@@ -61,7 +63,7 @@ class Grid:
         for name, span in spans:
             if not panels or width(name, span) > room:
                 panels.append(list(shared))
-                room = _PANEL_CHARACTERS - width("", shared)
+                room = characters - width("", shared)
             panels[-1] += span
             room -= width(name, span)
         return [self._only(panel) for panel in panels]
@@ -101,7 +103,7 @@ def wrapped(name: str, width: int) -> list[str]:
     >>> wrapped("mine.py:anneal:steps=10", 16)
     ['mine.py:anneal:', 'steps=10']
     """
-    return re.findall(rf".{{1,{width}}}(?:$|(?<=[ ,:/]))|.{{{width}}}", name) or [""]
+    return re.findall(rf".{{1,{width}}}(?:$|(?<=[ ,:/-]))|.{{{width}}}", name) or [""]
 
 
 def code_points(text: str) -> str:

@@ -24,6 +24,8 @@ _PREAMBLE = rf"""% {PACKAGES}
 """
 # With its caption, this many lines fit on a page of the narrowest standard class.
 _LINES_A_PAGE = 36
+# Across a full page, this leaves type of about 7 points.
+_CHARACTERS_A_LINE = 145
 _SIGN = re.compile(r"(?<![\w-])-(?=\d)")
 
 _GREEK = {
@@ -103,7 +105,7 @@ def to_latex(blocks: Iterable[Block]) -> str:
 
 def _floats(grid: Grid) -> Iterator[str]:
     pages = _pages(grid)
-    for number, (panel, page) in enumerate(product(grid.panels(), pages)):
+    for number, (panel, page) in enumerate(product(grid.panels(_CHARACTERS_A_LINE), pages)):
         yield r"\begin{table}[!htbp]\centering\small"
         if number:
             yield rf"\addtocounter{{table}}{{-1}}\caption[]{{{escaped(grid.title)}, continued}}"

@@ -1,6 +1,8 @@
 """A study's findings, for the terminal, a spreadsheet, a paper or a browser."""
 
 import math
+import shutil
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 
 # A longer table by instance is left to its own files.
 _MOST_SUMMARY_ROWS = 60
+_PIPED_WIDTH = 160
 
 
 class Report:
@@ -42,7 +45,7 @@ class Report:
     def __repr__(self) -> str:
         blocks: list[Block] = []
         for block in self._blocks:
-            blocks += map(_for_terminal, block.panels()) if isinstance(block, Grid) else [block]
+            blocks += _for_terminal(block) if isinstance(block, Grid) else [block]
         return to_text(blocks)
 
     def _repr_html_(self) -> str:
@@ -138,13 +141,14 @@ class Report:
         )
 
 
-def _for_terminal(grid: Grid) -> Grid:
+def _for_terminal(grid: Grid) -> list[Grid]:
     """Plain text has no bold, and one line of headings, in which a group is named once."""
     header = [printable(name) for name in grid.header]
     for name, columns in grid.spans()[1:]:
         header[columns.start] = f"{name}: {header[columns.start]}"
     rows = [[f"{c} *" if isinstance(c, Bold) else c for c in row] for row in grid.rows]
-    return Grid(grid.title, header, rows)
+    width = shutil.get_terminal_size((_PIPED_WIDTH, 0)).columns
+    return replace(grid, header=header, rows=rows).panels(width)
 
 
 def _frame(grid: Grid) -> "pd.DataFrame":

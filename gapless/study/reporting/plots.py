@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.ft2font import FT2Font
 from matplotlib.image import imsave
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from numpy.typing import NDArray
 
@@ -32,8 +33,8 @@ _MARKERS_A_CURVE = 6
 # In inches. A fixed layout takes a third of the time of one that measures every text.
 _WIDTH, _AXES_HEIGHT, _LEGEND_LINE = 3.5, 1.9, 0.155
 _LEFT, _RIGHT, _TOP, _BELOW = 0.7, 0.12, 0.1, 0.48
-# How many characters of a legend fit on a line, and how many a sample of a curve takes.
-_LEGEND_CHARACTERS, _HANDLE_CHARACTERS = 52, 9
+# A legend entry without its name: the sample of the curve, and the spaces beside it.
+_HANDLE = 0.47
 _DOTS_AN_INCH = 200
 
 
@@ -73,9 +74,9 @@ def paper_style(solvers: Sequence[str]) -> Iterator[None]:
 
 def draw(plot: Plot, solvers: Sequence[str]) -> Figure:
     """A solver's place in `solvers` gives its style, which is thus the same in every figure."""
-    width = _LEGEND_CHARACTERS - _HANDLE_CHARACTERS
-    names = ["\n".join(wrapped(_showable(curve.sample.name), width)) for curve in plot.curves]
-    columns = max(1, _LEGEND_CHARACTERS // (max(map(len, names)) + _HANDLE_CHARACTERS))
+    names = [_legend_entry(curve.sample.name) for curve in plot.curves]
+    widest = max(_inches(line) for name in names for line in name.split("\n"))
+    columns = max(1, int(_WIDTH // (_HANDLE + widest)))
     lines = math.ceil(sum(name.count("\n") + 1 for name in names) / columns)
     bottom = _BELOW + _LEGEND_LINE * lines + 0.05
     height = bottom + _AXES_HEIGHT + _TOP
@@ -94,11 +95,31 @@ def draw(plot: Plot, solvers: Sequence[str]) -> Figure:
     _scale(axes, "x", plot.across)
     _scale(axes, "y", plot.up)
     axes.grid(color="0.9", linewidth=0.5)
-    legend = {"frameon": False, "handlelength": 3, "columnspacing": 1, "labelspacing": 0.3}
+    spacing = {"handlelength": 2.7, "handletextpad": 0.5, "columnspacing": 1, "labelspacing": 0.3}
     # A legend hides a name that starts with an underscore.
     names = [f" {name}" if name.startswith("_") else name for name in names]
-    figure.legend(handles, names, loc="lower center", ncols=columns, borderaxespad=0.1, **legend)
+    figure.legend(
+        handles,
+        names,
+        loc="lower center",
+        ncols=columns,
+        frameon=False,
+        borderaxespad=0.1,
+        **spacing,
+    )
     return figure
+
+
+def _legend_entry(name: str) -> str:
+    text = _showable(name)
+    # A line may hold wider letters than the name does on average.
+    room = 0.85 * (_WIDTH - _HANDLE)
+    return "\n".join(wrapped(text, max(1, int(len(text) * room / max(_inches(text), room)))))
+
+
+def _inches(text: str) -> float:
+    points, _, _ = text_to_path.get_text_width_height_descent(text, FontProperties(), ismath=False)
+    return points / 72
 
 
 def _fonts() -> list[FT2Font]:
