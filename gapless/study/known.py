@@ -26,6 +26,8 @@ _HEADINGS = {
     "upper": ("upper", "upperbound", "ub"),
 }
 _VALUES = ("optimum", "best", "bound", "lower", "upper")
+# The readers point to options, which a suite's file of known values does not have.
+_READING_ADVICE = re.compile(r"; (see )?--.*")
 
 
 class _Row(NamedTuple):
@@ -115,10 +117,15 @@ def _read(path: Path) -> tuple[list[_Row], list[str]]:
     from gapless.instances.load import load
 
     is_workbook = path.suffix.lower() in (".xlsx", ".parquet")
-    frame = load(path, Reading(header_rows=1, format=None if is_workbook else "csv"))
-    assert isinstance(frame, Frame)
+    try:
+        frame = load(path, Reading(header_rows=1, format=None if is_workbook else "csv"))
+        assert isinstance(frame, Frame)
+        read = frame.columns
+    except InputError as error:
+        remedy = "; save it as a table in UTF-8, with quotes around names that have commas"
+        raise InputError(_READING_ADVICE.sub(remedy, str(error))) from None
     columns: dict[str, list[Label]] = {}
-    for name, column in zip(frame.names, frame.columns, strict=True):
+    for name, column in zip(frame.names, read, strict=True):
         if (heading := _heading(name)) in _HEADINGS and heading in columns:
             raise InputError(f"two columns give the {heading}")
         columns[heading] = cells_in(column)
@@ -131,7 +138,7 @@ def _read(path: Path) -> tuple[list[_Row], list[str]]:
         dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)
     ]
     typed = [
-        {key: line[key] for key in _VALUES if key in line and not is_placeholder(line[key])}
+        {key: line[key] for key in _VALUES if key in line and _says_something(line[key])}
         for line in lines
     ]
     decimal = _decimal_mark([cell for cells in typed for cell in cells.values()], frame.separator)
@@ -141,8 +148,11 @@ def _read(path: Path) -> tuple[list[_Row], list[str]]:
         values = {key: _number(cells[key], decimal, f"the {key} of {instance}") for key in cells}
         others = {key: str(cell) for key, cell in line.items() if key not in _HEADINGS}
         rows.append(_Row(instance, values, others))
-    # A suite has no reading options to point to.
     return rows, [note for note in frame.notes if "--encoding" not in note]
+
+
+def _says_something(cell: Label) -> bool:
+    return not is_placeholder(cell) and str(cell).lower().lstrip("+-") not in ("inf", "infinity")
 
 
 def _heading(name: str) -> str:

@@ -35,6 +35,7 @@ def known(file, tmp_path, monkeypatch):
     "content",
     [
         "instance,best,bound\nk3.1.col,3,3\npath.col,3,\n",
+        ",instance,upper,lower\n0,k3.1,3.0,3.0\n1,path,3.0,-inf\n",
         "\ufeffInstance;Best known;Lower bound;Source\r\nK3.1;3;3,0;Müller\r\npath;3;-;\r\n;;;\r\n",
         "Graph\tLB\tUB\nk3.1 \t3\t3\npath\t?\t3\nother\t1\t9\n".encode("utf-16"),
         "name, optimum, best, note\nk3.1, 3, , é\npath, n/a, 3.0, é\n".encode("cp1252"),
