@@ -3,6 +3,8 @@ BIN := .venv/bin
 OLDEST := .venv/oldest
 PYTEST := pytest -q -n auto --dist worksteal
 SUITES := classic grouping-simulation coloring-gaps hierarchy-gaps entropy-gaps
+# The folder with the tables of experts' models, which do not ship. See results/README.md.
+export EXPERTS
 
 .PHONY: demo test test-oldest lint results
 
@@ -29,13 +31,15 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-results: $(SUITES:%=results-%)
+results: $(SUITES:%=results-%) $(if $(EXPERTS),results-experts)
 
 results-%: .venv/installed
-	$(BIN)/gapless bench $* --out studies/$*
+	$(BIN)/gapless bench $(or $(wildcard results/suites/$*.toml),$*) --out studies/$*
+	rm -rf studies/$*/report
 	$(BIN)/gapless report studies/$* > /dev/null
 	rm -rf results/$* && mkdir -p results/$*
-	cp studies/$*/report/summary.md studies/$*/report/summary.csv studies/$*/report/*.png results/$*
+	cp studies/$*/report/summary.md studies/$*/report/summary.csv results/$*
+	cp studies/$*/report/*-$(if $(filter grouping-simulation,$*),size,gaps).png results/$*
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -32,7 +32,7 @@ _MARKERS_A_CURVE = 6
 
 # In inches. A fixed layout takes a third of the time of one that measures every text.
 _WIDTH, _AXES_HEIGHT, _LEGEND_LINE = 3.5, 1.9, 0.155
-_LEFT, _RIGHT, _TOP, _BELOW = 0.7, 0.12, 0.1, 0.48
+_LEFT, _RIGHT, _TOP, _BELOW = 0.7, 0.2, 0.1, 0.48
 # A legend entry without its name: the sample of the curve, and the spaces beside it.
 _HANDLE = 0.47
 _DOTS_AN_INCH = 200
@@ -114,7 +114,8 @@ def _legend_entry(name: str) -> str:
     text = _showable(name)
     # A line may hold wider letters than the name does on average.
     room = 0.85 * (_WIDTH - _HANDLE)
-    return "\n".join(wrapped(text, max(1, int(len(text) * room / max(_inches(text), room)))))
+    share_of_a_line = room / max(_inches(text), room)
+    return "\n".join(wrapped(text, max(1, int(len(text) * share_of_a_line))))
 
 
 def _inches(text: str) -> float:
@@ -175,7 +176,8 @@ def _scale(axes: Axes, name: Literal["x", "y"], wanted: Axis) -> None:
         # Linear below 0.1%, so that 0 has a place.
         axes.set_yscale("symlog", linthresh=0.001, linscale=0.5)
         axis.set_major_locator(FixedLocator([0, 0.001, 0.01, 0.1, 1]))
-        limits = -0.0002, 1.3
+        lowest = axis.get_data_interval()[0]
+        limits = 10 ** math.floor(math.log10(0.9 * lowest)) if lowest > 0.002 else -0.0002, 1.3
     else:
         whole = wanted.scale == "count"
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1))
@@ -191,7 +193,7 @@ def _scale(axes: Axes, name: Literal["x", "y"], wanted: Axis) -> None:
 
 
 def _number(number: float, _: int) -> str:
-    return np.format_float_positional(number, precision=6, fractional=False, trim="-")
+    return f"{number:zg}".replace("e-0", "e-").replace("e+0", "e")
 
 
 def pixels_of(figure: Figure) -> NDArray[np.uint8]:

@@ -63,7 +63,7 @@ def _heuristics(findings: Findings) -> Grid:
             "runs": summary.runs if repeated else None,
             "failed": summary.failed,
             "misses": span(summary.miss_rate_low, summary.miss_rate_high, "{:.1%}"),
-            "interval": f"[{summary.confidence_low:.0%}, {summary.confidence_high:.0%}]",
+            "interval": f"[{summary.confidence_low:.1%}, {summary.confidence_high:.1%}]",
             "mean gap": _mean_gap(summary),
             "worst gap": _gap(summary.worst_gap_low, summary.worst_gap_high),
             "absolute gap": _absolute_gap(summary) if may_be_zero else None,
