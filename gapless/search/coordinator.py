@@ -183,13 +183,15 @@ class Coordinator:
             for proof in reply.proofs:
                 self.best.prove(*proof)
             self._learn(reply.learned)
+            for key, amount in reply.tallied.items():
+                self.facts.add(key, self.facts.latest().get(key, 0) + amount)
             if reply.findings:
                 self.ledger.enter(reply.findings)
             method.ordered.remove(order)
             method.add(reply.open, self.ledger.cutoff, reply.paused)
             method.note_appetite(reply.reached, ran_out=not reply.open)
             for racing in path:
-                racing.clock += (reply.effort - order.effort) / racing.share
+                racing.clock += (reply.effort + reply.surcharge - order.effort) / racing.share
             self._under_way -= order.effort
             # More than was ordered is mostly a method's way to let its rivals go first.
             self._spent += min(reply.effort, 2 * order.effort)

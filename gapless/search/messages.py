@@ -46,8 +46,11 @@ class Reply:
     solution: Any = None
     proofs: list[Proof] = field(default_factory=list)
     learned: dict[Hashable, Any] = field(default_factory=dict)
+    tallied: dict[Hashable, float] = field(default_factory=dict)
     findings: list[Any] = field(default_factory=list)
     effort: float = 0
+    # What the clocks of a race count beside the effort.
+    surcharge: float = 0
     # How many tasks were finished, and how many of the order's own were reached.
     finished: int = 0
     reached: int = 0

@@ -54,8 +54,10 @@ class Turn:
         """Whether a solution as good as `bound` would beat the cutoff."""
         return self._worker.sense.beats(bound, self.cutoff)
 
-    def spend(self, effort: float) -> None:
+    def spend(self, effort: float, weight: float = 1) -> None:
+        """In a race it counts `weight` times, so a method's share can follow its prospects."""
         self.effort -= effort
+        self._reply.surcharge += (weight - 1) * effort
 
     def offer(self, solution: Any) -> bool:
         """Check and score a solution, and say whether it is the new best."""
@@ -82,6 +84,11 @@ class Turn:
             if (value := self._worker.search.merged(key, old, value)) is old:
                 return
         self._learned[key] = self._known.learned[key] = value
+
+    def tally(self, key: Hashable, amount: float) -> None:
+        """Add to a fact that sums over all turns, such as the effort spent on a subproblem."""
+        self._known.learned[key] = self._known.get(key, 0) + amount
+        self._reply.tallied[key] = self._reply.tallied.get(key, 0) + amount
 
     def report(self, finding: Any) -> None:
         """Send something to the search's ledger, such as a count.
