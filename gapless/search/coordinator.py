@@ -133,7 +133,9 @@ class Coordinator:
         is_parallel = not isinstance(self.executor, Inline)
         # Tasks that wait in one order cannot keep another worker busy.
         fair = math.ceil(len(method.waiting) / (room + is_parallel))
-        tasks, paused = method.take(min(math.ceil(method.tasks_a_turn), fair))
+        tasks, paused = method.take(min(math.ceil(method.tasks_a_turn), fair), self.facts.places)
+        if not tasks:
+            return
         is_alone = is_parallel and not method.waiting and not method.ordered
         if is_alone:
             effort = _catching_up(path, effort, workers)
@@ -148,6 +150,7 @@ class Coordinator:
             len(self.facts.log),
             horizon,
             paused,
+            is_parallel,
         )
         for race, racing in path:
             race.clock = racing.clock
@@ -188,8 +191,10 @@ class Coordinator:
             if reply.findings:
                 self.ledger.enter(reply.findings)
             method.ordered.remove(order)
+            method.release(order, reply)
             method.add(reply.open, self.ledger.cutoff, reply.paused)
-            method.note_appetite(reply.reached, ran_out=not reply.open)
+            ran_out = reply.reached == len(order.tasks) and reply.effort < order.effort
+            method.note_appetite(reply.reached, ran_out)
             for racing in path:
                 racing.clock += (reply.effort + reply.surcharge - order.effort) / racing.share
             self._under_way -= order.effort

@@ -35,6 +35,8 @@ class Order:
     version: int
     horizon: float | None = None
     paused: Any = None
+    # Whether other orders may be under way, and could work out the same facts.
+    is_parallel: bool = False
 
 
 @dataclass

@@ -1,10 +1,10 @@
 """The tasks that a run has open, as a tree: a method needs all its tasks, a race any one method."""
 
 import heapq
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Container, Hashable, Iterator, Sequence
+from typing import Any, NamedTuple, cast
 
-from gapless.search.messages import Order
+from gapless.search.messages import Order, Reply
 from gapless.search.sense import Sense
 from gapless.search.tasks import Method, Open, Race, Task
 from gapless.search.worker import Ranks
@@ -30,6 +30,8 @@ class OpenMethod:
         self.ordered: list[Order] = []
         self.races: list[OpenRace] = []
         self._stuck: list[Task] = []
+        # For each fact that an order or a paused task holds, the other tasks that need it.
+        self._held: dict[Hashable, list[_Waiting]] = {}
         # About how many of its tasks fill a turn.
         self.tasks_a_turn = 1.0
         # Whether its race is over, so that its orders are of no more use.
@@ -54,27 +56,51 @@ class OpenMethod:
         wanted = 2 * reached if ran_out else reached
         self.tasks_a_turn = max(1, wanted, _FEWER_TASKS * self.tasks_a_turn)
 
-    def take(self, most: int) -> tuple[list[Task], Any]:
-        """The next tasks, or one that is paused with its state."""
-        first = heapq.heappop(self.waiting)
-        tasks = [first.task]
-        while first.paused is None and len(tasks) < most and self.waiting:
-            if self.waiting[0].paused is not None:
-                break
-            tasks.append(heapq.heappop(self.waiting).task)
-        return tasks, first.paused
+    def take(self, most: int, known: Container[Hashable]) -> tuple[list[Task], Any]:
+        """The next tasks, or one that is paused with its state. None, if all wait for facts."""
+        if self.waiting[0].paused is not None:
+            *_, task, paused = heapq.heappop(self.waiting)
+            return [task], paused
+        tasks: list[Task] = []
+        needed = set()
+        while len(tasks) < most and self.waiting and self.waiting[0].paused is None:
+            entry = heapq.heappop(self.waiting)
+            if (key := entry.task.needs) is None or key in known:
+                tasks.append(entry.task._replace(needs=None))
+            elif key in self._held:
+                self._held[key].append(entry)
+            else:
+                tasks.append(entry.task)
+                needed.add(key)
+        self._held |= {key: [] for key in needed}
+        return tasks, None
+
+    def release(self, order: Order, reply: Reply) -> None:
+        """Wake the tasks that waited for an order's facts, unless it is paused in the midst."""
+        kept = cast(Task, reply.open[0]).needs if reply.paused else None
+        self._wake([task.needs for task in order.tasks if task.needs != kept])
+
+    def _wake(self, keys: list[Hashable]) -> None:
+        for key in keys:
+            for entry in self._held.pop(key, ()):
+                heapq.heappush(self.waiting, entry)
 
     def next_path(self) -> list[tuple["OpenRace", "OpenMethod"]] | None:
         """The way down to the method whose turn it is, or None if no task is waiting."""
         for race in self.races:
+            is_proof_behind = False
             for method in sorted(race.methods, key=lambda method: method.clock):
-                if (below := method.next_path()) is not None:
+                # A local search is not let past its share, as the proof would wait for its turns.
+                if (method.proves or not is_proof_behind) and (
+                    below := method.next_path()
+                ) is not None:
                     return [(race, method), *below]
+                is_proof_behind |= method.proves and any(each.ordered for each in method.tree())
         return [] if self.waiting else None
 
     @property
     def is_closed(self) -> bool:
-        return not (self.waiting or self.ordered or self.races or self._stuck)
+        return not (self.waiting or self.ordered or self.races or self._stuck or self._held)
 
     def bound(self) -> float:
         """The weakest of its tasks' and races' bounds."""
@@ -87,6 +113,7 @@ class OpenMethod:
     def prune(self, cutoff: float | None) -> None:
         """Drop the tasks that cannot beat a new cutoff."""
         beats = self.sense.beats
+        self._wake(list(self._held))
         self.waiting = [entry for entry in self.waiting if beats(entry.task.bound, cutoff)]
         heapq.heapify(self.waiting)
         self._stuck = [task for task in self._stuck if beats(task.bound, cutoff)]
@@ -112,6 +139,7 @@ class OpenMethod:
 
     def forget_pauses(self) -> None:
         for method in self.tree():
+            method._wake(list(method._held))
             method.waiting = [entry._replace(paused=None) for entry in method.waiting]
 
     def stated(self) -> Method:
@@ -121,7 +149,9 @@ class OpenMethod:
         return Method(parts, self.share, self.clock, self.proves)
 
     def _not_waiting(self) -> list[Task]:
-        return [*(task for order in self.ordered for task in order.tasks), *self._stuck]
+        ordered = (task for order in self.ordered for task in order.tasks)
+        held_up = (entry.task for entries in self._held.values() for entry in entries)
+        return [*ordered, *held_up, *self._stuck]
 
 
 class OpenRace:

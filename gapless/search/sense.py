@@ -42,7 +42,7 @@ class Sense:
             own = as_number(child.bound, "a task's bound")
             bound = own if self.sign * own < self.sign * bound else bound
         if isinstance(child, Task):
-            return Task(child.node, bound, child.stuck)
+            return Task(child.node, bound, child.stuck, child.needs)
         methods = [
             method._replace(tasks=[self.inherited(task, bound) for task in method.tasks])
             for method in child.methods

@@ -24,12 +24,14 @@ class Task(NamedTuple):
     """A part of the solutions, none of which beats `bound`. It inherits its parent's bound.
 
     `node` says which part: numbers, text, arrays, and containers or named tuples of those. A task
-    that is `stuck` is never expanded, and keeps its part open.
+    that is `stuck` is never expanded, and keeps its part open. One that `needs` a costly fact
+    waits while another turn is working that out: see `Turn.holds`.
     """
 
     node: Any
     bound: Bound = None
     stuck: bool = False
+    needs: Hashable = None
 
 
 class Method(NamedTuple):

@@ -39,6 +39,7 @@ class Turn:
     def begin(self, order: Order, reply: Reply) -> None:
         self.cutoff, self.bound, self.effort = order.cutoff, order.bound, order.effort
         self._known, self._reply = Known(self._worker.facts, order.version), reply
+        self._held = {task.needs for task in order.tasks} if order.is_parallel else None
 
     @property
     def known(self) -> Mapping[Hashable, Any]:
@@ -89,6 +90,14 @@ class Turn:
         """Add to a fact that sums over all turns, such as the effort spent on a subproblem."""
         self._known.learned[key] = self._known.get(key, 0) + amount
         self._reply.tallied[key] = self._reply.tallied.get(key, 0) + amount
+
+    def holds(self, key: Hashable) -> bool:
+        """Whether no other turn may work out this fact meanwhile.
+
+        If one may, yield the node again as `Task(node, needs=key)`. That comes back once the fact
+        is known, or in the one turn that holds it.
+        """
+        return self._held is None or key in self._held
 
     def report(self, finding: Any) -> None:
         """Send something to the search's ledger, such as a count.

@@ -43,7 +43,7 @@ class Worker:
         ranks = Ranks(self.search, self.sense)
         given = len(order.tasks)
         waiting = sorted((*ranks.of(task), task) for task in reversed(order.tasks))
-        started = solver_clock()
+        started, needy = solver_clock(), []
         while waiting and turn.effort > 0 and not reply.open and not self.budget.expired():
             _, age, task = heapq.heappop(waiting)
             reply.reached += -age < given
@@ -64,13 +64,15 @@ class Worker:
                 # Only the coordinator can share out the effort in a race, or keep a task stuck.
                 if isinstance(child, Race) or child.stuck:
                     reply.open.insert(0, child)
+                elif child.needs is not None:
+                    needy.append(child)
                 elif turn.wants(child.bound):
                     heapq.heappush(waiting, (*ranks.of(child), child))
             if waiting and self._is_past(order.horizon, waiting[0][-1]):
                 break
             if self._is_overdue(order, turn, reply, started):
                 break
-        reply.open += [task for *_, task in sorted(waiting)]
+        reply.open += [*needy, *(task for *_, task in sorted(waiting))]
         reply.effort, reply.stopped = order.effort - turn.effort, self.budget.stopped
         return reply
 
