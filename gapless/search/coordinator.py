@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from gapless.core.budget import Budget
 from gapless.core.incumbent import Incumbent
-from gapless.search.executors import Executor, Inline, parallel_executor
+from gapless.search.executors import Executor, Inline, Threads, parallel_executor
 from gapless.search.facts import Facts
 from gapless.search.ledger import Ledger
 from gapless.search.messages import SOLUTION, Order, Reply
@@ -27,6 +27,8 @@ DEPTH = 4
 _WINDOW_SHARE = 1 / 16
 # Longer turns would save next to nothing, and a stop loses those that are under way.
 _LONGEST_TURN = 100 * MILLISECOND
+# A search that starts its threads early has turns of this part of its effort, up to the usual ones.
+_EARLY_SHARE = 1 / 8
 
 
 class Progress(NamedTuple):
@@ -64,6 +66,8 @@ class Coordinator:
         self.facts, self.sense = Facts(), Sense(search.problem.sense)
         self.worker = Worker(search, self.facts, each_worker)
         self.executor: Executor = Inline(self.worker)
+        self._parallel = parallel_executor(search, budget)
+        self._early = search.thread_warm_up if self._parallel is Threads else None
         self._issued: deque[_Issued] = deque()
         self._under_way = self._spent = 0.0
         self._cutoff: float | None = None
@@ -77,11 +81,12 @@ class Coordinator:
             self._update()
 
     def run(self) -> None:
-        parallel = parallel_executor(self.search, self.budget)
+        parallel = self._parallel
+        warm_up = self._early or (parallel.warm_up if parallel else 0)
         try:
             while not self.best.closed and not self.worker.budget.expired():
                 # An easy instance ends before any other worker is started.
-                if parallel and (self.budget.effort or self._spent >= parallel.warm_up):
+                if parallel and (self.budget.effort or self._spent >= warm_up):
                     self.executor, parallel = parallel(self.worker, self.budget), None
                     if not self.executor.works_here:
                         self.root.forget_pauses()
@@ -123,6 +128,8 @@ class Coordinator:
     def _effort(self, window: int) -> float:
         """The length of a turn, which grows with the run."""
         least = max(self.search.first_effort, self.executor.least_effort)
+        if self._early:
+            least = min(least, max(self._early, _EARLY_SHARE * self._spent))
         grown = min(_WINDOW_SHARE * self._spent / window, _LONGEST_TURN)
         return self.budget.effort or int(max(least, grown))
 
@@ -151,6 +158,8 @@ class Coordinator:
             horizon,
             paused,
             is_parallel,
+            self._pieces(len(method.waiting) + len(method.ordered) + 1, workers),
+            self.ledger.advice(),
         )
         for race, racing in path:
             race.clock = racing.clock
@@ -159,6 +168,12 @@ class Coordinator:
         self._issued.append(_Issued(order, method, [racing for _, racing in path]))
         self._under_way += effort
         self.executor.submit(order, urgent=is_alone)
+
+    def _pieces(self, others: int, workers: int) -> int:
+        """Enough to fill the window, if each of a method's tasks and orders hands back as many."""
+        if self._parallel is None and not self.budget.effort:
+            return 1
+        return max(2, math.ceil(DEPTH * workers / others))
 
     def _merge_next(self) -> bool:
         """Wait for the oldest order. False means that there is none, or that a stop came first."""
@@ -203,6 +218,7 @@ class Coordinator:
             self.best.tasks += reply.finished
             self.best.effort = self._spent
             self._update()
+        self.ledger.flush()
         if reply.stopped == "memory":
             self.worker.budget.stop("memory")
 

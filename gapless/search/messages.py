@@ -37,6 +37,8 @@ class Order:
     paused: Any = None
     # Whether other orders may be under way, and could work out the same facts.
     is_parallel: bool = False
+    pieces: int = 1
+    advice: Any = None
 
 
 @dataclass

@@ -81,6 +81,8 @@ class Search(ABC, Generic[Posed]):
     node_effort: ClassVar[int] = 50_000
     # The effort of the first turn, within which an easy instance ends. Later turns grow longer.
     first_effort: ClassVar[int] = 10 * MILLISECOND
+    # For a search whose hand-backs cost next to nothing: threads start after a turn this short.
+    thread_warm_up: ClassVar[int | None] = None
 
     def __init__(self, problem: Posed) -> None:
         self.problem = problem

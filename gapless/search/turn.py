@@ -28,6 +28,10 @@ class Turn:
     bound: float | None
     # What is left to spend. A kernel that has used it up should hand back its stack as tasks.
     effort: float
+    # About how many tasks that should be: one for a lone worker, and many while workers idle.
+    pieces: int
+    # What the search's ledger tells its tasks.
+    advice: Any
 
     def __init__(self, worker: "Worker") -> None:
         self.budget = worker.budget
@@ -38,6 +42,7 @@ class Turn:
 
     def begin(self, order: Order, reply: Reply) -> None:
         self.cutoff, self.bound, self.effort = order.cutoff, order.bound, order.effort
+        self.pieces, self.advice = order.pieces, order.advice
         self._known, self._reply = Known(self._worker.facts, order.version), reply
         self._held = {task.needs for task in order.tasks} if order.is_parallel else None
 
