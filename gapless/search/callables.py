@@ -14,7 +14,8 @@ from functools import cache, cached_property
 from multiprocessing.reduction import ForkingPickler
 from pathlib import Path
 from types import FunctionType
-from typing import Any
+from typing import Any, ClassVar
+from weakref import WeakValueDictionary
 
 import cloudpickle
 
@@ -44,19 +45,26 @@ class Wire:
     Such a class goes as its place among the definitions, so that it stays one class on each side.
     """
 
-    def __init__(self, definitions: list[object]) -> None:
-        self._definitions = definitions
+    # A worker may be a thread of the sender. Unpickling there would rewrite the user's classes.
+    _sent: ClassVar[WeakValueDictionary[bytes, "Wire"]] = WeakValueDictionary()
+
+    def __init__(self, value: Any, definitions: list[object]) -> None:
+        self.value, self._definitions = value, definitions
         self._places = {id(item): place for place, item in enumerate(definitions)}
 
     @classmethod
     def packing(cls, value: Any) -> tuple[bytes, "Wire"]:
+        """A value with the user's code, and this end of the wire."""
         pickled, definitions = _pickled_with_definitions(value)
-        return pickled, cls(definitions)
+        wire = cls(value, definitions)
+        if definitions:
+            cls._sent[pickled] = wire
+        return pickled, wire
 
     @classmethod
-    def unpacking(cls, pickled: bytes) -> tuple[Any, "Wire"]:
-        value, definitions = pickle.loads(pickled)
-        return value, cls(definitions)
+    def unpacking(cls, pickled: bytes) -> "Wire":
+        """The other end, which has the `value`."""
+        return cls._sent.get(pickled) or cls(*pickle.loads(pickled))
 
     def dumps(self, message: Any) -> bytes:
         if not self._places:

@@ -40,12 +40,12 @@ class _Session:
     def __init__(self, setup: Setup, own_memory_limit: int | None) -> None:
         if setup.code_hash != solver_code_hash():
             raise SolverError("a worker has another version of Gapless")
-        search, self.wire = Wire.unpacking(setup.search)
+        self.wire = Wire.unpacking(setup.search)
         limit = min(filter(None, (setup.memory_limit, own_memory_limit)), default=None)
         self._cleanup = ExitStack()
         # Unlike a whole budget, a part is watched without taking over the process's signals.
         part = Budget(workers=1, seed=setup.seed, memory_limit=limit).part()
-        self._worker = Worker(search, Facts(), self._cleanup.enter_context(part))
+        self._worker = Worker(self.wire.value, Facts(), self._cleanup.enter_context(part))
         self._paused: dict[int, Expanding] = {}
         self.used_at = time.monotonic()
 

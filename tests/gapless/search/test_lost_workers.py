@@ -8,7 +8,7 @@ import time
 import psutil
 import pytest
 from distributed import LocalCluster
-from knapsack import Packings, count
+from knapsack import Counting, Packings, count
 
 import gapless
 from gapless.search.cluster import connected
@@ -47,7 +47,7 @@ def test_a_killed_dask_worker_costs_only_its_tasks(tmp_path):
 
 
 def test_a_run_that_loses_its_scheduler_goes_on_here(monkeypatch):
-    notices = []
+    notices, expand = [], Counting.expand
     with (
         LocalCluster(
             n_workers=1, threads_per_worker=2, processes=False, protocol="tcp", **QUIET
@@ -64,6 +64,7 @@ def test_a_run_that_loses_its_scheduler_goes_on_here(monkeypatch):
 
         monkeypatch.setattr(cluster, "submit", submit_until_closed)
         assert_exact(counted(cluster))
+    assert Counting.expand is expand  # Workers in this process leave the user's classes alone.
     assert len(notices) == 1
     assert "lost the scheduler" in notices[0]
 
