@@ -27,6 +27,8 @@ DEPTH = 4
 _WINDOW_SHARE = 1 / 16
 # Longer turns would save next to nothing, and a stop loses those that are under way.
 _LONGEST_TURN = 100 * MILLISECOND
+# With four windows of tasks waiting, none needs to be split ahead of its turn.
+_PLENTY_A_WORKER = 4 * DEPTH
 # A search that starts its threads early has turns of this part of its effort, up to the usual ones.
 _EARLY_SHARE = 1 / 8
 
@@ -138,6 +140,9 @@ class Coordinator:
     ) -> None:
         method = path[-1][1] if path else self.root
         is_parallel = not isinstance(self.executor, Inline)
+        # Left to the end, a large task would be split while many workers idle.
+        if workers > DEPTH and len(method.waiting) < _PLENTY_A_WORKER * workers:
+            method.promote_oldest()
         # Tasks that wait in one order cannot keep another worker busy.
         fair = math.ceil(len(method.waiting) / (room + is_parallel))
         tasks, paused = method.take(min(math.ceil(method.tasks_a_turn), fair), self.facts.places)

@@ -19,8 +19,8 @@ from gapless.search.worker import Worker
 
 # A task takes the client, the scheduler and the worker some milliseconds together.
 _LEAST_EFFORT = 100 * MILLISECOND
-# One scheduler and one coordinator serve all workers, so more of those need longer turns.
-_EFFORT_A_WORKER = 4 * MILLISECOND
+# One scheduler and one coordinator serve all workers, at about a millisecond a turn.
+_EFFORT_A_WORKER = 2 * MILLISECOND
 
 
 def least_effort(workers: int) -> int:

@@ -75,6 +75,14 @@ class OpenMethod:
         self._held |= {key: [] for key in needed}
         return tasks, None
 
+    def promote_oldest(self) -> None:
+        """Depth first, the oldest task is the nearest to the root, and so likely the largest."""
+        if not self._ranks.best_first and self.waiting[0].paused is None:
+            place = max(range(len(self.waiting)), key=lambda place: self.waiting[place].age)
+            oldest = self.waiting[place]
+            self.waiting[place] = _Waiting(*self._ranks.of(oldest.task), oldest.task, oldest.paused)
+            heapq.heapify(self.waiting)
+
     def release(self, order: Order, reply: Reply) -> None:
         """Wake the tasks that waited for an order's facts, unless it is paused in the midst."""
         kept = cast(Task, reply.open[0]).needs if reply.paused else None
