@@ -40,6 +40,13 @@ def test_an_installed_package_gets_a_command_studies_and_verify(tmp_path):
     (tmp_path / "denser.txt").write_text("a b\nb c\nc d\nd e\ne a\nb e\na d\na c\n")
     python("gapless", "verify", "cut.json", "denser.txt", status=1)
 
+    line = "maxcut planted_cut:vertices=16 --exact search --checkpoint search.json --json"
+    python("gapless", *line.split(), "--time-limit", 0)
+    resumed = json.loads(python("gapless", *line.split()))
+    assert resumed["status"] == "optimal"
+    assert resumed["exact"]["tasks"]
+    assert resumed["exact"]["earlier"]
+
     bench = "gapless", "bench", "maxcut-gaps", "--out", "study", "--workers", 1
     assert "40 made, 0 reused, 0 failed" in python(*bench)
     report = python("gapless", "report", "study", "--format", "csv")
