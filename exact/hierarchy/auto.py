@@ -1,75 +1,153 @@
-"""The search, which raises the bound, in turns with walks that lower the best value."""
+"""The search, which raises the bound, in a race with walks that lower the best value."""
 
-import math
 from collections.abc import Iterator
-from itertools import chain
+from dataclasses import astuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gapless.core.budget import Budget
 from gapless.core.incumbent import Incumbent
-from gapless.exact.hierarchy.search import Search
+from gapless.exact.hierarchy.search import HierarchySearch
 from gapless.exact.hierarchy.tables import pass_cost
-from gapless.exact.turns import MILLISECOND, Work, in_turns, run, until
 from gapless.heuristics.hierarchy.hint import hint
 from gapless.heuristics.hierarchy.rebuilding import rebuilt
-from gapless.problems.hierarchy.model import Hierarchy
+from gapless.problems.hierarchy.model import Concept, Hierarchy
 from gapless.problems.hierarchy.problem import Decomposition
+from gapless.search.coordinator import run_search
+from gapless.search.tasks import MILLISECOND, Expansion, Method, Open, Race, Task
+from gapless.search.turn import Turn
 
-# The search runs this long before the walks begin, which settles most inputs.
-_HEAD_START = 300 * MILLISECOND
+# The search runs this long before the walks begin, which settles most inputs. The joint fit takes
+# seconds, so it waits longer.
+_HEAD_START, _HEAD_STARTS_BEFORE_FITTING = 200 * MILLISECOND, 4
 # After each such time without a gain, the walks get a smaller share, down to this part of it.
-_PATIENCE, _MOST_SLOWDOWN = 1000 * MILLISECOND, 10
-# The joint search cannot take turns, so it must be short: its work grows with a table's cells.
+_PATIENCE, _MOST_SLOWDOWN = 700 * MILLISECOND, 10
+# So many walks can go on at once. A single worker only ever gets to the first.
+_WALKERS = 4
+# The joint fit is kept short, and so are its tables: its work grows with their cells.
 _FITTING_EFFORT = 0.4
 _MOST_VALUES_TO_FIT = 30
+# The effort of what it counts as a second of work.
+_NOMINAL_SECOND = 700 * MILLISECOND
+# It gives nothing before its end, so it goes ahead of the other methods.
+_FITTING_WEIGHT = 1 / 8
 # A walk from one start may end differently each time, so the best few get several.
 _FITTED_STARTS, _WALKS_A_START = 3, 3
+
+
+class NewWalk(NamedTuple):
+    """A walker's next walk: from the best hierarchy and from nothing, in turn."""
+
+    walker: int
+    number: int
+
+
+class Walk(NamedTuple):
+    """A walk that has come to the tree `root`, after `steps` of which the last few were `idle`.
+
+    One from a fitted tree has no `walker`, and no successor.
+    """
+
+    walker: int | None
+    number: int
+    root: tuple[Any, ...] | None
+    steps: int = 0
+    idle: int = 0
 
 
 def auto(problem: Decomposition, best: Incumbent[Hierarchy], budget: Budget) -> None:
     if best.solution is None and (first := hint(problem, budget)):
         best.offer(first)
-    if problem.relaxed:
-        return
-    methods = [Search(problem, best, budget).work()]
-    # For a complete table the search finds the optimum at its first try.
-    if not problem.examples.complete:
-        methods.append(_walks(problem, best, budget, _own_starts(best), head_starts=1))
-        methods.append(_walks(problem, best, budget, _fitted(problem, budget), head_starts=4))
-    run(until(lambda: best.closed, in_turns(*methods)), budget)
+    if not problem.relaxed:
+        run_search(SearchWithWalks(problem), best, budget)
 
 
-def _walks(
-    problem: Decomposition,
-    best: Incumbent[Hierarchy],
-    budget: Budget,
-    starts: Iterator[Hierarchy | None],
-    head_starts: int,
-) -> Work:
-    # One rebuild takes about three passes for each attribute.
-    cost = 3 * problem.size * pass_cost(problem.examples)
-    yield head_starts * (_HEAD_START + 10 * cost)
-    random, fruitless = np.random.default_rng([budget.seed, head_starts]), 0
-    for start in starts:
-        for found in chain([start], rebuilt(problem, start, budget, random)):
-            fruitless += cost
-            if found and found.cells < (best.value or math.inf) and not problem.errors(found):
-                best.offer(found)
-                fruitless = 0
-            yield cost * min(_MOST_SLOWDOWN, 1 + fruitless // _PATIENCE)
+class SearchWithWalks(HierarchySearch):
+    def roots(self) -> list[Open]:
+        problem = self.problem
+        # For a complete table the search finds the optimum at its first try.
+        if problem.examples.complete:
+            return super().roots()
+        delay = _HEAD_START + 10 * self._step_cost
+        walks = [Task(NewWalk(walker, 0)) for walker in range(_WALKERS)]
+        methods = [Method(super().roots()), Method(walks, delay=delay, proves=False)]
+        sizes = [len(variable.values) for variable in (*problem.attributes, problem.target)]
+        if not problem.fixed and max(sizes) <= _MOST_VALUES_TO_FIT:
+            delay *= _HEAD_STARTS_BEFORE_FITTING
+            methods.append(Method([Task("joint fit")], delay=delay, proves=False))
+        return [Race(methods)]
+
+    def expand(self, node: Any, turn: Turn) -> Expansion:
+        match node:
+            case NewWalk(walker, number):
+                best = None if number % 2 else turn.solution
+                root = astuple(best.root) if best and self._has_our_codes(best) else None
+                return [Task(Walk(walker, number, root))]
+            case Walk():
+                return self._walk(node, turn)
+            case "joint fit":
+                return self._fit_jointly(turn)
+        return super().expand(node, turn)
+
+    @property
+    def _step_cost(self) -> int:
+        """One rebuild takes about three passes for each attribute."""
+        return 3 * self.problem.size * pass_cost(self.problem.examples)
+
+    def _has_our_codes(self, hierarchy: Hierarchy) -> bool:
+        """A first solution from a file may order the attributes and their values otherwise."""
+        theirs, ours = (
+            [(attribute.name, *map(str, attribute.values)) for attribute in attributes]
+            for attributes in (hierarchy.attributes, self.problem.attributes)
+        )
+        return theirs == ours
+
+    def _walk(self, node: Walk, turn: Turn) -> Iterator[Task]:
+        problem, is_fitted = self.problem, node.walker is None
+        seed = [turn.budget.seed, is_fitted, node.walker or 0, node.number, node.steps]
+        start = problem.hierarchy(_concept(node.root)) if node.root else None
+        walk = rebuilt(problem, start, turn.budget, np.random.default_rng(seed), node.idle)
+        for steps, (current, idle) in enumerate(walk, node.steps + 1):
+            self._offer(current, turn)
+            fruitless = "fruitless", is_fitted, turn.cutoff
+            turn.tally(fruitless, self._step_cost)
+            slowdown = min(1 + turn.known[fruitless] // _PATIENCE, _MOST_SLOWDOWN)
+            turn.spend(self._step_cost, weight=slowdown)
+            if turn.effort <= 0 or turn.budget.expired():
+                root = astuple(current.root) if current else None
+                yield Task(node._replace(root=root, steps=steps, idle=idle))
+                return
+        if node.walker is not None:
+            yield Task(NewWalk(node.walker, node.number + 1))
+
+    def _fit_jointly(self, turn: Turn) -> Expansion:
+        """Trees whose tables are fitted jointly. On sparse samples they find what HINT cannot.
+
+        Each of its walks builds on those before, so it is one task, which pauses at every move.
+        """
+        from gapless.heuristics.hierarchy.joint.heuristic import fitting_trees
+
+        fitting = fitting_trees(self.problem, turn.budget, _FITTING_EFFORT)
+        try:
+            while True:
+                turn.spend(next(fitting) * _NOMINAL_SECOND, weight=_FITTING_WEIGHT)
+                if not turn.budget.stopped:  # Then it ends at once, with the trees that it has.
+                    yield 0
+        except StopIteration as end:
+            starts = end.value[:_FITTED_STARTS]
+        for start in starts:
+            self._offer(start, turn)
+        for number, start in enumerate(starts * _WALKS_A_START):
+            yield Task(Walk(None, number, astuple(start.root)))
+
+    def _offer(self, found: Hierarchy | None, turn: Turn) -> None:
+        if found and turn.wants(found.cells) and not self.problem.errors(found):
+            turn.offer(found)
 
 
-def _own_starts(best: Incumbent[Hierarchy]) -> Iterator[Hierarchy | None]:
-    while True:
-        yield best.solution
-        yield None
-
-
-def _fitted(problem: Decomposition, budget: Budget) -> Iterator[Hierarchy]:
-    """Trees whose tables are fitted jointly. On sparse samples they find what HINT cannot."""
-    sizes = [len(variable.values) for variable in (*problem.attributes, problem.target)]
-    if not problem.fixed and max(sizes) <= _MOST_VALUES_TO_FIT:
-        from gapless.heuristics.hierarchy.joint.heuristic import fitted_trees
-
-        yield from fitted_trees(problem, budget, _FITTING_EFFORT)[:_FITTED_STARTS] * _WALKS_A_START
+def _concept(fields: tuple[Any, ...]) -> Concept:
+    """The inverse of `astuple`."""
+    inputs, *others = fields
+    sources = tuple(_concept(each) if isinstance(each, tuple) else each for each in inputs)
+    return Concept(sources, *others)

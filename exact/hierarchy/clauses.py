@@ -25,7 +25,8 @@ class TableClauses:
     def __init__(self, forest: Sequence[Skeleton]) -> None:
         self._forest = forest
         self._concepts = [concept for tree in forest for concept in tree.concepts()]
-        self._clauses: Clauses = []
+        # The caller clears these once its solver has them.
+        self.unsent: Clauses = []
         self._variables = count(1)
         self._cells: dict[int, dict[int, list[int]]] = {id(each): {} for each in self._concepts}
         self._known: dict[tuple[int, ...], tuple[int, Options]] = {}
@@ -37,15 +38,10 @@ class TableClauses:
             classes = self._classes.setdefault((row, *(value for value, _ in combination)), {})
             if label not in classes:
                 variable = next(self._variables)
-                self._clauses += [[-variable, -other] for other in classes.values()]
+                self.unsent += [[-variable, -other] for other in classes.values()]
                 classes[label] = variable
             unless = [literal for _, literals in combination for literal in literals]
-            self._clauses.append([*unless, classes[label]])
-
-    def take(self) -> Clauses:
-        """The clauses that have not been taken yet."""
-        clauses, self._clauses = self._clauses, []
-        return clauses
+            self.unsent.append([*unless, classes[label]])
 
     def tables(self, model: list[int]) -> dict[Skeleton, Codes]:
         """Cells that no added example reaches hold 0."""
@@ -59,7 +55,7 @@ class TableClauses:
 
     def _one_of(self, size: int) -> list[int]:
         variables = [next(self._variables) for _ in range(size)]
-        self._clauses.append(variables)
+        self.unsent.append(variables)
         return variables
 
     def _cell(self, concept: Skeleton, place: int) -> list[int]:
@@ -72,9 +68,9 @@ class TableClauses:
             cell = self._one_of(concept.cardinality)
             for value in range(1, concept.cardinality):
                 if len(cells) < _ORDERED_CELLS:
-                    self._clauses.append([-cell[value], *(c[value - 1] for c in cells.values())])
+                    self.unsent.append([-cell[value], *(c[value - 1] for c in cells.values())])
                 if value < _EXCLUSIVE_VALUES:
-                    self._clauses += [[-cell[value], -lower] for lower in cell[:value]]
+                    self.unsent += [[-cell[value], -lower] for lower in cell[:value]]
             cells[place] = cell
         return cells[place]
 
@@ -102,5 +98,5 @@ class TableClauses:
         outputs = self._one_of(node.cardinality)
         for place, unless in reached:
             for stored, output in zip(self._cell(node, place), outputs, strict=True):
-                self._clauses.append([*unless, -stored, output])
+                self.unsent.append([*unless, -stored, output])
         return outputs

@@ -1,5 +1,7 @@
 """The smallest cardinality of a concept over each subset of a complete table's attributes."""
 
+import math
+
 import numpy as np
 
 from gapless.core.budget import Budget
@@ -36,6 +38,12 @@ def distinct_columns(examples: Examples, budget: Budget) -> Ints:
 
     visit(classes, len(counts) - 1, 0, 1)
     return counts
+
+
+def counting_cost(examples: Examples) -> int:
+    """About the nanoseconds of `distinct_columns`: some for each subset, and for each column."""
+    columns = math.prod(values.size + 1 for values in examples.inputs.values())
+    return 20_000 * int(2 ** len(examples.inputs)) + 20 * columns
 
 
 def _hashed(columns: Words) -> Words:

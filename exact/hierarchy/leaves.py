@@ -16,6 +16,7 @@ from gapless.exact.hierarchy.skeletons import Skeleton, joined, table_cells
 from gapless.problems.hierarchy.fixed import fixed_attributes
 from gapless.problems.hierarchy.problem import Decomposition
 
+Attributes = tuple[int, ...]
 Sizes = tuple[int, ...]
 
 
@@ -53,6 +54,8 @@ class Leaves:
 
     def mergers(self, used: Sequence[int], merged: Sequence[int]) -> list[Skeleton] | None:
         """Mergers of two values, with the cheapest idle inputs, if enough attributes are spare."""
+        if not merged:
+            return []
         spare = [index for index in self.free if index not in used][: 2 * len(merged)]
         if len(spare) < len(merged):
             return None
@@ -67,11 +70,11 @@ class Leaves:
         ]
 
     def all(
-        self, used: Sequence[int], mergers: Sequence[Skeleton], least: Callable[[list[int]], int]
+        self, used: Sequence[int], merged: Sequence[int], least: Callable[[list[int]], int]
     ) -> list[Skeleton]:
         """The leaves, where `least` bounds the cardinality of a concept of some attributes."""
         leaves = {index: self._plain[index] for index in used}
-        for merger in mergers:
+        for merger in self.mergers(used, merged) or ():
             leaves[merger.attributes()[0]] = merger._replace(cardinality=least(merger.attributes()))
         return [*leaves.values(), *self._fixed_trees(least)]
 

@@ -1,180 +1,218 @@
 """Best-first search for the smallest hierarchy: attributes, mergers, shape, cardinalities, tables.
 
-Every hierarchy that could beat the best one is covered by a waiting task, whose bound is at most
-its cells. So the lowest waiting bound is a valid bound whenever the search stops.
+Every hierarchy that could beat the best one is covered by an open task, whose bound is at most its
+cells. See "The proof" in docs/hierarchy.md.
 """
 
-import heapq
-from collections.abc import Callable
-from functools import cached_property, partial
-from itertools import count
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
 from gapless.core.budget import Budget
-from gapless.core.data import Bools, Codes
+from gapless.core.data import Codes
 from gapless.core.incumbent import Incumbent
-from gapless.exact.hierarchy.leaves import Leaves
-from gapless.exact.hierarchy.projection import Projection
-from gapless.exact.hierarchy.shapes import Shapes
+from gapless.exact.hierarchy.leaves import Attributes, Leaves
+from gapless.exact.hierarchy.nodes import (
+    AttributeSets,
+    Cardinalities,
+    Mergers,
+    Shapes,
+    Start,
+    Subsets,
+)
+from gapless.exact.hierarchy.projection import Awaited, Projection
+from gapless.exact.hierarchy.shapes import next_shapes
 from gapless.exact.hierarchy.skeletons import Skeleton, joined
+from gapless.exact.hierarchy.subset_dp import assembled
 from gapless.exact.hierarchy.tables import drafted, pass_cost
-from gapless.exact.turns import MILLISECOND, Work, run
 from gapless.heuristics.hierarchy.draft import MAX_CELLS, finish
 from gapless.heuristics.hierarchy.row_hashes import is_needed
 from gapless.problems.hierarchy.model import Hierarchy
 from gapless.problems.hierarchy.problem import Decomposition
+from gapless.search.coordinator import run_search
+from gapless.search.tasks import MILLISECOND, Expansion, Open, Search, Task
+from gapless.search.turn import Turn
 
-Attributes = tuple[int, ...]
-# A task is given its bound. It yields its costs, and queues tasks for all that it leaves open.
-Task = Callable[[int], Work]
-
-_BY_ATTRIBUTES = "the cardinalities of the attributes needed"
-_BY_SUBSET_DP = "the subset dynamic program"
-_BY_SAT = "the subset dynamic program and SAT"
+# The fact "proof" says how far down this list the search has had to go.
+_PROOFS = (
+    "the cardinalities of the attributes needed",
+    "the subset dynamic program",
+    "the subset dynamic program and SAT",
+)
+_BY_ATTRIBUTES, _BY_SUBSET_DP, _BY_SAT = range(len(_PROOFS))
 # The search branches on the clash that the fewest attributes resolve, among about so many.
 _CLASHES_COMPARED = 200
-# About the nanoseconds that a task takes beside its passes over the examples.
-_TASK_COST = 30_000
 # Telling whether an attribute is needed takes a pass over the examples. For a first bound, passes
 # of this cost in all are made even after a stop.
-_FREE_COST = 100 * MILLISECOND
+_FREE_COST = 75 * MILLISECOND
 
 
 def search(problem: Decomposition, best: Incumbent[Hierarchy], budget: Budget) -> None:
     if not problem.relaxed:
-        run(Search(problem, best, budget).work(), budget)
+        run_search(HierarchySearch(problem), best, budget)
 
 
-class Search:
-    def __init__(self, problem: Decomposition, best: Incumbent[Hierarchy], budget: Budget) -> None:
-        self.problem, self.best, self.budget = problem, best, budget
+class HierarchySearch(Search[Decomposition]):
+    best_first = True
+    node_effort = 80_000
+
+    def __init__(self, problem: Decomposition) -> None:
+        super().__init__(problem)
         self.leaves = Leaves(problem)
-        self._proof = _BY_ATTRIBUTES
-        self._waiting: list[tuple[int, int, Task]] = []
-        # Among equal bounds the newest task goes first, which reaches whole trees soonest.
-        self._order = count(0, -1)
-        self._seen: set[Skeleton] = set()
-        self._too_wide = False
-        self._needed: Attributes = ()
-        self._free_passes = _FREE_COST // pass_cost(problem.examples)
-        self._note_needed(self.leaves.varying[: self._free_passes])
 
-    @property
-    def cutoff(self) -> int:
-        """Hierarchies with this many cells are of no interest."""
-        return min(int(self.best.value or MAX_CELLS), MAX_CELLS)
+    def roots(self) -> list[Open]:
+        free_passes = _FREE_COST // pass_cost(self.problem.examples)
+        # No table this large is ever built, so nothing is proven about such hierarchies.
+        too_large = Task("too large", MAX_CELLS, stuck=True)
+        return [self._examined(Start(0, ()), free_passes), too_large]
 
-    def work(self) -> Work:
-        self._wait(1, self._start)
-        while self._waiting and self._waiting[0][0] < self.cutoff:
-            bound, _, task = heapq.heappop(self._waiting)
-            self.best.prove(bound, self._proof)
-            yield from task(bound)
-            # Then the task has left something open without queueing it.
-            if self._too_wide or self.budget.stopped:
-                return
-        self.best.prove(self.cutoff, self._proof)
+    def expand(self, node: Any, turn: Turn) -> Expansion:
+        too_wide = turn.known.get("too wide")
+        if too_wide is not None and turn.bound is not None and turn.bound >= too_wide:
+            # The run's bound cannot pass that stuck task's, which stands for this one too.
+            return ()
+        match node:
+            case Start():
+                turn.spend(pass_cost(self.problem.examples))
+                return [self._examined(node, 1)]
+            case AttributeSets():
+                return self._choose_attributes(node, turn)
+        projection = Projection(self.problem, node.used, turn)
+        match node:
+            case Mergers():
+                return self._choose_mergers(node, projection)
+            case Shapes():
+                return self._choose_shapes(node, projection)
+            case Subsets():
+                projection.learn_subset_values(self._bare_leaves(node.used), node.subsets)
+                return ()
+        return self._fit(node, projection)
 
-    def _wait(self, bound: int, task: Task) -> None:
-        if bound < self.cutoff:
-            heapq.heappush(self._waiting, (bound, next(self._order), task))
+    def proof(self, known: Mapping[Hashable, Any]) -> str:
+        step: int = known.get("proof", _BY_ATTRIBUTES)
+        return _PROOFS[step]
 
-    def _note_needed(self, attributes: list[int]) -> None:
-        """Keep those that every hierarchy uses, and prove the cells that this takes."""
-        self._needed += tuple(each for each in attributes if is_needed(self.problem.examples, each))
-        self.best.prove(min(self.leaves.lower_bound(self._needed), self.cutoff), _BY_ATTRIBUTES)
+    def merged(self, key: Hashable, old: Any, new: Any) -> Any:
+        match key:
+            case "proof":
+                return max(old, new)
+            case "too wide":
+                return min(old, new)
+            case ("subset values", _):
+                return np.maximum(old, new)
+        return old
 
-    def _start(self, _: int) -> Work:
-        examples = self.problem.examples
-        varying = self.leaves.varying
-        for place, index in enumerate(varying):
-            if place >= self._free_passes:
-                self._note_needed([index])
-            yield _TASK_COST
-        needed = self._needed
+    def _examined(self, node: Start, count: int) -> Task:
+        """The same trees, once it is known of so many more attributes whether they are needed."""
+        examples, varying = self.problem.examples, self.leaves.varying
+        examined = node.examined + count
+        more = (index for index in varying[node.examined : examined] if is_needed(examples, index))
+        needed = (*node.needed, *more)
+        cells = self.leaves.lower_bound(needed)
+        if examined < len(varying):
+            return Task(Start(examined, needed), cells)
         # In a complete table the other attributes have no effect, and serve only as idle inputs.
         optional = np.zeros(self.problem.size, np.bool_)
         optional[[index for index in varying if index not in needed]] = not examples.complete
-        self._wait(
-            self.leaves.lower_bound(needed), partial(self._choose_attributes, needed, optional)
-        )
+        return Task(AttributeSets(needed, optional.tobytes(), cells), cells)
 
-    def _choose_attributes(self, used: Attributes, optional: Bools, bound: int) -> Work:
-        """Covers the trees over `used` and any attributes that are `optional`."""
-        examples, keys = self.problem.examples, sorted([*used, *self.leaves.in_fixed])
-        clashes = examples.clashes(examples.numbered(keys))
-        pairs = self._codes[clashes[:: len(clashes) // _CLASHES_COMPARED + 1].T]
+    def _choose_attributes(self, node: AttributeSets, turn: Turn) -> Iterator[Task]:
+        examples, used, cutoff = self.problem.examples, node.used, _cutoff(turn)
+        turn.spend(pass_cost(examples) // 2)
+        optional = np.frombuffer(node.optional, np.bool_).copy()
+        clashes = examples.clashes(examples.numbered(sorted([*used, *self.leaves.in_fixed])))
+        codes = turn.shared("codes", None, self._stacked_codes)
+        pairs = codes[clashes[:: len(clashes) // _CLASHES_COMPARED + 1].T]
         separates = (pairs[0] != pairs[1]) & optional
-        if len(clashes):
-            # Some attribute must tell two clashing examples apart.
-            additions = separates[separates.sum(axis=1).argmin()]
-        else:
-            additions, projection = optional, Projection(examples.on(keys), self.budget)
-            self._wait(bound, partial(self._choose_mergers, projection, used, ()))
+        # Some attribute must tell two clashing examples apart.
+        additions = separates[separates.sum(axis=1).argmin()] if len(clashes) else optional
+        tasks = []
+        if not len(clashes):
+            if len(self._bare_leaves(used)) > Projection(self.problem, used, turn).most_leaves:
+                turn.learn("too wide", node.cells)
+                yield Task(node, stuck=True)
+                return
+            tasks.append(Task(Mergers(used, ())))
         # An addition that leaves a clash needs one more, which costs no less than the smallest.
         is_enough, smallest = separates.all(axis=0), next(iter(self.leaves.varying), -1)
         for addition in np.flatnonzero(additions).tolist():
-            more, optional = (*used, addition), optional.copy()
-            optional[addition] = False
-            lower_bound = self.leaves.lower_bound(
-                more if is_enough[addition] else (*more, smallest)
-            )
-            self._wait(lower_bound, partial(self._choose_attributes, more, optional))
-        yield pass_cost(examples)
+            more, optional[addition] = (*used, addition), False
+            least = self.leaves.lower_bound(more if is_enough[addition] else (*more, smallest))
+            if (cells := max(least, node.cells)) < cutoff:
+                tasks.append(Task(AttributeSets(more, optional.tobytes(), cells), cells))
+        # The last has the fewest attributes left to choose from, so it reaches whole trees soonest.
+        yield from reversed(tasks)
 
-    @cached_property
-    def _codes(self) -> Codes:
+    def _stacked_codes(self) -> Codes:
         return np.stack([values.codes for values in self.problem.examples.inputs.values()], axis=1)
 
-    def _choose_mergers(
-        self, projection: Projection, used: Attributes, merged: Attributes, bound: int
-    ) -> Work:
-        """Covers the trees that merge the values of `merged`, and of any later attributes."""
-        yield pass_cost(projection.examples)
+    def _choose_mergers(self, node: Mergers, projection: Projection) -> Iterator[Task]:
+        used, merged = node
         if merged and projection.least_values(merged[-1:]) >= self.leaves.size(merged[-1]):
             return
-        leaves = self.leaves.all(
-            used, self.leaves.mergers(used, merged) or [], projection.least_values
-        )
-        self._too_wide = len(leaves) > projection.most_leaves
-        for index in used[used.index(merged[-1]) + 1 :] if merged else used:
-            more = (*merged, index)
-            mergeable = self.leaves.size(index) > 2 and len(leaves) > 1
-            if mergeable and (mergers := self.leaves.mergers(used, more)):
-                task = partial(self._choose_mergers, projection, used, more)
-                self._wait(self.leaves.lower_bound(used, mergers), task)
+        leaves = self.leaves.all(used, merged, projection.least_values)
         if len(leaves) < 2:
-            root = leaves[0] if self.problem.fixed else joined(leaves, 2)
-            self._wait(root.cells, partial(self._fit, projection, root))
-        elif not self._too_wide:
-            self._wait(bound, partial(self._choose_shape, Shapes(projection, leaves, self.cutoff)))
+            root = self._tree(leaves, ())
+            values = tuple(concept.cardinality for concept in root.concepts())
+            if root.cells < MAX_CELLS:
+                yield Task(Cardinalities(used, merged, (), values), root.cells)
+            return
+        cells = self.leaves.lower_bound(used, self.leaves.mergers(used, merged) or ())
+        yield Task(Shapes(used, merged, cells), cells)
+        for index in reversed(used[used.index(merged[-1]) + 1 :] if merged else used):
+            more = (*merged, index)
+            if self.leaves.size(index) > 2 and (mergers := self.leaves.mergers(used, more)):
+                yield Task(Mergers(used, more), self.leaves.lower_bound(used, mergers))
 
-    def _choose_shape(self, shapes: Shapes, bound: int) -> Work:
-        """Covers the shapes that have `bound` cells or more with their least cardinalities."""
-        if self._proof == _BY_ATTRIBUTES:
-            self._proof = _BY_SUBSET_DP
-        for tree in (yield from shapes.with_cells(bound)):
-            if tree.cells == bound:
-                yield from self._fit(shapes.projection, tree, bound)
-            if self.cutoff <= bound:
+    def _choose_shapes(self, node: Shapes, projection: Projection) -> Expansion:
+        turn = projection.turn
+        turn.learn("proof", _BY_SUBSET_DP)
+        leaves = self.leaves.all(node.used, node.merged, projection.least_values)
+        for task in next_shapes(node, projection, leaves, _cutoff(turn)):
+            if not projection.is_counted or not isinstance(task[0], Cardinalities):
+                yield task
+                continue
+            # On a complete table, the first tree without a needless concept is the smallest.
+            yield from self._fit(task[0], projection)
+            if not turn.wants(task.bound):
                 return
-            yield _TASK_COST
-        self._wait(max(bound + 1, shapes.fewest_cells), partial(self._choose_shape, shapes))
 
-    def _fit(self, projection: Projection, tree: Skeleton, _: int) -> Work:
-        """Covers the trees of this shape with these cardinalities or larger ones."""
-        yield _TASK_COST
-        if (conflict_set := (yield from projection.conflict_set(tree))) is None:
-            tables = projection.tables[tree.below] or {}
-            self.best.offer(finish(self.problem, drafted(tree, tables, projection.examples)))
+    def _fit(self, node: Cardinalities, projection: Projection) -> Expansion:
+        """Find the tables of a node's smallest tree, or else branch on a conflict set."""
+        turn = projection.turn
+        bare = self._tree(self._bare_leaves(node.used, node.merged), node.shape)
+        tree = bare.with_cardinalities(iter(node.values))
+        conflict_set = yield from projection.conflict_set(tree)
+        if isinstance(conflict_set, Awaited):
+            yield Task(node, needs=conflict_set.key)
+            return
+        if conflict_set is None:
+            draft = drafted(tree, projection.tables(tree), projection.examples)
+            turn.offer(finish(self.problem, draft))
             return
         if not projection.examples.complete:
-            self._proof = _BY_SAT
-        for concept in conflict_set:
-            # More values than cells cannot help, until an input has more values.
-            if concept.cardinality < concept.combinations:
-                wider = tree.widened(concept)
-                if wider.cells < self.cutoff and wider not in self._seen:
-                    self._seen.add(wider)
-                    self._wait(wider.cells, partial(self._fit, projection, wider))
+            turn.learn("proof", _BY_SAT)
+        # Each branch widens one concept, and freezes those of the branches before it.
+        choices = {id(each) for concept in conflict_set for each in concept.first_to_widen()}
+        frozen, cutoff = node.frozen, _cutoff(turn)
+        for place, concept in enumerate(tree.concepts()):
+            if id(concept) in choices and not frozen >> place & 1:
+                values = (*node.values[:place], concept.cardinality + 1, *node.values[place + 1 :])
+                if (cells := tree.with_cardinalities(iter(values)).cells) < cutoff:
+                    yield Task(node._replace(values=values, frozen=frozen), cells)
+                frozen |= 1 << place
+
+    def _bare_leaves(self, used: Attributes, merged: Attributes = ()) -> list[Skeleton]:
+        """With two values in every concept, for uses in which their number does not matter."""
+        return self.leaves.all(used, merged, lambda _: 2)
+
+    def _tree(self, leaves: list[Skeleton], shape: tuple[int, ...]) -> Skeleton:
+        if shape:
+            return assembled(leaves, shape)
+        return leaves[0] if self.problem.fixed else joined(leaves, 2)
+
+
+def _cutoff(turn: Turn) -> int:
+    """Hierarchies with this many cells are of no interest."""
+    return min(int(turn.cutoff or MAX_CELLS), MAX_CELLS)

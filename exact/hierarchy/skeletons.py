@@ -40,12 +40,21 @@ class Skeleton(NamedTuple):
             return [self.attribute]
         return [attribute for source in self.inputs for attribute in source.attributes()]
 
-    def widened(self, target: "Skeleton") -> "Skeleton":
-        """This tree with one more value in one of its concepts."""
-        if self is target:
-            return self._replace(cardinality=self.cardinality + 1)
-        inputs = [source.widened(target) if source.inputs else source for source in self.inputs]
-        return joined(inputs, self.cardinality, self.idle, self.fixed_name)
+    def with_cardinalities(self, cardinalities: Iterator[int]) -> "Skeleton":
+        """This tree with other cardinalities, in the order of `concepts`."""
+        inputs = [s.with_cardinalities(cardinalities) if s.inputs else s for s in self.inputs]
+        return joined(inputs, next(cardinalities), self.idle, self.fixed_name)
+
+    def first_to_widen(self) -> Iterator["Skeleton"]:
+        """Concepts of which one has more values, if this one is to make use of more.
+
+        More values than cells cannot help, until an input has more values.
+        """
+        if self.cardinality < self.combinations:
+            yield self
+        else:
+            for source in self.below:
+                yield from source.first_to_widen()
 
     def needless_input(self) -> "Skeleton | None":
         """An input concept whose own inputs could take its place without adding cells."""

@@ -9,7 +9,7 @@ Cells grow with every cardinality. So if `cardinalities` are lower bounds, the D
 lower bound; for a complete table they are exact, and so is the value.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,9 @@ from gapless.core.budget import Budget
 from gapless.core.compiled import inlined, kernel, should_stop
 from gapless.core.data import Bools, Ints
 from gapless.exact.hierarchy.skeletons import Skeleton, joined
+
+# The subset of the leaves below each node but the root, in preorder.
+Shape = tuple[int, ...]
 
 _SUBSETS_A_POLL = 64
 
@@ -44,54 +47,81 @@ def sums_over_subsets(amounts: Sequence[int]) -> Ints:
     return sums
 
 
-class SubsetDP:
-    """Callers raise `cardinalities` and then `solve`. `cells` stop at `cutoff`."""
+def assembled(
+    leaves: Sequence[Skeleton], shape: Shape, cardinalities: Ints | None = None
+) -> Skeleton:
+    """The tree of a shape. Its concepts have their subsets' `cardinalities`, or else two values."""
+    parts = iter(shape)
 
-    def __init__(self, leaves: Sequence[Skeleton], cutoff: int) -> None:
-        self.leaves, self.cutoff = leaves, cutoff
+    def tree(subset: int) -> Skeleton:
+        if subset.bit_count() == 1:
+            return leaves[subset.bit_length() - 1]
+        inputs, rest = [], subset
+        while rest:
+            rest ^= (part := next(parts))
+            inputs.append(tree(part))
+        return joined(inputs, 2 if cardinalities is None else int(cardinalities[subset]))
+
+    return tree(2 ** len(leaves) - 1)
+
+
+def dp_cost(leaves: int) -> int:
+    """About the nanoseconds of a solution: a call, and a step for each part of each subset."""
+    return 40_000 + 2 * int(3**leaves)
+
+
+class SubsetDP:
+    """`cells` has the fewest for each subset at the `cardinalities` that were last solved for."""
+
+    def __init__(self, leaves: Sequence[Skeleton]) -> None:
         count = 2 ** len(leaves)
-        self.cardinalities, self.cells = np.full(count, 2), np.zeros(count, np.int64)
-        for index, leaf in enumerate(leaves):
-            self.cardinalities[1 << index], self.cells[1 << index] = leaf.cardinality, leaf.cells
+        self.cardinalities, self.cells = np.zeros((2, count), np.int64)
+        self.cells[1 << np.arange(len(leaves))] = [leaf.cells for leaf in leaves]
         useful, starts = np.zeros(count, np.bool_), np.zeros(count + 1, np.int64)
         ways = np.empty((2, 2 * count), np.int64)
         self._subsets = _Subsets(self.cardinalities, self.cells, useful, starts, *ways)
         self._found = np.empty((count // 2, 2), np.int64)
+        self._cutoff = 0
 
-    @property
-    def cost(self) -> int:
-        """About the nanoseconds of `solve`: a call, and a step for each part of each subset."""
-        return 20_000 + 3 * int(3 ** len(self.leaves))
-
-    def solve(self, budget: Budget) -> bool:
-        """False means that it was stopped, and that `cells` are not to be trusted."""
-        while not _solve(self._subsets, self.cutoff, budget.flag):
+    def solve(self, cardinalities: Ints, cutoff: int, budget: Budget) -> bool:
+        """`cells` are exact below `cutoff`. False means a stop, after which they mean nothing."""
+        if cutoff <= self._cutoff and np.array_equal(cardinalities, self.cardinalities):
+            return True
+        self.cardinalities[:], self._cutoff = cardinalities, 0
+        while not _solve(self._subsets, cutoff, budget.flag):
             if budget.expired():
                 return False
             products, below = np.empty((2, 2 * len(self._subsets.below)), np.int64)
             self._subsets = self._subsets._replace(products=products, below=below)
+        self._cutoff = cutoff
         return True
 
-    def trees(self, most: int, subset: int | None = None) -> Iterator[Skeleton]:
-        """Every tree of at most `most` cells. The DP's values leave no dead end."""
-        subset = len(self.cells) - 1 if subset is None else subset
-        if subset.bit_count() == 1:
-            yield self.leaves[subset.bit_length() - 1]
-        else:
-            for inputs in self._inputs(subset, 1, most):
-                yield joined(inputs, int(self.cardinalities[subset]))
+    def shapes(self, most: int, first: Shape = ()) -> Iterator[tuple[Shape, int]]:
+        """Every shape of at most `most` cells, with its cells, in ascending order from `first` on.
 
-    def _inputs(self, subset: int, product: int, most: int) -> Iterator[tuple[Skeleton, ...]]:
-        if not subset:
-            yield ()
-            return
-        count = _first_inputs(self._subsets, subset, product, most, self._found)
-        for part, allowance in self._found[:count].tolist():
-            for tree in self.trees(allowance, part):
-                for others in self._inputs(
-                    subset ^ part, product * tree.cardinality, most - tree.cells
-                ):
-                    yield (tree, *others)
+        The DP's values leave no dead end. Both functions here extend the start of a shape.
+        """
+
+        def trees(start: Shape, subset: int, most: int) -> Iterable[tuple[Shape, int]]:
+            if subset.bit_count() == 1:
+                return [(start, int(self.cells[subset]))]
+            return tables(start, subset, 1, most)
+
+        def tables(start: Shape, rest: int, product: int, most: int) -> Iterator[tuple[Shape, int]]:
+            """The ways to feed `rest` to a table whose inputs so far have this `product`."""
+            if not rest:
+                yield start, product
+                return
+            count = _first_inputs(self._subsets, rest, product, most, self._found)
+            for part, allowance in self._found[:count].tolist():
+                if (*start, part) < first[: len(start) + 1]:
+                    continue
+                grown = product * int(self.cardinalities[part])
+                for longer, inner in trees((*start, part), part, allowance):
+                    for shape, others in tables(longer, rest ^ part, grown, most - inner):
+                        yield shape, inner + others
+
+        return tables((), len(self.cells) - 1, 1, most)
 
 
 @inlined
@@ -151,7 +181,7 @@ def _solve(subsets: _Subsets, cutoff: int, flag: Ints) -> bool:
 def _first_inputs(subsets: _Subsets, subset: int, product: int, most: int, found: Ints) -> int:
     """List the parts of `subset` that can be the next input, each with the cells it may have.
 
-    The part holds the first leaf. `product` is that of the inputs before it.
+    They ascend, and hold the first leaf. `product` is that of the inputs before it.
     """
     cardinality, cells, _, starts, products, below = subsets
     others, count = subset & (subset - 1), 0

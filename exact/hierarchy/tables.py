@@ -19,14 +19,16 @@ from gapless.problems.hierarchy.model import Concept, Node
 Tables = dict[Skeleton, Codes]
 
 # About the nanoseconds that a step of SAT takes, and a clause to be written.
-_STEP_COST, _CLAUSE_COST = 4, 1500
+_STEP_COST, _CLAUSE_COST = 2, 1400
 # A round adds this many clashes and a quarter of the examples so far, which keeps rounds few.
 _FIRST_CLASHES = 20
+# A few milliseconds' worth, between two looks at the budget.
+_CLAUSES_AT_ONCE = 2000
 
 
-def pass_cost(examples: Examples) -> int:
-    """About the nanoseconds that one partition matrix takes, for solvers that take turns."""
-    return 120_000 + len(examples) * (40 + 4 * len(examples.inputs))
+def pass_cost(examples: Examples, rows: int | None = None) -> int:
+    """About the nanoseconds that one partition matrix takes, of all examples or so many `rows`."""
+    return 80_000 + (rows or len(examples)) * (30 + 3 * len(examples.inputs))
 
 
 def colored_tables(examples: Examples, forest: Sequence[Skeleton]) -> Tables | None:
@@ -52,6 +54,7 @@ def solved_tables(
     """Ask SAT, adding only examples that its last tables got wrong. It yields its costs."""
     inside = [attribute for tree in forest for attribute in tree.attributes()]
     rows = examples.numbered(key for key in examples.inputs if key not in inside)
+    inputs = [examples.inputs[key] for key in inside]
     clauses = TableClauses(forest)
     added: set[int] = set()
     # On these small formulas MiniSat takes a third to half of CaDiCaL's time.
@@ -70,13 +73,15 @@ def solved_tables(
                 return tables
             # Examples are sorted, so the first ones share many cells and constrain each other.
             chosen = clashes[: _FIRST_CLASHES + len(added) // 4]
-            for example in set(chosen.ravel().tolist()) - added:
-                added.add(example)
-                values = {key: int(examples.inputs[key].codes[example]) for key in inside}
-                clauses.add(values, int(rows.codes[example]), int(examples.labels.codes[example]))
-                new = clauses.take()
-                solver.append_formula(new)
-                yield _CLAUSE_COST * len(new)
+            new = list(set(chosen.ravel().tolist()) - added)
+            added.update(new)
+            columns = (each.codes[new].tolist() for each in (rows, examples.labels, *inputs))
+            for place, (row, label, *values) in enumerate(zip(*columns, strict=True), 1):
+                clauses.add(dict(zip(inside, values, strict=True)), row, label)
+                if place == len(new) or len(clauses.unsent) >= _CLAUSES_AT_ONCE:
+                    solver.append_formula(clauses.unsent)
+                    yield _CLAUSE_COST * len(clauses.unsent)
+                    clauses.unsent.clear()
 
 
 def drafted(root: Skeleton, tables: Tables, examples: Examples) -> Concept:

@@ -26,10 +26,17 @@ _PATIENCE = 60
 
 
 def rebuilt(
-    problem: Decomposition, start: Hierarchy | None, budget: Budget, random: np.random.Generator
-) -> Iterator[Hierarchy | None]:
-    """A walk through hierarchies that ends when it stalls. `start` may misclassify examples."""
-    current, idle = start, 0
+    problem: Decomposition,
+    start: Hierarchy | None,
+    budget: Budget,
+    random: np.random.Generator,
+    idle: int = 0,
+) -> Iterator[tuple[Hierarchy | None, int]]:
+    """A walk through hierarchies that ends when it stalls. `start` may misclassify examples.
+
+    It yields where it is, and its `idle` steps since the last gain. It can go on from those.
+    """
+    current = start
     cells = start.cells if start and not problem.errors(start) else math.inf
     while idle < _PATIENCE:
         examples = problem.examples
@@ -43,7 +50,7 @@ def rebuilt(
         idle = 0 if found and found.cells < cells else idle + 1
         if found and found.cells <= cells:
             current, cells = found, found.cells
-        yield found
+        yield current, idle
 
 
 @dataclass

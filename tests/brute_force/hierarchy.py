@@ -51,7 +51,7 @@ def fewest_cells(rows, classes, sizes, fixed=()):
 
     def tables(subset):
         """The inputs of every table over a subset. The fixed attributes stay together."""
-        for parts in _splits(subset):
+        for parts in splits(subset):
             together = not holds_fixed(subset) or any(map(holds_fixed, parts))
             if len(parts) == len(subset) if subset == fixed else together:
                 yield from (t for t in product(*map(trees, parts)) if cells(t) <= most)
@@ -141,7 +141,7 @@ def fewest_cells_complete(rows, classes, sizes):
         if len(subset) == 1:
             return 0
         return min(
-            math.prod(map(cardinality, parts)) + sum(map(cells, parts)) for parts in _splits(subset)
+            math.prod(map(cardinality, parts)) + sum(map(cells, parts)) for parts in splits(subset)
         )
 
     needed = {a for a in range(len(sizes)) if (table != table.take([0], a)).any()}
@@ -156,7 +156,7 @@ def _subsets(count):
     return [subset for size in range(count + 1) for subset in combinations(range(count), size)]
 
 
-def _splits(subset):
+def splits(subset):
     """Each partition of a subset into two parts or more."""
     return [
         [tuple(compress(subset, (b == block for b in blocks))) for block in set(blocks)]

@@ -1,7 +1,8 @@
 """The search over trees: independent Metropolis walks, until enough of them end alike."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -11,6 +12,10 @@ from gapless.heuristics.hierarchy.joint.scoring import SOFTNESS_COST, Fitter, Mo
 from gapless.heuristics.hierarchy.joint.soft_trees import sites
 from gapless.problems.hierarchy.examples import Examples
 from gapless.problems.hierarchy.model import Concept
+
+Outcome = TypeVar("Outcome")
+# Work that can be paused: it yields the nominal seconds of each step, and returns its outcome.
+Steps: TypeAlias = Generator[float, None, Outcome]
 
 # A whole search at effort 1 has this many walks and nominal seconds of work, at most.
 MOST_WALKS, WORK = 32, 10.0
@@ -29,7 +34,18 @@ _TIE, _RELATIVE_TIE = 1.5, 0.02
 _INHERITED_MODELS = 8
 
 
-def search(sample: Examples, appeal: Sequence[float], effort: float, budget: Budget) -> list[Model]:
+def finished(steps: Steps[Outcome]) -> Outcome:
+    try:
+        while True:
+            next(steps)
+    except StopIteration as end:
+        outcome: Outcome = end.value
+        return outcome
+
+
+def search(
+    sample: Examples, appeal: Sequence[float], effort: float, budget: Budget
+) -> Steps[list[Model]]:
     """The best model of each walk, best first.
 
     Many examples are taken in stages, each four times the last. If a small stage settles on a
@@ -47,12 +63,12 @@ def search(sample: Examples, appeal: Sequence[float], effort: float, budget: Bud
         stage = _Stage(Moves(fitter, appeal, budget.seed + index), work, models)
         errors = fitter.error_rate(stage.models[0]) if settled else 1.0
         if models and errors > 0:
-            stage.refine()
+            yield from stage.refine()
         if errors > _FEW_ERRORS:
-            settled = stage.explore(most_walks, work)
+            settled = yield from stage.explore(most_walks, work)
         elif errors > 0:
             # They may be noise, or rare exceptions that the smaller stage could not see.
-            stage.explore(most_walks, work / 3)
+            yield from stage.explore(most_walks, work / 3)
         models = stage.models
         work_left = max(0.0, work_left - fitter.work)
         if budget.expired():
@@ -71,14 +87,14 @@ class _Stage:
             if not self._must_end(work):
                 self._keep(self.fitter.refit(model))
 
-    def refine(self) -> None:
-        self._keep(self._walk(self.models[0], self.work / 3))
+    def refine(self) -> Steps[None]:
+        self._keep((yield from self._walk(self.models[0], self.work / 3)))
 
-    def explore(self, most_walks: int, work: float) -> bool:
+    def explore(self, most_walks: int, work: float) -> Steps[bool]:
         """Add walks from random trees. Returns whether they settled."""
         scores: list[float] = []
         while len(scores) < most_walks and not self._must_end(work):
-            model = self._fresh_walk(len(scores))
+            model = yield from self._fresh_walk(len(scores))
             self._keep(model)
             scores.append(model.score)
             best = self.models[0]
@@ -100,7 +116,7 @@ class _Stage:
     def _keep(self, model: Model) -> None:
         self.models = sorted([*self.models, model], key=lambda each: -each.score)
 
-    def _fresh_walk(self, number: int) -> Model:
+    def _fresh_walk(self, number: int) -> Steps[Model]:
         """The two priors take turns; later, that of the best model gets three walks in four."""
         monotone = number % 2 == 0
         if number >= 4:
@@ -110,16 +126,18 @@ class _Stage:
         model = Model(self.moves.random_tree(_STARTING_ATTRIBUTES), order)
         # Soft cells are cheap at first, as a tree that is still wrong explains little without them.
         for cost in (self.random.choice(_LENIENT_SOFTNESS_COSTS), SOFTNESS_COST):
-            model = self._walk(self.fitter.refit(model._replace(softness_cost=cost)), self.work / 8)
+            start = self.fitter.refit(model._replace(softness_cost=cost))
+            model = yield from self._walk(start, self.work / 8)
         return model
 
-    def _walk(self, current: Model, work: float) -> Model:
+    def _walk(self, current: Model, work: float) -> Steps[Model]:
         """The best model on a walk that ends when it stalls or has used its work."""
         best, last_work = current, self.fitter.work + work
         idle, patience = 0, _PATIENCE * min(len(self.fitter.sizes), _MOST_ATTRIBUTES_COUNTED)
         while (
             idle <= patience and self.fitter.work < last_work and not self.fitter.budget.expired()
         ):
+            work_before = self.fitter.work
             if change := self.moves.any(current):
                 # Metropolis' rule, drawn beforehand so that a hopeless fit can give up early.
                 cutoff = current.score - self.random.expovariate(1)
@@ -127,6 +145,7 @@ class _Stage:
             idle = 0 if current.score > best.score + 1 else idle + 1
             if current.score > best.score:
                 best = current
+            yield self.fitter.work - work_before
         return best
 
     def _tried(self, change: Change, cutoff: float) -> Model | None:

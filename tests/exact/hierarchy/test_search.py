@@ -13,6 +13,7 @@ from gapless.exact.hierarchy.column_counts import distinct_columns
 from gapless.exact.hierarchy.exhaustive import exhaustive
 from gapless.exact.hierarchy.leaves import Leaves
 from gapless.exact.hierarchy.search import search
+from gapless.exact.hierarchy.skeletons import Skeleton, joined
 from gapless.heuristics.hierarchy.row_hashes import is_needed
 from gapless.instances.generators.hierarchy import planted_hierarchy
 from gapless.problems.hierarchy.problem import Decomposition
@@ -145,6 +146,23 @@ def test_too_many_attributes_leave_a_bound_and_no_proof(monkeypatch):
     monkeypatch.setattr(projection, "MOST_LEAVES_PARTIAL", 4)
     result = solved(Decomposition(planted_hierarchy(6, 3, share=0.5)), "hint")
     assert (result.status, result.exact.bound) == ("feasible", 2 * 18 - 4)
+    assert not result.stopped
+
+
+@pytest.mark.parametrize("heuristic", ["none", "hint"])
+def test_too_many_cells_leave_a_bound_and_no_proof(heuristic, monkeypatch):
+    monkeypatch.setattr("gapless.exact.hierarchy.search.MAX_CELLS", 30)
+    result = solved(Decomposition(planted_hierarchy(5, 3)), heuristic)
+    assert (result.status, result.exact.bound) == (
+        "unknown" if heuristic == "none" else "feasible",
+        30,
+    )
+
+
+def test_too_many_attributes_without_a_first_solution_are_not_infeasible(monkeypatch):
+    monkeypatch.setattr(projection, "MOST_LEAVES_PARTIAL", 4)
+    result = solved(Decomposition(planted_hierarchy(6, 3, share=0.5)))
+    assert (result.status, result.exact.bound) == ("unknown", 2 * 18 - 4)
 
 
 def test_walks_improve_on_hint_where_the_search_has_not_finished(monkeypatch):
@@ -173,3 +191,11 @@ def test_exhaustion_finds_a_tree_one_cell_below_the_cutoff():
         best = Incumbent(problem, cutoff=optimum + 1)
         exhaustive(problem, best, Budget())
         assert best.value == optimum
+
+
+def test_a_concept_with_a_value_for_each_cell_grows_only_after_an_input():
+    a, b, c = (Skeleton(2, attribute=index) for index in range(3))
+    inner = joined([a, b], 2)
+    assert list(joined([inner, c], 3).first_to_widen()) == [joined([inner, c], 3)]
+    assert list(joined([inner, c], 4).first_to_widen()) == [inner]
+    assert list(joined([joined([a, b], 4), c], 8).first_to_widen()) == []

@@ -97,7 +97,7 @@ def test_a_stop_gives_a_valid_hierarchy(noisy):
 def test_rebuilding_repairs_a_hierarchy_that_makes_errors():
     problem = Decomposition(planted_hierarchy(6, 3, share=0.3, noise=0.02))
     walk = rebuilt(problem, planted_truth(6, 3), Budget(), np.random.default_rng(0))
-    assert [problem.errors(found) for found in islice(walk, 10)] == [0] * 10
+    assert [problem.errors(found) for found, _ in islice(walk, 10)] == [0] * 10
 
 
 def test_a_stop_on_a_wide_table_still_gives_a_hierarchy(monkeypatch):

@@ -132,14 +132,14 @@ def planted_sample(rows):
 
 def test_many_examples_are_fitted_in_stages():
     sample = planted_sample(4 * walks.FEWEST_EXAMPLES)
-    best = walks.search(sample, [1.0] * 5, 0.2, Budget())[0]
+    best = walks.finished(walks.search(sample, [1.0] * 5, 0.2, Budget()))[0]
     assert (chances(best.tree, codes_of(sample)).argmax(axis=1) == sample.labels.codes).all()
 
 
 @pytest.mark.parametrize("polls", [0, 1, 30, 300])
 def test_a_stopped_search_still_returns_a_model(polls):
     budget = Budget(max_polls=polls)
-    models = walks.search(planted_sample(2500), [1.0] * 5, 1.0, budget)
+    models = walks.finished(walks.search(planted_sample(2500), [1.0] * 5, 1.0, budget))
     assert budget.stopped
     assert math.isfinite(models[0].score)
 
@@ -153,7 +153,7 @@ def test_the_heuristic_reproduces_every_example_of_an_exact_problem(polls):
         if seed % 2:
             classes = random.integers(3, size=len(rows)).tolist()
         problem = Decomposition(records(rows, classes, sizes))
-        found = joint(problem, Budget(max_polls=polls), effort=0.005)
+        *_, found = joint(problem, Budget(max_polls=polls), effort=0.005)
         assert problem.errors(found) == 0
         assert problem.score(problem.parse(problem.describe(found))) == found.cells
 
@@ -162,7 +162,7 @@ def test_the_heuristic_says_what_it_cannot_take():
     rows = list(itertools.product(range(2), repeat=3))
     fixed = Decomposition(records(rows, list(map(sum, rows))), fixed={"p": ["x0", "x1"]})
     with pytest.raises(InputError, match="cannot keep a fixed one"):
-        joint(fixed, Budget())
+        next(joint(fixed, Budget()))
     wide = Decomposition(records([(v,) for v in range(1001)], [v % 2 for v in range(1001)]))
     with pytest.raises(InputError, match="at most 1,000 values"):
-        joint(wide, Budget())
+        next(joint(wide, Budget()))
