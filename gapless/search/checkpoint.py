@@ -67,6 +67,12 @@ class Checkpoint:
             self._slot = best.slot = Slot(key, entry, best, self.name)
         return self._slot.earlier
 
+    @property
+    def has_tasks(self) -> bool:
+        """Whether a search can go on from it. Other solvers get only the solution and the bound."""
+        in_hand = self._slot is not None and self._slot.has_tasks
+        return in_hand or any(entry["searches"] for entry in self._entries.values())
+
     def text(self) -> str:
         """All that has been found so far. It may be called while the run goes on."""
         with self._lock:
@@ -148,6 +154,10 @@ class Slot:
         self.earlier = Earlier(**entry["earlier"]) if entry else None
         if entry:
             self._restore(entry)
+
+    @property
+    def has_tasks(self) -> bool:
+        return bool(self._attached)
 
     def stored(self, search: Any) -> Any:
         """What was stored of a search's progress, if anything."""

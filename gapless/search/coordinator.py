@@ -31,6 +31,8 @@ _LONGEST_TURN = 100 * MILLISECOND
 _PLENTY_A_WORKER = 4 * DEPTH
 # A search that starts its threads early has turns of this part of its effort, up to the usual ones.
 _EARLY_SHARE = 1 / 8
+# Among rivals, a turn is at most this part of what its method has had.
+_RIVAL_SHARE = 1 / 4
 
 
 class Progress(NamedTuple):
@@ -148,6 +150,7 @@ class Coordinator:
         tasks, paused = method.take(min(math.ceil(method.tasks_a_turn), fair), self.facts.places)
         if not tasks:
             return
+        effort = self._among_rivals(path, effort)
         is_alone = is_parallel and not method.waiting and not method.ordered
         if is_alone:
             effort = _catching_up(path, effort, workers)
@@ -173,6 +176,14 @@ class Coordinator:
         self._issued.append(_Issued(order, method, [racing for _, racing in path]))
         self._under_way += effort
         self.executor.submit(order, urgent=is_alone)
+
+    def _among_rivals(self, path: list[tuple[OpenRace, OpenMethod]], effort: float) -> float:
+        """A young race has short turns, or a long run would give each loser a long one."""
+        least = max(self.search.first_effort, self.executor.least_effort)
+        for race, method in path:
+            if sum(each.proves for each in race.methods) > 1 and not self.budget.effort:
+                effort = min(effort, int(max(least, _RIVAL_SHARE * method.clock * method.share)))
+        return effort
 
     def _pieces(self, others: int, workers: int) -> int:
         """Enough to fill the window, if each of a method's tasks and orders hands back as many."""
