@@ -112,7 +112,10 @@ class Incumbent(Generic[Solution]):
     def offer(self, solution: Solution) -> bool:
         """Check and score a solution, and keep it if it is better. Ties keep the earlier one."""
         solution = solution_in(self.problem, solution)
-        value = value_of(self.problem, solution)
+        return self.keep(solution, value_of(self.problem, solution))
+
+    def keep(self, solution: Solution, value: float) -> bool:
+        """Like `offer`, for a solution that the problem has scored already."""
         with self.lock:
             margin = TIE_SHARE * TOLERANCE
             if self.cutoff is not None and not self._beats(value, self.cutoff, margin):

@@ -212,8 +212,8 @@ class Coordinator:
     def _merge(self, issued: _Issued, reply: Reply) -> None:
         order, method, path = issued
         with self.best.lock:
-            if reply.solution is not None:
-                self.best.offer(reply.solution)
+            if reply.best:
+                self.best.keep(*reply.best)
             for proof in reply.proofs:
                 self.best.prove(*proof)
             self._learn(reply.learned)

@@ -47,7 +47,8 @@ class Reply:
 
     open: list[Open] = field(default_factory=list)
     paused: Any = None
-    solution: Any = None
+    # The best new solution, and its value.
+    best: tuple[Any, float] | None = None
     proofs: list[Proof] = field(default_factory=list)
     learned: dict[Hashable, Any] = field(default_factory=dict)
     tallied: dict[Hashable, float] = field(default_factory=dict)

@@ -73,7 +73,8 @@ class Turn:
         if not self._worker.sense.improves(value, self.cutoff):
             return False
         self.cutoff = value
-        self._reply.solution = self._known.learned[SOLUTION] = kept_copy(solution)
+        self._known.learned[SOLUTION] = solution = kept_copy(solution)
+        self._reply.best = solution, value
         return True
 
     def prove(self, bound: float, proof: str, witness: Json | None = None) -> None:
