@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gapless.core.errors import InputError, counted, listed
-from gapless.study.folder import Known, PlannedRun, StudyFolder
-from gapless.study.optimum import locate_optimum
+from gapless.study.folder import Known, PlannedRun, RunRecord, StudyFolder
+from gapless.study.optimum import Optimum, locate_optimum
 from gapless.study.trial import Trial
 
 
@@ -37,19 +37,12 @@ def gather(path: str | Path) -> Evidence:
             if r.key not in planned
         ]
     records = {k: r for k, r in records.items() if k not in planned or r.answers(planned[k])}
-    current = {run.key: None for runs in plans.values() for run in runs}
+    current = {run.key: run for runs in plans.values() for run in runs}
     if missing := len(current.keys() - records.keys()):
         evidence.notes.append(f"{counted(missing, 'run')} still to do; `gapless bench` resumes")
     if stale := len(records.keys() - current.keys()):
         evidence.notes.append(f"{counted(stale, 'run')} with earlier settings, not counted")
-    by_question = defaultdict(list)
-    for record in (records[key] for key in current if key in records):
-        by_question[record.question].append(record)
-    known: dict[str, dict[Known, None]] = defaultdict(dict)
-    for run in (run for runs in plans.values() for run in runs):
-        if run.known and run.key in records:
-            known[records[run.key].question][run.known] = None
-    optima = {q: locate_optimum(runs, known[q]) for q, runs in by_question.items()}
+    optima = _optima([run for runs in plans.values() for run in runs], records)
     evidence.conflicts = [conflict for each in optima.values() for conflict in each.conflicts]
     for suite, runs in plans.items():
         for run in (run for run in runs if run.key in records):
@@ -57,6 +50,20 @@ def gather(path: str | Path) -> Evidence:
             name = f"{suite}: {run.experiment}" if len(plans) > 1 else run.experiment
             evidence.experiments[name].append(Trial(run, record, optima[record.question]))
     return evidence
+
+
+def _optima(planned: list[PlannedRun], records: dict[str, RunRecord]) -> dict[str, Optimum]:
+    """For each question, from all its runs, whichever suite or experiment asked for them."""
+    runs: dict[str, dict[str, RunRecord]] = defaultdict(dict)
+    known: dict[str, dict[Known, None]] = defaultdict(dict)
+    names = {}
+    for run in planned:
+        if record := records.get(run.key):
+            runs[record.question][run.key] = record
+            names[run.key] = run.label or record.solver
+            if run.known:
+                known[record.question][run.known] = None
+    return {q: locate_optimum(list(runs[q].values()), known[q], names) for q in runs}
 
 
 def _damage(folder: StudyFolder) -> list[str]:

@@ -1,7 +1,7 @@
 """Where an instance's optimum lies, by all its runs and by what the user knows of it."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 
@@ -9,6 +9,9 @@ from gapless.core.gap import Gap, distance
 from gapless.core.problem import Sense
 from gapless.core.result import Result
 from gapless.study.folder import Known, RunRecord
+
+# Files drop final zeros, so a known 0.5 is taken as 0.500, and not as anything from 0.45 to 0.55.
+_FEWEST_KNOWN_DIGITS = 3
 
 
 @dataclass
@@ -52,25 +55,29 @@ class Optimum:
         return Gap.between(value, self.best, 0 if self.beats(0, self.best) else unbounded)
 
 
-def locate_optimum(records: Sequence[RunRecord], known_values: Iterable[Known]) -> Optimum:
-    """From the runs that share a question."""
+def locate_optimum(
+    records: Sequence[RunRecord], known_values: Iterable[Known], names: Mapping[str, str]
+) -> Optimum:
+    """From the runs that share a question. `names` has each one's solver, by the run's key."""
     results = [(record, record.result) for record in records if record.result]
     if not results:
         return Optimum()
     first = results[0][1]
     size = first.provenance.get("size")
     optimum = Optimum(first.sense, size if isinstance(size, int) else None)
-    found = [(result.value, run.solver) for run, result in results if result.value is not None]
+    found = [(result.value, names[run.key]) for run, result in results if result.value is not None]
     pick = max if first.sense == "max" else min
     optimum.best, finder = pick(found, key=lambda pair: pair[0], default=(None, ""))
     for record, result in results:
-        _weigh_proof(optimum, record, result, finder)
+        _weigh_proof(optimum, record, result, names[record.key], finder)
     for known in known_values:
         _weigh_known(optimum, known, records[0].instance, finder)
     return optimum
 
 
-def _weigh_proof(optimum: Optimum, record: RunRecord, result: Result, finder: str) -> None:
+def _weigh_proof(
+    optimum: Optimum, record: RunRecord, result: Result, solver: str, finder: str
+) -> None:
     bound = result.exact.bound if result.exact else None
     if result.status == "optimal":
         bound = result.value
@@ -78,7 +85,7 @@ def _weigh_proof(optimum: Optimum, record: RunRecord, result: Result, finder: st
     if optimum.best is not None and (denies or optimum.beats(optimum.best, bound)):
         claim = "infeasible" if denies else f"{result.status} with bound {bound:.10g}"
         truth = f"{finder} found {optimum.best:.10g}"
-        optimum.conflicts.append(f"{record.instance}: {record.solver} says {claim}, but {truth}")
+        optimum.conflicts.append(f"{record.instance}: {solver} says {claim}, but {truth}")
         optimum.refuted.add(record.key)
         return
     optimum.infeasible |= denies
@@ -110,6 +117,9 @@ def _unrounded(figure: float | None, optimum: Optimum) -> float | None:
     """The runs' best value or bound, if a file's decimal fraction is that one, rounded."""
     if figure is None or figure % 1 == 0:
         return figure
-    decimals = -int(Decimal(repr(figure)).as_tuple().exponent)
+    typed = Decimal(repr(figure))
+    decimals = -int(typed.as_tuple().exponent)
+    if not optimum.proven:  # Only then could too coarse a rounding hide a gap.
+        decimals = max(decimals, _FEWEST_KNOWN_DIGITS - 1 - typed.adjusted())
     ends = (end for end in (optimum.best, optimum.bound) if end is not None)
     return next((end for end in ends if round(end, decimals) == figure), figure)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gapless.core.errors import InputError
-from gapless.core.files import write_text, written_whole
+from gapless.core.files import write_text
 from gapless.render.blocks import Block, Bold, Grid, printable
 from gapless.render.documents import to_csv, to_markdown
 from gapless.render.html import to_html
@@ -92,9 +92,7 @@ class Report:
         write_text(folder / "report.html", self.to_html())
         write_text(folder / "report.tex", self._document.to_latex())
         for pictures in self._pictures:
-            for name, content in pictures.files():
-                with written_whole(folder / name) as draft:
-                    draft.write_bytes(content)
+            pictures.save(folder)
 
     @cached_property
     def _blocks(self) -> list[Block]:
@@ -102,10 +100,7 @@ class Report:
         legend = [summary_tables.LEGEND]
         for number, findings in enumerate(self.experiments):
             tables += self._summaries[number]
-            if (
-                len({(trial.unit, trial.setting) for trial in findings.trials})
-                <= _MOST_SUMMARY_ROWS
-            ):
+            if len(findings.by_row) <= _MOST_SUMMARY_ROWS:
                 tables.append(instance_table.instance_table(findings))
                 legend[1:] = [instance_table.LEGEND]
         return [*tables, "", *legend, *summary_tables.warnings(self.evidence)]

@@ -1,6 +1,5 @@
 """Runs a study's exact solver from a checkpoint, and keeps one if the proof stays open."""
 
-import json
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -59,7 +58,7 @@ def _run(command: Command, source: Any, checkpoint: Checkpoint) -> tuple[LiveRes
         with off_the_clock(), suppress(SolverError, MemoryError):
             text = checkpoint.text()
             # Without open tasks the solver would start again, and needs the whole limit for that.
-            if any(entry["searches"] for entry in json.loads(text)["entries"].values()):
+            if checkpoint.has_tasks:
                 return result, text
     return result, ""
 

@@ -31,10 +31,10 @@ _SOLVING = "A heuristic solves an instance by reaching its optimum, an exact sol
 Times: TypeAlias = dict[Sample, dict[tuple[str, str], float]]
 
 
-def experiment_plots(findings: Findings) -> dict[str, Plot]:
-    """By the word in their file's name. One that would be empty is left out."""
+def experiment_plots(findings: Findings) -> dict[str, Plot | None]:
+    """By the word in their file's name. One that would be empty is None."""
     times = {sample: sample.medians(_time_to_solve) for sample in findings.samples}
-    plots = {
+    return {
         "gaps": _gap_distribution(findings),
         "size": _gap_against_size(findings),
         "anytime": _anytime(findings),
@@ -42,7 +42,6 @@ def experiment_plots(findings: Findings) -> dict[str, Plot]:
         "cactus": _cactus(times),
         "profile": _profile(times),
     }
-    return {name: plot for name, plot in plots.items() if plot}
 
 
 def _gap_distribution(findings: Findings) -> Plot | None:
@@ -109,7 +108,7 @@ def _anytime(findings: Findings) -> Plot | None:
         curves.append(Curve(sample, x, np.maximum(1 - fallen, 0)))
     return Plot(
         "Anytime curves: the mean primal gap to the best known value, which is 100% for a run "
-        "without a solution. The area under a curve is the primal integral.",
+        "without a solution.",
         Axis("Time (s)", "log", span),
         Axis("Mean primal gap", "log percent"),
         curves,

@@ -33,11 +33,16 @@ class Findings:
         return {sample: summarize(sample) for sample in self.samples}
 
     @cached_property
+    def by_row(self) -> list[list[Trial]]:
+        """The trials of each instance and setting."""
+        return list(grouped(self.trials, lambda trial: (trial.unit, trial.setting)).values())
+
+    @cached_property
     def rows(self) -> list[tuple[Trial, dict[Sample, Repeats]]]:
         """For each instance and setting, one of its trials, and the repeats of each solver."""
         samples = {(sample.side, sample.solver): sample for sample in self.samples}
         rows = []
-        for trials in grouped(self.trials, lambda trial: (trial.unit, trial.setting)).values():
+        for trials in self.by_row:
             solvers = grouped(trials, lambda trial: samples[trial.record.side, trial.solver])
             rows.append((trials[0], {sample: Repeats(some) for sample, some in solvers.items()}))
         return rows
@@ -46,8 +51,11 @@ class Findings:
         """A solver by family, by setting, and over all. `brief` skips splits that tell little."""
         families = grouped(sample.trials, lambda trial: trial.place.family)
         settings = grouped(sample.trials, lambda trial: trial.setting or "default options")
-        splits = [split for split in (families, settings) if len(split) > 1]
-        for split in splits:
-            if not brief or len(split) <= min(_MOST_FAMILIES, len(sample.instances) - 1):
+        inputs = {instance for instance, _ in sample.instances}
+        for split, members in ((families, inputs), (settings, sample.instances)):
+            # Parts of one member each only repeat the table by instance.
+            tells_much = len(split) < len(members) and len(split) <= _MOST_FAMILIES
+            if len(split) > 1 and (tells_much or not brief):
                 yield from ((name, summarize(Sample(some))) for name, some in split.items())
-        yield "all" if splits else next(iter(families)), self.summaries[sample]
+        is_whole = len(families) == len(settings) == 1
+        yield next(iter(families)) if is_whole else "all", self.summaries[sample]

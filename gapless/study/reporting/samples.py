@@ -58,7 +58,8 @@ class Repeats:
         self.seconds = fmean(trial.seconds for trial in trials)
         self.failed = sum(trial.failed for trial in trials)
         gaps = [trial.least_gap for trial in trials if trial.least_gap is not None]
-        self.least_gap = fmean(gaps) if gaps else None
+        # Against an optimum of 0 only the hits have a relative gap, and their mean would be 0.
+        self.least_gap = fmean(gaps) if gaps and len(gaps) >= len(self.values) else None
 
     @property
     def complete(self) -> bool:

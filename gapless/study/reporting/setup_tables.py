@@ -49,7 +49,8 @@ def setup_tables(experiments: Sequence[Findings]) -> list[Grid]:
 
 def _limits(findings: Findings) -> list[str]:
     def each(name: str) -> list[object]:
-        return [_limit(trial, name) for trial in findings.trials]
+        limits = (_limit(trial, name) for trial in findings.trials)
+        return [limit for limit in limits if limit is not None] or [_UNKNOWN]
 
     times = (f"{t.time_limit:g} s" if t.time_limit < 1e300 else "none" for t in findings.trials)
     columns: list[Iterable[object]] = [times, map(_size, each("memory_limit"))]
@@ -58,9 +59,9 @@ def _limits(findings: Findings) -> list[str]:
 
 
 def _limit(trial: Trial, name: str) -> object:
-    """A limit that the suite left open is in the result, as the run got it."""
+    """A limit that the suite left open is in the result, as the run got it, unless that failed."""
     options = trial.record.result.options if trial.record.result else {}
-    return trial.record.limits.get(name, options.get(name, _UNKNOWN))
+    return trial.record.limits.get(name, options.get(name))
 
 
 def _solvers(experiments: Sequence[Findings]) -> list[list[str]]:

@@ -4,12 +4,15 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from gapless.core.errors import counted
 from gapless.render.blocks import Block, Grid
 from gapless.render.summary import duration, span
 from gapless.study.evidence import Evidence
 from gapless.study.reporting.comparisons import Comparison
 from gapless.study.reporting.findings import Findings
+from gapless.study.reporting.samples import grouped
 from gapless.study.reporting.statistics import SHIFT_SECONDS, Summary
+from gapless.study.trial import Trial
 
 _MOST_FAILURES = 10
 # All pairs of eight solvers. A longer table is cut down to the pairs of the best one.
@@ -24,17 +27,20 @@ LEGEND = (
 
 
 def warnings(evidence: Evidence) -> list[Block]:
-    failures = {
-        f"{t.record.outcome}: {t.solver} on {t.place.instance}: {t.record.error}": None
-        for trials in evidence.experiments.values()
-        for t in trials
-        if t.failed
-    }
+    failed = (t for trials in evidence.experiments.values() for t in trials if t.failed)
+    failures = list(grouped(failed, lambda trial: (trial.solver, trial.record.outcome)).values())
     lines = [f"CONFLICT: {conflict}" for conflict in evidence.conflicts]
-    lines += list(failures)[:_MOST_FAILURES]
-    if len(failures) > _MOST_FAILURES:
-        lines.append(f"and {len(failures) - _MOST_FAILURES:,} more failures")
+    lines += map(_failure, failures[:_MOST_FAILURES])
+    if untold := sum(map(len, failures[_MOST_FAILURES:])):
+        lines.append(f"and {counted(untold, 'more failure')}")
     return [*lines, *(f"note: {note}" for note in evidence.damage + evidence.notes)]
+
+
+def _failure(trials: Sequence[Trial]) -> str:
+    """One line for a solver's runs that failed in one way, lest they crowd out another's."""
+    first, *others = trials
+    line = f"{first.record.outcome}: {first.solver} on {first.place.instance}: {first.record.error}"
+    return f"{line} (and {counted(len(others), 'more run')})" if others else line
 
 
 def summary_tables(findings: Findings) -> list[Grid]:

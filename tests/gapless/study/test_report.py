@@ -270,6 +270,59 @@ def test_known_values_tighten_the_optimum_unless_a_run_contradicts(study, known,
     assert (figures(folder)["proven"], figures(folder)["known"]) == (0, optimum[0] != "[")
 
 
+@pytest.mark.parametrize(
+    ("value", "bound", "missed"), [(0.46, None, 1), (0.4999, None, 0), (0.46, 0.46, 0)]
+)
+def test_a_round_known_optimum_hides_no_gap(study, value, bound, missed):
+    runs = quick("a", value, sense="max"), line("a", "exact", value, bound, sense="max")
+    folder = with_known(study(*runs), 0.5, 0.5)
+    assert not gapless.report(folder).conflicts
+    assert figures(folder)["miss_rate_low"] == missed
+
+
+def test_repeats_that_miss_an_optimum_of_0_show_no_gap_of_0(study):
+    folder = study(quick("a", 0), quick("a", 4, seed=1), proof("a", 0))
+    assert instance_rows(folder)[0][3:5] == ["2.00 ± 2.83", "\N{EN DASH}"]
+
+
+def test_a_conflict_calls_solvers_by_their_short_names(study):
+    folder = study(quick("a", 3, label="SA"), proof("a", 4, label="Theirs"))
+    assert gapless.report(folder).conflicts == [
+        "a: Theirs says optimal with bound 4, but SA found 3"
+    ]
+
+
+def test_one_solvers_failures_do_not_hide_anothers(study):
+    runs = [quick(str(n), CRASH, "often", error=f"fault {n}") for n in range(12)]
+    text = str(gapless.report(study(*runs, quick("0", CRASH, "once", error="its own"))))
+    assert "often on 0: fault 0 (and 11 more runs)" in text
+    assert "once on 0: its own" in text
+
+
+def test_a_failed_run_leaves_the_limits_as_they_are(study):
+    finished = quick("a", 3)
+    finished["result"]["options"] = {"memory_limit": 2**30}
+    assert "<td>1 GiB</td>" in gapless.report(study(finished, quick("b", CRASH))).to_html()
+
+
+def test_a_figure_that_is_now_left_out_does_not_stay(study):
+    folder = study(quick("a", 4), proof("a", 4))
+    gapless.report(folder, folder)
+    assert len(list(folder.glob("1-b-cactus.*"))) == 2
+    gapless.report(study(quick("a", 4)), folder)
+    assert not list(folder.glob("1-b-cactus.*"))
+
+
+def test_single_files_are_not_summed_up_as_families(study):
+    runs = [
+        quick(name, 4, family=name, setting=f"size={size}", key=name + size, question=name + size)
+        for name in "abc"
+        for size in "12"
+    ]
+    table = gapless.report(study(*runs)).to_markdown().split("\n\n")[1]
+    assert [row.split()[1] for row in table.splitlines()[2:]] == ["size=1", "size=2", "all"]
+
+
 def test_the_runs_as_a_frame(study):
     run = {"parameters": {"temperature": 0.5, "size": 3}}
     folder = study(
