@@ -23,6 +23,9 @@ class Gap:
         """The gap of `value`, given that the optimum lies between `best` and `bound`."""
         if value is None or best is None or bound is None:
             return None
+        if best == bound:
+            gap = _relative_gap(value, best)
+            return cls([distance(value, best)] * 2, [None if gap == math.inf else gap] * 2)
         low, high = sorted((best, bound))
         # Both gaps are monotone in the optimum, except at the value and at 0.
         optima = [low, high, *(turn for turn in (value, 0) if low < turn < high)]
@@ -37,7 +40,7 @@ class Gap:
 def distance(value: float, other: float) -> float:
     """How far apart two values are, which is 0 if they count as equal."""
     apart = abs(value - other)
-    return apart if apart > tolerance(value, other) else 0
+    return apart if apart and apart > tolerance(value, other) else 0
 
 
 def _relative_gap(value: float, optimum: float) -> float:

@@ -94,6 +94,8 @@ def printable(value: object) -> str:
     if value is None:
         return ""
     text = f"{value:.6g}" if isinstance(value, float) else str(value)
+    if text.isprintable():
+        return text
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 

@@ -4,11 +4,13 @@ import csv
 import io
 import re
 from collections.abc import Iterable
+from functools import cache
 
 from gapless.render.blocks import Block, Bold, Grid, printable
 
 # A spreadsheet runs nothing in a signed number, or in signs alone such as the grades + and +/-.
 _NO_FORMULA = re.compile(r"[+-][\d.,]*\d([eE][+-]?\d+)?%?|[+\-/=]+")
+_MARKDOWN_ESCAPES = {ord(sign): f"\\{sign}" for sign in "\\`*_[]<>|&$~#"}
 
 
 def csv_cell(value: object) -> object:
@@ -18,20 +20,22 @@ def csv_cell(value: object) -> object:
 
 
 def to_csv(grid: Grid) -> str:
-    def cell(value: object) -> object:
-        if not isinstance(value, str) or _NO_FORMULA.fullmatch(value):
-            return value
-        return csv_cell(printable(value))
+    @cache
+    def as_text(text: str) -> object:
+        return text if _NO_FORMULA.fullmatch(text) else csv_cell(printable(text))
 
     out = io.StringIO()
-    rows = (map(cell, row) for row in (grid.header, *grid.rows))
+    rows = (
+        [as_text(cell) if isinstance(cell, str) else cell for cell in row]
+        for row in (grid.header, *grid.rows)
+    )
     csv.writer(out, lineterminator="\n").writerows(rows)
     return out.getvalue()
 
 
 def to_markdown(blocks: Iterable[Block]) -> str:
     def escaped(value: object) -> str:
-        text = re.sub(r"([\\`*_\[\]<>|&$~#])", r"\\\1", printable(value))
+        text = printable(value).translate(_MARKDOWN_ESCAPES)
         return f"**{text}**" if isinstance(value, Bold) else text
 
     def table(grid: Grid) -> str:

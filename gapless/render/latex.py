@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise, product
 
 from gapless.render.blocks import (
@@ -67,10 +67,15 @@ _BELOW = _commands({"\u0323\u0326\u0327\u0331": "d c c b"}, "%s")
 
 
 def escaped(value: object) -> str:
-    text = unicodedata.normalize("NFC", printable(value))
-    stretches = re.split(r"([^\x00-\x7f]+)", text)
-    spelled = "".join(map(_spelled, stretches))
-    return f"\\textbf{{{spelled}}}" if isinstance(value, Bold) else spelled
+    text = _escaped(printable(value))
+    return f"\\textbf{{{text}}}" if isinstance(value, Bold) else text
+
+
+# The cells of a long table repeat.
+@lru_cache(maxsize=2**14)
+def _escaped(text: str) -> str:
+    stretches = re.split(r"([^\x00-\x7f]+)", unicodedata.normalize("NFC", text))
+    return "".join(map(_spelled, stretches))
 
 
 def _spelled(word: str) -> str:
@@ -153,5 +158,7 @@ def _name(name: object, alignment: str) -> str:
 
 def _lines_of(name: object) -> list[str]:
     text = unicodedata.normalize("NFC", printable(name))
+    if len(text) <= NAME_CHARACTERS and text.isascii():
+        return [text]
     printed = sum(1 if _character(each) else len(code_points(each)) + 1 for each in text)
-    return wrapped(text, NAME_CHARACTERS * len(text) // printed) if text else [""]
+    return wrapped(text, NAME_CHARACTERS * len(text) // printed)

@@ -17,7 +17,8 @@ from gapless.study.evidence import gather
 from gapless.study.executors import local_executor
 from gapless.study.folder import PlannedRun, RunRecord, StudyFolder
 from gapless.study.inputs import file_hash
-from gapless.study.messages import Outcome, Reply
+from gapless.study.messages import Reply
+from gapless.study.outcome import Outcome
 from gapless.study.plan import Run, plan_runs
 from gapless.study.proofs import with_earlier_proofs
 from gapless.study.suite import read_suite

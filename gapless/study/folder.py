@@ -9,15 +9,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from filelock import FileLock, Timeout
-
 from gapless.core.errors import InputError, counted, listed
 from gapless.core.files import naming, write_text, written_whole
 from gapless.core.problem import Json
 from gapless.core.result import FORMAT, Result
 from gapless.core.stored import stored_object
-from gapless.study.messages import Outcome
-from gapless.study.validation import validated
+from gapless.study.outcome import Outcome
+from gapless.study.validation import quickly_validated, validated
 
 
 @dataclass(frozen=True)
@@ -101,6 +99,8 @@ class StudyFolder:
     @contextmanager
     def locked(self, on_wait: Callable[[], object]) -> Iterator[None]:
         """One command writes at a time. The system frees the lock of one that was killed."""
+        from filelock import FileLock, Timeout
+
         if self.path.is_file():
             raise InputError(f"{self.path} is a file, not a folder")
         self.path.mkdir(parents=True, exist_ok=True)
@@ -194,7 +194,7 @@ class _Plan:
 def _read(kind: type, text: bytes, where: str) -> Any:
     """What the text holds, or None if it is damaged. A later format is refused."""
     try:
-        return validated(kind, stored_object(text, where), where)
+        return quickly_validated(kind, text) or validated(kind, stored_object(text, where), where)
     except InputError as error:
         if _has_later_format(text):
             raise InputError(f"{error}, so upgrade Gapless") from None

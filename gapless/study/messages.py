@@ -2,14 +2,13 @@
 
 import signal
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from gapless.core.problem import Json
 from gapless.core.result import Earlier
 from gapless.study.inputs import PackedInput
+from gapless.study.outcome import Outcome
 from gapless.study.plugins import PackedCode
-
-Outcome: TypeAlias = Literal["finished", "refused", "invalid", "crashed", "hung", "memory"]
 
 # The options that limit a run. All others pose its problem.
 LIMITS = ("time_limit", "memory_limit", "workers", "seed")

@@ -35,7 +35,7 @@ class Optimum:
     def closed(self) -> bool:
         if self.best is None or self.bound is None:
             return self.infeasible
-        return not distance(self.best, self.bound)
+        return self.best == self.bound or not distance(self.best, self.bound)
 
     @property
     def proven(self) -> bool:
@@ -43,9 +43,10 @@ class Optimum:
 
     def beats(self, first: float | None, second: float | None) -> bool:
         """Whether both are given, and the first is better."""
-        if first is None or second is None or not distance(first, second):
+        if first is None or second is None:
             return False
-        return (first > second) == (self.sense == "max")
+        is_ahead = first > second if self.sense == "max" else first < second
+        return is_ahead and bool(distance(first, second))
 
     def gap_of(self, value: float | None) -> Gap | None:
         """Without a bound, the optimum is taken to have the sign of the best value, or to be 0."""

@@ -1,7 +1,10 @@
 """A study's findings, for the terminal, a spreadsheet, a paper or a browser."""
 
+import gc
 import math
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -30,6 +33,18 @@ _MOST_SUMMARY_ROWS = 60
 _PIPED_WIDTH = 160
 
 
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """A large study is many objects and little garbage, which each collection would go through."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 class Report:
     """Prints as tables. `conflicts` lists each claim of a proof that another run refutes."""
 
@@ -37,10 +52,11 @@ class Report:
         if not (isinstance(target, int | float) and 0 <= target < math.inf):
             raise InputError(f"the target must be a gap such as 0.01, not {target!r}")
         self.name = Path(folder).resolve().name
-        self.evidence = gather(folder)
+        with _without_collections():
+            self.evidence = gather(folder)
+            experiments = self.evidence.experiments.items()
+            self.experiments = [Findings(name, trials, target) for name, trials in experiments]
         self.conflicts = self.evidence.conflicts
-        experiments = self.evidence.experiments.items()
-        self.experiments = [Findings(name, trials, target) for name, trials in experiments]
 
     def __repr__(self) -> str:
         blocks: list[Block] = []
@@ -95,6 +111,7 @@ class Report:
             pictures.save(folder)
 
     @cached_property
+    @_without_collections()
     def _blocks(self) -> list[Block]:
         tables: list[Block] = []
         legend = [summary_tables.LEGEND]

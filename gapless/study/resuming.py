@@ -54,12 +54,10 @@ def prove(command: Command, source: Any, resumption: Resumption | None) -> tuple
 
 def _run(command: Command, source: Any, checkpoint: Checkpoint) -> tuple[LiveResult, str]:
     result = command.run(source, keep_patterns=False, checkpoint=checkpoint)
-    if result.stopped:
+    # Without open tasks the solver would start again, and needs the whole limit for that.
+    if result.stopped and checkpoint.has_tasks:
         with off_the_clock(), suppress(SolverError, MemoryError):
-            text = checkpoint.text()
-            # Without open tasks the solver would start again, and needs the whole limit for that.
-            if checkpoint.has_tasks:
-                return result, text
+            return result, checkpoint.text()
     return result, ""
 
 

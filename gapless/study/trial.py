@@ -1,10 +1,9 @@
 """A run beside its instance's optimum."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 
 from gapless.core.gap import Gap, distance
-from gapless.core.result import ExactRun, HeuristicRun, Trace
+from gapless.core.result import ExactRun, HeuristicRun
 from gapless.study.folder import PlannedRun, RunRecord
 from gapless.study.optimum import Optimum
 
@@ -12,109 +11,70 @@ from gapless.study.optimum import Optimum
 _LONGEST_CHARGE = 1e6
 
 
-@dataclass
 class Trial:
-    """One run of one solver on one instance."""
+    """One run of one solver on one instance. A report reads its figures often, so they are kept."""
 
-    place: PlannedRun
-    record: RunRecord
-    optimum: Optimum
+    def __init__(self, place: PlannedRun, record: RunRecord, optimum: Optimum) -> None:
+        self.place, self.record, self.optimum = place, record, optimum
+        self.solver = place.label or record.solver
+        self.setting = _without_seed(place.setting)
+        # What statistics count as one instance, however many runs there are on it.
+        self.unit = place.instance, record.question
+        self.failed = record.outcome != "finished"
+        self.contradicted = record.key in optimum.refuted
+        self.time_limit = float(record.limits.get("time_limit", 0))
+
+        # This solver's side of the result.
+        self.run: HeuristicRun | None = None if self.failed else getattr(record.result, record.side)
+        self.value = self.run.value if self.run else None
+        self.bound = self.run.bound if isinstance(self.run, ExactRun) else None
+        # A run that failed is charged its whole time limit.
+        charge = min(self.time_limit, _LONGEST_CHARGE)
+        self.seconds = max(self.run.seconds, 0) if self.run else charge
+        self.improvements = self._improvements()
+
+        self.gap = self._gap()
+        self.least_gap = self.gap.relative[0] if self.gap else None
+        self.greatest_gap = self.gap.relative[1] if self.gap else None
+        # Whether it is certain that the run missed the optimum, and that it reached it.
+        self.missed = self._missed()
+        self.reached = not self.missed and optimum.closed
 
     @property
-    def solver(self) -> str:
-        """Its short name, if the suite gives it one."""
-        return self.place.label or self.record.solver
-
-    @property
-    def unit(self) -> tuple[str, str]:
-        """What statistics count as one instance, however many runs there are on it."""
-        return self.place.instance, self.record.question
-
-    @cached_property
-    def setting(self) -> str:
-        """The options that vary in the experiment. Format 1 named the seed among them."""
-        words = self.place.setting.split(" ")
-        return " ".join(word for word in words if not word.startswith("seed="))
-
-    @property
-    def failed(self) -> bool:
-        return self.record.outcome != "finished"
-
-    @property
-    def contradicted(self) -> bool:
-        return self.record.key in self.optimum.refuted
-
-    @cached_property
-    def run(self) -> HeuristicRun | None:
-        """This solver's side of the result."""
+    def solved(self) -> bool:
+        """A heuristic reached the optimum, or an exact solver proved it."""
+        if self.record.side == "heuristic":
+            return self.reached
         result = self.record.result
-        if result is None or self.failed:
-            return None
-        return result.exact if self.record.side == "exact" else result.heuristic
+        claims = result is not None and result.status in ("optimal", "infeasible")
+        return claims and not (self.failed or self.contradicted)
 
-    @property
-    def value(self) -> float | None:
-        return self.run.value if self.run else None
-
-    @property
-    def bound(self) -> float | None:
-        return self.run.bound if isinstance(self.run, ExactRun) else None
-
-    @cached_property
-    def gap(self) -> Gap | None:
+    def _gap(self) -> Gap | None:
         """A run without a solution has none, unless it is right that none exists."""
         if self.value is None and self.optimum.infeasible and not self.failed:
             return Gap([0, 0], [0.0, 0.0])
         return self.optimum.gap_of(self.value)
 
-    @property
-    def relative_gap(self) -> list[float | None]:
-        return self.gap.relative if self.gap else [None, None]
-
-    @property
-    def least_gap(self) -> float | None:
-        return self.relative_gap[0]
-
-    @cached_property
-    def missed(self) -> bool:
-        """Whether it is certain that the run did not reach the optimum."""
+    def _missed(self) -> bool:
         if self.failed or self.optimum.best is None:
             return self.failed
         return self.value is None or bool(distance(self.value, self.optimum.best))
 
-    @property
-    def reached(self) -> bool:
-        """Whether it is certain that it did."""
-        return self.optimum.closed and not self.missed
-
-    @property
-    def solved(self) -> bool:
-        """A heuristic reached the optimum, or an exact solver proved it."""
-        result = self.record.result
-        if self.record.side == "heuristic":
-            return self.reached
-        claims = result is not None and result.status in ("optimal", "infeasible")
-        return claims and not (self.failed or self.contradicted)
-
-    @property
-    def time_limit(self) -> float:
-        return float(self.record.limits.get("time_limit", 0))
-
-    @cached_property
-    def seconds(self) -> float:
-        """A run that failed is charged its whole time limit."""
-        return max(self.run.seconds, 0) if self.run else min(self.time_limit, _LONGEST_CHARGE)
-
-    @cached_property
-    def improvements(self) -> list[tuple[float, float]]:
+    def _improvements(self) -> list[tuple[float, float]]:
         """The time and value of each better solution. Without a trace, only the last is known."""
-        if self.run is None or self.run.value is None:
+        if self.run is None or self.value is None:
             return []
+        sign = 1 if self.optimum.sense == "max" else -1
         steps: list[tuple[float, float]] = []
-        trace: Trace = [*self.run.trace, [self.seconds, self.run.value]]
-        for seconds, value in (step[:2] for step in trace if len(step) > 1):
-            if seconds is None or value is None:
+        for step in (*self.run.trace, (self.seconds, self.value)):
+            if len(step) < 2 or (seconds := step[0]) is None or (value := step[1]) is None:
                 continue
-            if not steps or self.optimum.beats(value, steps[-1][1]):
+            if not steps or sign * value > sign * steps[-1][1]:
                 steps.append((seconds, value))
         return steps
+
+
+@cache
+def _without_seed(setting: str) -> str:
+    """The options that vary in an experiment. Format 1 named the seed among them."""
+    return " ".join(word for word in setting.split(" ") if not word.startswith("seed="))

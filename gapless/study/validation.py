@@ -1,15 +1,17 @@
 """Checks what was read from a suite or a result against its type."""
 
+from contextlib import suppress
 from functools import cache
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+from pydantic_core import from_json
 
 from gapless.core.errors import InputError
 from gapless.core.gap import Gap, distance
-from gapless.core.result import Result
+from gapless.core.result import KNOWN_FORMATS, Result
 from gapless.core.stored import stored_object
 from gapless.instances.text import decode, read_bytes
 
@@ -48,6 +50,25 @@ def _convert_gaps(result: Result) -> None:
             return
     if gap := Gap.between(value, best, bound):
         result.gap.relative = gap.relative
+
+
+def quickly_validated(kind: Any, text: bytes) -> Any:
+    """What a stored text holds, in a third of the time of `stored_object` and `validated`.
+
+    With None they must judge it: pydantic's parser also refuses some valid JSON, such as the
+    escapes for a file's name that is not UTF-8.
+    """
+    with suppress(ValueError, LookupError, TypeError):
+        content = from_json(text, allow_inf_nan=False)
+        if content["format"] in KNOWN_FORMATS:
+            return _finite_adapter(kind).validate_python(content)
+    return None
+
+
+@cache
+def _finite_adapter(kind: Any) -> TypeAdapter[Any]:
+    # A dataclass takes a configuration only as part of another type.
+    return TypeAdapter(kind | None, config=ConfigDict(allow_inf_nan=False))
 
 
 def validated(kind: Any, content: Any, where: str) -> Any:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cache
 from statistics import median_low
 
 from gapless.core.gap import distance
@@ -22,6 +23,9 @@ class Anytime:
         if not 0 < self.horizon < math.inf:
             self.horizon = max((trial.seconds for trial in trials if trial.run), default=0.0)
         self.samples = by_solver(trial for trial in trials if trial.optimum.best is not None)
+        # Tables, figures and the list of runs all ask for these.
+        self.primal_integral = cache(self._primal_integral)
+        self.time_to_target = cache(self._time_to_target)
 
     @property
     def goal(self) -> str:
@@ -29,7 +33,7 @@ class Anytime:
         how_near = f"within {100 * self.target:g}% of" if self.target else "to"
         return f"{how_near} the best known value"
 
-    def primal_integral(self, trial: Trial) -> float | None:
+    def _primal_integral(self, trial: Trial) -> float | None:
         """The area under the primal gap up to the horizon, in seconds."""
         if trial.optimum.best is None:
             return None
@@ -40,12 +44,12 @@ class Anytime:
             since, gap = until, next_gap
         return area + gap * (self.horizon - since)
 
-    def time_to_target(self, trial: Trial) -> float:
+    def _time_to_target(self, trial: Trial) -> float:
         """Infinite for a run that never got there."""
         if (best := trial.optimum.best) is not None:
+            needed = best + self.target * abs(best) * (-1 if trial.optimum.sense == "max" else 1)
             for seconds, value in trial.improvements:
-                allowed = self.target * abs(best)
-                if not distance(max(distance(value, best), allowed), allowed):
+                if not trial.optimum.beats(needed, value):
                     return seconds
         return math.inf
 

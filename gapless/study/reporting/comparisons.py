@@ -89,6 +89,8 @@ def _figure(trial: Trial, criterion: Criterion) -> float | None:
 
 def _lead(ours: _Standing, theirs: _Standing) -> float:
     """How much better the first is. To answer more often outranks any difference in the answers."""
+    if ours == theirs:
+        return 0.0
     if ours.share_without_answer != theirs.share_without_answer:
         return math.copysign(math.inf, theirs.share_without_answer - ours.share_without_answer)
     # Rounded, so that the order of a sum neither makes a win nor breaks a tie between ranks.

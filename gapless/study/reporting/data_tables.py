@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from gapless.core.problem import Json
@@ -86,8 +87,8 @@ def _run(findings: Findings, trial: Trial) -> Json:
         "value": trial.value,
         "best": optimum.best,
         "bound": optimum.bound,
-        "gap_low": trial.relative_gap[0],
-        "gap_high": trial.relative_gap[1],
+        "gap_low": trial.least_gap,
+        "gap_high": trial.greatest_gap,
         "seconds": trial.seconds,
         "contradicted": trial.contradicted,
         "family": trial.place.family,
@@ -107,5 +108,5 @@ def _run(findings: Findings, trial: Trial) -> Json:
 
 
 def _grid(records: Sequence[dict[str, Any]]) -> Grid:
-    header = list({name: None for record in records for name in record})
-    return Grid("", header, [[record.get(name) for name in header] for record in records])
+    header = list(dict.fromkeys(chain.from_iterable(records)))
+    return Grid("", header, [list(map(record.get, header)) for record in records])

@@ -29,6 +29,8 @@ _COLORS = ("#000000", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#5
 _MARKERS = "os^Dvx*+"
 _DASHES = ("-", "--", "-.", ":", (0, (7, 1.5, 1, 1.5, 1, 1.5)))
 _MARKERS_A_CURVE = 6
+# Like Times. It comes with matplotlib, and a PDF with it takes half the time of one with DejaVu.
+_PAPER_FONT = "STIXGeneral"
 
 # In inches. A fixed layout takes a third of the time of one that measures every text.
 _WIDTH, _AXES_HEIGHT, _LEGEND_LINE = 3.5, 1.9, 0.155
@@ -63,11 +65,12 @@ class Plot(NamedTuple):
 @contextmanager
 def paper_style(solvers: Sequence[str]) -> Iterator[None]:
     """Draw and save inside this."""
-    with picture_style(), rc_context({"font.size": 8, "savefig.bbox": None}):
+    with picture_style(), rc_context({"font.size": 8.5, "savefig.bbox": None}):
         rcParams["figure.constrained_layout.use"] = False
+        rcParams["font.family"] = [_PAPER_FONT, *rcParams["font.family"]]
         # Publishers want Type 42, but matplotlib embeds the usual CJK fonts wrongly that way.
-        main_font = _fonts()[0]
-        plain = all(main_font.get_char_index(ord(c)) for c in _showable("".join(solvers)))
+        own_fonts = _fonts()[:2]
+        plain = all(_is_in(own_fonts, letter) for letter in _showable("".join(solvers)))
         rcParams["pdf.fonttype"] = 42 if plain else 3
         yield
 
@@ -129,10 +132,14 @@ def _fonts() -> list[FT2Font]:
     ]
 
 
+def _is_in(fonts: Sequence[FT2Font], letter: str) -> bool:
+    return any(font.get_char_index(ord(letter)) for font in fonts)
+
+
 def _showable(name: str) -> str:
     """With code points for the letters that no installed font has, which would all be boxes."""
     fonts = _fonts()
-    stretches = groupby(printable(name), lambda c: any(f.get_char_index(ord(c)) for f in fonts))
+    stretches = groupby(printable(name), lambda letter: _is_in(fonts, letter))
     texts = ((shown, "".join(letters)) for shown, letters in stretches)
     return "".join(text if shown else f"[{code_points(text)}]" for shown, text in texts)
 
@@ -204,7 +211,7 @@ def pixels_of(figure: Figure) -> NDArray[np.uint8]:
 
 def to_png(pixels: NDArray[np.uint8]) -> bytes:
     png = io.BytesIO()
-    imsave(png, pixels, format="png", dpi=_DOTS_AN_INCH)
+    imsave(png, pixels, format="png", dpi=_DOTS_AN_INCH, pil_kwargs={"compress_level": 3})
     return png.getvalue()
 
 

@@ -17,6 +17,7 @@ class Sample:
         self.trials = trials
         self.side, self.solver = trials[0].record.side, trials[0].solver
         self.instances = grouped(trials, lambda trial: trial.unit)
+        self.is_repeated = len(self.instances) < len(trials)
 
     @property
     def name(self) -> str:
@@ -25,12 +26,9 @@ class Sample:
 
     def mean(self, figure: Callable[[Trial], float | None]) -> float | None:
         """The mean of the instances' means, over the runs that have the figure."""
-        means = [
-            fmean(figures)
-            for repeats in self.instances.values()
-            if (figures := [each for each in map(figure, repeats) if each is not None])
-        ]
-        return fmean(means) if means else None
+        if not self.is_repeated:
+            return _mean(map(figure, self.trials))
+        return _mean(_mean(map(figure, repeats)) for repeats in self.instances.values())
 
     def share(self, holds: Callable[[Trial], bool]) -> float:
         return self.mean(holds) or 0.0
@@ -53,17 +51,22 @@ class Repeats:
         self.trials, self.optimum = trials, trials[0].optimum
         self.values = [trial.value for trial in trials if trial.value is not None]
         self.best = (max if self.optimum.sense == "max" else min)(self.values, default=None)
-        self.mean = fmean(self.values) if self.values else None
+        self.mean = _mean(self.values)
         self.deviation = stdev(self.values) if len(self.values) > 1 else None
-        self.seconds = fmean(trial.seconds for trial in trials)
+        self.seconds = fmean([trial.seconds for trial in trials])
         self.failed = sum(trial.failed for trial in trials)
         gaps = [trial.least_gap for trial in trials if trial.least_gap is not None]
         # Against an optimum of 0 only the hits have a relative gap, and their mean would be 0.
-        self.least_gap = fmean(gaps) if gaps and len(gaps) >= len(self.values) else None
+        self.least_gap = _mean(gaps) if len(gaps) >= len(self.values) else None
 
     @property
     def complete(self) -> bool:
         return len(self.values) == len(self.trials)
+
+
+def _mean(figures: Iterable[float | None]) -> float | None:
+    given = [figure for figure in figures if figure is not None]
+    return fmean(given) if given else None
 
 
 def by_solver(trials: Iterable[Trial]) -> list[Sample]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from operator import attrgetter
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from gapless.study.trial import Trial
 # Keeps the shortest times, which are mostly noise, from deciding a geometric mean.
 SHIFT_SECONDS = 0.01
 _Z_95 = NormalDist().inv_cdf(0.975)
+_least_gap, _greatest_gap = attrgetter("least_gap"), attrgetter("greatest_gap")
 
 
 class Summary(NamedTuple):
@@ -46,7 +48,7 @@ def summarize(sample: Sample) -> Summary:
     sure = sample.share(lambda trial: trial.missed)
     possible = sample.share(lambda trial: not trial.reached)
     with_gap = [trial for trial in trials if trial.least_gap is not None]
-    closed_above = all(trial.relative_gap[1] is not None for trial in with_gap)
+    closed_above = all(trial.greatest_gap is not None for trial in with_gap)
     bounded = all(trial.optimum.bound is not None for trial in trials if trial.value is not None)
 
     def worst(figure: Callable[[Trial], float | None]) -> float | None:
@@ -76,14 +78,6 @@ def summarize(sample: Sample) -> Summary:
         mean_absolute_gap_low=mean_absolute(0),
         mean_absolute_gap_high=mean_absolute(1) if bounded else None,
     )
-
-
-def _least_gap(trial: Trial) -> float | None:
-    return trial.least_gap
-
-
-def _greatest_gap(trial: Trial) -> float | None:
-    return trial.relative_gap[1]
 
 
 def wilson_interval(share: float, count: int) -> tuple[float, float]:

@@ -58,7 +58,7 @@ def _heuristics(findings: Findings) -> Grid:
         for sample in findings.heuristics
         for trial in sample.trials
     )
-    repeated = _is_repeated(findings)
+    repeated = any(sample.is_repeated for sample in findings.heuristics)
     rows = [
         {
             "family": family,
@@ -143,10 +143,6 @@ def _table(title: str, rows: Sequence[Mapping[str, object]], labels: int = 1) ->
     """A column that is None in the first row is left out."""
     header = [name for name, cell in rows[0].items() if cell is not None] if rows else []
     return Grid(title, header, [[row[name] for name in header] for row in rows], labels=labels)
-
-
-def _is_repeated(findings: Findings) -> bool:
-    return any(len(sample.trials) > len(sample.instances) for sample in findings.heuristics)
 
 
 def _mean_gap(summary: Summary) -> str:

@@ -1,7 +1,9 @@
 import csv
+import gc
 import io
 import json
 import math
+import os
 import random
 import shutil
 import subprocess
@@ -321,6 +323,24 @@ def test_single_files_are_not_summed_up_as_families(study):
     ]
     table = gapless.report(study(*runs)).to_markdown().split("\n\n")[1]
     assert [row.split()[1] for row in table.splitlines()[2:]] == ["size=1", "size=2", "all"]
+
+
+def test_a_line_that_the_quick_parser_refuses_is_still_read(study):
+    name = os.fsdecode(b"caf\xe9.col")
+    report = gapless.report(study(quick(name, 4), quick("b", 2**70)))
+    assert [trial.value for trial in report.experiments[0].trials] == [4, 2**70]
+
+
+@pytest.mark.parametrize("number", ["NaN", "Infinity", "1e999"])
+def test_a_line_with_a_value_that_is_not_finite_is_damaged(study, number):
+    runs = study(quick("a", 4), quick("b", 777)) / "runs.jsonl"
+    runs.write_text(runs.read_text().replace("777", number))
+    assert "1 damaged line" in str(gapless.report(runs.parent))
+
+
+def test_a_report_leaves_the_garbage_collector_running(study):
+    str(gapless.report(study(quick("a", 4))))
+    assert gc.isenabled()
 
 
 def test_the_runs_as_a_frame(study):
