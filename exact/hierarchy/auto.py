@@ -20,9 +20,9 @@ from gapless.search.turn import Turn
 
 # The search runs this long before the walks begin, which settles most inputs. The joint fit takes
 # seconds, so it waits longer.
-_HEAD_START, _HEAD_STARTS_BEFORE_FITTING = 200 * MILLISECOND, 4
+_HEAD_START, _HEAD_STARTS_BEFORE_FITTING = 250 * MILLISECOND, 2.5
 # After each such time without a gain, the walks get a smaller share, down to this part of it.
-_PATIENCE, _MOST_SLOWDOWN = 700 * MILLISECOND, 10
+_PATIENCE, _MOST_SLOWDOWN = 500 * MILLISECOND, 10
 # So many walks can go on at once. A single worker only ever gets to the first.
 _WALKERS = 4
 # The joint fit is kept short, and so are its tables: its work grows with their cells.
@@ -74,8 +74,8 @@ class SearchWithWalks(HierarchySearch):
         methods = [Method(super().roots()), Method(walks, delay=delay, proves=False)]
         sizes = [len(variable.values) for variable in (*problem.attributes, problem.target)]
         if not problem.fixed and max(sizes) <= _MOST_VALUES_TO_FIT:
-            delay *= _HEAD_STARTS_BEFORE_FITTING
-            methods.append(Method([Task("joint fit")], delay=delay, proves=False))
+            later = _HEAD_STARTS_BEFORE_FITTING * delay
+            methods.append(Method([Task("joint fit")], delay=later, proves=False))
         return [Race(methods)]
 
     def expand(self, node: Any, turn: Turn) -> Expansion:

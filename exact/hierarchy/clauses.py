@@ -1,7 +1,7 @@
 """SAT: are there tables for some trees, whose values decide the class with the other attributes?"""
 
 from collections.abc import Sequence
-from itertools import count, product
+from itertools import count
 
 import numpy as np
 
@@ -30,17 +30,17 @@ class TableClauses:
         self._variables = count(1)
         self._cells: dict[int, dict[int, list[int]]] = {id(each): {} for each in self._concepts}
         self._known: dict[tuple[int, ...], tuple[int, Options]] = {}
-        self._classes: dict[tuple[int, ...], dict[int, int]] = {}
+        self._classes: dict[tuple[int, int], dict[int, int]] = {}
 
     def add(self, values: dict[int, int], row: int, label: int) -> None:
         """`row` numbers the example's values of the attributes outside the trees."""
-        for combination in product(*(self._options(tree, values)[1] for tree in self._forest)):
-            classes = self._classes.setdefault((row, *(value for value, _ in combination)), {})
+        sources = [self._options(tree, values)[1] for tree in self._forest]
+        for cell, unless in _reached(self._forest, sources):
+            classes = self._classes.setdefault((row, cell), {})
             if label not in classes:
                 variable = next(self._variables)
                 self.unsent += [[-variable, -other] for other in classes.values()]
                 classes[label] = variable
-            unless = [literal for _, literals in combination for literal in literals]
             self.unsent.append([*unless, classes[label]])
 
     def tables(self, model: list[int]) -> dict[Skeleton, Codes]:
@@ -75,24 +75,24 @@ class TableClauses:
         return cells[place]
 
     def _options(self, node: Skeleton, values: dict[int, int]) -> tuple[int, Options]:
-        """A number that is equal for examples in which the node must be equal, and its options."""
-        if not node.inputs:
-            return values[node.attribute], [(values[node.attribute], [])]
-        numbers, sources = zip(*(self._options(each, values) for each in node.inputs), strict=True)
-        key = (id(node), *numbers)
+        """A number that is equal for examples in which a concept must be equal, and its options."""
+        numbers, sources = [id(node)], []
+        for source in node.inputs:
+            if source.inputs:
+                number, options = self._options(source, values)
+            else:
+                number = values[source.attribute]
+                options = [(number, [])]
+            numbers.append(number)
+            sources.append(options)
+        key = tuple(numbers)
         if key not in self._known:
             outputs = self._outputs(node, sources)
             self._known[key] = len(self._known), [(v, [-x]) for v, x in enumerate(outputs)]
         return self._known[key]
 
     def _outputs(self, node: Skeleton, sources: Sequence[Options]) -> list[int]:
-        reached: Options = [(0, [])]
-        for source, options in zip(node.inputs, sources, strict=True):
-            reached = [
-                (cell * source.cardinality + value, unless + literals)
-                for cell, unless in reached
-                for value, literals in options
-            ]
+        reached = _reached(node.inputs, sources)
         if len(reached) == 1:
             return self._cell(node, reached[0][0])
         outputs = self._one_of(node.cardinality)
@@ -100,3 +100,16 @@ class TableClauses:
             for stored, output in zip(self._cell(node, place), outputs, strict=True):
                 self.unsent.append([*unless, -stored, output])
         return outputs
+
+
+def _reached(inputs: Sequence[Skeleton], sources: Sequence[Options]) -> Options:
+    """The cells of a table that an example may reach, given the options of its inputs."""
+    reached = sources[0]
+    for source, options in zip(inputs[1:], sources[1:], strict=True):
+        size = source.cardinality
+        reached = [
+            (cell * size + value, unless + literals)
+            for cell, unless in reached
+            for value, literals in options
+        ]
+    return reached

@@ -13,8 +13,8 @@ from gapless.exact.hierarchy.subset_dp import SubsetDP, assembled, dp_cost, sums
 from gapless.search.tasks import MILLISECOND, Method, Open, Race, Task
 
 # There may be billions of shapes with equal cells, of which the first has tables. So a task lists
-# few before they are tried.
-SHAPES_A_TASK = 16
+# few before they are tried, and the first task for some number of cells fewer still.
+SHAPES_A_TASK, _FIRST_SHAPES = 16, 3
 # Subsets are shared out in tasks of about this effort, unless the turn has room for them all.
 SUBSETS_EFFORT = 10 * MILLISECOND
 # About the nanoseconds that it takes to list a shape.
@@ -78,8 +78,9 @@ def _listed(
     node: Shapes, dp: SubsetDP, projection: Projection, leaves: Sequence[Skeleton]
 ) -> Iterator[Task]:
     turn, listed = projection.turn, 0
+    most = SHAPES_A_TASK if node.first else _FIRST_SHAPES
     for passed, (shape, cells) in enumerate(dp.shapes(node.cells, node.first)):
-        if listed == SHAPES_A_TASK or (passed > SHAPES_A_TASK and turn.effort <= 0):
+        if listed == most or (passed > most and turn.effort <= 0):
             yield Task(node._replace(first=shape), node.cells)
             return
         turn.spend(_SHAPE_COST)

@@ -19,11 +19,11 @@ from gapless.problems.hierarchy.model import Concept, Node
 Tables = dict[Skeleton, Codes]
 
 # About the nanoseconds that a step of SAT takes, and a clause to be written.
-_STEP_COST, _CLAUSE_COST = 2, 1400
+_STEP_COST, _CLAUSE_COST = 2, 1100
 # A round adds this many clashes and a quarter of the examples so far, which keeps rounds few.
 _FIRST_CLASHES = 20
-# A few milliseconds' worth, between two looks at the budget.
-_CLAUSES_AT_ONCE = 2000
+# Enough to repay a pause. Many more lists at once would keep the garbage collector busy.
+_CLAUSES_AT_ONCE = 150
 
 
 def pass_cost(examples: Examples, rows: int | None = None) -> int:
