@@ -143,12 +143,14 @@ def test_the_contract_holds_on_processes_and_on_a_cluster(exact, count, schedule
 
 
 @pytest.mark.usefixtures("_early_walks")
-def test_every_kind_of_task_goes_on_from_a_checkpoint():
+def test_every_kind_of_task_goes_on_from_a_checkpoint(monkeypatch):
+    # With the weakest cardinalities, many trees are open for long.
+    monkeypatch.setattr(projection, "least_colors", lambda *_: 1)
     table, texts = random_labels(3, (2, 3, 3, 3, 2), 20), [""]
     problem = Decomposition(records(*table))
     optimum = solved(problem, Budget(workers=1), "exhaustive").value
     for polls in range(2, 1000, 2):
-        budget = short_turns(1 + polls % 3, max_polls=polls)
+        budget = short_turns(1, max_polls=polls)
         budget.checkpoint = Checkpoint(texts[-1])
         result = solved(problem, budget, "auto")
         assert result.exact.bound <= optimum <= result.value
