@@ -51,6 +51,8 @@ def _answers(record: RunRecord, run: Run) -> bool:
 
 def _continued(run: Run, attempts: Sequence[RunRecord], folder: StudyFolder) -> Run:
     limit = float(run.limits["time_limit"])
+    # What a longer limit reached is no result of this one.
+    attempts = [record for record in attempts if float(record.limits["time_limit"]) <= limit]
     for record in sorted(attempts, key=_spent, reverse=True):
         exact, checkpoint = record.result and record.result.exact, folder.checkpoint(record.key)
         if exact and _spent(record) < limit and checkpoint.is_file():

@@ -4,6 +4,7 @@ It reads pickled jobs from standard input, and answers each with a `Reply` on st
 """
 
 import errno
+import importlib
 import json
 import os
 import pickle
@@ -15,6 +16,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +27,8 @@ from gapless.core.errors import InputError, SolverError, WrongAnswerError
 from gapless.core.problem import Json
 from gapless.core.stopwatch import LOADING
 from gapless.core.supervise import solver_left_running
+from gapless.instances.text import decode
+from gapless.study.clock import off_the_clock
 from gapless.study.data_files import DataFileWatch
 from gapless.study.environment import environment
 from gapless.study.messages import LIMITS, STILL_PREPARING, STOP_SIGNALS, Job, Reply
@@ -39,6 +43,8 @@ def carry_out(job: Job, scratch: Path, watch: DataFileWatch) -> Reply:
     """An OSError from here is a fault of the machine, such as a full disk, and not of the run."""
     homes = [place_code(plugin, scratch) for plugin in job.plugins]
     source = job.source.unpack(scratch)
+    if source:
+        _load_readers()
     folder = place_code(job.solver, scratch)
     with watch.during_run(job.solver) as data_files:
         try:
@@ -53,6 +59,14 @@ def carry_out(job: Job, scratch: Path, watch: DataFileWatch) -> Reply:
     stopped = reply.result and reply.result["stopped"]
     reply.spent = solver_left_running() or "memory" in (reply.outcome, stopped)
     return reply
+
+
+@cache
+def _load_readers() -> None:
+    """Reading counts toward a run's limit, of which a worker's first would otherwise lose 0.1 s."""
+    with off_the_clock():
+        importlib.import_module("gapless.instances.load")
+        decode(b"The detector of encodings loads its tables on first use.", None, [])
 
 
 def _solve(job: Job, source: Any, folder: Path) -> Reply:

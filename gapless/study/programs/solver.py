@@ -5,7 +5,7 @@ import shutil
 import signal
 import tempfile
 from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -154,10 +154,11 @@ def _ending(process: ProgramProcess) -> str:
 
 
 def _number(line: str) -> float:
-    try:
+    number = math.nan
+    with suppress(ValueError):
         number = float(line.removeprefix(_BOUND))
-    except ValueError:
-        raise WrongAnswerError(f"it printed a bound that is no number: {_quoted(line)}") from None
+    if math.isnan(number):
+        raise WrongAnswerError(f"it printed a bound that is no number: {_quoted(line)}")
     return int(number) if number.is_integer() else number
 
 

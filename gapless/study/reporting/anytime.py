@@ -47,7 +47,8 @@ class Anytime:
     def _time_to_target(self, trial: Trial) -> float:
         """Infinite for a run that never got there."""
         if (best := trial.optimum.best) is not None:
-            needed = best + self.target * abs(best) * (-1 if trial.optimum.sense == "max" else 1)
+            slack = self.target * abs(best) or 0  # A float would round a large whole number.
+            needed = best - slack if trial.optimum.sense == "max" else best + slack
             for seconds, value in trial.improvements:
                 if not trial.optimum.beats(needed, value):
                     return seconds

@@ -144,3 +144,12 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_values(suite, tmp_path):
         assert not victim.is_alive()
     assert tally == (21, 0, 0)
     assert values(tmp_path / "remote") == values(tmp_path / "local")
+
+
+def test_a_workers_first_run_does_not_pay_for_loading_the_readers(study):
+    study.plug_in(
+        "import sys\nREADY = 'gapless.instances.load' in sys.modules\n"
+        "def first(problem):\n    assert READY\n"
+    )
+    study.ask("mine.py:first")
+    assert gapless.bench(study.suite, study.out, workers=1) == (1, 0, 0)

@@ -49,6 +49,8 @@ if mode == "proves":
     print("bound: 2\\nsolution: 0 1 2 0\\nsolution: 0 1 0 1\\nstatus: optimal")
 if mode == "boasts":
     print("status: optimal")
+if mode == "babbles":
+    print("bound: nan")
 if mode == "contradicts":
     print("solution: 0 1 0 1\\nbound: 3")
 """
@@ -95,12 +97,13 @@ def test_what_a_program_prints_is_checked_and_its_failures_are_named(study):
         "garbled": ("invalid", "neither JSON nor"),
         "silent": ("invalid", "no line that starts with 'solution:'; its last was 'c a comment'"),
         "boasts": ("invalid", "says optimal, but printed no solution"),
+        "babbles": ("invalid", "a bound that is no number"),
         "contradicts": ("crashed", "contradicts the bound 3"),
     }
     heuristics = modes("improves", "gives_up", "fails", "dies", "wrong", "garbled", "silent")
     told = []
-    suite = coloring(heuristics, modes("proves", "boasts", "contradicts"))
-    assert gapless.bench(suite, study.out, workers=1, on_failure=told.append) == (10, 0, 7)
+    suite = coloring(heuristics, modes("proves", "boasts", "babbles", "contradicts"))
+    assert gapless.bench(suite, study.out, workers=1, on_failure=told.append) == (11, 0, 8)
     lines = by_label(study)
     for name, (outcome, cause) in failures.items():
         assert lines[name]["outcome"] == outcome

@@ -84,6 +84,13 @@ def test_an_open_proof_goes_on_from_its_checkpoint_on_a_cluster(study, bench):
     assert bench(2000) == (0, 1, 0)
 
 
+def test_a_shorter_limit_gets_nothing_from_a_longer_ones_open_proof(study, bench):
+    bench(200)
+    bench(100)
+    assert [line["result"]["exact"]["value"] for line in study.lines()] == [20, 10]
+    assert len(list((study.out / "checkpoints").iterdir())) == 2
+
+
 def test_a_damaged_checkpoint_only_costs_time(study, bench):
     bench(100)
     (checkpoint,) = (study.out / "checkpoints").iterdir()

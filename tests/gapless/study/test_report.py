@@ -343,6 +343,11 @@ def test_a_report_leaves_the_garbage_collector_running(study):
     assert gc.isenabled()
 
 
+def test_a_large_whole_number_is_at_the_target_only_if_equal(study):
+    runs = gapless.report(study(quick("a", 2**60 + 2), proof("a", 2**60 + 1))).runs()
+    assert list(runs.time_to_target.isna()) == [True, False]
+
+
 def test_the_runs_as_a_frame(study):
     run = {"parameters": {"temperature": 0.5, "size": 3}}
     folder = study(
