@@ -8,12 +8,11 @@ from gapless.core.compiled import inlined
 from gapless.core.data import Codes, Floats, Ints
 from gapless.problems.entropy.listing import Batch
 
-# The first batches are small, so that the cutoff for the patterns worth keeping rises early.
-_FIRST_PATTERNS = 64
 # Room is made for patterns of this size. Longer ones only fill a buffer sooner.
-_NODES_A_PATTERN = 16
-# Each buffer holds this many times the patterns of the last, so that few are needed.
-_GROWTH = 8
+NODES_A_PATTERN = 16
+# For patterns that are kept, an outlet allocates this many times what it has handed out. At the
+# most, that is enough for NumPy to ask for huge pages, which are faster to fill.
+_GROWTH, _MOST_SPARE = 8, 1 << 21
 
 
 class Buffer(NamedTuple):
@@ -27,38 +26,50 @@ class Buffer(NamedTuple):
     saved: Floats
 
 
-def new_buffer(patterns: int, longest: int, *, trees: bool) -> Buffer:
-    room = patterns * min(longest, _NODES_A_PATTERN) + longest
-    return Buffer(
-        filled=np.zeros(1, dtype=np.int64),
-        starts=np.zeros(patterns + 1, dtype=np.int64),
-        nodes=np.empty(room, dtype=np.int32),
-        parents=np.empty(room if trees else 0, dtype=np.int32),
-        scores=np.empty(patterns),
-        saved=np.empty(patterns),
-    )
-
-
 class Outlet:
-    """A buffer that grows with the listing, up to `most` patterns."""
+    """Cuts buffers off larger arrays, so that a batch needs no copy and wastes no room."""
 
-    def __init__(self, longest: int, *, trees: bool, most: int) -> None:
-        self.longest, self.trees, self.most = longest, trees, most
-        self.buffer = new_buffer(min(most, _FIRST_PATTERNS), longest, trees=trees)
+    def __init__(self, *, trees: bool) -> None:
+        self._trees, self._handed_out = trees, 0
+        self._spare = self._allocated(0, 0)
 
-    def drain(self) -> Batch:
-        filled, starts, nodes, parents, scores, saved = self.buffer
-        count, end = filled[0], starts[filled[0]]
-        used = starts[: count + 1], nodes[:end], parents[:end], scores[:count], saved[:count]
-        wanted = min(_GROWTH * int(count), self.most)
-        if 2 * count < len(scores) and 2 * end < len(nodes):
-            batch = Batch(*(array.copy() for array in used))  # type: ignore[arg-type]
-            filled[0] = 0
-        else:
-            # Arrays that are mostly full are handed over as they are, which saves a copy.
-            batch = Batch(*used)
-            self.buffer = new_buffer(wanted, self.longest, trees=self.trees)
+    def buffer(self, patterns: int, longest: int, *, kept: bool) -> Buffer:
+        """An empty one, which is good until the next is asked for."""
+        room = _room(patterns, longest)
+        if len(self._spare.scores) < patterns or len(self._spare.nodes) < room:
+            spare = max(patterns, min(_GROWTH * self._handed_out, _MOST_SPARE) if kept else 0)
+            self._spare = self._allocated(spare, _room(spare, longest))
+        return Buffer(np.zeros(1, dtype=np.int64), *_head(self._spare, patterns, room))
+
+    def drain(self, buffer: Buffer) -> Batch:
+        count = int(buffer.filled[0])
+        used = buffer.starts[count]
+        batch = _head(self._spare, count, used)
+        starts, nodes, parents, scores, saved = self._spare
+        # A batch has one more start than patterns, so each array moves on by that many.
+        rest = slice(count + 1, None)
+        self._spare = Batch(starts[rest], nodes[used:], parents[used:], scores[rest], saved[rest])
+        self._handed_out += count
         return batch
+
+    def _allocated(self, patterns: int, room: int) -> Batch:
+        return Batch(
+            starts=np.zeros(patterns + 1, dtype=np.int64),
+            nodes=np.empty(room, dtype=np.int32),
+            parents=np.empty(room if self._trees else 0, dtype=np.int32),
+            scores=np.empty(patterns),
+            saved=np.empty(patterns),
+        )
+
+
+def _room(patterns: int, longest: int) -> int:
+    return patterns * min(longest, NODES_A_PATTERN) + longest
+
+
+def _head(arrays: Batch, patterns: int, room: int) -> Batch:
+    starts, nodes, parents, scores, saved = arrays
+    first = slice(patterns)
+    return Batch(starts[: patterns + 1], nodes[:room], parents[:room], scores[first], saved[first])
 
 
 @inlined

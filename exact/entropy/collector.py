@@ -1,29 +1,57 @@
 """Where every enumeration sends its patterns: to be counted, ranked, and kept or streamed."""
 
 import math
-import threading
-from collections import Counter
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from collections import Counter, deque
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from gapless.core.budget import Budget
 from gapless.core.data import Floats, Ints
+from gapless.core.errors import InputError, OutputError
 from gapless.core.incumbent import Incumbent, Listing
-from gapless.exact.entropy.buffer import Outlet
 from gapless.exact.entropy.counting.projection import relevant
-from gapless.problems.entropy.listing import Batch, Patterns, batch_of, scored_batch
+from gapless.exact.entropy.gatherer import Wanted
+from gapless.exact.entropy.tails import NO_TAILS, Tails, sets_in, with_tails
+from gapless.problems.entropy.listing import Batch, Patterns, ResumableSink, batch_of, scored_batch
 from gapless.problems.entropy.patterns import TIE, Pattern, described
 from gapless.problems.entropy.problem import Enumeration
+from gapless.search.coordinator import run_search
+from gapless.search.ledger import Ledger
+from gapless.search.tasks import Search
 
 BEST_FEW = 10
-# Kept batches are large enough for NumPy to ask for huge pages, which are faster to fill.
-_KEPT_BATCH = 1 << 19
-_PASSING_BATCH = 1 << 14
 # Without a memory limit, a listing that outgrows this is only counted and ranked.
 _MOST_KEPT_BYTES = 1 << 30
+# Python refuses to write or read integers of over 4,300 digits.
+_MOST_DIGITS = 4000
+_MOST_COUNTED = 10**_MOST_DIGITS
+# In nanoseconds, for each node of a pattern: keeping it, and a stream's reader taking it. These
+# also bound the memory of a turn's findings.
+_KEEPING_EFFORT, _STREAMING_EFFORT = 8, 100
+# A task's first buffer is small, so that the cutoff for the patterns worth ranking rises early.
+_FIRST_UNRANKED, _MOST_UNRANKED = 64, 4096
+
+
+class Finding(NamedTuple):
+    """What a task has counted, by size and in tails, and those patterns that may be wanted."""
+
+    counts: Sequence[int]
+    batches: Sequence[Batch]
+    # The largest low pattern that it met.
+    largest: Pattern = Pattern(())
+    tails: Tails = NO_TAILS
+
+    @classmethod
+    def of(cls, batch: Batch, largest: Pattern = Pattern(())) -> "Finding":  # noqa: B008
+        return cls(np.bincount(batch.sizes).tolist(), [batch], largest)
+
+
+def by_size(counts: Ints) -> list[int]:
+    """Up to the largest size that was counted."""
+    return counts[: np.flatnonzero(counts).max(initial=0) + 1].tolist()  # type: ignore[no-any-return]
 
 
 class _Ranked(NamedTuple):
@@ -34,89 +62,123 @@ class _Ranked(NamedTuple):
     score: float
 
 
-@dataclass
-class _Findings:
-    """One worker's own, so that the outcome does not depend on which worker came first."""
+class _Saved(NamedTuple):
+    counts: dict[int, int]
+    tails: Ints
+    best_few: list[_Ranked]
+    kept: list[Batch] | None
+    unsent: list[Batch]
+    marks: tuple[Any, Any] | None
 
-    kept: list[Batch] = field(default_factory=list)
-    kept_bytes: int = 0
-    best_few: list[_Ranked] = field(default_factory=list)
-    largest: Pattern = field(default=Pattern(()))
 
-
-class Collector:
-    """Takes patterns over the problem's `relevant` attributes, each exactly once."""
+class Collector(Ledger):
+    """Takes each pattern exactly once: from a search's tasks, or from a method without any."""
 
     def __init__(self, problem: Enumeration, best: Incumbent[Pattern], budget: Budget) -> None:
-        self.problem, self.best, self.budget, self.sink = problem, best, budget, problem.sink
-        self.keeps = problem.keep_patterns and self.sink is None and not problem.count_only
-        # A stream is slower than one search, and one search fills it in a repeatable order.
-        self.workers = budget.workers if self.sink is None else 1
-        # A search that counts in its own arrays adds a function here that reads them, by size.
-        self.counters: list[Callable[[], Mapping[int, int]]] = []
+        super().__init__(best)
+        self.problem, self.budget, self._sink = problem, budget, problem.sink
         self._counts = Counter[int]()
-        self._findings = [_Findings() for _ in range(self.workers)]
+        self._tails: Ints = np.zeros((1, 1), dtype=np.int64)
+        self._best_few: list[_Ranked] = []
+        keeps = problem.keep_patterns and self._sink is None and not problem.count_only
+        self._kept: list[Batch] | None = [] if keeps else None
+        self._kept_bytes = 0
+        # What is counted, but not yet in the sink. A checkpoint holds it until it is.
+        self._unsent = deque[Batch]()
+        # A resumable sink's mark after the last batch, and after what a stopped run added to it.
+        self._marks = (None, None) if isinstance(self._sink, ResumableSink) else None
         self._first_solution = best.solution
-        self._lock = threading.Lock()
-        self._reported = False
+        self._exhausted = self._reported = False
 
-    def share(self, work: Callable[[int], bool]) -> bool:
-        """Run `work(worker)` on every worker, and say whether all finished."""
-        return work(0) if self.workers == 1 else all(self.budget.in_parallel(work))
+    def run(self, search: Search[Enumeration]) -> str | None:
+        """Collect a search's findings, and return its proof unless it was stopped."""
+        run_search(search, self.best, self.budget, self)
+        return "exhaustive search" if self._exhausted else None
 
-    def outlet(self, longest: int) -> Outlet:
-        most = _KEPT_BATCH if self.keeps else _PASSING_BATCH
-        return Outlet(longest, trees=self.problem.kind != "set", most=most)
+    @property
+    def cutoff(self) -> None:
+        return None
 
-    def saved_cutoff(self, worker: int) -> float:
-        """Patterns that save no more bits than this need only be counted."""
-        return -math.inf if self.keeps or self.sink is not None else self._to_rank(worker)
+    def advice(self) -> Wanted:
+        if self._sink is not None:
+            return Wanted(-math.inf, 0, (), _STREAMING_EFFORT)
+        if self._kept is not None:
+            return Wanted(-math.inf, 0, (), _KEEPING_EFFORT, kept=True)
+        if self.problem.border == "minimal-high":  # Every high set has to be checked.
+            return Wanted(-math.inf, 0, (), _KEEPING_EFFORT)
+        leaders = tuple(-each.minus_saved for each in self._best_few)
+        ranks, sizes = 0 if self.problem.count_only else BEST_FEW, (_FIRST_UNRANKED, _MOST_UNRANKED)
+        return Wanted(self._to_rank(), ranks, leaders, _KEEPING_EFFORT, *sizes)
+
+    def enter(self, findings: list[Finding]) -> None:
+        for counts, batches, largest, tails in findings:
+            self._counts.update(dict(enumerate(counts)))
+            self._tails = with_tails(self._tails, tails)
+            self._offer(largest)
+            for batch in batches:
+                self._show(batch)
+
+    def flush(self) -> None:
+        # A sink that fails has stopped the run, and reports that itself.
+        with suppress(OutputError):
+            while self._unsent and self._sink is not None:
+                self._sink(self._unsent[0])
+                with self.best.lock:
+                    self._unsent.popleft()
+                    if isinstance(self._sink, ResumableSink):
+                        self._marks = (self._sink.mark(),) * 2
+
+    def prove(self, unseen: float, proof: str) -> None:
+        self._exhausted = unseen == -math.inf
+
+    def saved(self) -> _Saved:
+        kept = None if self._kept is None else list(self._kept)
+        counted = dict(self._counts), self._tails.copy()
+        return _Saved(*counted, self._best_few, kept, list(self._unsent), self._marks)
+
+    def restore(self, saved: _Saved) -> None:
+        # After a refusal, nothing may be written.
+        sink, self._sink = self._sink, None
+        if (saved.marks is None) != (sink is None):
+            had, remedy = (
+                ("with", "give the same --out") if saved.marks else ("without", "leave it out")
+            )
+            raise InputError(
+                f"the checkpoint was written {had} --out; {remedy}, "
+                "or delete the checkpoint to start again"
+            )
+        if isinstance(sink, ResumableSink) and saved.marks and saved.marks[0] is not None:
+            sink.resume(*saved.marks)
+            self._marks = (sink.mark(),) * 2
+        self._sink, self._unsent = sink, deque(saved.unsent)
+        self._counts, self._tails = Counter(saved.counts), saved.tails
+        self._best_few, self._kept = saved.best_few, saved.kept
+        self._kept_bytes = sum(array.nbytes for batch in saved.kept or () for array in batch)
 
     def tally(self, counts: Mapping[int, int]) -> None:
         """Count patterns by size."""
-        with self._lock:
+        with self.best.lock:
             self._counts.update(counts)
 
-    def note_low(self, pattern: Pattern, worker: int = 0) -> None:
-        """Take a candidate for the largest set. The largest tree is among those shown."""
-        findings = self._findings[worker]
-        if len(pattern.nodes) > len(findings.largest.nodes):
-            findings.largest = relevant(self.problem).restored(pattern)
+    def note_low(self, pattern: Pattern) -> None:
+        """Take a candidate for the largest set, over the `relevant` attributes."""
+        self._offer(relevant(self.problem).restored(pattern))
 
-    def show(self, batch: Batch, worker: int = 0) -> None:
-        """Rank and pass on patterns that are counted already, over the problem's own indices."""
-        findings = self._findings[worker]
-        if len(batch.parents) and batch.sizes.max() > len(findings.largest.nodes):
-            findings.largest = batch.pattern(int(batch.sizes.argmax()))
-        better = np.flatnonzero(batch.saved > self._to_rank(worker))
-        if len(better) > BEST_FEW:
-            better = better[np.argpartition(-batch.saved[better], BEST_FEW)[:BEST_FEW]]
-        findings.best_few = sorted(findings.best_few + _ranked(batch, better))[:BEST_FEW]
-        if self.sink is not None:
-            self.sink(batch)
-        elif self.keeps:
-            findings.kept.append(batch)
-            findings.kept_bytes += sum(array.nbytes for array in batch)
-            kept_bytes = sum(each.kept_bytes for each in self._findings)
-            if self.budget.memory_limit is None and kept_bytes > _MOST_KEPT_BYTES:
-                self.keeps = False
-                for each in self._findings:
-                    each.kept = []
-
-    def add(self, batch: Batch, worker: int = 0) -> None:
-        """Count and show patterns over the problem's own indices."""
-        self.tally(dict(enumerate(np.bincount(batch.sizes).tolist())))
-        self.show(batch, worker)
+    def add(self, batch: Batch) -> None:
+        """Count, rank and pass on patterns over the problem's own indices."""
+        with self.best.lock:
+            self.enter([Finding.of(batch)])
+        self.flush()
 
     def add_sets(self, sets: Ints, scores: Floats) -> None:
-        """Count and show sets of one size, a row each."""
+        """Count and show sets of one size over the `relevant` attributes, a row each."""
         if len(sets):
             nodes = relevant(self.problem).original[sets].astype(np.int32).ravel()
             starts = np.arange(len(sets) + 1) * sets.shape[1]
             self.add(scored_batch(starts, nodes, nodes[:0], scores, self.problem.data.entropies))
 
     def add_patterns(self, found: Mapping[Pattern, float]) -> None:
-        """Count and show patterns with their scores."""
+        """Count and show patterns over the `relevant` attributes, with their scores."""
         if found:
             restored = [relevant(self.problem).restored(pattern) for pattern in found]
             self.add(batch_of(restored, list(found.values()), self.problem.data.entropies))
@@ -127,38 +189,70 @@ class Collector:
         A method that is slow to heed a stop is left behind, so a stop brings one early report.
         """
         problem, best, names = self.problem, self.best, self.problem.data.names
-        with self._lock:
+        with best.lock:
             if self._reported and not final:
                 return
             self._reported = True
-            # Workers may still run. They count a pattern first, so the counts are read last.
-            largest = max((each.largest for each in self._findings), key=lambda p: len(p.nodes))
-            ranked = [entry for each in self._findings for entry in each.best_few]
-            kept = [batch for each in self._findings for batch in each.kept]
-            counts = sum((Counter(counter()) for counter in self.counters), +self._counts)
-            if len(largest.nodes) > (best.value or 0):
-                best.offer(largest)
+            counts, ranked = self._counts + sets_in(self._tails, problem.most), list(self._best_few)
+            if counts.total() > _MOST_COUNTED:
+                if not final:
+                    return
+                raise InputError(
+                    f"over 10^{_MOST_DIGITS} sets qualify; "
+                    "try --min-frequency, --max-size or --maximal"
+                )
+            missing = []
             if proof is None and problem.border is None:
-                for batch in self._missing_solutions(ranked, counts):
+                missing = self._missing_solutions(ranked, counts)
+                for batch in missing:
                     counts.update(batch.sizes.tolist())
                     ranked += _ranked(batch, np.arange(1))
-                    kept.append(batch)
-                    if final and self.sink is not None:
-                        self.sink(batch)
                 if problem.count_only and problem.low_attributes:
                     counts[1] = problem.low_attributes
-            patterns = Patterns(kept, problem.kind, names) if self.keeps else None
-            with best.lock:
-                best.listing = Listing(counts.total(), proof is not None, patterns)
-                best.details["counts"] = {str(size): counts[size] for size in sorted(counts)}
-                if not problem.count_only:
-                    best.details["best"] = [
-                        described(pattern, problem.kind, names, score, -minus_saved)
-                        for minus_saved, pattern, score in sorted(ranked)[:BEST_FEW]
-                    ]
-                if proof is not None:
-                    best.prove_exhausted(proof)
-                    best.proof = proof
+            kept = self._kept
+            patterns = None if kept is None else Patterns(kept + missing, problem.kind, names)
+            best.listing = Listing(counts.total(), proof is not None, patterns)
+            best.details["counts"] = {str(size): counts[size] for size in sorted(counts)}
+            if not problem.count_only:
+                best.details["best"] = [
+                    described(pattern, problem.kind, names, score, -minus_saved)
+                    for minus_saved, pattern, score in sorted(ranked)[:BEST_FEW]
+                ]
+            if proof is not None:
+                best.prove_exhausted(proof)
+                best.proof = proof
+        if final and self._sink is not None:
+            self._end_stream(self._sink, missing)
+
+    def _end_stream(self, sink: Callable[[Batch], object], missing: list[Batch]) -> None:
+        """The search has yet to find the missing solutions, so a later run goes on before them."""
+        self.flush()
+        with suppress(OutputError):
+            mark = sink.mark() if isinstance(sink, ResumableSink) else None
+            for batch in missing:
+                sink(batch)
+            if isinstance(sink, ResumableSink) and not self._unsent:
+                self._marks = mark, sink.mark()
+
+    def _offer(self, low: Pattern) -> None:
+        if len(low.nodes) > (self.best.value or 0):
+            self.best.offer(low)
+
+    def _show(self, batch: Batch) -> None:
+        """Rank and pass on patterns that are counted already. The largest tree is among them."""
+        if len(batch.parents):
+            self._offer(batch.pattern(int(batch.sizes.argmax())))
+        better = np.flatnonzero(batch.saved > self._to_rank())
+        if len(better) > BEST_FEW:
+            better = better[np.argpartition(-batch.saved[better], BEST_FEW)[:BEST_FEW]]
+        self._best_few = sorted(self._best_few + _ranked(batch, better))[:BEST_FEW]
+        if self._sink is not None:
+            self._unsent.append(batch)
+        elif self._kept is not None:
+            self._kept.append(batch)
+            self._kept_bytes += sum(array.nbytes for array in batch)
+            if self.budget.memory_limit is None and self._kept_bytes > _MOST_KEPT_BYTES:
+                self._kept = None
 
     def _missing_solutions(self, ranked: list[_Ranked], counts: Counter[int]) -> list[Batch]:
         """The solutions that the result shows and that a stopped listing surely lacks."""
@@ -173,11 +267,11 @@ class Collector:
             if identity not in known and (all_are_known or not counts[len(pattern.nodes)])
         ]
 
-    def _to_rank(self, worker: int) -> float:
+    def _to_rank(self) -> float:
         """What a pattern must save to be among the best few."""
         if self.problem.count_only:
             return math.inf
-        best_few = self._findings[worker].best_few
+        best_few = self._best_few
         return -best_few[-1].minus_saved + TIE if len(best_few) == BEST_FEW else -math.inf
 
 
@@ -204,7 +298,10 @@ def lister(method: Method) -> Callable[[Enumeration, Incumbent[Pattern], Budget]
                 if problem.border == "minimal-high" and high:
                     # An attribute that is high alone is a minimal high set that no method sees.
                     singles = [Pattern((attribute,)) for attribute in high]
-                    collector.add(batch_of(singles, entropies[high].tolist(), entropies))
+                    batch = batch_of(singles, entropies[high].tolist(), entropies)
+                    # They are not flushed yet, as a checkpoint may have them already.
+                    with best.lock:
+                        collector.enter([Finding.of(batch)])
                 proof = (
                     method(problem, collector, budget) if problem.most else "each attribute alone"
                 )

@@ -6,21 +6,18 @@ import numpy as np
 
 from gapless.core.budget import Budget
 from gapless.core.incumbent import Incumbent
-from gapless.exact.entropy.sets.branch_and_bound import rank_sets
+from gapless.exact.entropy.sets.branch_and_bound import SetRanking
 from gapless.exact.entropy.top_patterns import TopPatterns
-from gapless.exact.entropy.trees.branch_and_bound import rank_trees
+from gapless.exact.entropy.trees.branch_and_bound import TreeRanking
 from gapless.problems.entropy.listing import Batch
 from gapless.problems.entropy.patterns import Pattern
 from gapless.problems.entropy.problem import Enumeration, LowestPatterns
+from gapless.search.coordinator import run_search
 
 
 def search(problem: LowestPatterns, best: Incumbent[Pattern], budget: Budget) -> None:
-    ranking = TopPatterns.started(problem, best, budget)
-    rank = rank_sets if problem.kind == "set" else rank_trees
-    # Constant attributes can fill every place at once, and would leave a search only ties.
-    settled = ranking.cutoff < problem.sign * problem.plain_bound()
-    unseen = math.inf if settled else rank(problem, ranking, budget)
-    ranking.report(best, unseen, "branch and bound")
+    method = SetRanking(problem) if problem.kind == "set" else TreeRanking(problem)
+    run_search(method, best, budget, TopPatterns.started(problem, best, budget))
 
 
 def levelwise(problem: LowestPatterns, best: Incumbent[Pattern], budget: Budget) -> None:
@@ -31,11 +28,10 @@ def levelwise(problem: LowestPatterns, best: Incumbent[Pattern], budget: Budget)
     ranking = TopPatterns.started(problem, best, budget)
 
     def rank(batch: Batch) -> None:
-        enters = (batch.sizes == problem.length) & (problem.sign * batch.scores <= ranking.cutoff)
-        ranking.add_batch(batch.take(np.flatnonzero(enters)))
+        ranking.enter([batch.take(np.flatnonzero(batch.sizes == problem.length))])
 
     # A high entropy says nothing of a set's subsets, so the highest sets take a list of all.
-    threshold = ranking.cutoff if problem.sense == "min" else math.inf
+    threshold = ranking.most_cost if problem.sense == "min" else math.inf
     candidates = Enumeration(
         data=problem.data,
         kind=problem.kind,
@@ -46,4 +42,4 @@ def levelwise(problem: LowestPatterns, best: Incumbent[Pattern], budget: Budget)
     )
     listing = Incumbent(candidates)
     (list_sets if problem.kind == "set" else list_trees)(candidates, listing, budget)
-    ranking.report(best, math.inf if listing.closed else -math.inf, "levelwise search")
+    ranking.prove(problem.sign * (math.inf if listing.closed else -math.inf), "levelwise search")

@@ -1,92 +1,92 @@
 """The best few patterns that a branch and bound knows, and the cutoff that they set."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, Self
+
+import numpy as np
 
 from gapless.core.budget import Budget
 from gapless.core.incumbent import Incumbent
-from gapless.exact.entropy.buffer import Outlet
-from gapless.exact.entropy.counting.projection import Projection, project
+from gapless.exact.entropy.gatherer import Wanted
 from gapless.heuristics.entropy.forward import grow
-from gapless.problems.entropy.listing import Batch
+from gapless.problems.entropy.listing import Batch, joined
 from gapless.problems.entropy.patterns import TIE, Pattern
 from gapless.problems.entropy.problem import LowestPatterns
+from gapless.search.ledger import Ledger
 
 # Smaller patterns are proven sooner than a beam would find a good cutoff for them.
 _BEAM_FROM = 5
 # The beam is a little wider than the ranks that it must fill, as far as that stays quick.
 _EXTRA_WIDTH, _WIDEST_BEAM = 3, 100
+# A task's cutoff moves only when its buffer is full, so that is small.
 _MOST_UNRANKED = 1024
+# In nanoseconds: ranking a pattern in Python, for each of its nodes.
+_NODE_EFFORT = 1000
 
 
-class TopPatterns:
+class TopPatterns(Ledger):
     """A cost is a score with the sign that makes lower better. Ties keep the earlier pattern."""
 
-    def __init__(self, problem: LowestPatterns) -> None:
+    def __init__(self, problem: LowestPatterns, best: Incumbent[Pattern]) -> None:
+        super().__init__(best)
         self.problem = problem
-        self.entries: dict[Any, tuple[float, Pattern]] = {}
+        self._entries: dict[Any, tuple[float, Pattern]] = {}
 
     @classmethod
     def started(cls, problem: LowestPatterns, best: Incumbent[Pattern], budget: Budget) -> Self:
         """A ranking of the incumbent, and of a beam's patterns where a low cutoff repays that."""
-        ranking, (plain, _) = cls(problem), problem.plain_proof()
+        ranking, (plain, _) = cls(problem, best), problem.plain_proof()
         # It reports after each part, as a solver that is slow to heed a stop is left behind.
         ranking.add_patterns([] if best.solution is None else [best.solution])
-        ranking.report(best, -math.inf, plain)
+        ranking.prove(problem.plain_bound(), plain)
         if problem.length >= _BEAM_FROM or problem.top > 1:
             grown = grow(problem, budget, min(problem.top + _EXTRA_WIDTH, _WIDEST_BEAM))
             ranking.add_patterns(grown[: problem.top])
-            ranking.report(best, -math.inf, plain)
+            ranking.prove(problem.plain_bound(), plain)
         return ranking
 
     @property
-    def cutoff(self) -> float:
+    def cutoff(self) -> float | None:
+        """The value of the last rank, once all are filled."""
+        if len(self._entries) < self.problem.top:
+            return None
+        return self.problem.sign * next(reversed(self._entries.values()))[0]
+
+    @property
+    def most_cost(self) -> float:
         """The most that a pattern may cost to enter."""
-        if len(self.entries) < self.problem.top:
-            return math.inf
-        return next(reversed(self.entries.values()))[0] - TIE
+        return math.inf if self.cutoff is None else self.problem.sign * self.cutoff - TIE
 
-    def project(self) -> Projection:
-        """The attributes that a pattern can have and still enter."""
-        lowest = self.problem.sense == "min"
-        return project(self.problem.data, self.cutoff + TIE if lowest else math.inf)
+    def advice(self) -> Wanted:
+        """It names no leaders, as a task may find a ranked pattern again."""
+        patterns = min(self.problem.top, _MOST_UNRANKED)
+        return Wanted(-self.most_cost, self.problem.top, (), _NODE_EFFORT, patterns, patterns)
 
-    def outlet(self) -> Outlet:
-        """A small one, because the cutoff moves only when a search returns."""
-        problem = self.problem
-        most = min(problem.top, _MOST_UNRANKED)
-        return Outlet(problem.length, trees=problem.kind != "set", most=most)
-
-    def in_parallel(self, budget: Budget, work: Callable[["TopPatterns", int], float]) -> float:
-        """Run `work(ranking, worker)` on copies, merge them, and return the least outcome.
-
-        Workers do not share their cutoffs, so that a run repeats.
-        """
-        copies = [TopPatterns(self.problem) for _ in range(budget.workers)]
-        for copy in copies:
-            copy.entries = dict(self.entries)
-        outcomes = budget.in_parallel(lambda worker: work(copies[worker], worker))
-        self.add(entry for copy in copies for entry in copy.entries.values())
-        return min(outcomes)
-
-    def add(self, entries: Iterable[tuple[float, Pattern]]) -> None:
-        for cost, pattern in entries:
-            self.entries.setdefault(pattern.identity(self.problem.kind), (cost, pattern))
-        ranked = sorted(self.entries.items(), key=lambda item: item[1][0])
-        self.entries = dict(ranked[: self.problem.top])
+    def enter(self, findings: list[Batch]) -> None:
+        batch = joined(findings)
+        costs = self.problem.sign * batch.scores
+        best_first = np.argsort(costs, kind="stable")[: self.problem.top]
+        entering = best_first[costs[best_first] <= self.most_cost].tolist()
+        self._add((float(costs[index]), batch.pattern(index)) for index in entering)
 
     def add_patterns(self, patterns: Iterable[Pattern]) -> None:
-        self.add((self.problem.sign * self.problem.score(each), each) for each in patterns)
+        self._add((self.problem.sign * self.problem.score(each), each) for each in patterns)
 
-    def add_batch(self, batch: Batch) -> None:
-        if costs := (self.problem.sign * batch.scores).tolist():
-            self.add((cost, batch.pattern(index)) for index, cost in enumerate(costs))
+    def prove(self, unseen: float, proof: str) -> None:
+        sign = self.problem.sign
+        tighter = sign * max(sign * unseen, sign * self.problem.plain_bound())
+        self.best.rank([pattern for _, pattern in self._entries.values()], tighter, proof)
 
-    def report(self, best: Incumbent[Pattern], open_cost: float, proof: str) -> None:
-        """`open_cost` bounds the patterns that no search has seen; infinity says there are none."""
-        problem = self.problem
-        open_cost = max(open_cost, problem.sign * problem.plain_bound())
-        best.rank(
-            [pattern for _, pattern in self.entries.values()], problem.sign * open_cost, proof
-        )
+    def saved(self) -> list[tuple[float, Pattern]]:
+        return list(self._entries.values())
+
+    def restore(self, saved: list[tuple[float, Pattern]]) -> None:
+        newer, self._entries = self.saved(), {}
+        self._add([*saved, *newer])
+
+    def _add(self, entries: Iterable[tuple[float, Pattern]]) -> None:
+        for cost, pattern in entries:
+            self._entries.setdefault(pattern.identity(self.problem.kind), (cost, pattern))
+        ranked = sorted(self._entries.items(), key=lambda item: item[1][0])
+        self._entries = dict(ranked[: self.problem.top])

@@ -17,9 +17,6 @@ if TYPE_CHECKING:
     from gapless.problems.entropy.listing import Batch
     from gapless.problems.entropy.problem import Enumeration
 
-# Python refuses to write or read integers of over 4,300 digits.
-_MOST_DIGITS = 4000
-
 
 def _name_or_weights(value: Any) -> str | tuple[float, ...]:
     if isinstance(value, str) or not isinstance(value, Iterable):
@@ -64,6 +61,12 @@ class ListingCommand(EntropyCommand):
         super().__post_init__()
         if self.count and self.out:
             raise InputError("--count lists nothing, so it cannot go with --out")
+        if (
+            self.out
+            and self.checkpoint
+            and Path(self.out).resolve() == Path(self.checkpoint).resolve()
+        ):
+            raise InputError("--out and --checkpoint need a file each")
 
     @property
     def sense(self) -> Sense:
@@ -87,16 +90,17 @@ class ListingCommand(EntropyCommand):
                 )
         else:
             from gapless.render.entropy_file import PatternFile
+            from gapless.render.entropy_journal import ResumableFile
 
-            with PatternFile(Path(self.out), problem) as file:
-                result = self.stream(problem, budget, file.write)
+            path, resumable = Path(self.out), budget.checkpoint is not None
+            file = ResumableFile(path, problem, budget) if resumable else PatternFile(path, problem)
+            with file:
+                result = self.stream(problem, budget, file)
+                if result.complete and isinstance(file, ResumableFile):
+                    file.mark()  # An empty listing has a file too.
             result.output_error = file.error
             if file.count < (result.count or 0):
                 result.notes.append(f"the solver streamed only {counted(file.count, 'pattern')}")
-        if (result.count or 0) > 10**_MOST_DIGITS:
-            raise InputError(
-                f"over 10^{_MOST_DIGITS} sets qualify; try --min-frequency, --max-size or --maximal"
-            )
         result.notes += swamping_note(problem, result.count or 0)
         return result
 

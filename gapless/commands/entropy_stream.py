@@ -2,12 +2,14 @@
 
 import math
 import threading
+import warnings
 from collections.abc import Iterator
 from queue import Empty, Queue
 from typing import Any
 
 from gapless.commands.entropy_base import ListingCommand
 from gapless.commands.sets import Sets
+from gapless.commands.surroundings import Surroundings
 from gapless.commands.trees import Trees
 from gapless.core.errors import InputError, SolverError
 from gapless.core.problem import Json
@@ -39,6 +41,11 @@ def _patterns(kind: type[ListingCommand], data: Any, options: dict[str, Any]) ->
     command = kind.from_options({"time_limit": math.inf, "heuristic": "none"} | options)
     if any(options.get(name) for name in ("count", "out", "dot", "plot")):
         raise InputError("an iterator cannot take count, out, dot or plot")
+    if command.checkpoint is not None:
+        raise InputError(
+            "an iterator cannot take a checkpoint, which would not know what was read; "
+            f"use gapless.{command.name()} with out="
+        )
     problem = command.pose(data)
     assert isinstance(problem, Enumeration)
     return _received(command, problem)
@@ -51,7 +58,8 @@ def _received(command: ListingCommand, problem: Enumeration) -> Iterator[Json]:
 
     def produce() -> None:
         try:
-            with budget:
+            surroundings = Surroundings(command, None, warnings.warn)
+            with surroundings, budget, surroundings.serving(problem, budget):
                 if not command.stream(problem, budget, batches.put).complete:
                     if not budget.stopped:
                         raise SolverError("the exact solver did not complete the listing")

@@ -39,14 +39,14 @@ class PatternFile:
     def __init__(self, path: Path, problem: Enumeration) -> None:
         self.error: OutputError | None = None
         self.count = 0
-        self._lines = (_CsvLines if path.suffix.lower() == ".csv" else _JsonLines)(problem)
+        self._lines = line_format(path, problem)
         with ExitStack() as cleanup:
             draft = cleanup.enter_context(written_whole(path))
             self._file = cleanup.enter_context(draft.open("wb"))
             self._file.write(self._lines.header().encode())
             self._cleanup = cleanup.pop_all()
 
-    def write(self, batch: Batch) -> None:
+    def __call__(self, batch: Batch) -> None:
         self.count += len(batch.scores)
         if self.error is None:
             try:
@@ -62,6 +62,10 @@ class PatternFile:
             self._cleanup.__exit__(*fault)
         except OutputError as error:
             self.error = error
+
+
+def line_format(path: Path, problem: Enumeration) -> "_LineFormat":
+    return (_CsvLines if path.suffix.lower() == ".csv" else _JsonLines)(problem)
 
 
 class _LineFormat(ABC):

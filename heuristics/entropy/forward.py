@@ -160,12 +160,12 @@ class _Extender:
         if len(chosen) > width:
             costs = self.sign * scores[chosen]
             chosen = chosen[costs <= np.partition(costs, width - 1)[width - 1] + len(costs) * TIE]
-        if len(chosen) > 1:
-            chosen = chosen[self._best_first(scores[chosen], chosen)[:width]]
-        return chosen
+        return chosen[self._best_first(scores[chosen], chosen)[:width]]
 
     def _best_first(self, scores: Floats, attributes: Ints) -> Ints:
         """An order by score, with ties by the attribute's index and then as they come."""
+        if len(scores) < 2:
+            return np.arange(len(scores))
         order = np.argsort(self.sign * scores, kind="stable")
         tie_group = np.zeros(len(order), dtype=np.int64)
         tie_group[order[1:]] = np.cumsum(np.abs(np.diff(scores[order])) > TIE)

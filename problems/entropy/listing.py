@@ -1,9 +1,10 @@
 """Many patterns at once, in arrays."""
 
+from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain, pairwise
-from typing import NamedTuple, overload
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 
@@ -53,6 +54,15 @@ class Batch(NamedTuple):
             yield described(pattern, kind, names, score, saved)
 
 
+def joined(batches: Sequence[Batch]) -> Batch:
+    """One batch or more, end to end."""
+    if len(batches) == 1:
+        return batches[0]
+    _, *columns = zip(*batches, strict=True)
+    starts = starts_of(np.concatenate([batch.sizes for batch in batches]))
+    return Batch(starts, *map(np.concatenate, columns))
+
+
 def batch_of(patterns: Sequence[Pattern], scores: Sequence[float], entropies: Floats) -> Batch:
     """Pack one pattern or more, whose nodes have the given own entropies."""
     starts = starts_of([len(pattern.nodes) for pattern in patterns])
@@ -66,6 +76,22 @@ def scored_batch(
 ) -> Batch:
     saved = np.add.reduceat(entropies[nodes], starts[:-1]) - scores
     return Batch(starts, nodes, parents, scores, np.maximum(saved, 0))
+
+
+class ResumableSink(ABC):
+    """A sink that a later run can go on with. Unless it is resumed, it starts empty."""
+
+    @abstractmethod
+    def __call__(self, batch: Batch) -> None:
+        """Take a batch for good, or stop the run and raise `OutputError`."""
+
+    @abstractmethod
+    def mark(self) -> Any:
+        """All that it holds now, as plain data."""
+
+    @abstractmethod
+    def resume(self, mark: Any, last_mark: Any) -> None:
+        """Go back to `mark`, or raise `InputError` if it is not as its last run left it."""
 
 
 class Patterns(Sequence[Json]):

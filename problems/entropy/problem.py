@@ -37,8 +37,10 @@ class EntropyProblem(Problem[Pattern]):
 
     data: Attributes
     kind: Kind = "set"
-    notes: list[str] = field(default_factory=list)
-    _entropies: dict[frozenset[int], float] = field(default_factory=dict, init=False, repr=False)
+    notes: list[str] = field(default_factory=list, compare=False)
+    _entropies: dict[frozenset[int], float] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
     @property
     def size(self) -> int:
@@ -94,7 +96,7 @@ class Enumeration(EntropyProblem):
     count_only: bool = False
     border: Border | None = None
     keep_patterns: bool = True
-    sink: Callable[[Batch], object] | None = None
+    sink: Callable[[Batch], object] | None = field(default=None, compare=False)
 
     def __getstate__(self) -> Json:
         """A copy has no sink, which may be an open file."""

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gapless.core.arrays import starts_of
-from gapless.core.compiled import inlined, lean_kernel, popcount
+from gapless.core.compiled import inlined, kernel, lean_kernel, lowest_bit, popcount
 from gapless.core.data import Bools, Codes, Floats, Ints, Words
 from gapless.exact.entropy.counting.partition import split_gain, term
 from gapless.problems.entropy.attributes import Attributes
@@ -25,6 +25,8 @@ _VECTOR_WORDS = 8
 _ROOM = 1 << 24
 # In processor cycles: one row in the partition, and one cell here besides its words.
 _ROW_COST, _CELL_COST, _WORD_COST = 8, 12, 1 / 8
+# In nanoseconds, as measured: one cell, and one word of an overlap.
+_CELL_EFFORT, _WORD_EFFORT = 4, 0.15
 
 
 class Columns(NamedTuple):
@@ -89,20 +91,28 @@ def pack_columns(data: Attributes) -> Columns:
     if cells < 4 or len(data) * len(shift) > _ROOM:
         return unused
     bits = _aligned(len(data), len(shift), np.uint64)
-    for digit, first_word in zip(digits, starts_of(words), strict=False):
-        present = data.weights >> digit & 1
-        places = np.where(present, 64 * first_word + np.cumsum(present) - 1, -1)
-        _set_bits(data.first_row[data.first_item], data.rows, places, bits)
+    first_row = data.first_row[data.first_item]
+    _set_bits(first_row, data.rows, data.weights, 64 * starts_of(words), bits)
     return Columns(bits, shift, cells)
 
 
-@lean_kernel
-def _set_bits(starts: Ints, rows: Codes, places: Ints, bits: Words) -> None:
+@kernel
+def _set_bits(first_row: Ints, rows: Codes, weights: Ints, next_place: Ints, bits: Words) -> None:
+    """Each row gets a place for each binary digit of its weight, from that digit's `next_place`."""
+    first_place = np.zeros(len(weights) + 1, dtype=np.uint32)
+    places, count = np.empty(next_place[-1], dtype=np.uint32), 0
+    for row in range(len(weights)):
+        digits = weights[row]
+        while digits:
+            digit = lowest_bit(digits)
+            places[count] = next_place[digit]
+            next_place[digit] += 1
+            count, digits = count + 1, digits & (digits - 1)
+        first_place[row + 1] = count
     for attribute in range(len(bits)):
-        for index in range(starts[attribute], starts[attribute + 1]):
-            place = places[rows[index]]
-            if place >= 0:
-                bits[attribute, place >> 6] |= np.uint64(1) << np.uint64(place & 63)
+        for row in rows[first_row[attribute] : first_row[attribute + 1]]:
+            for index in range(first_place[row], first_place[row + 1]):
+                bits[attribute, places[index] >> 6] |= np.uint64(1) << np.uint64(places[index] & 63)
 
 
 def new_bitsets(data: Attributes, columns: Columns) -> Bitsets:
@@ -176,6 +186,18 @@ def _weigh_overlap(first: Words, second: Words, shift: Ints) -> int:
     for word in range(len(shift)):
         weight += popcount(first[word] & second[word]) << shift[word]
     return weight
+
+
+@inlined
+def overlap_effort(bitsets: Bitsets) -> float:
+    return _CELL_EFFORT + _WORD_EFFORT * len(bitsets.shift)
+
+
+@inlined
+def counting_effort(bitsets: Bitsets, level: int) -> float:
+    """What `entropy_with` takes."""
+    older, cells = bitsets.cell_count[level - 1], bitsets.cell_count[level]
+    return _CELL_EFFORT * older + (cells - older + 1) * overlap_effort(bitsets)  # type: ignore[no-any-return]
 
 
 @lean_kernel

@@ -20,6 +20,10 @@ _TABLED_COUNTS = 1 << 16
 # Gains are summed in runs of this many. Millions of equal ones, each added to the whole sum, would
 # all be rounded the same way, and together by more than the tolerance.
 _RUN = 1 << 14
+# In nanoseconds, as measured: a call of `gain`, and each row that it touches.
+_CALL_EFFORT, _ROW_EFFORT = 20, 1.0
+# Pushing an attribute and popping it again take as long as this many gains.
+GAINS_A_PUSH = 3
 
 
 class Partition(NamedTuple):
@@ -99,6 +103,11 @@ def joint_entropies(partition: Partition, sets: Ints, flag: Ints) -> tuple[Float
     before, after = np.full((2, len(sets)), np.inf)
     _fill_joint(partition, np.ascontiguousarray(sets, dtype=np.int64), before, after, flag)
     return before, after
+
+
+def gain_efforts(data: Attributes) -> Floats:
+    """What `gain` takes for each attribute."""
+    return _CALL_EFFORT + _ROW_EFFORT * np.diff(data.first_row[data.first_item])
 
 
 @lean_kernel

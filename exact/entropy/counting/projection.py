@@ -9,8 +9,8 @@ import numpy as np
 from gapless.core.data import Ints
 from gapless.exact.entropy.counting.partition import new_partition, stacked
 from gapless.problems.entropy.attributes import Attributes
-from gapless.problems.entropy.patterns import Pattern
-from gapless.problems.entropy.problem import Enumeration
+from gapless.problems.entropy.patterns import TIE, Pattern
+from gapless.problems.entropy.problem import Enumeration, LowestPatterns
 
 
 class Projection(NamedTuple):
@@ -38,6 +38,11 @@ def relevant(problem: Enumeration) -> Projection:
     if problem not in _RELEVANT:
         _RELEVANT[problem] = project(problem.data, problem.limit)
     return _RELEVANT[problem]
+
+
+def contenders(problem: LowestPatterns, cutoff: float) -> Projection:
+    """The attributes that a pattern can have and still cost at most `cutoff`."""
+    return project(problem.data, cutoff + TIE if problem.sense == "min" else math.inf)
 
 
 def _merge_equal_rows(data: Attributes) -> Attributes:

@@ -4,7 +4,7 @@ from itertools import islice
 
 from gapless.core.budget import Budget
 from gapless.exact.entropy.collector import Collector, lister
-from gapless.exact.entropy.sets.search import search_sets
+from gapless.exact.entropy.sets.search import SetListing
 from gapless.heuristics.entropy.forward import greedy
 from gapless.problems.entropy.problem import Enumeration
 
@@ -17,7 +17,9 @@ _MOST_SAT_CALLS = 300
 @lister
 def auto(problem: Enumeration, collector: Collector, budget: Budget) -> str | None:
     """Search, unless a border is wanted that has long sets and few of them."""
-    if problem.border is not None and _has_long_set(problem, budget):
+    search, slot = SetListing(problem), collector.best.slot
+    # Once a checkpoint holds the search, SAT has had its turn.
+    if problem.border and not (slot and slot.stored(search)) and _has_long_set(problem, budget):
         from gapless.exact.entropy.sets.sat import PROOF, BorderSearch, collect_border, is_encodable
 
         if is_encodable(problem):
@@ -31,7 +33,7 @@ def auto(problem: Enumeration, collector: Collector, budget: Budget) -> str | No
             for found in rounds:
                 if found.low:
                     collector.note_low(next(iter(found.sets)))
-    return search_sets(problem, collector, budget)
+    return collector.run(search)
 
 
 def _has_long_set(problem: Enumeration, budget: Budget) -> bool:

@@ -4,6 +4,7 @@ The bounds are derived in docs/entropy.md, under "Sets".
 """
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +13,38 @@ from gapless.core.budget import Budget
 from gapless.core.compiled import inlined, lean_kernel, should_stop
 from gapless.core.data import Floats, Ints
 from gapless.exact.entropy.buffer import Buffer, emit, is_full
-from gapless.exact.entropy.counting.bitsets import pack_columns
+from gapless.exact.entropy.counting.bitsets import Columns, pack_columns
 from gapless.exact.entropy.counting.conditional_bounds import least_conditional_entropies
-from gapless.exact.entropy.counting.partition import push, seek, stacked
-from gapless.exact.entropy.sets.frames import Frames, extend, new_frames, open_frame, sort_frame
-from gapless.exact.entropy.top_patterns import TopPatterns
+from gapless.exact.entropy.counting.partition import (
+    GAINS_A_PUSH,
+    new_partition,
+    push,
+    seek,
+    stacked,
+)
+from gapless.exact.entropy.counting.projection import contenders
+from gapless.exact.entropy.gatherer import Gatherer
+from gapless.exact.entropy.sets.frames import (
+    BRANCH_EFFORT,
+    Frames,
+    extend,
+    new_frames,
+    open_frame,
+    sort_frame,
+)
+from gapless.exact.entropy.sets.stack import Stack, handed_back, restore
+from gapless.exact.entropy.tasks import (
+    FINISHED,
+    OUT_OF_EFFORT,
+    PAUSED,
+    PatternSearch,
+    check_order,
+    checksum,
+)
+from gapless.problems.entropy.attributes import Attributes
 from gapless.problems.entropy.problem import LowestPatterns
+from gapless.search.tasks import MILLISECOND, Task
+from gapless.search.turn import Turn
 
 # The chain bound takes a pass over the rows, which pays when this many attributes are to come.
 _CHAIN_FROM = 4
@@ -29,71 +56,90 @@ class Bounds(NamedTuple):
     lowest: bool
     length: int
     original: Ints
-    # The root's branches are dealt to the workers in turn.
-    worker: int
-    workers: int
     # The least that each attribute adds to any set, and for each k the sum of the k least.
     least_gain: Floats
     least_sum: Floats
     entropy_of_all: float
-    # cost[depth, position] is a lower bound on the cost of the sets in that branch.
-    cost: Floats
-    # Scratch space of `_bound_lowest`.
-    smallest_terms: Floats
 
 
-def rank_sets(problem: LowestPatterns, ranking: TopPatterns, budget: Budget) -> float:
-    """Fill the ranking, and return a bound on the cost of the sets that a stop left unseen."""
-    (data, original), length, lowest = ranking.project(), problem.length, problem.sense == "min"
-    if len(data) < length:
-        return math.inf
-    least_gain = np.zeros(len(data))
-    if lowest and length > 2:
-        least_gain = least_conditional_entropies(data, length - 1, budget)
-    least_sum = np.append(0.0, np.sort(least_gain)[:length].cumsum())
-    columns = pack_columns(data)
+class Branches(NamedTuple):
+    """A task. The cutoff at the start of the search has chosen the attributes."""
 
-    def work(own: TopPatterns, worker: int) -> float:
-        frames = new_frames(data, columns, length)
-        if len(frames.path) <= length:
-            raise MemoryError
-        bounds = Bounds(
-            lowest,
-            length,
-            original,
-            worker,
-            budget.workers,
-            least_gain,
-            least_sum,
-            entropy_of_all=float(stacked(frames.partition, np.arange(len(data)))[-1]),
-            cost=np.full(frames.gains.shape, -math.inf),
-            smallest_terms=np.zeros(length + 1),
+    first_cutoff: float
+    stack: Stack | None
+
+
+class _Tables(NamedTuple):
+    data: Attributes
+    columns: Columns
+    bounds: Bounds
+
+
+class SetRanking(PatternSearch[LowestPatterns]):
+    """A node is `Branches`, or None for the whole search."""
+
+    thread_warm_up = 2 * MILLISECOND
+
+    def roots(self) -> list[Task]:
+        return [Task(None, self.problem.plain_bound())]
+
+    def expand(self, node: Branches | None, turn: Turn) -> Iterator[Task]:
+        problem = self.problem
+        first_cutoff, stack = node or (-turn.advice.least_merit, None)
+        tables = turn.shared("tables", (), lambda: self._tables(first_cutoff, turn.budget))
+        if tables is None or turn.budget.stopped:
+            return
+        data, columns, bounds = tables
+        frames = turn.own(
+            "frames", (), lambda: new_frames(data, columns, problem.length, bounded=True)
         )
-        outlet = own.outlet()
-        while not budget.stopped:
-            done = _branch(bounds, frames, outlet.buffer, own.cutoff, budget.flag)
-            own.add_batch(outlet.drain())
-            if done:
-                return math.inf
-        # What is unseen lies in the root's current branch, or in those whose turn has not come.
-        in_turn = bounds.cost[0, : len(data) - length + 1][:: -problem.sign]
-        open_branches = in_turn[max(frames.cursor[0] - 1, 0) :]
-        # The branches have no bounds of their own before the first step.
-        any_set = least_sum[length] if lowest else -bounds.entropy_of_all
-        return float(max(open_branches.min(), any_set))
+        if len(frames.path) <= problem.length:
+            raise MemoryError
+        check_order(turn, "attributes", checksum(bounds.original[frames.candidates[0]]))
+        gatherer = Gatherer(problem, turn, problem.length, restore(frames, stack))
+        scratch, effort, flag = np.empty(problem.length), gatherer.effort, turn.budget.flag
+        outcome = gatherer.run(
+            lambda buffer: _branch(
+                bounds, frames, scratch, buffer, -gatherer.least_merit, effort, flag
+            )
+        )
+        for batch in gatherer.finish():
+            turn.report(batch)
+        for left in handed_back(frames, turn.pieces) if outcome == OUT_OF_EFFORT else ():
+            yield Task(Branches(first_cutoff, left), problem.sign * _least_cost(left))
 
-    return ranking.in_parallel(budget, work)
+    def _tables(self, cutoff: float, budget: Budget) -> _Tables | None:
+        """None if too few attributes are within the cutoff."""
+        length, lowest = self.problem.length, self.problem.sense == "min"
+        data, original = contenders(self.problem, cutoff)
+        if len(data) < length:
+            return None
+        least_gain = np.zeros(len(data))
+        if lowest and length > 2:
+            least_gain = least_conditional_entropies(data, length - 1, budget)
+        least_sum = np.append(0.0, np.sort(least_gain)[:length].cumsum())
+        of_all = 0.0 if lowest else float(stacked(new_partition(data), np.arange(len(data)))[-1])
+        bounds = Bounds(lowest, length, original, least_gain, least_sum, of_all)
+        return _Tables(data, pack_columns(data), bounds)
+
+
+def _least_cost(stack: Stack) -> float:
+    left = zip(stack.costs, stack.cursor.tolist(), stack.end.tolist(), strict=True)
+    return min(float(costs[start:stop].min()) for costs, start, stop in left if start < stop)
 
 
 @inlined
-def _bound_lowest(bounds: Bounds, frames: Frames, depth: int) -> None:
+def _bound_lowest(bounds: Bounds, frames: Frames, depth: int, smallest: Floats) -> float:
     """By the chain rule, what a branch adds is the sum of H(c | the set, its later candidates).
 
     Each term is at least c's least gain, and at least H(c | the set, all later candidates). So a
     branch adds its first candidate's term and the `missing - 1` smallest terms after that. It also
     adds the first candidate's whole gain and the least gains of any `missing - 1` attributes.
+
+    It returns its effort.
     """
-    missing, smallest = bounds.length - depth, bounds.smallest_terms
+    missing, effort = bounds.length - depth, 0.0
+    last = frames.width[depth] - missing
     partition, chained = frames.partition, missing >= _CHAIN_FROM
     if chained:
         seek(partition, frames.path, depth)
@@ -105,6 +151,7 @@ def _bound_lowest(bounds: Bounds, frames: Frames, depth: int) -> None:
         term = bounds.least_gain[attribute]
         if chained:
             push(partition, attribute)
+            effort += GAINS_A_PUSH * frames.gain_effort[attribute]
             height = partition.height[0]
             term = max(term, partition.entropy[height] - partition.entropy[height - 1])
         later_terms, inserted = 0.0, term
@@ -113,7 +160,10 @@ def _bound_lowest(bounds: Bounds, frames: Frames, depth: int) -> None:
             later_terms += held
             smallest[index], inserted = min(held, inserted), max(held, inserted)
         by_gain = frames.gains[depth, position] + bounds.least_sum[missing - 1]
-        bounds.cost[depth, position] = frames.entropy[depth] + max(term + later_terms, by_gain)
+        if position <= last:
+            added = max(term + later_terms, by_gain)
+            frames.costs[depth, last - position] = frames.entropy[depth] + added
+    return effort
 
 
 @inlined
@@ -124,38 +174,67 @@ def _bound_highest(bounds: Bounds, frames: Frames, depth: int) -> None:
         most = frames.entropy[depth]
         for index in range(position, position + missing):
             most += frames.gains[depth, index]
-        bounds.cost[depth, position] = -min(most, bounds.entropy_of_all)
+        frames.costs[depth, position] = -min(most, bounds.entropy_of_all)
+
+
+@inlined
+def _bound_frame(bounds: Bounds, frames: Frames, depth: int, scratch: Floats) -> float:
+    """Give a new frame its branches and their costs, in the order of their turns."""
+    # Later branches have too few candidates.
+    frames.end[depth] = max(frames.width[depth] - (bounds.length - depth) + 1, 0)
+    effort = 0.0
+    if frames.end[depth]:
+        sort_frame(frames, depth)
+        if bounds.lowest:
+            effort = _bound_lowest(bounds, frames, depth, scratch)
+        else:
+            _bound_highest(bounds, frames, depth)
+    if depth:  # The bound of the branch below holds here too.
+        inherited = frames.costs[depth - 1, frames.cursor[depth - 1] - 1]
+        for turn in range(frames.end[depth]):
+            frames.costs[depth, turn] = max(frames.costs[depth, turn], inherited)
+    return effort
 
 
 @lean_kernel
-def _branch(bounds: Bounds, frames: Frames, buffer: Buffer, cutoff: float, flag: Ints) -> bool:
-    """Emit the sets that cost at most `cutoff`. It returns true when done, not stopped or full."""
-    depth = frames.depth[0]
-    while depth >= 0 and not (should_stop(flag) or is_full(buffer, bounds.length)):
+def _branch(
+    bounds: Bounds,
+    frames: Frames,
+    scratch: Floats,
+    buffer: Buffer,
+    cutoff: float,
+    effort: Floats,
+    flag: Ints,
+) -> int:
+    """Go on from where `frames` stands, and emit the sets that cost at most `cutoff`."""
+    depth, outcome = frames.depth[0], FINISHED
+    while depth >= frames.base[0]:
+        if should_stop(flag) or is_full(buffer, bounds.length):
+            outcome = PAUSED
+            break
+        if frames.end[depth] < 0:
+            effort[0] -= _bound_frame(bounds, frames, depth, scratch)
         missing, turn, size = bounds.length - depth, frames.cursor[depth], depth + 1
-        last = frames.width[depth] - missing  # Later branches have too few candidates.
-        if turn > last:
+        if turn >= frames.end[depth]:
             depth -= 1
             continue
-        if turn == 0:
-            sort_frame(frames, depth)
-            if bounds.lowest:
-                _bound_lowest(bounds, frames, depth)
-            else:
-                _bound_highest(bounds, frames, depth)
+        if frames.costs[depth, turn] > cutoff:
+            frames.cursor[depth] += 1
+            continue
+        if effort[0] <= 0:
+            outcome = OUT_OF_EFFORT
+            break
+        effort[0] -= BRANCH_EFFORT
         frames.cursor[depth] += 1
         # The most promising branches come first.
-        chosen = last - turn if bounds.lowest else turn
-        owned = depth > 0 or turn % bounds.workers == bounds.worker
-        if not owned or bounds.cost[depth, chosen] > cutoff:
-            continue
+        chosen = frames.width[depth] - missing - turn if bounds.lowest else turn
         extend(frames, depth, chosen)
         if missing == 1:
             emit(buffer, frames.path, size, bounds.original, frames.entropy[size], 0.0)
         else:
             # A candidate of the next frame must leave room for `missing - 2` more attributes.
             limit = cutoff - bounds.least_sum[missing - 2] if bounds.lowest else math.inf
-            open_frame(frames, depth, chosen, chosen + 1, limit)
+            open_frame(frames, depth, chosen, chosen + 1, limit, effort)
             depth = size
     frames.depth[0] = depth
-    return depth < 0  # type: ignore[no-any-return]
+    return outcome

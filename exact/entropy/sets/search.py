@@ -7,29 +7,47 @@ each set is met once. Two rules cut the last branches off a frame: `_count_tail`
 """
 
 import math
-from collections import Counter
-from functools import partial, reduce
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from gapless.core.budget import Budget
 from gapless.core.compiled import inlined, lean_kernel, should_stop
-from gapless.core.data import Ints
+from gapless.core.data import Floats, Ints
 from gapless.exact.entropy.buffer import Buffer, emit, is_full
-from gapless.exact.entropy.collector import Collector, lister
-from gapless.exact.entropy.counting.bitsets import Columns, pack_columns
+from gapless.exact.entropy.collector import Collector, Finding, by_size, lister
+from gapless.exact.entropy.counting.bitsets import pack_columns
 from gapless.exact.entropy.counting.projection import relevant
-from gapless.exact.entropy.sets.frames import Frames, extend, new_frames, open_frame, sort_frame
+from gapless.exact.entropy.gatherer import Gatherer
+from gapless.exact.entropy.sets.frames import (
+    BRANCH_EFFORT,
+    Frames,
+    extend,
+    new_frames,
+    open_frame,
+    sort_frame,
+)
 from gapless.exact.entropy.sets.minimal_high import minimal_of
+from gapless.exact.entropy.sets.stack import Stack, handed_back, restore
+from gapless.exact.entropy.tails import NO_TAILS, taken_tails
+from gapless.exact.entropy.tasks import (
+    FINISHED,
+    OUT_OF_EFFORT,
+    PAUSED,
+    TOO_DEEP,
+    PatternSearch,
+    check_order,
+    checksum,
+)
+from gapless.problems.entropy.listing import joined
 from gapless.problems.entropy.patterns import Pattern
 from gapless.problems.entropy.problem import Enumeration
+from gapless.search.tasks import MILLISECOND, Task
+from gapless.search.turn import Turn
 
 LOW, MAXIMAL, MINIMAL_HIGH = range(3)
 _WANTED = {None: LOW, "maximal": MAXIMAL, "minimal-high": MINIMAL_HIGH}
-FINISHED, PAUSED, TOO_DEEP = range(3)
-# Below this many attributes, workers share out pairs, as single attributes would split unevenly.
-_FEW_ATTRIBUTES = 200
 
 
 class Query(NamedTuple):
@@ -41,17 +59,8 @@ class Query(NamedTuple):
     original: Ints
 
 
-class Share(NamedTuple):
-    """Every worker visits the sets of up to `size` attributes, and they own them in turn."""
-
-    worker: int
-    workers: int
-    size: int
-    turn: Ints
-
-
 class Tally(NamedTuple):
-    """What one worker has found."""
+    """What one task has found."""
 
     # The sets that were visited, by size.
     visited: Ints
@@ -61,57 +70,73 @@ class Tally(NamedTuple):
     largest_size: Ints
 
 
-def search_sets(problem: Enumeration, collector: Collector, budget: Budget) -> str | None:
-    tallies: list[Tally] = []
-    if problem.border != "minimal-high":
-        collector.counters.append(lambda: _counts(list(tallies), problem.most))
-    columns = pack_columns(relevant(problem).data)
-    finished = collector.share(partial(_work, collector, columns, tallies))
-    return "exhaustive search" if finished else None
+class SetListing(PatternSearch[Enumeration]):
+    """A node is a `Stack`, or None for the whole search."""
 
+    # Many counts take only a few milliseconds.
+    thread_warm_up = MILLISECOND
 
-search = lister(search_sets)
+    def roots(self) -> list[Task]:
+        return [Task(None)]
 
+    def expand(self, node: Stack | None, turn: Turn) -> Iterator[Task]:
+        query, frames, tally, order = turn.own("workspace", (), lambda: self._workspace(turn))
+        check_order(turn, "attributes", order)
+        tally.visited[:] = tally.largest_size[0] = 0
+        wants_high = query.wanted == MINIMAL_HIGH
+        checking = float(frames.gain_effort.mean()) if wants_high else 0
+        gatherer = Gatherer(self.problem, turn, query.max_size, restore(frames, node), checking)
 
-def _work(collector: Collector, columns: Columns, tallies: list[Tally], worker: int) -> bool:
-    """Run one worker's share, emptying its buffer at each pause. Says whether it finished."""
-    problem, budget, workers = collector.problem, collector.budget, collector.workers
-    data, original = relevant(problem)
-    query = Query(_WANTED[problem.border], problem.limit, problem.most, original)
-    shared_size = 2 if len(data) < _FEW_ATTRIBUTES and problem.most > 2 else 1
-    share = Share(worker, workers, shared_size if workers > 1 else 0, np.zeros(1, dtype=np.int64))
-    frames = new_frames(data, columns, problem.most)
-    tally = Tally(
-        visited=np.zeros(len(frames.path), dtype=np.int64),
-        tails=np.zeros((len(frames.path), len(data) + 1), dtype=np.int64),
-        largest=np.zeros(len(data), dtype=np.int64),
-        largest_size=np.zeros(1, dtype=np.int64),
-    )
-    tallies.append(tally)
-    outlet, outcome = collector.outlet(problem.most), PAUSED
-    wants_high = query.wanted == MINIMAL_HIGH
-    while outcome == PAUSED and not budget.stopped:
-        cutoff = math.inf if wants_high else collector.saved_cutoff(worker)
-        outcome = _search(query, share, tally, frames, outlet.buffer, cutoff, budget.flag)
-        collector.note_low(Pattern(tuple(tally.largest[: tally.largest_size[0]].tolist())), worker)
-        if wants_high:
-            collector.add(minimal_of(outlet.drain(), problem, frames.partition, budget), worker)
+        def kernel(buffer: Buffer) -> int:
+            cutoff = math.inf if wants_high else gatherer.least_merit
+            return _search(query, tally, frames, buffer, cutoff, gatherer.effort, turn.budget.flag)
+
+        outcome = gatherer.run(kernel)
+        if outcome == TOO_DEEP:
+            turn.budget.stop("memory")
+        if turn.budget.stopped:
+            return
+        batches = gatherer.finish()
+        largest = Pattern(tuple(query.original[tally.largest[: tally.largest_size[0]]].tolist()))
+        if not wants_high:
+            counts = by_size(tally.visited)
+            tails = taken_tails(tally.tails[: len(counts)]) if query.wanted == LOW else NO_TAILS
+            turn.report(Finding(counts, batches, largest, tails))
+        elif batches:
+            minimal = minimal_of(joined(batches), self.problem, frames.partition, turn.budget)
+            turn.report(Finding.of(minimal, largest))
         else:
-            collector.show(outlet.drain(), worker)
-    if outcome == TOO_DEEP:
-        budget.stop("memory")
-    # A stop makes `minimal_of` drop the sets that it has not checked.
-    return outcome == FINISHED and not (wants_high and budget.stopped)
+            turn.report(Finding([], [], largest))
+        if outcome == OUT_OF_EFFORT:
+            yield from map(Task, handed_back(frames, turn.pieces))
+
+    def _workspace(self, turn: Turn) -> tuple[Query, Frames, Tally, int]:
+        problem, (data, original) = self.problem, relevant(self.problem)
+        columns = turn.shared("columns", (), lambda: pack_columns(data))
+        frames = new_frames(data, columns, problem.most, bounded=False)
+        tally = Tally(
+            visited=np.zeros(len(frames.path), dtype=np.int64),
+            tails=np.zeros((len(frames.path), len(data) + 1), dtype=np.int64),
+            largest=np.zeros(len(data), dtype=np.int64),
+            largest_size=np.zeros(1, dtype=np.int64),
+        )
+        query = Query(_WANTED[problem.border], problem.limit, problem.most, original)
+        return query, frames, tally, checksum(original[frames.candidates[0]])
+
+
+@lister
+def search(problem: Enumeration, collector: Collector, budget: Budget) -> str | None:
+    return collector.run(SetListing(problem))
 
 
 @lean_kernel
 def _search(
     query: Query,
-    share: Share,
     tally: Tally,
     frames: Frames,
     buffer: Buffer,
     saved_cutoff: float,
+    effort: Floats,
     flag: Ints,
 ) -> int:
     """Go on from where `frames` stands. Of the low sets, emit those that save above the cutoff.
@@ -123,9 +148,9 @@ def _search(
     - for MINIMAL_HIGH, all later ones. One that makes the set high ends its branch and is emitted,
       and `minimal_of` then checks the other subsets.
     """
-    depth, outcome = frames.depth[0], FINISHED
+    base, depth, outcome = frames.base[0], frames.depth[0], FINISHED
     frame_limit = math.inf if query.wanted == MINIMAL_HIGH else query.threshold
-    while depth >= 0:
+    while depth >= base:
         if should_stop(flag) or is_full(buffer, query.max_size):
             outcome = PAUSED
             break
@@ -133,7 +158,7 @@ def _search(
             sort_frame(frames, depth)
             if query.wanted == MAXIMAL:
                 frames.end[depth] = _end_of_maximal(query, frames, depth)
-            elif depth < share.size:  # Every worker comes here, and would count the same tail.
+            elif saved_cutoff == -math.inf:  # Every set is wanted.
                 frames.end[depth] = frames.width[depth]
             else:
                 frames.end[depth] = _count_tail(query, tally, frames, depth, saved_cutoff)
@@ -146,10 +171,11 @@ def _search(
         if size == len(frames.path):
             outcome = TOO_DEEP
             break
+        if effort[0] <= 0:
+            outcome = OUT_OF_EFFORT
+            break
+        effort[0] -= BRANCH_EFFORT
         frames.cursor[depth] += 1
-        owned = size > share.size or _takes_turn(share)
-        if size == share.size and not owned:
-            continue
         extend(frames, depth, chosen)
         entropy = frames.entropy[size]
         saved = frames.independent[size] - entropy
@@ -159,11 +185,11 @@ def _search(
         start = 0 if query.wanted == MAXIMAL else chosen + 1
         has_candidates = False
         if not is_high and size < query.max_size and start < frames.width[depth]:
-            open_frame(frames, depth, chosen, start, frame_limit)
+            open_frame(frames, depth, chosen, start, frame_limit, effort)
             has_candidates = frames.width[size] > 0
 
         # Record it, and descend.
-        if owned and not (query.wanted == MAXIMAL and has_candidates):
+        if not (query.wanted == MAXIMAL and has_candidates):
             tally.visited[size] += 1
             if is_high or saved > saved_cutoff:
                 emit(buffer, frames.path, size, query.original, entropy, saved)
@@ -173,13 +199,6 @@ def _search(
             depth = size
     frames.depth[0] = depth
     return outcome
-
-
-@inlined
-def _takes_turn(share: Share) -> bool:
-    """Whether the next shared set is this worker's. Ask once for each."""
-    share.turn[0] += 1
-    return share.turn[0] % share.workers == share.worker  # type: ignore[no-any-return]
 
 
 @inlined
@@ -246,26 +265,3 @@ def _note_if_largest(tally: Tally, frames: Frames, depth: int, start: int, added
             tally.largest[position] = frames.path[position]
         for position in range(added):
             tally.largest[depth + position] = frames.candidates[depth, start + position]
-
-
-def _counts(tallies: list[Tally], max_size: int) -> Counter[int]:
-    """The sets by size, in Python's integers, as a tail can stand for more than 2^63.
-
-    A tail of t candidates stands for C(t, k) sets with k more attributes. Constant attributes leave
-    thousands of lengths t with equal counts, so the sum is taken by parts:
-
-        sum over t of tails[t] C(t, k) = sum over n of (tails[n - 1] - tails[n]) C(n, k + 1).
-    """
-    if not tallies:
-        return Counter()
-    visited = np.sum([tally.visited for tally in tallies], axis=0)
-    counts = Counter(dict(enumerate(visited.tolist())))
-    sizes = np.flatnonzero(visited).max(initial=0) + 1
-    tails = reduce(np.add, (tally.tails[:sizes] for tally in tallies))
-    drops = -np.diff(tails, prepend=0, append=0)
-    for size, n in np.argwhere(drops).tolist():
-        term = int(drops[size, n]) * n
-        for k in range(1, min(n - 1, max_size - size) + 1):
-            term = term * (n - k) // (k + 1)  # The drop times C(n, k + 1).
-            counts[size + k] += term
-    return counts

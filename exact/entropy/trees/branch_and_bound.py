@@ -7,20 +7,26 @@ deepening, the search starts just above a lower bound and raises it until enough
 import math
 from collections.abc import Iterator
 from itertools import takewhile
+from typing import NamedTuple
 
 import numpy as np
 
 from gapless.core.budget import Budget
-from gapless.core.data import Floats
-from gapless.exact.entropy.counting.projection import Projection
-from gapless.exact.entropy.top_patterns import TopPatterns
-from gapless.exact.entropy.trees.branch_table import branches_of
-from gapless.exact.entropy.trees.branches import Stars, Widener, low_links
+from gapless.core.data import Floats, Ints
+from gapless.exact.entropy.counting.projection import Projection, contenders
+from gapless.exact.entropy.gatherer import Gatherer
+from gapless.exact.entropy.tasks import PatternSearch, check_order, checksum, followed_by
+from gapless.exact.entropy.trees.branch_table import Table, table_of
+from gapless.exact.entropy.trees.branches import Stars, Widener, all_caps, count_of, low_links
 from gapless.exact.entropy.trees.completion_bounds import completions
-from gapless.exact.entropy.trees.depth_first import grow_trees, new_tree, plant
-from gapless.exact.entropy.trees.pruning import NO_RANKS, edge_ranks, new_pruning
+from gapless.exact.entropy.trees.depth_first import new_tree, plant
+from gapless.exact.entropy.trees.levels import Span, levels_up_to, widen
+from gapless.exact.entropy.trees.pruning import NO_RANKS, Pruning, edge_ranks, new_pruning
+from gapless.exact.entropy.trees.stack import Joiner, Roots, Stack
 from gapless.problems.entropy.patterns import TIE
 from gapless.problems.entropy.problem import LowestPatterns
+from gapless.search.tasks import Method, Open, Race, Task
+from gapless.search.turn import Turn
 
 # The cutoff takes this many even steps from the lower bound to a known tree, then doubling ones.
 _STEPS = 8
@@ -28,41 +34,186 @@ _STEPS = 8
 _ROUNDS_FROM = 4
 # The least step, as a share of the upper bound, so that doubling gets there in 20 rounds.
 _LEAST_STEP = 1e-6
+# In nanoseconds, for each pair of attributes: the bounds on one more node.
+_PAIR_EFFORT = 20
 
 
-def rank_trees(problem: LowestPatterns, ranking: TopPatterns, budget: Budget) -> float:
-    """Fill the ranking, and return a bound on the score of the trees that a stop left unseen."""
-    projection, length = ranking.project(), problem.length
-    entropies = projection.data.entropies
-    if len(entropies) < length:
-        return math.inf
-    # No tree scores more than its nodes do apart.
-    upper_bound = float(entropies[:length].sum()) + TIE
-    links = list(low_links(projection.data, min(ranking.cutoff, upper_bound), budget))
-    widener = Widener(projection.data, budget) if problem.kind == "u-tree" and length > 2 else None
-    weights = widener.caps if widener else _edge_weights(links, entropies, budget)
-    if budget.stopped:
-        return -math.inf
-    known = min(ranking.cutoff, float(entropies[-length:].sum()))
-    least = entropies + completions(weights, entropies, length - 1, known, budget)[:, -1]
-    proven = min(float(least.min()), known) - TIE
-    for cutoff in (
-        _rising_cutoffs(proven, known, upper_bound) if length >= _ROUNDS_FROM else [upper_bound]
-    ):
-        cutoff = min(cutoff, ranking.cutoff)
-        hanging = completions(weights, entropies, length - 1, cutoff, budget)
+class Round(NamedTuple):
+    """The trees within `cutoff`. The cutoff at the search's start has chosen the attributes."""
+
+    first_cutoff: float
+    number: int
+    cutoff: float
+
+
+class Stage(NamedTuple):
+    """A round's branches are known up to `width`. With a `part`, it is only that part's work."""
+
+    round: Round
+    width: int
+    part: Span | Roots | Stack | None = None
+
+
+class _Start(NamedTuple):
+    """What all rounds share."""
+
+    projection: Projection
+    links: list[Stars]
+    # The information on each edge. For U-trees of three nodes or more, it is the caps.
+    weights: Floats
+    lower_bound: float
+    cutoffs: list[float]
+
+
+class _Links(NamedTuple):
+    """A round's bounds on completions, and the links that they leave."""
+
+    hanging: Floats
+    blocks: list[Stars]
+    order: int
+
+
+class _Forest(NamedTuple):
+    """What a round's trees are joined from, and for each root the least that its trees score."""
+
+    table: Table
+    weights: Floats
+    ranks: Ints
+    hanging: Floats
+    least: Floats
+    roots: Ints
+
+
+class TreeRanking(PatternSearch[LowestPatterns]):
+    """A node is a `Round` that is to begin, a `Stage` of one, or None for the whole search."""
+
+    def roots(self) -> list[Task]:
+        return [Task(None, self.problem.plain_bound())]
+
+    def expand(self, node: Round | Stage | None, turn: Turn) -> Iterator[Open]:
+        known = -turn.advice.least_merit
+        current = node.round if isinstance(node, Stage) else node
+        first_cutoff = current.first_cutoff if current else known
+        start = turn.shared("start", (), lambda: self._start(first_cutoff, turn.budget))
+        if start is None:
+            return
+        if node is None:
+            yield Task(Round(first_cutoff, 0, start.cutoffs[0]), start.lower_bound)
+        elif isinstance(node, Round):
+            turn.spend(_PAIR_EFFORT * self.problem.length * start.weights.size)
+            yield Task(Stage(node._replace(cutoff=min(node.cutoff, known)), width=1))
+        else:
+            yield from self._work(node, start, turn)
+
+    def _work(self, stage: Stage, start: _Start, turn: Turn) -> list[Open]:
+        (current, width, part), budget = stage, turn.budget
+        links = turn.shared("links", current, lambda: self._links(start, current.cutoff, budget))
+        if budget.stopped:
+            return []
+        check_order(turn, ("links", current), links.order)
+        levels = turn.shared(
+            "levels", (current, width), lambda: levels_up_to(width, links.blocks, turn)
+        )
+        if self.problem.kind == "u-tree" and levels[-1] and width < self.problem.length - 1:
+            widener = Widener(start.projection.data, start.weights, current.cutoff, links.hanging)
+            span = part if isinstance(part, Span) else Span(0, count_of(levels[-1]))
+            left = [
+                Task(Stage(current, width, each)) for each in widen(widener, levels[-1], span, turn)
+            ]
+            return [*left] if part else [followed_by(left, Task(Stage(current, width + 1)))]
+
+        forest = turn.shared(
+            "forest", current, lambda: self._forest(start, current, levels, budget)
+        )
+        if forest is None:
+            return []
+        check_order(turn, ("table", current), forest.table.order ^ checksum(forest.roots))
+        assert not isinstance(part, Span)
+        parts = self._join(current, part or Roots(0, len(forest.roots)), start, forest, turn)
+        left = [Task(Stage(current, width, each)) for each in parts]
+        if part or (number := current.number + 1) == len(start.cutoffs):
+            return [*left]
+        sequel = Task(Round(current.first_cutoff, number, start.cutoffs[number]), current.cutoff)
+        # The next round is needless once the ledger has enough trees, so it must see them first.
+        if turn.findings:
+            return [Race([Method(left)], then=[sequel])]
+        return [followed_by(left, sequel)]
+
+    def _start(self, cutoff: float, budget: Budget) -> _Start | None:
+        """None after a stop, or if too few attributes are within the cutoff."""
+        projection, length = contenders(self.problem, cutoff), self.problem.length
+        data, entropies = projection.data, projection.data.entropies
+        if len(data) < length:
+            return None
+        # No tree scores more than its nodes do apart.
+        upper_bound = float(entropies[:length].sum()) + TIE
+        links = list(low_links(data, min(cutoff, upper_bound), budget))
+        is_wide = self.problem.kind == "u-tree" and length > 2
+        weights = all_caps(data, budget) if is_wide else _edge_weights(links, entropies, budget)
+        if budget.stopped:
+            return None
+        known = min(cutoff, float(entropies[-length:].sum()))
+        least = entropies + completions(weights, entropies, length - 1, known, budget)[:, -1]
+        lower_bound = min(float(least.min()), known) - TIE
+        rising = _rising_cutoffs(lower_bound, known, upper_bound)
+        cutoffs = list(rising) if length >= _ROUNDS_FROM else [upper_bound]
+        return _Start(projection, links, weights, lower_bound, cutoffs)
+
+    def _links(self, start: _Start, cutoff: float, budget: Budget) -> _Links:
+        data, original = start.projection
+        hanging = completions(
+            start.weights, data.entropies, self.problem.length - 1, cutoff, budget
+        )
         fits = np.isfinite(hanging[:, -1])
-        level = [each.where(fits[each.parent] & fits[each.children[:, 0]]) for each in links]
-        blocks = list(level)
-        while widener and level and level[0].width < length - 1:
-            level = list(widener.wider(level, cutoff, hanging))
-            blocks += level
-        if budget.stopped or not _rank_within(cutoff, blocks, projection, ranking, budget):
-            return proven
-        if ranking.cutoff <= cutoff:
-            break
-        proven = cutoff
-    return math.inf
+        fitting = (
+            each.where(fits[each.parent] & fits[each.children[:, 0]]) for each in start.links
+        )
+        blocks = [each for each in fitting if len(each.parent)]
+        return _Links(hanging, blocks, checksum(original, *(each.parent for each in blocks)))
+
+    def _forest(
+        self, start: _Start, current: Round, levels: list[list[Stars]], budget: Budget
+    ) -> _Forest | None:
+        """None after a stop."""
+        problem, entropies = self.problem, start.projection.data.entropies
+        table = table_of(levels, len(entropies), budget)
+        weights = _edge_weights([stars for level in levels for stars in level], entropies, budget)
+        if table is None or budget.stopped:
+            return None
+        ranks = edge_ranks(weights) if problem.kind == "d-tree" else NO_RANKS
+        hanging = completions(weights, entropies, problem.length - 1, current.cutoff, budget)
+        least = entropies + hanging[:, -1]
+        roots = np.argsort(least, kind="stable")[: (least <= current.cutoff + TIE).sum()]
+        return _Forest(table, weights, ranks, hanging, least, roots)
+
+    def _join(
+        self, current: Round, part: Roots | Stack, start: _Start, forest: _Forest, turn: Turn
+    ) -> list[Roots | Stack]:
+        problem, excluded = self.problem, np.isinf(forest.least)
+        tree = new_tree(start.projection, problem.kind, problem.length, problem.length)
+        gatherer = Gatherer(problem, turn, problem.length)
+
+        def pruning_for(root: int) -> Pruning:
+            members = np.append(np.flatnonzero(~tree.used), root)
+            if not tree.is_d_tree:  # One serves all roots, and must not depend on which came first.
+                members.sort()
+            tables = forest.ranks, forest.hanging, problem.top
+            return new_pruning(forest.weights, tree.own_entropy, members, *tables)
+
+        def planted(root: int) -> Pruning:
+            plant(tree, root, excluded)
+            # Each D-tree root leaves fewer attributes open, which tightens the bounds.
+            key = current, root if tree.is_d_tree else None
+            return turn.own("pruning", key, lambda: pruning_for(root))
+
+        def cutoffs() -> tuple[float, float]:
+            return min(-gatherer.least_merit, current.cutoff), -math.inf
+
+        joiner = Joiner(tree, forest.table.branches, forest.roots, forest.least, planted, cutoffs)
+        left = joiner.join(part, gatherer, turn)
+        for batch in gatherer.finish():
+            turn.report(batch)
+        return left
 
 
 def _rising_cutoffs(least: float, known: float, upper_bound: float) -> Iterator[float]:
@@ -73,43 +224,6 @@ def _rising_cutoffs(least: float, known: float, upper_bound: float) -> Iterator[
         step *= 2 if cutoff >= known else 1
         cutoff += step
     yield upper_bound
-
-
-def _rank_within(
-    cutoff: float, blocks: list[Stars], projection: Projection, ranking: TopPatterns, budget: Budget
-) -> bool:
-    """Rank the trees that these branches make within `cutoff`, and say whether that finished."""
-    problem, entropies = ranking.problem, projection.data.entropies
-    branches = branches_of(blocks, len(entropies), budget)
-    weights = _edge_weights(blocks, entropies, budget)
-    if branches is None or budget.stopped:
-        return False
-    ranks = edge_ranks(weights) if problem.kind == "d-tree" else NO_RANKS
-    hanging = completions(weights, entropies, problem.length - 1, cutoff, budget)
-    least = entropies + hanging[:, -1]
-    excluded = np.isinf(least)
-
-    def work(own: TopPatterns, worker: int) -> float:
-        tree = new_tree(projection, problem.kind, problem.length, problem.length)
-        outlet, pruning = own.outlet(), None
-        for root in np.argsort(least, kind="stable")[worker :: budget.workers]:
-            if least[root] > min(own.cutoff, cutoff) + TIE:
-                break
-            plant(tree, root, excluded)
-            # Each D-tree root leaves fewer attributes open, which tightens the bounds.
-            if pruning is None or tree.is_d_tree:
-                members = np.append(np.flatnonzero(~tree.used), root)
-                pruning = new_pruning(weights, entropies, members, ranks, hanging, problem.top)
-            done = False
-            while not done:
-                if budget.stopped:
-                    return False
-                within, buffer = min(own.cutoff, cutoff), outlet.buffer
-                done = grow_trees(tree, branches, pruning, buffer, within, -math.inf, budget.flag)
-                own.add_batch(outlet.drain())
-        return True
-
-    return bool(ranking.in_parallel(budget, work))
 
 
 def _edge_weights(blocks: list[Stars], entropies: Floats, budget: Budget) -> Floats:

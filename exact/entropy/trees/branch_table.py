@@ -7,6 +7,7 @@ import numpy as np
 from gapless.core.arrays import blocks_of, spans, starts_of
 from gapless.core.budget import Budget
 from gapless.core.data import Codes, Floats, Ints
+from gapless.exact.entropy.tasks import checksum
 from gapless.exact.entropy.trees.branches import Stars
 
 _BLOCK = 1 << 17
@@ -26,8 +27,15 @@ class Branches(NamedTuple):
     width_end: Codes
 
 
-def branches_of(blocks: list[Stars], attributes: int, budget: Budget) -> Branches | None:
+class Table(NamedTuple):
+    branches: Branches
+    # The checksum of their order.
+    order: int
+
+
+def table_of(levels: list[list[Stars]], attributes: int, budget: Budget) -> Table | None:
     """The table, or None after a stop. A group is the branches of one node and one width."""
+    blocks = [stars for level in levels for stars in level]
     widest = max((stars.width for stars in blocks), default=1)
     counts = np.zeros((attributes, widest), dtype=np.int64)
     for stars in blocks:
@@ -62,7 +70,7 @@ def branches_of(blocks: list[Stars], attributes: int, budget: Budget) -> Branche
         if budget.expired():
             return None
         _sort_groups(table, starts[groups[0]], sizes[groups], widths[groups])
-    return table
+    return Table(table, checksum(table.first, table.children))
 
 
 def _sort_groups(table: Branches, start: int, sizes: Ints, widths: Ints) -> None:

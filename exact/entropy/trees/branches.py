@@ -22,7 +22,12 @@ from gapless.core.compiled import lean_kernel
 from gapless.core.data import Bools, Codes, Floats, Ints
 from gapless.core.errors import InputError
 from gapless.exact.entropy.counting.conditional_bounds import information_caps
-from gapless.exact.entropy.counting.partition import Partition, joint_entropies, new_partition
+from gapless.exact.entropy.counting.partition import (
+    Partition,
+    gain_efforts,
+    joint_entropies,
+    new_partition,
+)
 from gapless.exact.entropy.trees.completion_bounds import spread
 from gapless.problems.entropy.attributes import Attributes
 from gapless.problems.entropy.patterns import TIE
@@ -31,6 +36,10 @@ from gapless.problems.entropy.problem import check_tree_attributes
 MAX_MODELLED_LINKS = 250_000
 # Branches a block: enough to hide the cost of a NumPy call, and few enough to heed a stop soon.
 _BLOCK = 1 << 17
+# In nanoseconds, as measured: a step's NumPy calls, and a branch's part in them beside its gain.
+_STEP_EFFORT, _BRANCH_EFFORT = 100_000, 200
+# One term in the bounds of `_propose`.
+_TERM_EFFORT = 2
 
 
 class Stars(NamedTuple):
@@ -44,8 +53,12 @@ class Stars(NamedTuple):
     def width(self) -> int:
         return self.children.shape[1]  # type: ignore[no-any-return]
 
-    def where(self, kept: Bools) -> "Stars":
+    def where(self, kept: Bools | slice) -> "Stars":
         return Stars(self.children[kept], self.parent[kept], self.excess[kept])
+
+
+def count_of(blocks: list[Stars]) -> int:
+    return sum(len(stars.parent) for stars in blocks)
 
 
 def modelled_links(data: Attributes, limit: float, budget: Budget) -> dict[tuple[int, int], float]:
@@ -73,78 +86,90 @@ def low_links(data: Attributes, limit: float, budget: Budget) -> Iterator[Stars]
         yield from _low_stars(data, partition, block[child, None], parent, limit, budget)
 
 
-class Widener:
-    """Finds U-trees' wider branches, over attributes sorted by falling entropy."""
+def all_caps(data: Attributes, budget: Budget) -> Floats:
+    """`[parent]` holds its `information_caps`. After a stop, they are of no use."""
+    caps = np.zeros((len(data), len(data)))
+    for parent in takewhile(lambda _: not budget.expired(), range(len(data))):
+        caps[parent] = information_caps(data, parent)
+    return caps
 
-    def __init__(self, data: Attributes, budget: Budget) -> None:
-        self.data, self.budget, self.partition = data, budget, new_partition(data)
-        self.caps = np.zeros((len(data), len(data)))
-        for parent in takewhile(lambda _: not budget.expired(), range(len(data))):
-            self.caps[parent] = information_caps(data, parent)
 
-    def wider(
-        self, level: list[Stars], limit: float, completions: Floats | None = None
-    ) -> Iterator[Stars]:
-        """The low branches with one more child than those of a level. A stop ends them.
+class Step(NamedTuple):
+    """The wider branches that come from the first `taken` of some narrower ones."""
 
-        With the `completions` under `caps`, it keeps only those that fit into a low tree of as many
-        nodes as that has columns.
-        """
-        entropies = self.data.entropies
-        hanging = np.zeros((len(entropies), 1))
-        if completions is not None and level:
-            hanging = completions[:, : completions.shape[1] - level[0].width - 1].copy()
-        for found in level:
-            stars = found.where(entropies[found.parent] + found.excess <= limit + TIE)
-            for block in blocks_of(stars.children[:, -1].astype(np.int64), _BLOCK):
-                if self.budget.stopped:
-                    return
-                proposed = self._proposed(
-                    stars.children[block], stars.parent[block], limit, hanging
-                )
-                yield from _low_stars(self.data, self.partition, *proposed, limit, self.budget)
+    taken: int
+    blocks: list[Stars]
+    effort: float
 
-    def _proposed(
-        self, children: Codes, parent: Codes, limit: float, hanging: Floats
-    ) -> tuple[Ints, Ints]:
-        """The children and parents of the wider branches that are worth scoring."""
-        known, above = children.astype(np.int64), parent.astype(np.int64)
-        pairs = np.empty((known[:, -1].sum(), 2), dtype=np.int64)
-        rest = np.empty(hanging.shape[1])
-        count = _propose(known, above, self.data.entropies, self.caps, hanging, rest, limit, pairs)
+
+class Widener(NamedTuple):
+    """Finds U-trees' branches within `limit`, over attributes sorted by falling entropy.
+
+    With the `completions` under `caps`, it keeps only those that fit into a low tree of as many
+    nodes as that has columns.
+    """
+
+    data: Attributes
+    caps: Floats
+    limit: float
+    completions: Floats | None = None
+
+    def step(self, stars: Stars, partition: Partition, effort: float, budget: Budget) -> Step:
+        """Give branches one more child, until the effort is spent or a block is full."""
+        data, hanging = self.data, np.zeros((len(self.data), 1))
+        if self.completions is not None:
+            hanging = self.completions[:, : -stars.width - 1].copy()
+        pairs = np.empty((min(_BLOCK, len(stars.parent) * len(data)) + len(data), 2), np.int64)
+        bounds = data.entropies, self.caps, hanging, np.empty(hanging.shape[1]), self.limit
+        efforts = gain_efforts(data) + _BRANCH_EFFORT
+        taken, count, spent = _propose(stars, *bounds, efforts, float(effort), pairs)
         rows, added = pairs[:count].T
-        wider = np.column_stack([known[rows], added])
+        wider = np.column_stack([stars.children[rows], added])
         # Branches with the same children become neighbors, and so share a partition.
         order = np.lexsort(wider.T[::-1].astype(np.uint16))
-        return wider[order], above[rows[order]]
+        proposed = wider[order], stars.parent[rows[order]]
+        blocks = list(_low_stars(data, partition, *proposed, self.limit, budget))
+        return Step(taken, blocks, spent + _STEP_EFFORT)
 
 
 @lean_kernel
 def _propose(
-    children: Ints,
-    parents: Ints,
+    stars: Stars,
     entropies: Floats,
     caps: Floats,
     hanging: Floats,
     rest: Floats,
     limit: float,
+    scoring_effort: Floats,
+    effort: float,
     pairs: Ints,
-) -> int:
+) -> tuple[int, int, float]:
     """Fill `pairs` with each (branch, further child) that the caps do not rule out.
 
     Children come by rising entropy. A branch scores their entropies and at least what the caps
     leave of the parent's. The nodes outside it hang on its nodes, however they are shared out.
+
+    It returns how many branches it took, how many pairs they gave, and the effort with scoring.
     """
-    count, outside = 0, len(rest) - 1
+    children, parents, excess = stars
+    count, outside, spent = 0, len(rest) - 1, 0.0
     for star in range(len(parents)):
-        parent = parents[star]
+        parent, last = parents[star], children[star, -1]
+        # Neighbors with the same children stay together, as they will share partitions.
+        is_tired = star > 0 and spent >= effort and last != children[star - 1, -1]
+        if is_tired or count + last > len(pairs):
+            return star, count, spent
+        if entropies[parent] + excess[star] > limit + TIE:
+            continue
         leaves, unexplained = 0.0, entropies[parent]
         spread(hanging, parent, children[star], outside, rest)
+        spent += _TERM_EFFORT * children.shape[1] * len(rest) ** 2
         for child in children[star]:
             leaves, unexplained = leaves + entropies[child], unexplained - caps[parent, child]
-        for child in range(children[star, -1] - 1, -1, -1):
+        for child in range(last - 1, -1, -1):
             if leaves + entropies[child] > limit + TIE:
                 break
+            spent += _TERM_EFFORT * len(rest)
             beyond = math.inf
             for on_child in range(outside + 1):
                 beyond = min(beyond, rest[outside - on_child] + hanging[child, on_child])
@@ -152,7 +177,8 @@ def _propose(
             if child != parent and least <= limit + TIE:
                 pairs[count, 0], pairs[count, 1] = star, child
                 count += 1
-    return count
+                spent += scoring_effort[parent]
+    return len(parents), count, spent
 
 
 def _low_stars(

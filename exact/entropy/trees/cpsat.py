@@ -73,7 +73,7 @@ def exported_model(problem: LowestPatterns, value: float | None) -> cp_model.CpM
 def cpsat(problem: LowestPatterns, best: Incumbent[Pattern], budget: Budget) -> None:
     """Solve once for each rank, forbidding the trees of the ranks before."""
     ranking = TopPatterns.started(problem, best, budget)
-    built = build_model(problem, ranking.cutoff + TOLERANCE, budget)
+    built = build_model(problem, ranking.most_cost + TOLERANCE, budget)
     unseen = -math.inf
     for _ in range(problem.top):
         run = run_cpsat(built.model, budget, linearization_level=2)
@@ -91,4 +91,4 @@ def cpsat(problem: LowestPatterns, best: Incumbent[Pattern], budget: Budget) -> 
             break
     else:
         unseen = math.inf
-    ranking.report(best, unseen, "CP-SAT")
+    ranking.prove(unseen, "CP-SAT")

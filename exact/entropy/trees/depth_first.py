@@ -12,9 +12,13 @@ from gapless.core.compiled import inlined, lean_kernel, should_stop
 from gapless.core.data import Bools, Floats, Ints
 from gapless.exact.entropy.buffer import Buffer, emit, is_full
 from gapless.exact.entropy.counting.projection import Projection
+from gapless.exact.entropy.tasks import FINISHED, OUT_OF_EFFORT, PAUSED
 from gapless.exact.entropy.trees.branch_table import Branches
-from gapless.exact.entropy.trees.pruning import Pruning, is_outranked, least_rest
+from gapless.exact.entropy.trees.pruning import Pruning, is_outranked, least_rest, sum_charges
 from gapless.problems.entropy.patterns import Kind
+
+# In nanoseconds, as measured: one step of the search, and judging a tree by the cheapest bounds.
+_STEP_EFFORT, _JUDGING_EFFORT = 5, 50
 
 
 class PartialTree(NamedTuple):
@@ -37,6 +41,9 @@ class PartialTree(NamedTuple):
     independent: Floats
     turn: Ints
     cursor: Ints
+    # A task has the levels from `base[0]` on, and of that one the (turn, branch) before `end`.
+    base: Ints
+    end: Ints
     # Whether the newest tree has yet to be judged and recorded.
     fresh: Bools
     # The trees made, by size.
@@ -62,6 +69,8 @@ def new_tree(projection: Projection, kind: Kind, min_size: int, max_size: int) -
         independent=np.zeros(max_size + 1),
         turn=by_size(),
         cursor=by_size(),
+        base=np.zeros(1, dtype=np.int64),
+        end=np.zeros(2, dtype=np.int64),
         fresh=np.zeros(1, dtype=bool),
         counts=by_size(),
     )
@@ -75,7 +84,7 @@ def plant(tree: PartialTree, root: int, excluded: Bools | bool = False) -> None:
         tree.used[:root] = True
     tree.nodes[0], tree.parents[0] = root, -1
     tree.depth[0], tree.size[0], tree.turn[0], tree.cursor[0] = 0, 1, 0, -1
-    tree.fresh[0] = True
+    tree.base[0], tree.end[0], tree.fresh[0] = 0, tree.max_size, True
     tree.score[0] = tree.independent[0] = tree.own_entropy[root]
 
 
@@ -92,12 +101,16 @@ def _record(tree: PartialTree, depth: int, buffer: Buffer, saved_cutoff: float) 
 
 
 @inlined
-def _may_rank(tree: PartialTree, pruning: Pruning, depth: int, cutoff: float) -> bool:
+def _may_rank(
+    tree: PartialTree, pruning: Pruning, depth: int, cutoff: float, effort: Floats
+) -> bool:
     size, slack = tree.size[depth], cutoff - tree.score[depth]
+    effort[0] -= _JUDGING_EFFORT
     if is_outranked(pruning, tree.nodes, tree.parents, size):
         return False
     unfinished, missing = tree.nodes[tree.turn[depth] : size], tree.max_size - size
-    return least_rest(pruning, tree.own_entropy, tree.used, unfinished, missing, slack) <= slack  # type: ignore[no-any-return]
+    least = least_rest(pruning, tree.own_entropy, tree.used, unfinished, missing, slack, effort)
+    return least <= slack  # type: ignore[no-any-return]
 
 
 @inlined
@@ -126,6 +139,22 @@ def _mark(tree: PartialTree, depth: int, used: bool) -> None:
 
 
 @lean_kernel
+def climb(
+    tree: PartialTree, branches: Branches, pruning: Pruning | None, turn: Ints, cursor: Ints
+) -> None:
+    """From the planted root, stand where a search with these turns and cursors did."""
+    for depth in range(len(turn)):
+        if depth:
+            _attach(tree, branches, depth - 1, cursor[depth - 1] - 1)
+            _mark(tree, depth, True)
+        tree.turn[depth], tree.cursor[depth] = turn[depth], cursor[depth]
+        if pruning is not None:  # Both leave tables for the steps that follow.
+            is_outranked(pruning, tree.nodes, tree.parents, tree.size[depth])
+            sum_charges(pruning, tree.used, tree.max_size - tree.size[depth])
+    tree.depth[0], tree.fresh[0] = len(turn) - 1, False
+
+
+@lean_kernel
 def grow_trees(
     tree: PartialTree,
     branches: Branches,
@@ -133,37 +162,52 @@ def grow_trees(
     buffer: Buffer,
     cutoff: float,
     saved_cutoff: float,
+    effort: Floats,
     flag: Ints,
-) -> bool:
-    """Go on from the planted root. It returns true when done, and false when stopped or full.
+) -> int:
+    """Go on from where the tree stands, and say why that ended.
 
     It counts the trees within `cutoff`, and emits those that save more than `saved_cutoff`.
     `pruning` is for trees of one size; without it, numba leaves its lines out.
     """
-    depth, fresh = tree.depth[0], tree.fresh[0]
-    while not (should_stop(flag) or is_full(buffer, tree.max_size)):
+    depth, fresh, left, outcome = tree.depth[0], tree.fresh[0], effort[0], PAUSED
+    base, end = tree.base[0], (tree.end[0], tree.end[1])
+    while True:
         size, turn, branch = tree.size[depth], tree.turn[depth], tree.cursor[depth]
         if fresh:
+            if should_stop(flag) or is_full(buffer, tree.max_size):
+                break
             fresh = False
             promising = tree.score[depth] <= cutoff
             if pruning is not None:
-                promising = _may_rank(tree, pruning, depth, cutoff)
+                effort[0] = left
+                promising = _may_rank(tree, pruning, depth, cutoff, effort)
+                left = effort[0]
             if promising and size >= tree.min_size:
                 _record(tree, depth, buffer, saved_cutoff)
             if not promising or size == tree.max_size:
                 tree.turn[depth] = size
             continue
         if turn == size:  # Every node has had its turn, so backtrack.
-            if depth == 0:
-                return True
+            if depth == base:
+                outcome = FINISHED
+                break
             _mark(tree, depth, False)
             depth -= 1
             continue
+
+        if left <= 0:
+            outcome = OUT_OF_EFFORT
+            break
+        left -= _STEP_EFFORT
 
         # A node's branches come by width, so its turn ends with the first that is too wide.
         node = tree.nodes[turn]
         if branch < 0:
             branch = branches.first[node]
+        if depth == base and (turn, branch) >= end:
+            outcome = FINISHED
+            break
         new_size = tree.max_size + 1
         if branch < branches.first[node + 1]:
             new_size = size + branches.offset[branch + 1] - branches.offset[branch]
@@ -181,5 +225,5 @@ def grow_trees(
         if _attach(tree, branches, depth, branch):
             depth, fresh = depth + 1, True
             _mark(tree, depth, True)
-    tree.depth[0], tree.fresh[0] = depth, fresh
-    return False
+    tree.depth[0], tree.fresh[0], effort[0] = depth, fresh, left
+    return outcome

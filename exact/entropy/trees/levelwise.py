@@ -1,13 +1,16 @@
 """The papers' method for trees: those of height one first, then their combinations, by height."""
 
+import math
+from collections import deque
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import islice
 from typing import NamedTuple
 
 from gapless.core.budget import Budget
 from gapless.exact.entropy.collector import Collector, lister
+from gapless.exact.entropy.counting.partition import new_partition
 from gapless.exact.entropy.counting.projection import relevant
-from gapless.exact.entropy.trees.search import stars_by_width
+from gapless.exact.entropy.trees.branches import Stars, Widener, all_caps, low_links
 from gapless.problems.entropy.patterns import tree_of
 from gapless.problems.entropy.problem import Enumeration
 
@@ -44,8 +47,23 @@ class _Combiner:
             for index, edge in enumerate(at_root):
                 yield from self._unions(edge, at_root[index + 1 :])
 
+    def _blocks(self) -> Iterator[Stars]:
+        """The low branches of one child, of two, and so on. A stop ends them early."""
+        data, limit, budget = relevant(self.problem).data, self.problem.limit, self.budget
+        waiting = deque(low_links(data, limit, budget))
+        yield from waiting
+        if self.problem.kind == "u-tree" and self.most > 2:
+            widener, partition = Widener(data, all_caps(data, budget), limit), new_partition(data)
+            while waiting and waiting[0].width + 1 < self.most and not budget.stopped:
+                stars = waiting.popleft()
+                taken, blocks, _ = widener.step(stars, partition, math.inf, budget)
+                if taken < len(stars.parent):
+                    waiting.appendleft(stars.where(slice(taken, None)))
+                waiting += blocks
+                yield from blocks
+
     def _branches(self) -> Iterator[Rooted]:
-        for stars in chain.from_iterable(stars_by_width(self.problem, self.budget)):
+        for stars in self._blocks():
             for row, root, excess in zip(*stars, strict=True):
                 if self.budget.stopped:
                     return

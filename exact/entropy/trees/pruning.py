@@ -10,6 +10,8 @@ from gapless.core.data import Bools, Floats, Ints
 from gapless.exact.entropy.trees.completion_bounds import Linkage, least_completion, link, spread
 
 NO_RANKS = np.empty((0, 0), dtype=np.int64)
+# In nanoseconds, as measured: one term of a bound.
+_TERM_EFFORT = 1.0
 
 
 class Pruning(NamedTuple):
@@ -82,13 +84,8 @@ def is_outranked(pruning: Pruning, nodes: Ints, parents: Ints, size: int) -> boo
 
 
 @inlined
-def least_rest(
-    pruning: Pruning, entropies: Floats, used: Bools, unfinished: Ints, missing: int, slack: float
-) -> float:
-    """The least that `missing` unused attributes add, when only `unfinished` nodes take children.
-
-    The bounds come by rising cost, and the first to pass `slack` will do.
-    """
+def sum_charges(pruning: Pruning, used: Bools, missing: int) -> float:
+    """Fill `charge_sums[missing]`, and return the least charge of that many unused attributes."""
     charge_sums, found = pruning.charge_sums[missing], 0
     for index in range(len(pruning.cheapest)):
         if found == missing:
@@ -96,10 +93,29 @@ def least_rest(
         if not used[pruning.cheapest[index]]:
             charge_sums[found + 1] = charge_sums[found] + pruning.charges[index]
             found += 1
-    least = charge_sums[missing] if found == missing else math.inf
+    return charge_sums[missing] if found == missing else math.inf
+
+
+@inlined
+def least_rest(
+    pruning: Pruning,
+    entropies: Floats,
+    used: Bools,
+    unfinished: Ints,
+    missing: int,
+    slack: float,
+    effort: Floats,
+) -> float:
+    """The least that `missing` unused attributes add, when only `unfinished` nodes take children.
+
+    The bounds come by rising cost, and the first to pass `slack` will do.
+    """
+    least = sum_charges(pruning, used, missing)
     if missing > 0 and least <= slack:
         spread(pruning.hanging, unfinished[0], unfinished[1:], missing, pruning.shared_out)
         least = pruning.shared_out[missing]
+        effort[0] -= _TERM_EFFORT * len(unfinished) * missing**2 / 2
     if missing > 1 and least <= slack:
         least = least_completion(pruning.linkage, entropies, used, missing)
+        effort[0] -= _TERM_EFFORT * len(pruning.cheapest) * (4 * missing + 4)
     return least

@@ -123,17 +123,17 @@ def test_a_listing_that_no_solver_counts_has_the_pattern_that_it_shows(exact):
 def test_a_solver_that_is_left_behind_keeps_its_counts(kind, method, monkeypatch):
     options = {"threshold": 3, "exact": method, "heuristic": "none"}
     command = Sets(**options) if kind == "set" else Trees(kind=kind, **options)
-    whole, show = command.run(ROWS), Collector.show
+    whole, flush = command.run(ROWS), Collector.flush
     released, shown = threading.Event(), []
 
-    def show_and_hang(collector, batch, worker=0):
-        show(collector, batch, worker)
-        shown.extend(batch.scores)
+    def flush_and_hang(collector):
+        flush(collector)
+        shown[:] = [score for batch in collector.saved().kept for score in batch.scores]
         if len(shown) > 10:
             collector.budget.stop("time")
             released.wait()
 
-    monkeypatch.setattr(Collector, "show", show_and_hang)
+    monkeypatch.setattr(Collector, "flush", flush_and_hang)
     result = stopped(command, ROWS, None, workers=1)
     found = len(shown)
     released.set()
