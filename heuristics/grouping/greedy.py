@@ -4,7 +4,6 @@ import numpy as np
 
 from gapless.core.budget import Budget
 from gapless.core.data import Ints
-from gapless.core.errors import InputError
 from gapless.heuristics.grouping.merging import best_merge, fill_losses, lines_of, merge, totals
 from gapless.heuristics.grouping.reach import MERGE_NODES, feasible_grouping
 from gapless.heuristics.grouping.shared.objective import beats
@@ -23,9 +22,7 @@ def greedy(problem: GroupingProblem, budget: Budget, full_path: bool = False) ->
     if core_of(problem).contradictory:
         return None
     if not problem.measure.compiled:
-        if full_path:
-            raise InputError("full_path needs one of the built-in measures")
-        return greedy_by_calls(problem, budget)
+        return greedy_by_calls(problem, budget, full_path)
     table = _ShrinkingTable(problem, budget.flag, full_path)
     if core_of(problem).constrained and table.goal is None:
         return None

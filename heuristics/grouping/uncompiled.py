@@ -20,13 +20,19 @@ from gapless.problems.grouping.problem import GroupingProblem
 _RESTARTS = 6
 
 
-def greedy_by_calls(problem: AssociationProblem[Solution], budget: Budget) -> Solution | None:
-    groups = _merged_greedily(problem, budget)
+def greedy_by_calls(
+    problem: AssociationProblem[Solution], budget: Budget, full_path: bool = False
+) -> Solution | None:
+    peaks = _peaks_of_merging(problem, budget)
+    if full_path:
+        groups = max(peaks, key=lambda peak: problem.score(from_atoms(problem, peak)), default=None)
+    else:
+        groups = next(peaks, None)
     return from_atoms(problem, groups) if groups else any_feasible(problem, budget)
 
 
 def local_by_calls(problem: AssociationProblem[Solution], budget: Budget) -> Solution | None:
-    start = _merged_greedily(problem, budget)
+    start = next(_peaks_of_merging(problem, budget), None)
     found = [walk(problem, budget, start) if start else any_feasible(problem, budget)]
     found += [walk(problem, budget, attempt=1 + each) for each in range(_RESTARTS)]
     return max(filter(None, found), key=problem.score, default=None)
@@ -40,24 +46,28 @@ def any_feasible(problem: AssociationProblem[Solution], budget: Budget) -> Solut
     return found if found and problem.allows(found) else None
 
 
-def _merged_greedily(problem: AssociationProblem[Any], budget: Budget) -> list[Ints] | None:
-    """The groups of atoms at which the best merge would lower the measure, if they are feasible."""
+def _peaks_of_merging(problem: AssociationProblem[Any], budget: Budget) -> Iterator[list[Ints]]:
+    """The feasible groups of atoms at which the best merge lowers the measure, or merging ends."""
     groups = [np.arange(len(axis.mass)) for axis in axes_of(problem)]
     fewest_rows = problem.shape.fewest if isinstance(problem, CrossedProblem) else 2
     while True:
         solution = from_atoms(problem, groups)
-        feasible = groups if problem.allows(solution) else None
+        feasible = problem.allows(solution)
         trials = []
         for trial in _merges(axes_of(problem), groups):
             if budget.expired():
-                return feasible
+                if feasible:
+                    yield groups
+                return
             if len(counts := problem.merged(from_atoms(problem, trial))) >= fewest_rows:
                 fault, loss = rank_of_table(problem.measure, counts)
                 trials.append((fault, _rounded(loss), trial))
         trials.sort(key=lambda each: each[:2])
         best = next((each for each in trials if _may_become_feasible(problem, each[2])), None)
-        if best is None or (feasible and best[:2] > (0, _rounded(-problem.score(solution)))):
-            return feasible
+        if feasible and (best is None or best[:2] > (0, _rounded(-problem.score(solution)))):
+            yield groups
+        if best is None:
+            return
         groups = best[2]
 
 
