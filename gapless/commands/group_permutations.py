@@ -1,7 +1,6 @@
 """A p-value that allows for the optimization: re-solve tables drawn with the same margins."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -42,9 +41,9 @@ def permutation_test(
     verdicts: list[bool | None] = []
     while len(verdicts) < draws and not budget.expired():
         budget.activity = lambda: f"permutation {len(verdicts) + 1:,} of {draws:,}"
-        table = replace(problem.table, counts=_shuffled(counts, random).astype(float))
+        drawn = problem.with_cells(_shuffled(counts, random).astype(float))
         seconds = _PATIENCE * budget.remaining / (draws - len(verdicts))
-        verdicts.append(_reaches(problem.with_table(table), observed, budget, seconds, solve))
+        verdicts.append(_reaches(drawn, observed, budget, seconds, solve))
     reaching = verdicts.count(True)
     undecided = draws - reaching - verdicts.count(False)
     return {

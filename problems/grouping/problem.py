@@ -1,8 +1,11 @@
 """Two-way grouping: merge a table's rows and its columns to maximize their association."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from gapless.core.data import Floats, Ints, Table
 from gapless.core.errors import InputError, InvalidSolutionError, listed
@@ -70,9 +73,13 @@ class GroupingProblem(AssociationProblem[Grouping]):
         fixed = rows.fewest == rows.most and cols.fewest == cols.most
         return f"{title} into {rows.most}x{cols.most}" if fixed else title
 
-    def with_table(self, table: Table) -> "GroupingProblem":
-        """The same question, asked of other counts."""
-        return self._varied(table, *self.rules)
+    def with_cells(self, counts: Floats) -> "GroupingProblem":
+        """The same question, asked of other counts with the same margins."""
+        varied = copy.copy(self)
+        varied.table = replace(self.table, counts=counts)
+        varied.counts = np.ascontiguousarray(counts[self.rows.kept][:, self.cols.kept])
+        varied.shares = proportions(varied.counts)
+        return varied
 
     def with_shape(self, rows: int, cols: int) -> "GroupingProblem":
         """The same question, for exactly this many groups."""
