@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from gapless.core.budget import Budget
 from gapless.core.data import Floats
 from gapless.core.incumbent import Incumbent
-from gapless.exact.grouping.steps import Steps
 from gapless.heuristics.grouping.reach import feasible_grouping
 from gapless.heuristics.grouping.shared.objective import objective_of, value_of
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.heuristics.grouping.shared.shape_bounds import SLOW_SPECTRUM_CELLS, spectral_bounds
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.solution import Grouping
+from gapless.search.turn import Turn
 
 # Searches look for values higher by this much, so that ties and rounding cannot hold them up.
 MARGIN = 1e-10
@@ -27,7 +27,7 @@ class Cutoff:
     """The best value so far or, in order to prove a bound, the higher value `at_least`."""
 
     problem: GroupingProblem
-    best: Incumbent[Grouping]
+    best: Incumbent[Grouping] | Turn
     at_least: float = -1.0
 
     @property
@@ -48,44 +48,26 @@ def offer_a_start(problem: GroupingProblem, best: Incumbent[Grouping], budget: B
         best.offer(start)
 
 
-def report(upper_bounds: Floats, cutoff: Cutoff, proof: str) -> None:
+def report(
+    problem: GroupingProblem, upper_bounds: Floats, best: Incumbent[Grouping], proof: str
+) -> None:
     """Prove the highest of the upper bounds."""
-    best, highest = cutoff.best, float(upper_bounds.max())
-    if highest < 0:
+    if (highest := float(upper_bounds.max())) < 0:
         best.prove_exhausted(proof)
     else:
-        bound = value_of(cutoff.problem.measure.traits, highest)
-        best.prove(max(bound, best.cutoff or 0), proof)
+        best.prove(max(value_of(problem.measure.traits, highest), best.cutoff or 0), proof)
 
 
-def free_bounds(cutoff: Cutoff, budget: Budget) -> Floats:
+def free_bounds(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> Floats:
     """Prove and return the bounds that take no search, even after a stop."""
 
     def proven(proof: str, rough: bool) -> Floats:
-        upper_bounds = spectral_bounds(core_of(cutoff.problem), rough=rough)
-        report(upper_bounds, cutoff, proof if upper_bounds.max() >= 0 else "the constraints")
+        upper_bounds = spectral_bounds(core_of(problem), rough=rough)
+        report(problem, upper_bounds, best, proof if upper_bounds.max() >= 0 else "the constraints")
         return upper_bounds
 
-    if cutoff.problem.size > SLOW_SPECTRUM_CELLS:
+    if problem.size > SLOW_SPECTRUM_CELLS:
         upper_bounds = proven("the phi2 of the whole table", rough=True)
         if budget.stopped:
             return upper_bounds
     return proven("the singular values", rough=False)
-
-
-def follow(search: Steps, upper_bounds: Floats, cutoff: Cutoff, budget: Budget, proof: str) -> None:
-    """Run a search that lowers the upper bounds, and report solutions and bounds as they come."""
-    best = cutoff.best
-    if best.closed or budget.expired():
-        return
-    unreported = 0.0
-    for step in search:
-        for solution in step.solutions:
-            best.offer(solution)
-        # A kernel that was stopped leaves no valid answer, so the search may not go on from it.
-        if best.closed or budget.expired():
-            break
-        if (unreported := unreported + step.effort) > 1e6 + 10 * upper_bounds.size:
-            report(upper_bounds, cutoff, proof)
-            unreported = 0.0
-    report(upper_bounds, cutoff, proof)

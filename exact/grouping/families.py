@@ -2,13 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from gapless.core.data import Bools, Floats, Ints
 from gapless.heuristics.grouping.shared.atoms import Axis, Core
 from gapless.problems.grouping.traits import ORDINAL
+
+# The atom that each of the first floating atoms is pinned to.
+Hosts: TypeAlias = tuple[int, ...]
 
 
 class Choices(NamedTuple):
@@ -131,36 +134,57 @@ def family_size(axis: Axis) -> int:
     return atoms * (atoms + 1) // 2 if axis.ordinals else 1 << atoms
 
 
-def with_columns_pinned(core: Core) -> Iterator[Core]:
-    """Problems without floating columns that together hold all solutions of this one.
+def next_hosts(core: Core, hosts: Hosts) -> list[Hosts]:
+    """The ways to pin one more floating column, or none if all are pinned.
 
     A floating atom joins an ordinal atom, or a group of floating ones at their end.
     """
-    axis = core.cols
-    if axis.ordinals in (0, len(axis.mass)):
-        yield core
-        return
-    for hosts in _hosts(
-        list(range(axis.ordinals)), axis, may_stand_alone=not core.traits & ORDINAL
-    ):
-        pinned = core.merged(np.arange(len(core.p)), hosts)
-        atoms = pinned.p.shape[1]
-        alone = np.arange(axis.ordinals, atoms)[:, None] - [1, 0]
-        cols = pinned.cols._replace(
-            ordinals=atoms, cannot_link=np.vstack([pinned.cols.cannot_link, alone])
-        )
-        if cols.fewest <= cols.most:
-            yield pinned._replace(cols=cols)
+    if len(hosts) == floating_atoms(core.cols):
+        return []
+    atoms = max((core.cols.ordinals - 1, *hosts)) + 1
+    may_stand_alone = not core.traits & ORDINAL
+    return [(*hosts, host) for host in range(atoms + may_stand_alone)]
 
 
-def with_both_pinned(core: Core) -> Iterator[Core]:
-    for narrower in with_columns_pinned(core):
-        yield from (each.transposed() for each in with_columns_pinned(narrower.transposed()))
+def next_hosts_of_both(core: Core, hosts: Hosts) -> list[Hosts]:
+    """The same for both sides. The hosts of the rows follow those of the columns."""
+    cols = floating_atoms(core.cols)
+    if len(hosts) < cols:
+        return next_hosts(core, hosts)
+    if not floating_atoms(core.rows):
+        return []
+    return [hosts[:cols] + more for more in next_hosts(core.transposed(), hosts[cols:])]
 
 
-def _hosts(chosen: list[int], axis: Axis, may_stand_alone: bool) -> Iterator[Ints]:
-    if len(chosen) == len(axis.mass):
-        yield np.array(chosen)
-        return
-    for host in range(max(chosen) + 1 + may_stand_alone):
-        yield from _hosts([*chosen, host], axis, may_stand_alone)
+def floating_atoms(axis: Axis) -> int:
+    return len(axis.mass) - axis.ordinals if axis.ordinals else 0
+
+
+def host_of_each(axis: Axis, hosts: Hosts) -> Ints:
+    return np.array([*range(axis.ordinals), *hosts])
+
+
+def columns_pinned(core: Core, hosts: Hosts) -> Core:
+    """The problem in which each floating column is merged with its host."""
+    if not hosts:
+        return core
+    pinned = core.merged(np.arange(len(core.p)), host_of_each(core.cols, hosts))
+    atoms = pinned.p.shape[1]
+    alone = np.arange(core.cols.ordinals, atoms)[:, None] - [1, 0]
+    cannot_link = np.vstack([pinned.cols.cannot_link, alone])
+    return pinned._replace(cols=pinned.cols._replace(ordinals=atoms, cannot_link=cannot_link))
+
+
+def both_pinned(core: Core, hosts: Hosts) -> Core:
+    cols = floating_atoms(core.cols)
+    core = columns_pinned(core, hosts[:cols])
+    return columns_pinned(core.transposed(), hosts[cols:]).transposed() if hosts[cols:] else core
+
+
+def with_both_pinned(core: Core, hosts: Hosts = ()) -> Iterator[Core]:
+    """Problems without floating atoms that together hold all solutions of this one."""
+    if further := next_hosts_of_both(core, hosts):
+        for more in further:
+            yield from with_both_pinned(core, more)
+    elif not (pinned := both_pinned(core, hosts)).contradictory:
+        yield pinned

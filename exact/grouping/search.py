@@ -1,34 +1,39 @@
 """The compiled exact search, with what keeps a long run useful: better solutions and bounds."""
 
-from functools import partial
-
-import numpy as np
+from collections.abc import Hashable, Iterable
+from contextlib import suppress
+from itertools import islice
+from typing import Any, NamedTuple
 
 from gapless.core.budget import Budget
-from gapless.core.data import Floats
 from gapless.core.incumbent import Incumbent
-from gapless.exact.grouping import steps
-from gapless.exact.grouping.by_blocks.blocks import search_by_blocks
-from gapless.exact.grouping.by_blocks.ordinal_sides import decide_grid
+from gapless.core.problem import TOLERANCE
+from gapless.exact.grouping.by_blocks.ordinal_sides import Pinning
 from gapless.exact.grouping.by_blocks.own_measure import search_uncompiled
-from gapless.exact.grouping.by_shape.race import search_by_shape
-from gapless.exact.grouping.dinkelbach import Cutoff, follow, free_bounds, offer_a_start
+from gapless.exact.grouping.by_shape.group_scores import Shapes
+from gapless.exact.grouping.by_shape.sweep import Sweep
+from gapless.exact.grouping.dinkelbach import Cutoff, free_bounds, offer_a_start
 from gapless.exact.grouping.families import family_size
-from gapless.exact.grouping.steps import Runner, Step, Steps, forever, race
+from gapless.exact.grouping.splitting import Pausing, StoppedError, left_by
+from gapless.exact.grouping.two_way import TwoWay
 from gapless.heuristics.grouping.local import LocalSearch
-from gapless.heuristics.grouping.shared.objective import value_of
-from gapless.heuristics.grouping.shared.posing import core_of
-from gapless.heuristics.grouping.shared.shape_bounds import allowed_shapes, spectral_bounds
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.solution import Grouping
-from gapless.problems.grouping.traits import PHI2
+from gapless.search.coordinator import run_search
+from gapless.search.tasks import MILLISECOND, Expansion, Method, Race, Search, Task
+from gapless.search.turn import Turn
 
 MOST_GRID_BLOCKS = 12_000_000
 # Smaller tables are solved in less time than a local search takes to start.
-_FEW_CELLS = 120
-_FIRST_CLIMBS = 32
+_FEW_CELLS, _FEW_ATOMS = 120, 4
+# Larger ones begin with so many climbs, or so much effort in them.
+_FIRST_CLIMBS, _FIRST_CLIMBS_EFFORT = 32, 100 * MILLISECOND
+_BATCHES_PER_TASK = 4
+# The effort of starting a climb, beside the cells that it visits.
+_CLIMB_EFFORT = 25_000
 # The effort that better solutions get, and better bounds, for each unit that the proof gets.
-_SIDE_SHARE = 0.15
+_CLIMBING_SHARE = _TIGHTENING_SHARE = 0.15
+_TIGHTENING_DELAY = 2000 * MILLISECOND
 # The part of the gap that each better bound closes. Larger steps soon cost as much as the proof.
 _TIGHTENING = 1 / 8
 
@@ -38,13 +43,10 @@ def search(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) 
         search_uncompiled(problem, best, budget)
         return
     offer_a_start(problem, best, budget)
-    cutoff = Cutoff(problem, best)
-    upper_bounds = free_bounds(cutoff, budget)
-    tightening = Runner(
-        _tighten(problem, upper_bounds, best, budget), 200 * steps.QUANTUM, _SIDE_SHARE
-    )
-    runners = [*_runners(upper_bounds, cutoff, budget), tightening]
-    follow(race(runners), upper_bounds, cutoff, budget, "branch and bound")
+    table = TwoWay(problem, budget.seed)
+    table.upper_bounds = free_bounds(problem, best, budget)
+    if not (best.closed or budget.stopped):
+        run_search(TwoWaySearch(table, Start(tightens=True)), best, budget)
 
 
 def exceeds(problem: GroupingProblem, value: float, budget: Budget, seconds: float) -> bool | None:
@@ -52,72 +54,118 @@ def exceeds(problem: GroupingProblem, value: float, budget: Budget, seconds: flo
 
     That is often far quicker to tell than the optimum is to find.
     """
-    if not problem.measure.compiled:
+    if problem.measure.compiled:
+        table = TwoWay(problem, budget.seed, enough=value)
+        if table.highest <= value:
+            return False
+        # A bound within the tolerance of the incumbent's cutoff would count as a tie.
+        best = Incumbent(problem, cutoff=value - 2 * TOLERANCE)
+        with budget.part(seconds) as part:
+            run_search(TwoWaySearch(table, Start(at_least=value)), best, part)
+    else:
         best = Incumbent(problem)
         with budget.part(seconds) as part:
             search_uncompiled(problem, best, part)
-        if best.value is not None and best.value > value:
-            return True
-        return False if best.closed else None
-    upper_bounds, cutoff = (
-        spectral_bounds(core_of(problem)),
-        Cutoff(problem, Incumbent(problem), value),
-    )
-    if upper_bounds.max() <= cutoff.objective:
-        return False
-    deadline = budget.elapsed + seconds
-    for step in race(_runners(upper_bounds, cutoff, budget)):
-        if any(problem.score(solution) > value for solution in step.solutions):
-            return True
-        if budget.expired() or budget.elapsed > deadline:
-            return None
-    return False
+    if best.value is not None and best.value > value:
+        return True
+    return False if best.closed else None
 
 
-def _runners(upper_bounds: Floats, cutoff: Cutoff, budget: Budget) -> list[Runner]:
-    """The proof, and the local search that supplies its first solution and better ones later."""
-    problem = cutoff.problem
-    small = min(core_of(problem).p.shape) <= 4 or problem.size <= _FEW_CELLS
-    improving = forever(_improve(problem, cutoff.best, budget))
-    return [
-        Runner(improving, 2 * steps.QUANTUM if small else 0, _SIDE_SHARE),
-        Runner(_dinkelbach_test(upper_bounds, cutoff, budget)),
-    ]
+class TwoWaySearch(Search[GroupingProblem]):
+    """Each kind of node has its own `expand`."""
+
+    frees_gil = True
+
+    def __init__(self, table: TwoWay, start: "Start") -> None:
+        super().__init__(table.problem)
+        self.table, self.start = table, start
+
+    def roots(self) -> list[Task]:
+        return [Task(self.start, self.table.highest)]
+
+    def expand(self, node: Any, turn: Turn) -> Expansion:
+        with suppress(StoppedError):
+            if not self.table.has_enough(turn):
+                yield from node.expand(self.table, turn)
+
+    def merged(self, key: Hashable, old: Any, new: Any) -> Any:
+        return min(old, new) if isinstance(key, Shapes) else old
 
 
-def _dinkelbach_test(upper_bounds: Floats, cutoff: Cutoff, budget: Budget) -> Steps:
-    """End once nothing beats the cutoff, and lower the upper bounds to it."""
-    core, ordinal_measure = core_of(cutoff.problem), cutoff.problem.measure.ordinal
-    rows, cols = core.p.shape
-    fits = family_size(core.rows) * family_size(core.cols) <= MOST_GRID_BLOCKS
-    if ordinal_measure and not fits:
-        yield from forever()
-    elif ordinal_measure or (fits and core.rows.ordinals == rows and core.cols.ordinals == cols):
-        shapes = upper_bounds > cutoff.objective if core.traits & PHI2 else allowed_shapes(core)
-        if cols > rows:
-            core, shapes = core.transposed(), shapes.T
-        yield from search_by_blocks(core, shapes, cutoff, partial(decide_grid, budget))
-        np.minimum(upper_bounds, cutoff.objective, out=upper_bounds)
-    else:
-        yield from search_by_shape(core, upper_bounds, cutoff, budget)
+class Start(NamedTuple):
+    """The whole search, for values above `at_least`. An easy one ends within this task."""
+
+    at_least: float = -1.0
+    tightens: bool = False
+
+    def expand(self, table: TwoWay, turn: Turn) -> Expansion:
+        is_small = min(table.core.p.shape) <= _FEW_ATOMS or table.problem.size <= _FEW_CELLS
+        if not is_small:
+            yield from _first_climbs(table, turn)
+        if left := (yield from left_by(DinkelbachTest(self.at_least).expand(table, turn))):
+            methods = [Method(left), Method([Task(Climbs(1))], _CLIMBING_SHARE, proves=False)]
+            if self.tightens:
+                tightening = [Task(Tightening())]
+                methods.append(Method(tightening, _TIGHTENING_SHARE, _TIGHTENING_DELAY, False))
+            yield Race(methods)
 
 
-def _improve(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> Steps:
-    """Local search: a first burst that takes no turn from the proof, then its share."""
-    local, known, burst = LocalSearch(problem, budget.seed), None, 0
-    for number, effort in enumerate(local.climbs(best.solution)):
-        burst += effort
-        free = number < _FIRST_CLIMBS and burst < 10 * steps.QUANTUM
-        yield Step(0 if free else effort, None if local.best is known else local.best)
-        known = local.best
+class DinkelbachTest(NamedTuple):
+    """The groupings that beat both the cutoff and `at_least`."""
+
+    at_least: float
+
+    def expand(self, table: TwoWay, turn: Turn) -> Expansion:
+        core, is_ordinal_measure = table.core, table.problem.measure.ordinal
+        if table.highest <= Cutoff(table.problem, turn, self.at_least).value:
+            return []
+        fits = family_size(core.rows) * family_size(core.cols) <= MOST_GRID_BLOCKS
+        if is_ordinal_measure and not fits:
+            return [Task(self, stuck=True)]
+        if is_ordinal_measure or (
+            fits and (core.rows.ordinals, core.cols.ordinals) == core.p.shape
+        ):
+            return Pinning(self.at_least).expand(table, turn)
+        return Sweep(self.at_least).expand(table, turn)
 
 
-def _tighten(
-    problem: GroupingProblem, upper_bounds: Floats, best: Incumbent[Grouping], budget: Budget
-) -> Steps:
-    """Rule out ever lower values above the best. Each is a bound, far cheaper than the proof."""
-    while True:
-        bound = value_of(problem.measure.traits, float(upper_bounds.max()))
-        lower = bound - (bound - (best.cutoff or 0)) * _TIGHTENING
-        yield from _dinkelbach_test(upper_bounds, Cutoff(problem, best, lower), budget)
-        yield Step(steps.QUANTUM)
+class Tightening(NamedTuple):
+    """Rules out ever lower values above the best. Each is a bound, far cheaper than the proof."""
+
+    ruled_out: float | None = None
+
+    def expand(self, table: TwoWay, turn: Turn) -> Expansion:
+        best = turn.cutoff or 0
+        if self.ruled_out is not None:
+            turn.prove(max(self.ruled_out, best), "branch and bound")
+        assert turn.bound is not None
+        lower = turn.bound - (turn.bound - best) * _TIGHTENING
+        yield Race([Method([Task(DinkelbachTest(lower))])], then=[Task(Tightening(lower))])
+
+
+class Climbs(NamedTuple):
+    """The local search from this batch of climbs on."""
+
+    batch: int
+
+    def expand(self, table: TwoWay, turn: Turn) -> Expansion:
+        batches = range(self.batch, self.batch + _BATCHES_PER_TASK)
+        yield from _climb(table, turn, batches)
+        yield Task(Climbs(batches.stop))
+
+
+def _first_climbs(table: TwoWay, turn: Turn) -> Iterable[float]:
+    spent = 0.0
+    for effort in islice(_climb(table, turn, range(1)), _FIRST_CLIMBS):
+        yield effort
+        if (spent := spent + effort) > _FIRST_CLIMBS_EFFORT or not turn.wants(table.highest):
+            return
+
+
+def _climb(table: TwoWay, turn: Turn, batches: range) -> Pausing[None]:
+    seed = (table.seed, batches.start) if batches.start else table.seed
+    local, known = LocalSearch(table.problem, seed, table.upper_bounds), turn.solution
+    for cells in local.climbs(known, batches):
+        if local.best is not None and local.best is not known:
+            table.offer(known := local.best, turn)
+        yield _CLIMB_EFFORT + cells

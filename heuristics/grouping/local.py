@@ -1,12 +1,14 @@
 """Iterated local search: climbs from random groupings and from changes to the best one."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 import numpy as np
 
 from gapless.core.budget import Budget
-from gapless.core.data import Ints
+from gapless.core.data import Floats, Ints
+from gapless.core.errors import InvalidSolutionError
 from gapless.core.problem import TOLERANCE
 from gapless.heuristics.grouping.descent import board_for, climb
 from gapless.heuristics.grouping.greedy import greedy
@@ -33,38 +35,43 @@ _CLIMB_EFFORT = 30_000_000
 _TOTAL_EFFORT = 1_000_000_000
 
 
-def local(problem: GroupingProblem, budget: Budget) -> Grouping | None:
-    """Never worse than `greedy`, and the best so far whenever it is stopped."""
+def local(problem: GroupingProblem, budget: Budget) -> Iterator[Grouping | None]:
+    """Ever better groupings, from that of `greedy` on."""
     if not (problem.measure.compiled or is_contradictory(problem)):
-        return local_by_calls(problem, budget)
-    start = greedy(problem, budget)
-    if budget.expired() or core_of(problem).contradictory:
-        return start
-    search = LocalSearch(problem, budget.seed)
-    search.run(start, budget)
-    return search.best
+        yield local_by_calls(problem, budget)
+        return
+    yield (start := greedy(problem, budget))
+    if not core_of(problem).contradictory:
+        yield from LocalSearch(problem, budget.seed).improvements(start, budget)
 
 
 class LocalSearch:
     """`best` is the best feasible grouping that any climb has reached."""
 
-    def __init__(self, problem: GroupingProblem, seed: int) -> None:
+    def __init__(
+        self,
+        problem: GroupingProblem,
+        seed: int | tuple[int, int],
+        upper_bounds: Floats | None = None,
+    ) -> None:
         self.problem = problem
         self.best: Grouping | None = None
         self._value = -1.0
         self._cores = core_of(problem), core_of(problem).transposed()
         self._boards = [board_for(core) for core in self._cores]
         bounds_of = unit_bounds if problem.size > SLOW_SPECTRUM_CELLS else spectral_bounds
-        self._upper_bounds = bounds_of(core_of(problem))
+        self._upper_bounds = bounds_of(core_of(problem)) if upper_bounds is None else upper_bounds
         self._open_shapes = _MOST_CLIMBS
         self._random = np.random.default_rng(seed)
         # The best end of a climb, feasible or not, and its violation and negated objective.
         self._lead: tuple[Ints, Ints] | None = None
         self._rank = (np.inf, 0.0)
 
-    def run(self, start: Grouping | None, budget: Budget) -> None:
-        spent = 0
-        for number, effort in enumerate(self.climbs(start)):
+    def improvements(self, start: Grouping | None, budget: Budget) -> Iterator[Grouping | None]:
+        spent, known = 0, start
+        for number, effort in enumerate(self.climbs(start, itertools.count())):
+            if self.best is not known:
+                yield (known := self.best)
             spent += effort
             if number >= self._enough_climbs() or spent > _TOTAL_EFFORT or budget.expired():
                 return
@@ -82,13 +89,13 @@ class LocalSearch:
             return climbs
         return min(climbs, _BATCH * (self._open_shapes + 1))
 
-    def climbs(self, start: Grouping | None) -> Iterator[int]:
+    def climbs(self, start: Grouping | None, batches: Iterable[int]) -> Iterator[int]:
         """Climb while some shape may hold a better grouping, yielding the effort of each climb."""
         core = core_of(self.problem)
         if start is not None:
             self._keep(start)
             yield self.climb_from(start)
-        for batch in itertools.count():
+        for batch in batches:
             if (batch == 1 or batch % 4 == 0) and self._upper_bounds[2, 2] >= 0:
                 yield from self._climbs_from_halves()
             shapes = np.argwhere(
@@ -141,8 +148,9 @@ class LocalSearch:
         return effort + 3000
 
     def _keep(self, solution: Grouping) -> None:
-        if self.problem.allows(solution) and (value := self.problem.score(solution)) > self._value:
-            self.best, self._value = solution, value
+        with suppress(InvalidSolutionError):
+            if (value := self.problem.score(solution)) > self._value:
+                self.best, self._value = solution, value
 
     def _drawn(self, axis: Axis, counts: Ints) -> Ints:
         """One random partition for each count. Many have small groups, as optima often do."""

@@ -6,25 +6,19 @@ measures too, since the pairs that start in a block depend only on where the blo
 """
 
 import math
-from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from gapless.core.compiled import kernel
 from gapless.core.data import Bools, Floats
-from gapless.exact.grouping.dinkelbach import MARGIN, Cutoff
-from gapless.exact.grouping.families import (
-    Intervals,
-    family_of,
-    with_both_pinned,
-)
-from gapless.exact.grouping.steps import Step, Steps
+from gapless.exact.grouping.dinkelbach import MARGIN
+from gapless.exact.grouping.families import Intervals, family_of
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.objective import block_gain, group_spread
-from gapless.heuristics.grouping.shared.shape_bounds import shape_divisors
 from gapless.problems.grouping.measure import proportions
 from gapless.problems.grouping.measures import gini
+from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.solution import Grouping
 from gapless.problems.grouping.traits import (
     ORDINAL,
@@ -37,11 +31,15 @@ from gapless.problems.grouping.traits import (
 
 
 class Form(NamedTuple):
-    """An ordinal measure's sign and, for tau-b, a range of sqrt(column spread / row spread)."""
+    """An ordinal measure's sign and, for tau-b, a range of sqrt(column spread / row spread).
+
+    The test is for values that beat the cutoff by `margin`, which outweighs its rounding.
+    """
 
     sign: int = 1
     low: float = 1.0
     high: float = 1.0
+    margin: float = 0.0
 
 
 class Blocks:
@@ -110,21 +108,6 @@ def _spreads(traits: Traits, mass: Floats, others: Floats) -> Floats:
     return spreads
 
 
-# Looks for blocks whose excesses add up to more than `gain_cutoffs[k, l]`, among the shapes
-# still marked open, and clears the marks of those that it has ruled out.
-Decide: TypeAlias = Callable[[Blocks, Floats, Floats, Bools], Steps]
-
-
-def search_by_blocks(core: Core, shapes: Bools, cutoff: Cutoff, decide: Decide) -> Steps:
-    """End once no grouping of these shapes beats the cutoff."""
-    for blocks in map(Blocks, with_both_pinned(core)):
-        yield Step(100_000 + 20 * blocks.gain.size)
-        height, width = blocks.core.p.shape
-        forms = [(form, shapes[: height + 1, : width + 1].copy()) for form in forms_of(blocks)]
-        while forms:
-            yield from _pursue(blocks, forms, cutoff, decide)
-
-
 def forms_of(blocks: Blocks) -> list[Form]:
     core = blocks.core
     if not core.traits & ORDINAL:
@@ -135,31 +118,14 @@ def forms_of(blocks: Blocks) -> list[Form]:
     return [Form(-likely, low, high), Form(likely, low, high)]
 
 
-def _pursue(
-    blocks: Blocks, forms: list[tuple[Form, Bools]], cutoff: Cutoff, decide: Decide
-) -> Steps:
-    """Rule out the last form, or go to its first solution and leave the rest on the stack."""
-    (form, shapes), before, core = forms[-1], cutoff.value, blocks.core
-    gain_cutoffs = cutoff.objective * shape_divisors(core)
-    for step in decide(blocks, blocks.excess(cutoff.objective, form), gain_cutoffs, shapes):
-        yield step
-        if step.found:
-            break
-    else:
-        forms.pop()
-        return
-    if cutoff.value > before:
-        return
-    ratio = _spread_ratio(blocks, step.found, cutoff) if core.traits & OVER_MEAN_SPREAD else 0.0
-    if form.low * (1 + 1e-12) < ratio < form.high * (1 - 1e-12):
-        # The chord let a solution through. On the ends of its range it is exact.
-        forms[-1:] = (form._replace(high=ratio), shapes), (form._replace(low=ratio), shapes.copy())
-    else:
-        # Rounding let it through. The bound that is proven rises with the cutoff.
-        cutoff.at_least = before + max(MARGIN, before - (cutoff.best.cutoff or 0))
-
-
-def _spread_ratio(blocks: Blocks, solution: Grouping, cutoff: Cutoff) -> float:
-    merged = proportions(cutoff.problem.merged(solution))
-    ratio = math.sqrt(gini(merged.sum(0)) / gini(merged.sum(1)))
-    return 1 / ratio if blocks.core.flipped else ratio
+def refined(form: Form, problem: GroupingProblem, flipped: bool, solution: Grouping) -> list[Form]:
+    """What replaces a form whose test was passed by a solution that does not beat the cutoff."""
+    if problem.measure.traits & OVER_MEAN_SPREAD:
+        merged = proportions(problem.merged(solution))
+        ratio = math.sqrt(gini(merged.sum(0)) / gini(merged.sum(1)))
+        ratio = 1 / ratio if flipped else ratio
+        if form.low * (1 + 1e-12) < ratio < form.high * (1 - 1e-12):
+            # The chord let it through. On the ends of its range it is exact.
+            return [form._replace(high=ratio), form._replace(low=ratio)]
+    # Rounding let it through. The bound that is proven rises with the margin.
+    return [form._replace(margin=2 * form.margin + MARGIN)]

@@ -1,8 +1,8 @@
 """Grouping in CP-SAT: a Boolean for each possible row group, column group and block."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from ortools.sat.python import cp_model
@@ -12,17 +12,17 @@ from gapless.core.data import Bools, Floats, Ints
 from gapless.core.errors import InputError, SolverError
 from gapless.core.incumbent import Incumbent
 from gapless.exact.cpsat import run_cpsat
-from gapless.exact.grouping.by_blocks.blocks import Blocks, forms_of, search_by_blocks
+from gapless.exact.grouping.by_blocks.blocks import Blocks, forms_of, refined
 from gapless.exact.grouping.by_blocks.own_measure import (
-    BlockSum,
     SumCutoff,
-    above_rounding,
+    block_sums,
     pinned_within,
-    prove_block_sum,
+    widths_by_bound,
 )
-from gapless.exact.grouping.dinkelbach import MARGIN, Cutoff, follow, free_bounds, offer_a_start
+from gapless.exact.grouping.dinkelbach import MARGIN, Cutoff, free_bounds, offer_a_start, report
+from gapless.exact.grouping.exhaustive.one_by_one import bound_by_monotony, prove_objective
 from gapless.exact.grouping.families import Family, family_size, with_both_pinned
-from gapless.exact.grouping.steps import Step, Steps
+from gapless.exact.grouping.splitting import Pausing, StoppedError, poll, without_pause
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.objective import objective_of
 from gapless.heuristics.grouping.shared.posing import core_of
@@ -46,39 +46,71 @@ def cpsat(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -
     if not problem.measure.compiled:
         _prove_uncompiled(problem, best, budget)
         return
-    core, cutoff = core_of(problem), Cutoff(problem, best)
+    core = core_of(problem)
     if not core.contradictory:
         _check_size(core)
-    upper_bounds = free_bounds(cutoff, budget)
-
-    def test_shapes() -> Steps:
+    upper_bounds = free_bounds(problem, best, budget)
+    with suppress(StoppedError):
         for rows, cols in sorted(np.argwhere(upper_bounds > -1).tolist(), key=np.prod):
-            if upper_bounds[rows, cols] > cutoff.objective:
-                shape = np.zeros(upper_bounds.shape, dtype=np.bool_)
-                shape[rows, cols] = True
-                yield from search_by_blocks(core, shape, cutoff, partial(_decide, budget))
-                upper_bounds[rows, cols] = cutoff.objective
-
-    follow(test_shapes(), upper_bounds, cutoff, budget, "CP-SAT")
+            if not best.closed and upper_bounds[rows, cols] > Cutoff(problem, best).objective:
+                proven = _rule_out(problem, rows, cols, best, budget)
+                upper_bounds[rows, cols] = min(upper_bounds[rows, cols], proven)
+                report(problem, upper_bounds, best, "CP-SAT")
+        report(problem, upper_bounds, best, "CP-SAT")
     offer_a_start(problem, best, budget)
 
 
-def _prove_uncompiled(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
-    def search_width(part: BlockSum, width: int, to_beat: SumCutoff) -> Steps:
-        largest = np.abs(part.terms[part.blocks.allowed]).max()
-        for height in np.argsort(-part.upper_bounds[:, width], kind="stable"):
-            shape = np.zeros(part.divisors.shape, dtype=np.bool_)
-            shape[height, width] = True
-            # Every table of this shape has a sum above the second of these.
-            gain_cutoffs = np.maximum(
-                to_beat.objective * part.divisors, -2 * height * width * largest - 1
-            )
-            found = part.upper_bounds[height, width] > to_beat.objective
-            while found:
-                for step in _decide(budget, part.blocks, part.terms, gain_cutoffs, shape):
-                    yield step
-                    found = step.found is not None
+def _rule_out(
+    problem: GroupingProblem, rows: int, cols: int, best: Incumbent[Grouping], budget: Budget
+) -> float:
+    """Offer a shape's better solutions, and return an objective that none exceeds."""
+    cutoff, margin = Cutoff(problem, best), 0.0
+    for core in with_both_pinned(core_of(problem)):
+        if rows > len(core.p) or cols > core.p.shape[1]:
+            continue
+        blocks, divisors = Blocks(core), shape_divisors(core)
+        forms = forms_of(blocks)
+        while forms:
+            form, before = forms.pop(), cutoff.value
+            margin = max(margin, form.margin)
+            objective = objective_of(core.traits, before + form.margin)
+            excess, gain_cutoff = blocks.excess(objective, form), objective * divisors[rows, cols]
+            if found := _best_above(gain_cutoff, (rows, cols), blocks, excess, budget):
+                best.offer(found)
+                forms += [form] if cutoff.value > before else refined(form, problem, False, found)
+    return objective_of(problem.measure.traits, cutoff.value + margin)
 
+
+def _prove_block_sum(
+    problem: GroupingProblem, cores: list[Core], best: Incumbent[Grouping], budget: Budget
+) -> None:
+    """Each number of column groups in turn, the one with the highest upper bound first."""
+    cutoff = SumCutoff(problem)
+    if best.solution is not None:
+        cutoff.raise_to(best.solution)
+    parts = block_sums(problem, cores, budget)
+    for bound, number, width in widths_by_bound(parts):
+        if best.closed or bound <= cutoff.objective:
+            break
+        prove_objective(problem.measure, bound, best, "the best groups for each set")
+        part = parts[number]
+        largest = np.abs(part.terms[part.blocks.allowed]).max()
+        for height in np.argsort(-part.upper_bounds[:, width], kind="stable").tolist():
+            while not best.closed and part.upper_bounds[height, width] > cutoff.objective:
+                # Every table of this shape has a sum above the second of these.
+                gain_cutoff = max(
+                    cutoff.objective * part.divisors[height, width],
+                    -2 * height * width * largest - 1,
+                )
+                found = _best_above(gain_cutoff, (height, width), part.blocks, part.terms, budget)
+                if found is None:
+                    break
+                best.offer(found)
+                cutoff.raise_to(found)
+    best.prove_exhausted("CP-SAT")
+
+
+def _prove_uncompiled(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
     core = core_of(problem)
     if not problem.measure.block:
         raise InputError(
@@ -88,7 +120,9 @@ def _prove_uncompiled(problem: GroupingProblem, best: Incumbent[Grouping], budge
     if core.contradictory:
         best.prove_exhausted("the constraints")
     elif cores := pinned_within(core, MOST_BLOCKS):
-        prove_block_sum(problem, cores, best, budget, search_width, "CP-SAT")
+        bound_by_monotony(problem, best)
+        with suppress(StoppedError):
+            _prove_block_sum(problem, cores, best, budget)
     elif next(with_both_pinned(core), None):
         raise InputError(
             f"the table is too large for cpsat with {problem.measure.name}; use --exact search"
@@ -125,29 +159,26 @@ def _check_size(core: Core) -> None:
         )
 
 
-def _decide(
-    budget: Budget, blocks: Blocks, excess: Floats, gain_cutoffs: Floats, shapes: Bools
-) -> Steps:
-    if not shapes.any():
-        return
+def _best_above(
+    gain_cutoff: float, shape: tuple[int, int], blocks: Blocks, excess: Floats, budget: Budget
+) -> Grouping | None:
+    """The grouping of this shape with the highest sum of excesses, if that is above the cutoff."""
+    shapes = np.zeros(np.add(shape, 1), dtype=np.bool_)
+    shapes[shape] = True
     built = _Model.of(blocks)
-    yield from built.constrain(excess, gain_cutoffs, shapes, 1)
-    yield Step(1e7)
+    without_pause(built.constrain(excess, np.full(shapes.shape, gain_cutoff), shapes, 1), budget)
     while (run := run_cpsat(built.model, budget, **_SETTINGS)).found:
         rows, cols = (side.taken(run.solver) for side in (built.rows, built.cols))
         terms = excess[np.ix_(built.cols.sets[cols], built.rows.sets[rows])]
-        if math.fsum(terms.flat) > gain_cutoffs[len(rows), len(cols)]:
-            gain_cutoffs[len(rows), len(cols)] = above_rounding(
-                terms
-            )  # for a caller that asks again
-            yield Step(1e7, blocks.core.solution(built.rows.groups(rows), built.cols.groups(cols)))
-            return
+        if math.fsum(terms.flat) > gain_cutoff:
+            return blocks.core.solution(built.rows.groups(rows), built.cols.groups(cols))
         # Rounding up let it through, as it does any grouping whose terms are all tiny.
         built.model.add_bool_or(built.rows.other_than(rows) + built.cols.other_than(cols))
-        yield Step(1e7)
-    yield Step(1e7)
+        poll(budget)
+    poll(budget)
     if not run.finished:
         raise SolverError("CP-SAT ended without an answer")
+    return None
 
 
 @dataclass
@@ -195,7 +226,9 @@ class _Model:
         cols = _GroupVariables.of(model, blocks.cols, blocks.allowed.max(1), "cols")
         return cls(model, rows, cols, blocks.allowed[np.ix_(cols.sets, rows.sets)])
 
-    def constrain(self, excess: Floats, gain_cutoffs: Floats, shapes: Bools, least: int) -> Steps:
+    def constrain(
+        self, excess: Floats, gain_cutoffs: Floats, shapes: Bools, least: int
+    ) -> Pausing[None]:
         """Maximize the excess beyond the shape's need, which must come to `least` or more.
 
         A large model takes seconds to build, so it is built in steps.
@@ -204,7 +237,7 @@ class _Model:
         block = np.full(allowed.shape, None)
         for line, exists in zip(block, allowed, strict=True):
             line[exists] = [model.new_bool_var("") for _ in range(np.count_nonzero(exists))]
-            yield Step(0)
+            yield 0
         counts = np.argwhere(shapes)
         is_shape = [model.new_bool_var(f"{height}x{width}") for height, width in counts]
         model.add_exactly_one(is_shape)
@@ -219,16 +252,16 @@ class _Model:
                     model.add_exactly_one([~chosen, *line[holders & exists]])
                 if len(counts) == 1:
                     model.add(cp_model.LinearExpr.sum(list(line[exists])) == across[0] * chosen)
-                yield Step(0)
+                yield 0
         # Rounding up loses no solution. The sum of all weights must fit in 63 bits.
         terms = np.concatenate(
             [excess[np.ix_(cols.sets, rows.sets)][allowed], -gain_cutoffs[shapes]]
         )
         scaling = 2.0**60 / max(np.abs(terms).sum(), 2.0**12 * np.abs(terms).max(), 1e-200)
         surplus = _dot([*block[allowed], *is_shape], np.ceil(terms * scaling).astype(np.int64))
-        yield Step(0)
+        yield 0
         model.add(surplus >= least)
-        yield Step(0)
+        yield 0
         model.maximize(surplus)
 
 

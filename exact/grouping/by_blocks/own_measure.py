@@ -7,10 +7,11 @@ and is exact once no columns are left. See "Your own measure" in docs/grouping.m
 """
 
 import math
-from collections.abc import Callable, Generator
+from collections.abc import Hashable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,24 +24,29 @@ from gapless.exact.grouping.exhaustive import one_by_one
 from gapless.exact.grouping.exhaustive.one_by_one import (
     ROUNDING,
     bound_by_monotony,
-    prove_objective,
+    value_bound,
 )
 from gapless.exact.grouping.families import Choices, family_size, with_both_pinned
 from gapless.exact.grouping.partitions import partition_counts
-from gapless.exact.grouping.steps import Step, Steps
+from gapless.exact.grouping.splitting import Pausing, StoppedError, spend, without_pause
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.heuristics.grouping.shared.shape_bounds import allowed_shapes
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.solution import Grouping, merge_table
+from gapless.search.coordinator import run_search
+from gapless.search.tasks import Expansion, Search, Task
+from gapless.search.turn import Turn
 
 # Each block is a call into Python, of about a microsecond.
 MOST_CALLS = 2_200_000
 # The choices of a nominal side triple with each atom, and take 60 MB at this size.
 MOST_NOMINAL_ATOMS = 14
-# The blocks and the sums of one step, which takes some hundredths of a second.
-_CALLS_PER_STEP = 20_000
-_SUMS_PER_STEP = 30_000_000
+# The calls between two polls, which take some hundredths of a second.
+_CALLS_PER_POLL = 20_000
+_NODE_EFFORT = 40_000
+# The fact that holds the objective of the best solution.
+_REACHED = "reached"
 
 
 @dataclass
@@ -75,7 +81,7 @@ class BlockSum:
         self.divisors = np.ones((core.rows.most + 1, core.cols.most + 1))
         self.upper_bounds = np.full(self.divisors.shape, -np.inf)
 
-    def prepare(self) -> Steps:
+    def prepare(self) -> Pausing[None]:
         core, measure = self.core, self.problem.measure
         yield from self._call_measure()
         self.ahead = yield from _best_sums(self.cols, self.terms, core.cols.most)
@@ -86,7 +92,7 @@ class BlockSum:
                 divisor = measure.divisor_of(*((cols, rows) if core.flipped else (rows, cols)))
                 self.divisors[rows, cols], self.upper_bounds[rows, cols] = divisor, most / divisor
 
-    def _call_measure(self) -> Steps:
+    def _call_measure(self) -> Pausing[None]:
         """Shares come from sums of counts, so whole counts give the very numbers of `score`."""
         core, rows, cols = self.core, self.blocks.rows, self.blocks.cols
         counts = self.problem.counts.T if core.flipped else self.problem.counts
@@ -94,22 +100,19 @@ class BlockSum:
         cells, total = cols.sums(rows.sums(counts).T), counts.sum()
         row_counts, col_counts = rows.sums(counts.sum(1)), cols.sums(counts.sum(0))
         allowed = np.argwhere(self.blocks.allowed)
-        for start in range(0, len(allowed), _CALLS_PER_STEP):
-            j, i = allowed[start : start + _CALLS_PER_STEP].T
+        for start in range(0, len(allowed), _CALLS_PER_POLL):
+            j, i = allowed[start : start + _CALLS_PER_POLL].T
             margins = [row_counts[i] / total, col_counts[j] / total][:: -1 if core.flipped else 1]
             self.terms[j, i] = self.problem.measure.terms_of(cells[j, i] / total, *margins)
-            yield Step(0)
+            yield 0
         self.blocks.allowed &= self.terms > -np.inf
-
-
-# Ends once no grouping with this many column groups beats the cutoff.
-SearchWidth = Callable[[BlockSum, int, SumCutoff], Steps]
 
 
 def search_uncompiled(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
     """Branch and bound where the measure and the size allow it, and otherwise exhaustion."""
-    if problem.measure.block and (cores := pinned_within(core_of(problem), MOST_CALLS)):
-        prove_block_sum(problem, cores, best, budget, _branch, "branch and bound")
+    if problem.measure.block and pinned_within(core_of(problem), MOST_CALLS):
+        bound_by_monotony(problem, best)
+        run_search(BlockSumSearch(problem), best, budget)
     else:
         one_by_one.exhaustive(problem, best, budget)
 
@@ -127,52 +130,73 @@ def pinned_within(core: Core, most_blocks: int) -> list[Core]:
     return cores if len(cores) <= room else []
 
 
-def prove_block_sum(
-    problem: GroupingProblem,
-    cores: list[Core],
-    best: Incumbent[Grouping],
-    budget: Budget,
-    search_width: SearchWidth,
-    proof: str,
-) -> None:
-    """Search each number of column groups, the one with the highest upper bound first."""
-    cutoff = SumCutoff(problem)
-
-    def search() -> Steps:
-        yield Step(0, best.solution)
-        parts = [BlockSum(problem, core) for core in cores]
-        for part in parts:
-            yield from part.prepare()
-        tasks = [
-            (bound, part, width)
-            for part in parts
-            for width, bound in enumerate(part.upper_bounds.max(0).tolist())
-        ]
-        for bound, part, width in sorted(tasks, key=lambda task: -task[0]):
-            if bound > cutoff.objective:
-                prove_objective(problem.measure, bound, best, "the best groups for each set")
-                yield from search_width(part, width, cutoff)
-
-    bound_by_monotony(problem, best)
-    for step in search():
-        if step.found:
-            best.offer(step.found)
-            cutoff.raise_to(step.found)
-        if best.closed or budget.expired():
-            return
-    best.prove_exhausted(proof)
+def block_sums(problem: GroupingProblem, cores: list[Core], budget: Budget) -> list[BlockSum]:
+    parts = [BlockSum(problem, core) for core in cores]
+    for part in parts:
+        without_pause(part.prepare(), budget)
+    return parts
 
 
-class _Node(NamedTuple):
+def widths_by_bound(parts: list[BlockSum]) -> list[tuple[float, int, int]]:
+    """The upper bound of each part and number of column groups, the highest first."""
+    widths = [
+        (bound, number, width)
+        for number, part in enumerate(parts)
+        for width, bound in enumerate(part.upper_bounds.max(0).tolist())
+    ]
+    return sorted(widths, key=lambda each: -each[0])
+
+
+class Node(NamedTuple):
+    part: int
+    width: int
     upper_bounds: Floats  # on the objective, for each number of row groups
     groups: list[int]  # the column sets chosen so far
     state: int
 
 
-def _branch(part: BlockSum, width: int, cutoff: SumCutoff) -> Steps:
-    """Depth first, and the child with the highest upper bound first."""
-    rows, cols, fewest = part.rows, part.cols, part.core.rows.fewest
-    stack = [_Node(part.upper_bounds[:, width], [], cols.whole)]
+class BlockSumSearch(Search[GroupingProblem]):
+    """Depth first, and the child with the highest upper bound first.
+
+    Threads serve, as they share the terms: each process would call the measure for every block.
+    """
+
+    frees_gil = True
+
+    def roots(self) -> list[Task]:
+        return [Task(None)]
+
+    def expand(self, node: Node | None, turn: Turn) -> Expansion:
+        problem = self.problem
+
+        def prepared() -> list[BlockSum]:
+            return block_sums(problem, pinned_within(core_of(problem), MOST_CALLS), turn.budget)
+
+        with suppress(StoppedError):
+            parts = turn.shared("terms", None, prepared)
+            cutoff = SumCutoff(problem, turn.known.get(_REACHED, -math.inf))
+            if turn.solution is not None and _REACHED not in turn.known:
+                cutoff.raise_to(turn.solution)
+            left = _branch(parts[node.part], node, cutoff, turn) if node else _first_nodes(parts)
+            turn.learn(_REACHED, cutoff.objective)
+            for each in left:
+                if (bound := float(each.upper_bounds.max())) > cutoff.objective:
+                    yield Task(each, value_bound(problem.measure, bound))
+
+    def merged(self, key: Hashable, old: Any, new: Any) -> Any:
+        return max(old, new)
+
+
+def _first_nodes(parts: list[BlockSum]) -> Iterator[Node]:
+    for _, number, width in widths_by_bound(parts):
+        part = parts[number]
+        yield Node(number, width, part.upper_bounds[:, width].copy(), [], part.cols.whole)
+
+
+def _branch(part: BlockSum, node: Node, cutoff: SumCutoff, turn: Turn) -> list[Node]:
+    """Search below a node for one turn, and return the nodes that are left."""
+    rows, cols, fewest, width = part.rows, part.cols, part.core.rows.fewest, node.width
+    stack = [node]
     while stack:
         node = stack.pop()
         heights = np.flatnonzero(node.upper_bounds > cutoff.objective)
@@ -180,24 +204,35 @@ def _branch(part: BlockSum, width: int, cutoff: SumCutoff) -> Steps:
             continue
         so_far, left = part.terms[node.groups].sum(0), width - len(node.groups)
         if not left:
-            row_sets = yield from _best_sets(rows, so_far, int(node.upper_bounds.argmax()))
+            height = int(node.upper_bounds.argmax())
+            row_sets = without_pause(_best_sets(rows, so_far, height), turn.budget)
             row_groups = np.argmax([part.blocks.rows.members(each) for each in row_sets], 0)
             col_groups = np.argmax([part.blocks.cols.members(each) for each in node.groups], 0)
-            yield Step(0, part.core.solution(row_groups, col_groups))
+            turn.offer(solution := part.core.solution(row_groups, col_groups))
+            cutoff.raise_to(solution)
             continue
         options = np.flatnonzero(cols.before == node.state)
         groups, states = cols.group[options], cols.after[options]
         credits = so_far + part.terms[groups] + part.ahead[left - 1, states]
         viable = np.flatnonzero(credits.max(1) > -np.inf)
-        sums = yield from _best_sums(rows, np.ascontiguousarray(credits[viable].T), heights[-1])
+        weights = np.ascontiguousarray(credits[viable].T)
+        sums = without_pause(_best_sums(rows, weights, heights[-1]), turn.budget)
         bounds = sums[:, rows.whole].T / part.divisors[: len(sums), width]
         bounds[:, :fewest] = -np.inf
-        for child in bounds.max(1).argsort(kind="stable"):
-            chosen = [*node.groups, groups[viable[child]]]
-            stack.append(_Node(bounds[child], chosen, states[viable[child]]))
+        highest = bounds.max(1)
+        for child in highest.argsort(kind="stable")[
+            np.count_nonzero(highest <= cutoff.objective) :
+        ]:
+            chosen, state = [*node.groups, int(groups[viable[child]])], int(states[viable[child]])
+            stack.append(Node(node.part, width, bounds[child], chosen, state))
+        additions = int(heights[-1]) * len(rows.group) * len(viable)
+        spend(turn, _NODE_EFFORT + 4 * credits.size + additions // 2)
+        if turn.effort <= 0:
+            break
+    return stack[::-1]
 
 
-def _best_sets(choices: Choices, weights: Floats, count: int) -> Generator[Step, None, list[int]]:
+def _best_sets(choices: Choices, weights: Floats, count: int) -> Pausing[list[int]]:
     """The heaviest partition into `count` sets."""
     sums = yield from _best_sums(choices, weights.reshape(-1, 1), count)
     state, sets = choices.whole, []
@@ -210,16 +245,13 @@ def _best_sets(choices: Choices, weights: Floats, count: int) -> Generator[Step,
     return sets
 
 
-def _best_sums(choices: Choices, weights: Floats, most: int) -> Generator[Step, None, Floats]:
+def _best_sums(choices: Choices, weights: Floats, most: int) -> Pausing[Floats]:
     """`sums[m, state, c]` is the best partition of a state into m sets, by `weights[set, c]`."""
     sums = np.full((most + 1, choices.whole + 1, weights.shape[1]), -np.inf)
     sums[0, 0] = 0.0
-    work = _SUMS_PER_STEP
     for count in range(most):
         _add_one_set(choices, weights, sums[count], sums[count + 1])
-        if (work := work + len(choices.group) * weights.shape[1]) >= _SUMS_PER_STEP:
-            yield Step(work)
-            work = 0
+        yield len(choices.group) * weights.shape[1]
     return sums
 
 

@@ -1,102 +1,215 @@
 """Completes listed column partitions with their best row groups."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from gapless.core.compiled import lean_kernel
 from gapless.core.data import Floats, Ints
-from gapless.exact.grouping import steps
-from gapless.exact.grouping.by_shape.group_scores import Shapes
+from gapless.exact.grouping.by_shape.group_scores import Scorer, scorer_for
 from gapless.exact.grouping.by_shape.k_means import (
     Clustering,
     clustering_for,
+    follow_path,
     next_clustering,
     start_clustering,
 )
 from gapless.exact.grouping.by_shape.lagrangian import may_exceed
 from gapless.exact.grouping.by_shape.line_dp import Line, cut_effort, cut_line, groups_of, line_for
+from gapless.exact.grouping.by_shape.plans import EVERY, Plan, rows_form_line
 from gapless.exact.grouping.dinkelbach import Cutoff
-from gapless.exact.grouping.steps import Step, Steps
+from gapless.exact.grouping.splitting import allowance, in_pieces, pieces, spend
+from gapless.exact.grouping.two_way import TwoWay
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.objective import block_gain, divisor, side_spread
 from gapless.heuristics.grouping.shared.shape_bounds import most_phi2
 from gapless.problems.grouping.traits import PHI2, Traits
+from gapless.search.turn import Turn
 
+# How many partitions a listing hands over at once.
+BATCH = 256
 # With fewer rows, clustering them takes less time than the bounds of `may_exceed`.
 TALL = 60
 _MOST_BOUNDED_GROUPS = 40
+# A listing is redone once the cutoff has risen by this part. Tuned on the benchmarks' tables.
+_STALE_RISE = 0.02
+# The effort of calling a kernel, and of one cell in the bounds on phi2.
+_CALL_EFFORT = 20_000
+_CELL_EFFORT = 30
 
 
-def rows_form_line(core: Core, shapes: Shapes) -> bool:
-    """Whether the dynamic program is exact for these rows."""
-    plain = not (core.min_row_share or core.min_cell or len(core.rows.cannot_link))
-    return shapes.fewest < len(core.p) and (core.rows.ordinals > 0 or (shapes.width == 2 and plain))
+class StaleError(Exception):
+    """A listing for a lower cutoff stays valid, but is worth redoing once that lags far."""
 
 
-def completed(
-    core: Core, shapes: Shapes, batches: Iterable[tuple[float, Ints]], cutoff: Cutoff, flag: Ints
-) -> Steps:
-    """Yield each solution that beats the cutoff, and then try its partition again."""
-    by_line = rows_form_line(core, shapes)
-    line = line_for(core, shapes.width, shapes.most if by_line else 0, flag)
-    for effort, batch in batches:
-        yield Step(effort)
-        if len(batch) and by_line:
-            yield from _by_cutting(core, shapes, batch, cutoff, line)
-        elif len(batch):
-            yield from _by_bounding(core, shapes, batch, cutoff, line)
+class Part(Protocol):
+    """Some of a plan's work, as plain data."""
+
+    def expand(self, work: "Completion") -> Iterable["Part | float"]:
+        """Yield the parts that are left, and effort at which to pause."""
 
 
-def _by_cutting(core: Core, shapes: Shapes, batch: Ints, cutoff: Cutoff, line: Line) -> Steps:
-    effort = cut_effort(core, shapes.width, shapes.most)
-    gain_cutoffs = np.empty(shapes.most + 1)
-    while len(batch):
-        chunk = batch[: max(1, steps.QUANTUM // effort)]
-        done, count = _cut_each(core, line, chunk, cutoff.objective, gain_cutoffs, shapes.fewest)
-        if count and line.flag[0] != 1:
-            before = cutoff.value
-            yield Step(effort * (done + 1), core.solution(groups_of(line, count), batch[done]))
-            done += cutoff.value == before
-        else:
-            yield Step(effort * done)
-        batch = batch[done:]
+class Completion:
+    """One task's work on a plan, which leaves the turn its `reserve` of effort.
+
+    Its methods return the parts that they had no effort left for.
+    """
+
+    def __init__(self, table: TwoWay, plan: Plan, turn: Turn, reserve: float = 0) -> None:
+        self.reserve = reserve
+        self.table, self.plan, self.turn, self.shapes = table, plan, turn, plan.shapes
+        self.core = table.side(plan.shapes.flipped)
+        self.cutoff = Cutoff(table.problem, turn, plan.at_least)
+        self.by_line = rows_form_line(self.core, plan.shapes)
+        self.gain_cutoffs = np.empty(plan.shapes.most + 1)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        assert self.plan.objective is not None
+        return scorer_for(self.core, self.shapes, self.plan.objective, self.turn.budget.flag)
+
+    @property
+    def allowance(self) -> int:
+        return allowance(self.turn, self.reserve)
+
+    @property
+    def is_spent(self) -> bool:
+        return self.turn.effort <= self.reserve
+
+    def cache_name(self, kind: str) -> str:
+        """Rivals take turns, and must not push each other's tables out of a worker's cache."""
+        return f"{kind} {self.shapes.flipped} {self.plan.at_least < 0}"
+
+    def check_fresh(self) -> None:
+        listed_for = self.plan.objective
+        assert listed_for is not None
+        has_risen = self.cutoff.objective > listed_for + _STALE_RISE * abs(listed_for)
+        if has_risen and self.plan.listing != EVERY:
+            raise StaleError
+
+    def complete(self, batch: Ints) -> list[Part]:
+        """Offer each solution that beats the cutoff, and then try its partition again."""
+        if not len(batch):
+            return []
+        if self.by_line:
+            return self._by_cutting(batch)
+        width, most = self.shapes.width, self.shapes.most
+        is_tall = len(self.core.p) >= TALL and width > 2 and most <= _MOST_BOUNDED_GROUPS
+        if not self.core.traits & PHI2 or not (is_tall or most < width):
+            return self.by_clustering(batch)
+        # The rows are clustered only for the partitions that bounds on phi2 leave open.
+        size = max(1, 10 * self.allowance // (_CELL_EFFORT * width * len(self.core.p)))
+        batch, later = batch[:size], batch[size:]
+        points = _standardized(self.core, batch, width)
+        kept = batch[most_phi2(points)[:, : most - 1][:, -1] > self.phi2_cutoff(self.shapes.fewest)]
+        spend(self.turn, 4 * _CALL_EFFORT + _CELL_EFFORT * points.size)
+        left: list[Part] = list(map(TallPartition, kept)) if is_tall else self.by_clustering(kept)
+        return left + self._postponed(later)
+
+    def by_clustering(self, batch: Ints, after: "Clusterings | None" = None) -> list[Part]:
+        core, shapes, line, turn = self.core, self.shapes, self._line, self.turn
+        search = clustering_for(core, shapes.width, after.fixed) if after else self._clustering
+        if after:
+            _narrow(core, line, after.cols, self.cutoff.objective, self.gain_cutoffs)
+            effort = start_clustering(core, search, line.cells, line.col_mass)
+            follow_path(core.traits, search, after.path)
+            spend(turn, 2 * _CALL_EFFORT + effort)
+        while len(batch):
+            done, found, effort = _cluster_each(
+                *(core, line, search, batch, self.cutoff.objective),
+                *(self.gain_cutoffs, shapes.fewest, self.allowance),
+            )
+            batch = batch[done:]
+            if found:
+                self._offer(search.group[search.place[:-1]], batch[0])
+            spend(turn, _CALL_EFFORT + effort)
+            if self.is_spent:
+                break
+        if search.depth[0] < 0:
+            return self._postponed(batch)
+        path = search.group[: search.depth[0] + 1].copy()
+        has_siblings = path < np.minimum(search.opened[: len(path)], shapes.most - 1)
+        cols = batch[0].copy()
+        left = [
+            Clusterings(cols, path[:end], fixed)
+            for end, fixed in pieces(has_siblings, search.fixed, turn.pieces)
+        ]
+        return [*left, *self._postponed(batch[1:])]
+
+    def phi2_cutoff(self, rows: int) -> float:
+        """The phi2 that a table with so many row groups must exceed."""
+        below = divisor(self.core.traits, False, rows, self.shapes.width, 0.0, 0.0, 0.0)
+        return self.cutoff.objective * below
+
+    def _by_cutting(self, batch: Ints) -> list[Part]:
+        core, shapes, line, turn = self.core, self.shapes, self._line, self.turn
+        each = cut_effort(core, shapes.width, shapes.most)
+        while len(batch):
+            before = self.cutoff.objective
+            done, count, effort = _cut_each(
+                core, line, batch, before, self.gain_cutoffs, shapes.fewest, each, self.allowance
+            )
+            if count and not turn.budget.stopped:
+                self._offer(groups_of(line, count), batch[done])
+                done += self.cutoff.objective == before
+            spend(turn, _CALL_EFFORT + effort)
+            batch = batch[done:]
+            if self.is_spent:
+                break
+        return self._postponed(batch)
+
+    def _postponed(self, batch: Ints) -> list[Part]:
+        return list(map(Partitions, in_pieces(batch, self.turn.pieces))) if len(batch) else []
+
+    def _offer(self, rows: Ints, cols: Ints) -> None:
+        self.table.offer(self.core.solution(rows, cols), self.turn)
+        self.check_fresh()
+
+    @cached_property
+    def _line(self) -> Line:
+        most = self.shapes.most if self.by_line else 0
+        return line_for(self.core, self.shapes.width, most, self.turn.budget.flag)
+
+    @cached_property
+    def _clustering(self) -> Clustering:
+        return clustering_for(self.core, self.shapes.width)
 
 
-def _by_clustering(core: Core, shapes: Shapes, batch: Ints, cutoff: Cutoff, line: Line) -> Steps:
-    search = clustering_for(core, shapes.width)
-    gain_cutoffs = np.empty(shapes.most + 1)
-    while len(batch):
-        done, found, effort = _cluster_each(
-            core, line, search, batch, cutoff.objective, gain_cutoffs, shapes.fewest, steps.QUANTUM
-        )
-        rows = search.group[search.place[:-1]]
-        yield Step(effort, core.solution(rows, batch[done]) if found else None)
-        batch = batch[done:]
+class Partitions(NamedTuple):
+    """Partitions of the columns, which are listed but not yet completed."""
+
+    batch: Ints
+
+    def expand(self, work: Completion) -> list[Part]:
+        return work.complete(self.batch)
 
 
-def _by_bounding(core: Core, shapes: Shapes, batch: Ints, cutoff: Cutoff, line: Line) -> Steps:
-    """Cluster the rows only for the partitions that bounds on phi2 leave open."""
-    tall = len(core.p) >= TALL and shapes.width > 2 and shapes.most <= _MOST_BOUNDED_GROUPS
-    if not core.traits & PHI2 or not (tall or shapes.most < shapes.width):
-        yield from _by_clustering(core, shapes, batch, cutoff, line)
-        return
-    size = max(1, 20 * steps.QUANTUM // (shapes.width * core.p.size))
-    for start in range(0, len(batch), size):
-        part = batch[start : start + size]
-        points = _standardized(core, part, shapes.width)
-        phi2 = most_phi2(points)[:, : shapes.most - 1][:, -1]
-        kept = phi2 > _phi2_cutoff(cutoff, shapes.fewest, shapes.width)
-        yield Step(points.size)
-        if not tall:
-            yield from _by_clustering(core, shapes, part[kept], cutoff, line)
-            continue
-        for index in np.flatnonzero(kept):
-            for k in range(shapes.fewest, shapes.most + 1):
-                phi2_cutoff = _phi2_cutoff(cutoff, k, shapes.width)
-                if (yield from may_exceed(points[index], core.rows.mass, k, phi2_cutoff)):
-                    yield from _by_clustering(core, shapes, part[index : index + 1], cutoff, line)
-                    break
+class TallPartition(NamedTuple):
+    """One that the Lagrangian bound may rule out."""
+
+    cols: Ints
+
+    def expand(self, work: Completion) -> Iterator[Part | float]:
+        core, shapes, batch = work.core, work.shapes, self.cols[None]
+        points = _standardized(core, batch, shapes.width)[0]
+        for k in range(shapes.fewest, shapes.most + 1):
+            work.turn.spend(5 * _CALL_EFFORT)
+            if (yield from may_exceed(points, core.rows.mass, k, work.phi2_cutoff(k))):
+                yield from work.by_clustering(batch)
+                return
+
+
+class Clusterings(NamedTuple):
+    """For one partition of the columns, the groupings of the rows after a path."""
+
+    cols: Ints
+    path: Ints
+    fixed: int
+
+    def expand(self, work: Completion) -> list[Part]:
+        return work.by_clustering(self.cols[None], self)
 
 
 def _standardized(core: Core, batch: Ints, width: int) -> Floats:
@@ -106,13 +219,6 @@ def _standardized(core: Core, batch: Ints, width: int) -> Floats:
     scales = np.sqrt((members @ core.cols.mass)[..., None] * core.rows.mass)
     points: Floats = (members @ residuals.T / scales).swapaxes(1, 2)
     return points
-
-
-def _phi2_cutoff(cutoff: Cutoff, rows: int, cols: int) -> float:
-    """The phi2 that a table of this shape must exceed."""
-    return cutoff.objective * divisor(
-        cutoff.problem.measure.traits, False, rows, cols, 0.0, 0.0, 0.0
-    )
 
 
 @lean_kernel
@@ -146,24 +252,37 @@ def _unmerged_gain(traits: Traits, row_mass: Floats, cells: Floats, col_mass: Fl
 
 @lean_kernel
 def _cut_each(
-    core: Core, line: Line, batch: Ints, objective: float, gain_cutoffs: Floats, fewest: int
-) -> tuple[int, int]:
-    """The first partition that beats `objective` and its number of row groups, or the end and 0."""
+    core: Core,
+    line: Line,
+    batch: Ints,
+    objective: float,
+    gain_cutoffs: Floats,
+    fewest: int,
+    each: int,
+    limit: int,
+) -> tuple[int, int, int]:
+    """The partitions finished, the row groups with which the next one beats `objective` or 0,
+    and the effort, of which one cut takes `each`."""
+    effort = 0
     for index in range(len(batch)):
+        if effort >= limit:
+            return index, 0, effort
         _narrow(core, line, batch[index], objective, gain_cutoffs)
+        effort += 2 * core.p.size
         if (
             _unmerged_gain(core.traits, core.rows.mass, line.cells, line.col_mass)
             <= gain_cutoffs[fewest]
         ):
             continue
         cut_line(core, line)
+        effort += each
         count, most_excess = 0, 0.0
         for k in range(fewest, len(gain_cutoffs)):
             if line.best[-1, -1, k] - gain_cutoffs[k] > most_excess:
                 count, most_excess = k, line.best[-1, -1, k] - gain_cutoffs[k]
         if count:
-            return index, count
-    return len(batch), 0
+            return index, count, effort
+    return len(batch), 0, effort
 
 
 @lean_kernel
@@ -187,7 +306,7 @@ def _cluster_each(
             if gain <= gain_cutoffs[fewest]:
                 continue
             effort += start_clustering(core, search, line.cells, line.col_mass)
-        found, spent = next_clustering(core, search, gain_cutoffs, fewest, limit)
+        found, spent = next_clustering(core, search, gain_cutoffs, fewest, max(limit - effort, 1))
         effort += spent
         if search.depth[0] >= 0:
             return index, found > 0, effort

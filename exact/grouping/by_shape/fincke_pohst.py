@@ -27,8 +27,6 @@ _MOST_SWEEPS = 60
 _LEAST_PIVOT = 1e-150
 # What the radius may be off by, as a part of the terms that it sums.
 _ROUNDING = 1e-13
-# Workers share out the branches at this depth, where there are up to 4,096.
-_SHARING_DEPTH = 12
 
 
 class Enumeration(NamedTuple):
@@ -123,14 +121,31 @@ def factorize(search: Enumeration, level: int, size: int, constant: float) -> in
 
 
 @lean_kernel
+def follow(search: Enumeration, level: int, signs: Ints, tried: Ints) -> None:
+    """Go down a path, so as to go on after it."""
+    for i in range(1, len(signs) + 1):
+        search.tried[level, i], search.sign[level, i] = tried[i - 1], signs[i - 1]
+        offset = search.offset[level, i] = _offset(search.factor[level], search.sign[level], i)
+        square = search.pivot[level, i] * (signs[i - 1] + offset) ** 2
+        search.slack[level, i] = search.slack[level, i - 1] - square
+        is_inside, mass = signs[i - 1] > 0, search.mass[level, i]
+        search.inside[level, i] = search.inside[level, i - 1] + is_inside * mass
+        search.outside[level, i] = search.outside[level, i - 1] + (not is_inside) * mass
+        search.members[level, i] = search.members[level, i - 1] + is_inside
+    search.position[level] = len(signs)
+
+
+@lean_kernel
+def _offset(factor: Floats, sign: Floats, i: int) -> float:
+    total = 0.0
+    for j in range(i):
+        total += factor[i, j] * sign[j]
+    return total
+
+
+@lean_kernel
 def next_subset(
-    search: Enumeration,
-    level: int,
-    size: int,
-    first_inside: bool,
-    part: int,
-    parts: int,
-    limit: int,
+    search: Enumeration, level: int, size: int, first_inside: bool, limit: int
 ) -> tuple[bool, int]:
     """Move `sign` to the next subset. Returns whether it got there, and the effort."""
     factor, pivot, mass = search.factor[level], search.pivot[level], search.mass[level]
@@ -138,21 +153,19 @@ def next_subset(
     inside, outside, members = search.inside[level], search.outside[level], search.members[level]
     most_inside, most_outside = search.most_inside[level], search.most_outside[level]
     most_members, tried = search.most_members[level], search.tried[level]
-    shared_at = min(size, _SHARING_DEPTH) if parts > 1 else 0
     i, effort, found = search.position[level], 0, False
     # Invariant: the signs before i are within the radius and the limits.
     while i > 0 and effort < limit and not found:
         if tried[i] == 2:
             i -= 1
             continue
-        if tried[i] == 0:
-            total = 0.0
-            for j in range(i):
-                total += factor[i, j] * sign[j]
-            offset[i] = total
-            effort += i + 15
         # The sign with the smaller square comes first, so if it fails, both do.
-        choice = 1.0 if (offset[i] < 0) == (tried[i] == 0) else -1.0
+        if tried[i] == 0:
+            offset[i] = _offset(factor, sign, i)
+            choice = 1.0 if offset[i] < 0 else -1.0
+            effort += i + 15
+        else:
+            choice = -sign[i]
         tried[i] += 1
         slack[i] = slack[i - 1] - pivot[i] * (choice + offset[i]) ** 2
         if slack[i] < 0:
@@ -166,25 +179,9 @@ def next_subset(
             continue
         if i == 1 and first_inside and choice < 0:
             continue
-        if i == shared_at and owner_of(_as_bits(sign, i), parts) != part:
-            continue
         found = i == size
         if not found:
             i += 1
             tried[i] = 0
     search.position[level] = i
     return found, effort
-
-
-@lean_kernel
-def _as_bits(sign: Floats, last: int) -> int:
-    bits = 0
-    for i in range(1, last + 1):
-        bits = 2 * bits + (sign[i] > 0)
-    return bits
-
-
-@lean_kernel
-def owner_of(subset: int, parts: int) -> int:
-    """The worker that takes a branch. Fibonacci hashing: 40503 is 2^16 over the golden ratio."""
-    return subset * 40503 // 256 % parts

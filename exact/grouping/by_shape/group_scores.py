@@ -6,9 +6,10 @@ choose the row groups that suit it best, which can only overstate its gain.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gapless.core.compiled import lean_kernel
 from gapless.core.data import Floats, Ints
@@ -22,11 +23,16 @@ _FEW_ROWS = 9
 
 
 class Shapes(NamedTuple):
-    """`width` column groups, with `fewest` to `most` row groups."""
+    """`width` column groups, with `fewest` to `most` row groups, of the table or its transpose."""
 
     width: int
     fewest: int
     most: int
+    flipped: bool
+
+    def within(self, by_shape: NDArray[Any]) -> NDArray[Any]:
+        """A view of their entries in a matrix that is indexed by the table's own shapes."""
+        return (by_shape.T if self.flipped else by_shape)[self.fewest : self.most + 1, self.width]
 
 
 class Scorer(NamedTuple):
@@ -47,10 +53,17 @@ def scorer_for(core: Core, shapes: Shapes, objective: float, flag: Ints) -> Scor
         # The shares outside l groups add up to l - 1.
         ratio = (shapes.fewest - 1) / (shapes.width - 1)
         rate *= math.sqrt(ratio) if core.traits & OVER_MEAN_FREEDOM else min(ratio, 1)
-    cuts_rows = len(core.p) > _FEW_ROWS and shapes.most <= min(len(core.p) // 2, 32)
-    most = shapes.most if cuts_rows else 0
-    effort = cut_effort(core, 1, most) if cuts_rows else 10 * len(core.p)
-    return Scorer(rate, cuts_rows, effort, line_for(core, 1, most, flag))
+    cuts_rows = _cuts_rows(core, shapes)
+    line = line_for(core, 1, shapes.most if cuts_rows else 0, flag)
+    return Scorer(rate, cuts_rows, score_effort(core, shapes), line)
+
+
+def score_effort(core: Core, shapes: Shapes) -> int:
+    return cut_effort(core, 1, shapes.most) if _cuts_rows(core, shapes) else 10 * len(core.p)
+
+
+def _cuts_rows(core: Core, shapes: Shapes) -> bool:
+    return len(core.p) > _FEW_ROWS and shapes.most <= min(len(core.p) // 2, 32)
 
 
 @lean_kernel

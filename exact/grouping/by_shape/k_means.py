@@ -11,6 +11,7 @@ from gapless.core.compiled import lean_kernel
 from gapless.core.data import Floats, Ints
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.objective import CANCELLATION, block_gain
+from gapless.problems.grouping.traits import Traits
 
 
 class Clustering(NamedTuple):
@@ -20,7 +21,7 @@ class Clustering(NamedTuple):
     At depth d, row `order[d]` goes to `group[d]`, whose line before that is `saved[d]`; `rest[d]`
     adds up the rows from d on. `kept[d]` is the gain with the first d rows placed in `opened[d]`
     groups and the others unmerged. `by_rate` lists the depths by the first cell's part of the mass.
-    `depth` is -1 between searches.
+    `depth` is -1 between searches, and the groups before the depth `fixed` stay as they are.
     """
 
     points: Floats
@@ -36,9 +37,10 @@ class Clustering(NamedTuple):
     opened: Ints
     by_rate: Ints
     depth: Ints
+    fixed: int
 
 
-def clustering_for(core: Core, width: int) -> Clustering:
+def clustering_for(core: Core, width: int, fixed: int = 0) -> Clustering:
     size = len(core.p) + 1
     points, rest, sums, saved = np.zeros((4, size, width + 2))
     order, place, group, opened, by_rate = np.zeros((5, size), dtype=np.int64)
@@ -58,6 +60,7 @@ def clustering_for(core: Core, width: int) -> Clustering:
         opened,
         by_rate,
         depth,
+        fixed,
     )
 
 
@@ -92,6 +95,30 @@ def start_clustering(core: Core, search: Clustering, cells: Floats, col_mass: Fl
         _insert(search.by_rate, gains, depth)
     search.kept[0], search.group[0], search.depth[0] = total * (1 + CANCELLATION), -1, 0
     return atoms * atoms // 2
+
+
+@lean_kernel
+def follow_path(traits: Traits, search: Clustering, path: Ints) -> None:
+    """Go down a path of a search that is just started, so as to go on after it."""
+    for depth in range(len(path)):
+        search.group[depth] = path[depth]
+        if path[depth] >= 0:
+            _place(traits, search, depth, path[depth])
+    search.depth[0] = len(path) - 1
+
+
+@lean_kernel
+def _place(traits: Traits, search: Clustering, depth: int, group: int) -> None:
+    sums, col_mass, width = search.sums, search.col_mass, len(search.col_mass)
+    for at in range(width + 2):
+        search.saved[depth, at] = sums[group, at]
+        sums[group, at] += search.points[depth, at]
+    gain = 0.0
+    for col in range(width):
+        gain += block_gain(traits, False, sums[group, col], sums[group, width], col_mass[col])
+    search.kept[depth + 1] = search.kept[depth] + (gain - sums[group, width + 1])
+    sums[group, width + 1] = gain
+    search.opened[depth + 1] = max(search.opened[depth], group + 1)
 
 
 @lean_kernel
@@ -143,7 +170,7 @@ def next_clustering(
     Returns k, or 0 at a pause and at the end, and the effort. Placing a row never raises the
     gain and `gain_cutoffs` never falls, so `kept` bounds all that lies below a node.
     """
-    points, sums, saved, least = search.points, search.sums, search.saved, search.least
+    sums, saved, least = search.sums, search.saved, search.least
     group, opened, kept, cannot_link = (
         search.group,
         search.opened,
@@ -155,7 +182,7 @@ def next_clustering(
     constrained = core.min_row_share > 0 or core.min_cell > 0
     two_by_two = width == most == 2 and max(core.min_row_share, core.min_cell) > 1e-6
     depth, effort, found = search.depth[0], 0, 0
-    while depth >= 0 and effort < limit and not found:
+    while depth >= search.fixed and effort < limit and not found:
         used, chosen = opened[depth], group[depth]
         if chosen >= 0:
             for at in range(width + 2):
@@ -165,17 +192,8 @@ def next_clustering(
             depth -= 1
             continue
         group[depth] = chosen
-        for at in range(width + 2):
-            saved[depth, at] = sums[chosen, at]
-            sums[chosen, at] += points[depth, at]
-        gain = 0.0
-        for col in range(width):
-            gain += block_gain(
-                core.traits, False, sums[chosen, col], sums[chosen, width], col_mass[col]
-            )
-        kept[depth + 1] = kept[depth] + (gain - sums[chosen, width + 1])
-        sums[chosen, width + 1] = gain
-        used = opened[depth + 1] = max(used, chosen + 1)
+        _place(core.traits, search, depth, chosen)
+        used = opened[depth + 1]
         effort += 4 * width + 10
         if kept[depth + 1] <= gain_cutoffs[max(used, fewest)]:
             continue
@@ -197,5 +215,5 @@ def next_clustering(
         elif feasible:
             depth += 1
             group[depth] = -1
-    search.depth[0] = depth
+    search.depth[0] = depth if depth >= search.fixed else -1
     return found, effort

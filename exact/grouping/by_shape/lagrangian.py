@@ -7,12 +7,10 @@ least all multipliers less the k greatest savings.
 Moving each center to the nearest point of a grid adds at most that distance squared to the cost.
 """
 
-from collections.abc import Generator
-
 import numpy as np
 
 from gapless.core.data import Floats
-from gapless.exact.grouping.steps import Step
+from gapless.exact.grouping.splitting import Pausing
 
 # The grids to try, cheapest first: how many principal axes each covers, and its points on each.
 _GRIDS = (2, 14), (3, 10), (2, 48), (3, 20)
@@ -24,9 +22,7 @@ _OVERREACH = 1.03
 _PACE = 0.1
 
 
-def may_exceed(
-    residuals: Floats, mass: Floats, groups: int, phi2_cutoff: float
-) -> Generator[Step, None, bool]:
+def may_exceed(residuals: Floats, mass: Floats, groups: int, phi2_cutoff: float) -> Pausing[bool]:
     """Whether so many groups of the rows with these residuals may exceed `phi2_cutoff`.
 
     Beyond a grid's axes, k groups keep at most the next k - 1 squared singular values.
@@ -48,7 +44,7 @@ def may_exceed(
 
 def _costs_at_least(
     cost_cutoff: float, distances: Floats, mass: Floats, groups: int
-) -> Generator[Step, None, bool]:
+) -> Pausing[bool]:
     """Whether subgradient steps show that any centers on the grid cost `cost_cutoff` or more."""
     multipliers, direction = distances.min(0) + cost_cutoff, np.zeros(len(mass))
     savings = np.empty_like(distances)
@@ -57,7 +53,7 @@ def _costs_at_least(
         saved = savings @ mass
         centers = saved.argpartition(-groups)[-groups:]
         cost = multipliers @ mass - saved[centers].sum()
-        yield Step(3 * distances.size + 50_000)
+        yield 2 * distances.size + 40_000
         if cost >= cost_cutoff:
             return True
         # Centers that cost less than the cutoff show that no multipliers will do.

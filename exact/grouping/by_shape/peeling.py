@@ -13,15 +13,16 @@ import numpy as np
 
 from gapless.core.compiled import lean_kernel
 from gapless.core.data import Floats, Ints
-from gapless.exact.grouping import steps
+from gapless.exact.grouping.by_shape.completion import BATCH, Completion, Part
 from gapless.exact.grouping.by_shape.fincke_pohst import (
     Enumeration,
     enumeration_for,
     factorize,
+    follow,
     next_subset,
 )
 from gapless.exact.grouping.by_shape.group_scores import Scorer, group_score
-from gapless.exact.grouping.by_shape.subset_dp import BATCH
+from gapless.exact.grouping.splitting import pieces, spend
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.problems.grouping.traits import INFORMATION, PHI2
 
@@ -32,6 +33,12 @@ _MOST_CACHE_BITS = 20
 _MOST_KEY_BITS = 62
 # With fewer groups, a set seldom turns up twice.
 _FEWEST_CACHED_GROUPS = 4
+# Effort may not depend on what a worker's cache holds. So each node has a copy of so many slots,
+# as its ancestors left them, and a miss in those is charged for all the others.
+_SAMPLED_SLOTS = 512
+# Fibonacci hashing, by 2^32 over the golden ratio, makes the first slots a fair sample.
+_SCATTER = 2_654_435_769
+_START_EFFORT = 60_000
 
 
 class _Peeling(NamedTuple):
@@ -46,39 +53,124 @@ class _Peeling(NamedTuple):
     center: Floats  # scratch: v of the derivation
     cached_set: Ints
     cached_score: Floats
+    sampled_set: Ints
     level: Ints  # one cell: where to go on, or -1 at the end
-    effort: Ints  # one cell: that of the scores computed in the current call
+    effort: Ints  # one cell: that of the scores in the current call
 
 
-def peel(
-    core: Core, scorer: Scorer, width: int, part: int, parts: int
-) -> Iterator[tuple[float, Ints]]:
-    """Batches of partitions, each with the effort that it took."""
-    atoms = core.p.shape[1]
-    residuals = core.p - np.outer(core.rows.mass, core.cols.mass)
-    slots = 1 << min(atoms - 2, _MOST_CACHE_BITS) if width >= _FEWEST_CACHED_GROUPS else 1
-    stack = _Peeling(
-        gram=residuals.T @ (residuals / core.rows.mass[:, None]),
-        atoms=np.empty((width, atoms), dtype=np.int64),
-        size=np.full(width, atoms),
-        cutoff=np.zeros(width),
-        score=np.zeros(width),
-        group=np.empty(atoms, dtype=np.int64),
-        center=np.empty(atoms),
-        cached_set=np.zeros(slots, dtype=np.int64),
-        cached_score=np.empty(slots),
-        level=np.zeros(1, dtype=np.int64),
-        effort=np.zeros(1, dtype=np.int64),
-    )
+class Peelings(NamedTuple):
+    """The partitions after a path, which runs through the signs of one level after the other.
+
+    `tried` counts the signs that each depth has tried, and is 2 where the sign is fixed. `order`
+    lists the atoms as they are decided, and `scores` has those of the groups on the path.
+    """
+
+    order: Ints
+    signs: Ints
+    tried: Ints
+    scores: Floats
+    sampled_set: Ints
+
+    def expand(self, work: Completion) -> Iterator[Part]:
+        core, turn, scorer = work.core, work.turn, work.scorer
+        stack, atoms = self._stack(work), len(self.order)
+        search = enumeration_for(len(stack.size) - 1, atoms)
+        spend(
+            turn, _START_EFFORT + _resume(core, scorer.rate, stack, search, self.signs, self.tried)
+        )
+        while stack.level[0] >= 0:
+            batch = np.empty((BATCH, atoms), dtype=np.int64)
+            count, effort = _peel(core, scorer, stack, search, batch, work.allowance)
+            spend(turn, effort)
+            yield from (left := work.complete(batch[:count]))
+            if stack.level[0] >= 0 and (left or work.is_spent):
+                yield from self._rest(stack, search, turn.pieces)
+                return
+
+    def _stack(self, work: Completion) -> _Peeling:
+        width, atoms = work.plan.shapes.width, len(self.order)
+        is_cached = width >= _FEWEST_CACHED_GROUPS and atoms <= _MOST_KEY_BITS
+        slots = 1 << min(atoms, _MOST_CACHE_BITS) if is_cached else 1
+        cached_set, cached_score = work.turn.own(
+            work.cache_name("scores"),
+            work.plan,
+            lambda: (np.zeros(slots, dtype=np.int64), np.empty(slots)),
+        )
+        stack = _Peeling(
+            gram=_gram(work),
+            atoms=np.empty((width, atoms), dtype=np.int64),
+            size=np.full(width, atoms),
+            cutoff=np.zeros(width),
+            score=self.scores.copy(),
+            group=np.empty(atoms, dtype=np.int64),
+            center=np.empty(atoms),
+            cached_set=cached_set,
+            cached_score=cached_score,
+            sampled_set=self.sampled_set[:slots].copy(),
+            level=np.zeros(1, dtype=np.int64),
+            effort=np.zeros(1, dtype=np.int64),
+        )
+        stack.atoms[0] = self.order
+        return stack
+
+    def _rest(self, stack: _Peeling, search: Enumeration, most: int) -> Iterator["Peelings"]:
+        depths = np.arange(search.sign.shape[1])
+        on_path = (depths > 0) & (depths <= search.position[:, None])
+        on_path[stack.level[0] + 1 :] = False
+        signs, tried = search.sign[on_path].astype(np.int64), search.tried[on_path]
+        for length, fixed in pieces(tried < 2, 0, most):
+            own = tried[:length].copy()
+            own[:fixed] = 2
+            yield Peelings(self.order, signs[:length], own, stack.score, stack.sampled_set)
+
+
+def all_peelings(work: Completion) -> Peelings:
     # Deciding the weightiest atoms first ends most branches early.
-    weight = np.abs(stack.gram + scorer.rate * np.outer(core.cols.mass, core.cols.mass)).sum(1)
-    stack.atoms[0] = np.argsort(-weight, kind="stable")
-    search = enumeration_for(width - 1, atoms)
-    _open_level(core, scorer.rate, stack, search, 0)
-    while stack.level[0] >= 0:
-        batch = np.empty((BATCH, atoms), dtype=np.int64)
-        count, effort = _peel(core, scorer, stack, search, part, parts, batch, steps.QUANTUM)
-        yield effort, batch[:count]
+    mass = work.core.cols.mass
+    weight = np.abs(_gram(work) + work.scorer.rate * np.outer(mass, mass)).sum(1)
+    signs, tried = np.zeros((2, 1), dtype=np.int64)
+    scores = np.zeros(work.plan.shapes.width)
+    sampled_set = np.zeros(_SAMPLED_SLOTS, dtype=np.int64)
+    return Peelings(np.argsort(-weight, kind="stable"), signs, tried, scores, sampled_set)
+
+
+def _gram(work: Completion) -> Floats:
+    def gram() -> Floats:
+        residuals = core.p - np.outer(core.rows.mass, core.cols.mass)
+        return residuals.T @ (residuals / core.rows.mass[:, None])
+
+    core = work.core
+    return work.turn.shared("gram", core.flipped, gram)
+
+
+@lean_kernel
+def _resume(
+    core: Core, rate: float, stack: _Peeling, search: Enumeration, signs: Ints, tried: Ints
+) -> int:
+    """Go down a path, and return the effort."""
+    level, start, effort = stack.level[0], 0, 0
+    while True:
+        effort += _open_level(core, rate, stack, search, level)
+        end = min(start + stack.size[level], len(signs))
+        follow(search, level, signs[start:end], tried[start:end])
+        if end == len(signs):
+            stack.level[0] = level
+            return effort
+        _peel_off(stack, search, level)
+        stack.cutoff[level + 1] = stack.cutoff[level] - stack.score[level]
+        level, start = level + 1, end
+
+
+@lean_kernel
+def _peel_off(stack: _Peeling, search: Enumeration, level: int) -> None:
+    """The subset becomes this level's group, and the other atoms pass to the next level."""
+    left = 0
+    for i in range(stack.size[level]):
+        atom, is_outside = stack.atoms[level, i], search.sign[level, i + 1] < 0
+        stack.group[atom] = level + is_outside
+        stack.atoms[level + 1, left] = atom
+        left += is_outside
+    stack.size[level + 1] = left
 
 
 @lean_kernel
@@ -162,11 +254,14 @@ def _score_of(core: Core, scorer: Scorer, stack: _Peeling, level: int) -> float:
         for j in range(len(group)):
             bits = 2 * bits + (group[j] == level)
     # The shifts fold the high bits into the slot.
-    slot = (bits ^ bits >> 17 ^ bits >> 39) & (len(stack.cached_set) - 1)
+    slot = (bits ^ bits >> 20 ^ bits >> 40) * _SCATTER & (len(stack.cached_set) - 1)
     if bits == 0 or stack.cached_set[slot] != bits:
         stack.cached_set[slot] = bits
         stack.cached_score[slot] = _fresh_score(core, scorer, group, level)
-        stack.effort[0] += scorer.effort + core.p.size
+    sampled = stack.sampled_set
+    if slot < len(sampled) and (len(group) > _MOST_KEY_BITS or sampled[slot] != bits):
+        sampled[slot] = bits
+        stack.effort[0] += (scorer.effort + core.p.size) * (len(stack.cached_set) // len(sampled))
     score: float = stack.cached_score[slot]
 
     # The last two groups come in either order, so both follow the one before them.
@@ -186,8 +281,6 @@ def _peel(
     scorer: Scorer,
     stack: _Peeling,
     search: Enumeration,
-    part: int,
-    parts: int,
     batch: Ints,
     limit: int,
 ) -> tuple[int, int]:
@@ -199,28 +292,20 @@ def _peel(
         groups, size, cutoff = len(stack.size) - level, stack.size[level], stack.cutoff[level]
         # One inequality then covers both groups, so the first atom may be fixed inside.
         paired = bool(groups == 2 and core.traits & PHI2)
-        sharers = parts if level == 0 else 1
-        found, spent = next_subset(search, level, size, paired, part, sharers, limit)
+        found, spent = next_subset(search, level, size, paired, limit - effort)
         effort += spent
         if not found:
             if search.position[level] == 0:
                 level -= 1
             continue
 
-        # The subset becomes this level's group, and the other atoms pass to the next level.
-        left = 0
-        for i in range(size):
-            atom, is_outside = stack.atoms[level, i], search.sign[level, i + 1] < 0
-            stack.group[atom] = level + is_outside
-            stack.atoms[level + 1, left] = atom
-            left += is_outside
+        _peel_off(stack, search, level)
         score = stack.score[level] = _score_of(core, scorer, stack, level)
         effort += 4 * len(stack.group)
         if score == -np.inf or (not paired and score < cutoff / groups):
             continue
         if groups > 2:
             level += 1
-            stack.size[level] = left
             stack.cutoff[level] = cutoff - score
             effort += _open_level(core, scorer.rate, stack, search, level)
         elif score + _score_of(core, scorer, stack, level + 1) > cutoff:

@@ -9,7 +9,7 @@ import numpy as np
 from gapless.core.budget import Budget
 from gapless.core.data import Floats, Ints
 from gapless.core.incumbent import Incumbent
-from gapless.exact.grouping.dinkelbach import Cutoff, free_bounds, offer_a_start
+from gapless.exact.grouping.dinkelbach import free_bounds, offer_a_start
 from gapless.exact.grouping.exhaustive import one_by_one
 from gapless.exact.grouping.partitions import feasible_among, partitions
 from gapless.heuristics.grouping.shared.atoms import Core
@@ -38,7 +38,7 @@ def exhaustive(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budg
         return
     _score_all(core, measure, best, budget)
     if budget.stopped:
-        free_bounds(Cutoff(problem, best), budget)
+        free_bounds(problem, best, budget)
 
 
 def _score_all(core: Core, measure: Measure, best: Incumbent[Grouping], budget: Budget) -> None:

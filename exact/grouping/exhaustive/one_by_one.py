@@ -56,10 +56,16 @@ def bound_by_monotony(problem: AssociationProblem[Solution], best: Incumbent[Sol
 
 def prove_objective(measure: Measure, bound: float, best: Incumbent[Any], proof: str) -> None:
     """Prove a bound on what goes into the measure's transform."""
-    # A transform need not be defined for a number that no table reaches.
+    if (value := value_bound(measure, bound)) is not None:
+        best.prove(value if best.cutoff is None else max(value, best.cutoff), proof)
+
+
+def value_bound(measure: Measure, bound: float) -> float | None:
+    """A transform need not be defined for a number that no table reaches. Then there is none."""
     with suppress(InputError):
         value = measure.transformed(bound + ROUNDING * abs(bound))
-        best.prove(value if best.cutoff is None else max(value, best.cutoff), proof)
+        return value if value > -math.inf else None
+    return None
 
 
 def _groupings(axes: Sequence[Axis]) -> Iterator[list[Ints]]:

@@ -21,11 +21,13 @@ import gapless
 from gapless.core.budget import Budget
 from gapless.core.errors import InputError
 from gapless.core.precision import MOST_RATIO
-from gapless.exact.grouping import search, steps
-from gapless.exact.grouping.by_shape import completion, group_scores, race
+from gapless.exact.grouping import search
+from gapless.exact.grouping.by_shape import completion, group_scores, plans
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.side import Rules
 from gapless.solving.solve import solve
+
+LIMITS = {"workers": 1}
 
 
 @functools.cache
@@ -41,7 +43,7 @@ def crossed(seed):
 
 
 def run(problem, exact="search", heuristic="none", **limits):
-    with Budget(**{"workers": 1, **limits}) as budget:
+    with Budget(**LIMITS | limits) as budget:
         return solve(problem, budget, heuristic, exact)
 
 
@@ -61,10 +63,10 @@ def assert_brackets(result, best):
 @pytest.fixture
 def in_tiny_steps(monkeypatch):
     """Makes small tables take the paths of large ones, with no help from the local search."""
-    monkeypatch.setattr(search, "_improve", lambda *_: iter(()))
-    monkeypatch.setattr(steps, "QUANTUM", 300)
+    monkeypatch.setattr(search, "_climb", lambda *_: iter(()))
+    monkeypatch.setitem(LIMITS, "effort", 2000)
     monkeypatch.setattr(group_scores, "_FEW_ROWS", 0)
-    monkeypatch.setattr(race, "_FEW_PARTITIONS", 0.5)
+    monkeypatch.setattr(plans, "_FEW_PARTITIONS", 0.5)
 
 
 @pytest.mark.parametrize("name", MEASURES)
@@ -81,7 +83,7 @@ def test_solvers_match_exact_arithmetic(name, exact, count):
 def test_every_path_matches_exact_arithmetic(name, path, monkeypatch):
     monkeypatch.setattr(search, "MOST_GRID_BLOCKS", 0)
     if path == "peeled":
-        monkeypatch.setattr(race, "FEW_COLUMNS", 0)
+        monkeypatch.setattr(plans, "FEW_COLUMNS", 0)
     if path == "tall":
         monkeypatch.setattr(completion, "TALL", 0)
     for seed in range(24):

@@ -8,17 +8,13 @@ from brute_force.grouping import groupings, random_counts, random_rules, table_o
 import gapless
 from gapless.commands.group_frontier import solve_shapes
 from gapless.core.budget import Budget
-from gapless.core.incumbent import Incumbent
-from gapless.exact.grouping import dinkelbach, steps
-from gapless.exact.grouping.dinkelbach import Cutoff, follow
-from gapless.exact.grouping.steps import Step, in_parts
+from gapless.exact.grouping import dinkelbach
 from gapless.heuristics.grouping.shared.margins import largest_shape
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.heuristics.grouping.shared.shape_bounds import most_phi2
 from gapless.instances.generators.grouping import noise
 from gapless.problems.grouping.measures import standardized_residuals
 from gapless.problems.grouping.problem import GroupingProblem
-from gapless.problems.grouping.solution import Grouping
 from gapless.solving.solve import solve
 
 
@@ -87,21 +83,6 @@ def test_a_table_too_large_for_its_spectrum_keeps_a_rough_bound(monkeypatch):
     stopped = gapless.group(counts, time_limit=0)
     assert stopped.exact.proof == "the phi2 of the whole table"
     assert gapless.group(counts).value <= stopped.exact.bound < 0.5
-
-
-def test_a_stop_keeps_what_every_worker_has_just_found(monkeypatch):
-    monkeypatch.setattr(steps, "QUANTUM", 0)
-    problem = GroupingProblem(table_of([[9, 1], [5, 5], [0, 10]]))
-    found = [Grouping(np.array(rows), np.arange(2)) for rows in ([0, 1, 0], [0, 0, 1])]
-    best, budget = Incumbent(problem), Budget(workers=2)
-
-    def part_of(part, parts):
-        if parts > 1:
-            budget.stop("time")
-        yield Step(1, found[part] if parts > 1 else None)
-
-    follow(in_parts(part_of, budget), np.ones(1), Cutoff(problem, best), budget, "a search")
-    assert best.solution is found[1]
 
 
 def test_a_second_try_at_a_shape_loses_nothing_of_the_first():

@@ -14,12 +14,13 @@ from brute_force.grouping import (
 
 from gapless.core.budget import Budget
 from gapless.core.errors import InputError
-from gapless.exact.grouping import search, steps
+from gapless.exact.grouping import search
 from gapless.exact.grouping.by_blocks.cpsat import export
-from gapless.exact.grouping.by_shape import completion, group_scores, race
+from gapless.exact.grouping.by_shape import completion, group_scores, plans
 from gapless.exact.grouping.by_shape.fincke_pohst import enumeration_for, factorize, next_subset
 from gapless.exact.grouping.by_shape.lagrangian import may_exceed
 from gapless.exact.grouping.partitions import partitions_of
+from gapless.exact.grouping.splitting import without_pause
 from gapless.heuristics.grouping.shared.objective import value_of
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.heuristics.grouping.shared.shape_bounds import spectral_bounds
@@ -30,6 +31,9 @@ from gapless.problems.grouping.side import Rules
 from gapless.solving.solve import solve
 
 SEEDS = range(24)
+LIMITS = {"workers": 1}
+# The effort of a turn that splits even a small table's search.
+TINY = 2000
 
 
 @functools.cache
@@ -40,7 +44,7 @@ def solved(seed, measure):
 
 def run(problem, exact="search", **limits):
     """From no start, so that the exact solver has to find the optimum itself."""
-    with Budget(**{"workers": 1, **limits}) as budget:
+    with Budget(**LIMITS | limits) as budget:
         return solve(problem, budget, "none", exact)
 
 
@@ -52,14 +56,14 @@ def assert_proves(result, best):
 @pytest.fixture(params=["listed", "tabled", "peeled"])
 def listing(request, monkeypatch):
     """Forces each way of listing partitions, in tiny steps and without the local search."""
-    monkeypatch.setattr(search, "_improve", lambda *_: iter(()))
+    monkeypatch.setattr(search, "_climb", lambda *_: iter(()))
     if request.param != "listed":
-        monkeypatch.setattr(steps, "QUANTUM", 300)
+        monkeypatch.setitem(LIMITS, "effort", TINY)
         monkeypatch.setattr(search, "MOST_GRID_BLOCKS", 0)
         monkeypatch.setattr(group_scores, "_FEW_ROWS", 0)
-        monkeypatch.setattr(race, "_FEW_PARTITIONS", 0.5)
+        monkeypatch.setattr(plans, "_FEW_PARTITIONS", 0.5)
     if request.param == "peeled":
-        monkeypatch.setattr(race, "FEW_COLUMNS", 0)
+        monkeypatch.setattr(plans, "FEW_COLUMNS", 0)
 
 
 @pytest.mark.parametrize("measure", MEASURES)
@@ -75,20 +79,6 @@ def test_every_listing_matches_brute_force(measure, listing):
     for seed in SEEDS:
         problem, best = solved(seed, measure)
         assert_proves(run(problem), best)
-
-
-@pytest.mark.parametrize("ordinal", [(False, False), (False, True), (True, True)])
-def test_workers_share_out_the_whole_search(ordinal, monkeypatch):
-    monkeypatch.setattr(search, "_improve", lambda *_: iter(()))
-    monkeypatch.setattr(race, "_FEW_PARTITIONS", 0.5)
-    monkeypatch.setattr(race, "FEW_COLUMNS", 0)
-    monkeypatch.setattr(steps, "QUANTUM", 2000)
-    for seed in range(3):
-        rules = [Rules(ordinal=side, fewest=3, most=4) for side in ordinal]
-        problem = GroupingProblem(noise(rows=6, cols=7, seed=seed), "tschuprow", *rules)
-        first, second = run(problem, workers=3), run(problem, workers=3)
-        assert_proves(first, run(problem, "exhaustive").value)
-        assert first.solution == second.solution
 
 
 @pytest.mark.parametrize("measure", BLOCK_MEASURES)
@@ -108,12 +98,7 @@ def test_the_bounds_for_tall_tables_keep_the_optimum(measure, listing, monkeypat
 
 
 def is_open(p, groups, need):
-    bounding = may_exceed(standardized_residuals(p), p.sum(1), groups, need)
-    while True:
-        try:
-            next(bounding)
-        except StopIteration as end:
-            return end.value
+    return without_pause(may_exceed(standardized_residuals(p), p.sum(1), groups, need), Budget())
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -141,12 +126,11 @@ def test_a_solver_stopped_at_once_has_a_solution(exact, size):
 
 @pytest.mark.parametrize("measure", MEASURES)
 @pytest.mark.parametrize("exact", ["search", "exhaustive", "cpsat"])
-def test_a_stopped_solver_brackets_the_optimum(measure, exact, monkeypatch):
-    monkeypatch.setattr(steps, "QUANTUM", 300)
+def test_a_stopped_solver_brackets_the_optimum(measure, exact):
     for seed in SEEDS[: 2 if exact == "cpsat" else 6]:
         problem, best = solved(seed, measure)
         for polls in (0, 40, 120) if exact == "cpsat" else (0, 2, 5, 11):
-            result = run(problem, exact, max_polls=polls)
+            result = run(problem, exact, max_polls=polls, effort=TINY)
             if best is None:
                 assert result.value is None
             else:
@@ -174,7 +158,7 @@ def test_the_enumeration_finds_exactly_the_subsets_inside_the_sphere():
     enumeration.most_inside[0] = enumeration.most_outside[0] = enumeration.most_members[0] = np.inf
     factorize(enumeration, 0, size, constant)
     found = set()
-    while next_subset(enumeration, 0, size, False, 0, 1, 10**9)[0]:
+    while next_subset(enumeration, 0, size, False, 10**9)[0]:
         found.add(tuple(enumeration.sign[0, : size + 1]))
     assert found == expected
 

@@ -7,10 +7,15 @@ from brute_force.grouping import MEASURES, RANKED_MEASURES, groupings, measure, 
 from gapless.core.budget import Budget
 from gapless.heuristics.grouping.divisive import divisive
 from gapless.heuristics.grouping.greedy import greedy
-from gapless.heuristics.grouping.local import local
+from gapless.heuristics.grouping.local import local as improving
 from gapless.instances.generators.grouping import noise
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.side import Rules
+
+
+def local(problem, budget):
+    *_, last = improving(problem, budget)
+    return last
 
 
 def plain_greedy(problem, feasible):
