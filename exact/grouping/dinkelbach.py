@@ -41,7 +41,9 @@ class Cutoff:
         return objective_of(self.problem.measure.traits, self.value)
 
 
-def offer_a_start(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
+def offer_a_start(
+    problem: GroupingProblem, best: Incumbent[Grouping] | Turn, budget: Budget
+) -> None:
     """Any feasible grouping, if a stop came before the first solution or may well do so."""
     needed = best.cutoff is None and (budget.stopped or problem.size > _SLOW_START_CELLS)
     if needed and (start := feasible_grouping(core_of(problem))):

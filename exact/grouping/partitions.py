@@ -1,6 +1,7 @@
 """The partitions of one side."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, takewhile
 
 import numpy as np
 
@@ -24,11 +25,28 @@ def partitions(axis: Axis, count: int, ordinal_measure: bool) -> Iterator[tuple[
     return partitions_of(atoms, axis.ordinals, count, axis.ordinals if ordinal_measure else atoms)
 
 
-def partitions_of(atoms: int, ordinals: int, count: int, openers: int) -> Iterator[tuple[int, ...]]:
-    """The first `ordinals` atoms are in order, and only the first `openers` may start a group."""
-    groups = [0] * atoms
-    # Each entry holds an atom, its group, and the number of groups so far.
-    stack = [(0, 0, 1)]
+def partitions_of(
+    atoms: int, ordinals: int, count: int, openers: int, after: Sequence[int] = (), fixed: int = 0
+) -> Iterator[tuple[int, ...]]:
+    """The first `ordinals` atoms are in order, and only the first `openers` may start a group.
+
+    It can go on `after` those that begin with some groups, keeping the first `fixed` of these.
+    """
+
+    def choices(atom: int, used: int) -> list[tuple[int, int, int]]:
+        """Each entry holds the atom, its group and the groups used. The last one goes first."""
+        entries = [(atom, used, used + 1)] if used < count else []
+        if count - used < max(1, openers - atom):
+            first = used - 1 if atom < ordinals else 0
+            entries += [(atom, group, used) for group in range(first, used)]
+        return entries
+
+    groups, stack = [*after, *[0] * (atoms - len(after))], [] if after else [(0, 0, 1)]
+    for atom, highest in enumerate(accumulate(after[:-1], max), 1):
+        if atom >= fixed:
+            stack += takewhile(
+                lambda entry: entry[1] != after[entry[0]], choices(atom, highest + 1)
+            )
     while stack:
         atom, group, used = stack.pop()
         groups[atom] = group
@@ -37,12 +55,8 @@ def partitions_of(atoms: int, ordinals: int, count: int, openers: int) -> Iterat
             continue
         if atom == atoms:
             yield tuple(groups)
-            continue
-        if used < count:
-            stack.append((atom, used, used + 1))
-        first = used - 1 if atom < ordinals else 0
-        if count - used < max(1, openers - atom):
-            stack.extend((atom, group, used) for group in range(first, used))
+        else:
+            stack += choices(atom, used)
 
 
 def partition_counts(axis: Axis) -> Floats:

@@ -89,7 +89,11 @@ class TwoWaySearch(Search[GroupingProblem]):
                 yield from node.expand(self.table, turn)
 
     def merged(self, key: Hashable, old: Any, new: Any) -> Any:
-        return min(old, new) if isinstance(key, Shapes) else old
+        return merged_fact(key, old, new)
+
+
+def merged_fact(key: Hashable, old: Any, new: Any) -> Any:
+    return min(old, new) if isinstance(key, Shapes) else old
 
 
 class Start(NamedTuple):
@@ -99,6 +103,8 @@ class Start(NamedTuple):
     tightens: bool = False
 
     def expand(self, table: TwoWay, turn: Turn) -> Expansion:
+        if table.highest <= Cutoff(table.problem, turn, self.at_least).value:
+            return
         is_small = min(table.core.p.shape) <= _FEW_ATOMS or table.problem.size <= _FEW_CELLS
         if not is_small:
             yield from _first_climbs(table, turn)

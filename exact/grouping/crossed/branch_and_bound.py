@@ -11,7 +11,7 @@ Both bounds hold because merging rows never raises the gain. Placed atoms never 
 rows never lower the divisor, so a gain over the divisor of the rows so far bounds the objective.
 """
 
-from gapless.core.compiled import lean_kernel, should_stop
+from gapless.core.compiled import lean_kernel
 from gapless.core.data import Floats, Ints
 from gapless.exact.grouping.crossed.layout import (
     COARSE,
@@ -32,25 +32,33 @@ from gapless.heuristics.grouping.shared.objective import (
 )
 from gapless.problems.grouping.traits import Traits
 
+# The effort of one node, and of one share in an entry.
+_NODE_EFFORT, _SHARE_EFFORT = 15, 2
+
 
 @lean_kernel
 def search_targets(
-    space: Space, goal: Goal, targets: Ints, tables: Tables, path: Path, flag: Ints
-) -> int:
-    """Try each partition of the target. Return the last that raised `best_objective`, or -1."""
+    space: Space, goal: Goal, targets: Ints, tables: Tables, path: Path, limit: int
+) -> tuple[int, int]:
+    """Try each partition of the target, until the effort reaches `limit`.
+
+    Returns the last that raised `best_objective`, or -1, and how many are finished.
+    """
     winner, predictors = -1, len(space.fewest)
     for target in range(len(targets)):
-        _merge_target(space, goal, targets[target], tables, path)
-        # This is 0, but a literal would have numba compile every callee twice.
-        j = int(space.start[0])
-        parent, entering = j - 1, True
+        j, entering = path.paused_at[0], path.paused_at[0] < 0
+        if entering and path.effort[0] >= limit:
+            return winner, target
+        if entering:
+            _merge_target(space, goal, targets[target], tables, path)
+            # This is 0, but a literal would have numba compile every callee twice.
+            j = space.start[0]
+        parent, path.paused_at[0] = j - 1, -1
         # Depth first. `j` is the predictor being split, and `parent` the last split one before it.
         while j >= 0:
-            if should_stop(flag):
-                return winner
             if entering and not _enter(space, goal, j, parent, tables, path):
                 j, entering = parent, False
-            elif _next_partition(space, goal, j, tables, path, flag):
+            elif _next_partition(space, goal, j, tables, path, limit):
                 entering = False
                 if not _rows_are_large_enough(space, goal, j, tables, path):
                     continue
@@ -58,11 +66,36 @@ def search_targets(
                     winner = target
                 if _later_may_win(space, goal, j, _end(space, j), path):
                     j, parent, entering = j + 1, j, True  # split the next one too
-            elif j + 1 < predictors and space.fewest[j] == 1:
+            elif path.cursor[j] >= space.start[j]:
+                path.paused_at[0] = j
+                return winner, target
+            elif (
+                j + 1 < predictors and space.fewest[j] == 1 and space.start[j] + j >= path.fixed[0]
+            ):
                 j, parent, entering = j + 1, path.parent[j], True  # leave j in one group
             else:
                 j, entering = path.parent[j], False
-    return winner
+    return winner, len(targets)
+
+
+@lean_kernel
+def follow_choices(
+    space: Space, goal: Goal, target: Ints, choices: Ints, tables: Tables, path: Path
+) -> None:
+    """Go down a path, so as to go on after it. `paused_at` is -1 if nothing there can win."""
+    _merge_target(space, goal, target, tables, path)
+    for j in range(len(space.fewest)):
+        if space.start[j] + j >= len(choices) or not choices[space.start[j] + j]:
+            continue
+        if not _enter(space, goal, j, path.paused_at[0], tables, path):
+            return
+        path.paused_at[0] = j
+        path.cursor[j] = min(space.start[j + 1] - 1, len(choices) - j - 2)
+        for atom in range(space.start[j], path.cursor[j] + 1):
+            path.group[atom] = choices[atom + j + 1]
+            if atom + j + 2 < len(choices):
+                path.groups[atom + j + 1] = max(path.groups[atom + j], path.group[atom] + 1)
+                _place_in_both(space, goal, j, atom, tables, path)
 
 
 @lean_kernel
@@ -142,6 +175,7 @@ def _merge_target(space: Space, goal: Goal, groups: Ints, tables: Tables, path: 
             tables.own[0, cell, col] += space.p[cell, atom]
             path.col_mass[col] += space.p[cell, atom]
     tables.size[0] = len(space.p)
+    path.effort[0] += _SHARE_EFFORT * space.p.size
     path.col_spread[0] = side_spread(space.traits, path.col_mass, goal.cols)
 
 
@@ -216,6 +250,7 @@ def _sum_entries(
         for col in range(goal.cols):
             tables.own[table, entry, col] += tables.own[source, old, col]
     tables.size[table] = size
+    path.effort[0] += _SHARE_EFFORT * tables.size[source] * tables.own.shape[2]
     gain = 0.0
     for entry in range(size):
         gain += _weigh(space.traits, path.col_mass, tables.own, table, entry)
@@ -224,12 +259,17 @@ def _sum_entries(
 
 @lean_kernel
 def _next_partition(
-    space: Space, goal: Goal, j: int, tables: Tables, path: Path, flag: Ints
+    space: Space, goal: Goal, j: int, tables: Tables, path: Path, limit: int
 ) -> bool:
-    """Move on to predictor j's next partition that may win, alone or with later splits."""
+    """Move on to predictor j's next partition that may win, alone or with later splits.
+
+    Without one, `cursor` is before j's atoms at the end, and among them at a pause.
+    """
     atom, last = path.cursor[j], space.start[j + 1] - 1
+    first = max(space.start[j], path.fixed[0] - j - 1)
     # Invariant: the atoms before `atom` are placed, and its groups above `group[atom]` are done.
-    while atom >= space.start[j] and not should_stop(flag):
+    while atom >= first and path.effort[0] < limit:
+        path.effort[0] += _NODE_EFFORT
         before, after = atom + j, atom + j + 1
         # Groups are tried from a new one downward. An ordinal atom may join only the latest.
         group = path.group[atom] = path.group[atom] - 1
@@ -242,12 +282,7 @@ def _next_partition(
         if _breaks_cannot_link(space.cannot_link, path.group, atom):
             continue
 
-        path.rows[after] = path.rows[before]
-        path.gain[FINE, after] = path.gain[FINE, before]
-        # The fine table is worth its cost only while its bound stands, and it never rises again.
-        for kind in range(COARSE, FINE - 1, -1):
-            if kind == COARSE or _later_may_win(space, goal, j, after, path):
-                _place(space, goal, j, kind, atom, tables, path)
+        _place_in_both(space, goal, j, atom, tables, path)
         if not (
             _later_may_win(space, goal, j, after, path)
             or _may_win_as_last(space, goal, j, after, path)
@@ -259,7 +294,19 @@ def _next_partition(
         elif path.rows[after] == _fewest_rows(space, j, after, path):  # the split is not idle
             path.cursor[j] = atom
             return True
+    path.cursor[j] = atom if atom >= first else space.start[j] - 1
     return False
+
+
+@lean_kernel
+def _place_in_both(space: Space, goal: Goal, j: int, atom: int, tables: Tables, path: Path) -> None:
+    before, after = atom + j, atom + j + 1
+    path.rows[after] = path.rows[before]
+    path.gain[FINE, after] = path.gain[FINE, before]
+    # The fine table is worth its cost only while its bound stands, and it never rises again.
+    for kind in range(COARSE, FINE - 1, -1):
+        if kind == COARSE or _later_may_win(space, goal, j, after, path):
+            _place(space, goal, j, kind, atom, tables, path)
 
 
 @lean_kernel
@@ -277,8 +324,9 @@ def _place(
     """Pool an atom's entries with its group's. Lower atoms' stay as they are: no undo is needed."""
     table, own, pooled = 2 * j + 1 + kind, tables.own, tables.pooled
     before, after = atom + j, atom + j + 1
-    gain, entry = path.gain[kind, before], tables.first[kind, atom]
+    gain, entry, entries = path.gain[kind, before], tables.first[kind, atom], 0
     while entry >= 0:
+        entries += 1
         # The mate is the context's latest entry of the same group, and pools all earlier ones.
         mate = tables.previous[table, entry]
         while mate >= 0 and path.group[space.atom[j, tables.cell[table, mate]]] != path.group[atom]:
@@ -297,6 +345,7 @@ def _place(
             gain -= own[table, entry, GAIN] + pooled[table, mate, GAIN]
         entry = tables.following[table, entry]
     path.gain[kind, after] = gain
+    path.effort[0] += _SHARE_EFFORT * entries * pooled.shape[2]
 
 
 @lean_kernel

@@ -67,7 +67,10 @@ class Tables(NamedTuple):
 
 
 class Path(NamedTuple):
-    """The search's stack. Position `atom + j` holds the state before an atom of j is placed."""
+    """The search's stack. Position `atom + j` holds the state before an atom of j is placed.
+
+    As a list of choices, it has at `start[j] + j` whether j is split, and then its atoms' groups.
+    """
 
     group: Ints  # [atom]
     groups: Ints  # [position]
@@ -83,6 +86,9 @@ class Path(NamedTuple):
     latest: Codes  # scratch, by row
     best_objective: Floats
     best_group: Ints  # [atom]
+    paused_at: Ints  # one cell: the predictor at which to go on, or -1 between targets
+    fixed: Ints  # one cell: how many choices must stay
+    effort: Ints  # one cell
 
 
 class Layout:
@@ -137,6 +143,18 @@ class Layout:
             rows[side] = groups[places]
         return from_atoms(self.problem, [*rows, cols])
 
+    def choices(self, path: Path) -> tuple[Ints, Bools]:
+        """Those of a search that has paused, and which of them have siblings left."""
+        space, j = self.space, int(path.paused_at[0])
+        choices, lowest = np.zeros((2, path.cursor[j] + j + 2), dtype=np.int64)
+        while j >= 0:
+            atoms = np.arange(space.start[j], path.cursor[j] + 1)
+            choices[space.start[j] + j], choices[atoms + j + 1] = 1, path.group[atoms]
+            lowest[space.start[j] + j] = space.fewest[j] > 1 or j + 1 == len(space.fewest)
+            lowest[atoms + j + 1] = space.is_ordinal[atoms] * (path.groups[atoms + j] - 1).clip(0)
+            j = int(path.parent[j])
+        return choices, choices > lowest
+
     def bytes_needed(self, cols: int) -> int:
         predictors, cells = self.space.atom.shape
         return int((2 * predictors + 1) * cells * (16 * (cols + 2) + 24))
@@ -167,5 +185,6 @@ class Layout:
             latest=np.empty(cells, np.int32),
             best_objective=np.empty(1),
             best_group=np.empty(atoms, np.int64),
+            **{name: np.empty(1, np.int64) for name in ("paused_at", "fixed", "effort")},
         )
         return tables, path

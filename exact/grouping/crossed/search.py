@@ -1,147 +1,188 @@
-"""The exact solver for several predictors: tables of rising size, until none left can win."""
+"""The exact solver for several predictors: tables of rising size, until none left can win.
+
+It has up to three stages: the relaxation, each predictor alone, and the crossings.
+"""
 
 import math
-from collections.abc import Iterator
-from itertools import combinations, islice, product
+from collections.abc import Hashable
+from contextlib import suppress
+from functools import cached_property
+from itertools import combinations, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gapless.core.budget import Budget
-from gapless.core.data import Floats, Ints, Variable
 from gapless.core.incumbent import Incumbent
-from gapless.exact.grouping.crossed.branch_and_bound import search_targets
-from gapless.exact.grouping.crossed.layout import Goal, Layout
+from gapless.exact.grouping.crossed.goals import Spectrum, goals_of
+from gapless.exact.grouping.crossed.layout import Layout
+from gapless.exact.grouping.crossed.subproblems import (
+    RELAXATION,
+    RELAXED_PROOF,
+    Subproblem,
+    Within,
+    fits_two_way,
+    relaxed_cutoff,
+)
+from gapless.exact.grouping.crossed.targets import Splits, Targets
 from gapless.exact.grouping.exhaustive import one_by_one
 from gapless.exact.grouping.partitions import feasible_among, partition_counts, partitions
-from gapless.exact.grouping.search import search as two_way_search
+from gapless.exact.grouping.search import merged_fact
+from gapless.exact.grouping.splitting import StoppedError
 from gapless.heuristics.grouping.shared.atoms import Axis
-from gapless.heuristics.grouping.shared.objective import beats, objective_of, value_of
 from gapless.heuristics.grouping.shared.posing import axes_of, is_contradictory
-from gapless.heuristics.grouping.shared.shape_bounds import most_phi2
 from gapless.problems.grouping.crossed import CrossedGrouping, CrossedProblem
-from gapless.problems.grouping.measures import standardized_residuals
-from gapless.problems.grouping.problem import MOST_CELLS, GroupingProblem
-from gapless.problems.grouping.side import MOST_NOMINAL, Rules
-from gapless.problems.grouping.solution import Grouping
-from gapless.problems.grouping.traits import INFORMATION, OVER_COL_SPREAD, OVER_MEAN_FREEDOM, Traits
+from gapless.problems.grouping.traits import OVER_COL_SPREAD
+from gapless.search.coordinator import run_search
+from gapless.search.tasks import Expansion, Method, Race, Search, Task
+from gapless.search.turn import Turn
 
-Best = Incumbent[CrossedGrouping]
-
-_BATCH = 256
 _MANY_CELLS = 20_000
 # A two-way search takes about as long as the kernel does for this many partitions of the target.
 _TWO_WAY_COST = 100
 _MOST_CROSSINGS = 10**6
-_MOST_PAIR_VISITS = 10**8
+# A range of crossings is divided into so many.
+_RANGES = 16
+# The effort of one cell in laying out a pair of predictors.
+_LAYOUT_EFFORT = 50
+
+# The nodes that begin the second stage and the third.
+_SINGLES, _CROSSINGS = "singles", "crossings"
 
 
-def search(problem: CrossedProblem, best: Best, budget: Budget) -> None:
+def search(problem: CrossedProblem, best: Incumbent[CrossedGrouping], budget: Budget) -> None:
     if is_contradictory(problem):
         return best.prove_exhausted("the constraints")
     if not problem.measure.compiled:
         return one_by_one.exhaustive(problem, best, budget)
-    layout = Layout(problem, range(len(problem.sides)))
-    spectrum = Spectrum(problem.measure.traits, layout.space.p)
-    best.prove(value_of(spectrum.traits, spectrum.peak), "the spectral bound")
-    if spectrum.traits & OVER_COL_SPREAD:
-        _bound_by_unmerged_rows(problem, best, budget)
-    singles = layout.space.last_needed < 0
-    if singles and not best.closed:
-        _split_one_predictor(problem, best, budget)
-    if best.closed:
-        return None
-    if budget.expired():
-        highest = max(map(spectrum.upper_bound, _goals(problem, singles=False)))
-        return best.prove(value_of(spectrum.traits, highest), "the spectral bound")
-
-    goals = sorted(_goals(problem, singles), key=spectrum.upper_bound, reverse=True)
-    goals = [goal for goal in goals if beats(spectrum.upper_bound(goal), _objective(best))]
-    if _rows_are_fewer(problem, {goal.cols for goal in goals}):
-        _try_all_rows(problem, best, budget)
-    else:
-        if goals and singles and len(problem.sides) > 2 and len(problem.counts) > _MANY_CELLS:
-            _try_pairs(problem, goals[0], best, budget)
-        for goal in goals:
-            if budget.expired() or not beats(spectrum.upper_bound(goal), _objective(best)):
-                break
-            # Every shape with a higher upper bound has been searched.
-            best.prove(value_of(spectrum.traits, spectrum.upper_bound(goal)), "the spectral bound")
-            _try_all_targets(layout, goal, best, budget)
-    return None if budget.expired() else best.prove_exhausted("branch and bound")
-
-
-class Spectrum:
-    """The spectral bound for ranges of shapes. `peak` holds for all of them."""
-
-    def __init__(self, traits: Traits, p: Floats) -> None:
-        self.traits = traits
-        self.sums = most_phi2(standardized_residuals(p))
-        self.peak = 1.0 if traits & INFORMATION else float(self.sums[0])
-
-    def upper_bound(self, goal: Goal) -> float:
-        """The highest objective of any table that the goal asks for."""
-        if self.traits & OVER_COL_SPREAD:
-            return self.peak
-        # Once the rows outnumber the columns, more of them cannot help.
-        enough = min(goal.most_rows, max(goal.fewest_rows, goal.cols))
-        rows = np.arange(goal.fewest_rows, enough + 1)
-        rank = np.minimum(rows, goal.cols) - 1
-        norm = np.sqrt((rows - 1) * (goal.cols - 1)) if self.traits & OVER_MEAN_FREEDOM else rank
-        return float((self.sums[np.minimum(rank, len(self.sums)) - 1] / norm).max())
-
-
-def _objective(best: Best) -> float:
-    problem: CrossedProblem = best.problem  # type: ignore[assignment]
-    return -1.0 if best.cutoff is None else objective_of(problem.measure.traits, best.cutoff)
-
-
-def _goals(problem: CrossedProblem, singles: bool) -> Iterator[Goal]:
-    """Ranges of shapes. Only Tschuprow's t needs several, as it keeps falling with the rows."""
-    target = axes_of(problem)[-1]
-    fewest = max(problem.shape.fewest, _fewest_crossed_rows(problem) if singles else 2)
-    while fewest <= problem.most_rows:
-        most = problem.most_rows
-        if problem.measure.traits & OVER_MEAN_FREEDOM:
-            most = min(most, fewest + fewest // 2)
-        yield from (Goal(fewest, most, n, singles) for n in range(target.fewest, target.most + 1))
-        fewest = most + 1
-
-
-def _fewest_crossed_rows(problem: CrossedProblem) -> int:
-    """Any table with fewer rows is also the split of one predictor alone.
-
-    Two split predictors make four rows, unless some pair of their values has no cases.
-    """
-    if len(problem.sides) ** 2 * len(problem.counts) > _MOST_PAIR_VISITS:
-        return 3
-    for first, second in combinations(problem.cells, 2):
-        width = second.max() + 1
-        pairs = (first.max() + 1) * width
-        if pairs > len(first) or np.count_nonzero(np.bincount(first * width + second)) < pairs:
-            return 3
-    return 4
-
-
-def _try_all_targets(layout: Layout, goal: Goal, best: Best, budget: Budget) -> None:
-    if layout.bytes_needed(goal.cols) > max(budget.free_memory(), 0):
-        return budget.stop("memory")
-    tables, path = layout.workspace(goal.cols)
-    path.best_objective[0] = _objective(best)
-    axis = axes_of(layout.problem)[-1]
-    listing = partitions(axis, goal.cols, ordinal_measure=False)
-    while (batch := list(islice(listing, _BATCH))) and not budget.expired():
-        targets = feasible_among(np.array(batch), axis, layout.space.min_share)
-        winner = search_targets(layout.space, goal, targets, tables, path, budget.flag)
-        if winner >= 0:
-            best.offer(layout.solution(path.best_group, targets[winner]))
+    crossed = CrossedSearch(problem, budget.seed)
+    best.prove(crossed.spectrum.peak, "the spectral bound")
+    run_search(crossed, best, budget)
+    if not best.closed:
+        highest = max(map(crossed.spectrum.upper_bound, goals_of(problem, singles=False)))
+        best.prove(highest, "the spectral bound")
     return None
 
 
-def _try_pairs(problem: CrossedProblem, goal: Goal, best: Best, budget: Budget) -> None:
-    """A good solution early, from the small tables of two predictors each."""
-    for pair in combinations(range(len(problem.sides)), 2):
-        if not budget.expired():
-            _try_all_targets(Layout(problem, pair), goal, best, budget)
+class Among(NamedTuple):
+    """A node in which only a `pair` of predictors may be split, or else all."""
+
+    node: Targets | Splits
+    pair: tuple[int, int] | None = None
+
+
+class Crossings(NamedTuple):
+    """For a long target: a range of the predictors' groupings, each left to the two-way search."""
+
+    start: int
+    stop: int
+
+
+class CrossedSearch(Search[CrossedProblem]):
+    frees_gil = True
+
+    def __init__(self, problem: CrossedProblem, seed: int) -> None:
+        super().__init__(problem)
+        self.seed = seed
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.problem, range(len(self.problem.sides)))
+
+    @cached_property
+    def spectrum(self) -> Spectrum:
+        return Spectrum(self.problem.measure.traits, self.layout.space.p)
+
+    def roots(self) -> list[Task | Race]:
+        if not self._is_relaxed:
+            return [Task(_SINGLES, self.spectrum.peak)]
+        return [Race([Method([Task(Within(RELAXATION))])], [Task(_SINGLES)], self.spectrum.peak)]
+
+    def expand(self, node: Any, turn: Turn) -> Expansion:
+        with suppress(StoppedError):
+            if isinstance(node, Among):
+                yield from self._among(node, turn)
+            elif isinstance(node, Within):
+                yield from node.expand(self.problem, self.seed, turn)
+            elif isinstance(node, Crossings):
+                yield from self._crossings(node)
+            else:
+                yield from self._second_stage(turn) if node == _SINGLES else self._third_stage(turn)
+
+    def merged(self, key: Hashable, old: Any, new: Any) -> Any:
+        return merged_fact(key[1], old, new) if isinstance(key, tuple) else max(old, new)
+
+    @property
+    def _is_relaxed(self) -> bool:
+        """Merging rows never raises these measures, so only a constraint can call for it."""
+        return bool(self.problem.measure.traits & OVER_COL_SPREAD) and fits_two_way(self.problem)
+
+    @property
+    def _has_singles(self) -> bool:
+        """Whether the rules allow a predictor alone. With the others collapsed, that is two-way."""
+        return self.layout.space.last_needed < 0
+
+    def _second_stage(self, turn: Turn) -> Expansion:
+        if self._is_relaxed and (bound := relaxed_cutoff(turn)) is not None:
+            turn.prove(bound, RELAXED_PROOF)
+            if not turn.wants(bound):
+                return
+        if not self._has_singles:
+            yield Task(_CROSSINGS)
+            return
+        shortest_first = np.argsort(list(map(len, self.problem.sides)), kind="stable").tolist()
+        singles = [Task(Within(Subproblem(alone=index))) for index in shortest_first]
+        yield Race([Method(singles)], then=[Task(_CROSSINGS)])
+
+    def _third_stage(self, turn: Turn) -> Expansion:
+        problem = self.problem
+        bounds = {
+            each: self.spectrum.upper_bound(each) for each in goals_of(problem, self._has_singles)
+        }
+        goals = [
+            goal
+            for goal in sorted(bounds, key=lambda goal: -bounds[goal])
+            if turn.wants(bounds[goal])
+        ]
+        if not goals:
+            return
+        if _rows_are_fewer(problem, {goal.cols for goal in goals}):
+            yield Task(Crossings(0, math.prod(map(len, self._groupings))), bounds[goals[0]])
+            return
+        if self._has_singles and len(problem.sides) > 2 and len(problem.counts) > _MANY_CELLS:
+            # A good solution early, from the small tables of two predictors each.
+            for pair in combinations(range(len(problem.sides)), 2):
+                yield Task(Among(Targets(goals[0]), pair), bounds[goals[0]])
+        yield from (Task(Among(Targets(goal)), bounds[goal]) for goal in goals)
+
+    def _among(self, among: Among, turn: Turn) -> Expansion:
+        (node, pair), layout = among, self.layout
+        if pair:
+            layout = turn.own("pair", pair, lambda: Layout(self.problem, pair))
+            turn.spend(_LAYOUT_EFFORT * self.problem.size)
+        return (Task(Among(each, pair)) for each in node.expand(layout, turn))
+
+    def _crossings(self, crossings: Crossings) -> Expansion:
+        start, stop = crossings
+        if stop - start > _RANGES:
+            limits = [start + (stop - start) * part // _RANGES for part in range(_RANGES + 1)]
+            yield from (Task(Crossings(*each)) for each in pairwise(limits))
+            return
+        for number in range(start, stop):
+            places = np.unravel_index(number, list(map(len, self._groupings)))
+            rows = tuple(each[place] for each, place in zip(self._groupings, places, strict=True))
+            yield Task(Within(Subproblem(rows=rows)))
+
+    @cached_property
+    def _groupings(self) -> list[list[tuple[int, ...]]]:
+        """Each predictor's feasible groupings of its categories."""
+        return list(map(_groupings_of, axes_of(self.problem)[:-1]))
+
+
+def _groupings_of(axis: Axis) -> list[tuple[int, ...]]:
+    sizes = range(axis.fewest, axis.most + 1)
+    every = [groups for size in sizes for groups in partitions(axis, size, ordinal_measure=False)]
+    return list(map(tuple, feasible_among(np.array(every), axis, 0.0)[:, axis.atom_of].tolist()))
 
 
 def _rows_are_fewer(problem: CrossedProblem, col_counts: set[int]) -> bool:
@@ -149,72 +190,4 @@ def _rows_are_fewer(problem: CrossedProblem, col_counts: set[int]) -> bool:
     *predictors, target = axes_of(problem)
     rows = math.prod(float(partition_counts(axis).sum()) for axis in predictors)
     cols = sum(count for n, count in enumerate(partition_counts(target)) if n in col_counts)
-    return rows < min(cols / _TWO_WAY_COST, _MOST_CROSSINGS) and _fits_two_way(problem)
-
-
-def _fits_two_way(problem: CrossedProblem) -> bool:
-    return len(problem.counts) <= MOST_NOMINAL and problem.size <= MOST_CELLS
-
-
-def _try_all_rows(problem: CrossedProblem, best: Best, budget: Budget) -> None:
-    """For a long target: each crossing in turn, with its columns left to the two-way search."""
-
-    def every(axis: Axis) -> Ints:
-        sizes = range(axis.fewest, axis.most + 1)
-        found = [
-            groups for size in sizes for groups in partitions(axis, size, ordinal_measure=False)
-        ]
-        return feasible_among(np.array(found), axis, 0.0)[:, axis.atom_of]
-
-    for rows in product(*map(every, axes_of(problem)[:-1])):
-        if budget.expired():
-            return
-        row_of, examples = problem.rows_of(rows)
-        if problem.shape.fewest <= len(examples) <= problem.most_rows:
-            fixed = _with_fixed_rows(problem, row_of)
-            if found := _challenger(fixed, best, budget):
-                best.offer(CrossedGrouping(rows, found.cols))
-
-
-def _split_one_predictor(problem: CrossedProblem, best: Best, budget: Budget) -> None:
-    """With all other predictors collapsed, the problem is two-way."""
-    for index in np.argsort(list(map(len, problem.sides)), kind="stable"):
-        if not budget.expired() and (found := _challenger(problem.alone(index), best, budget)):
-            best.offer(problem.from_alone(index, found))
-
-
-def _bound_by_unmerged_rows(problem: CrossedProblem, best: Best, budget: Budget) -> None:
-    """Merging rows never raises these measures, so only a constraint can call for it."""
-    if not _fits_two_way(problem):
-        return
-    finest = [axis.atom_of for axis in axes_of(problem)[:-1]]
-    row_of, examples = problem.rows_of(finest)
-    if len(examples) < 2:
-        return
-    fixed = _with_fixed_rows(problem, row_of)
-    free = GroupingProblem(fixed.table, fixed.measure, Rules(unmerged=True), fixed.rules[1])
-    relaxed = _solved(free, budget)
-    if relaxed.bound is not None:
-        best.prove(relaxed.bound, "the best table with unmerged rows")
-    if relaxed.solution is not None and problem.allows(
-        solution := CrossedGrouping(finest, relaxed.solution.cols)
-    ):
-        best.offer(solution)
-
-
-def _with_fixed_rows(problem: CrossedProblem, row_of: Ints) -> GroupingProblem:
-    rows = Variable("rows", tuple(range(row_of.max() + 1)))
-    return problem.two_way(row_of, rows, Rules(unmerged=True))
-
-
-def _challenger(problem: GroupingProblem, best: Best, budget: Budget) -> Grouping | None:
-    """A two-way problem's best solution, if that beats the best so far."""
-    return _solved(problem, budget, best.cutoff).solution
-
-
-def _solved(
-    problem: GroupingProblem, budget: Budget, cutoff: float | None = None
-) -> Incumbent[Grouping]:
-    best = Incumbent(problem, cutoff=cutoff)
-    two_way_search(problem, best, budget)
-    return best
+    return rows < min(cols / _TWO_WAY_COST, _MOST_CROSSINGS) and fits_two_way(problem)
