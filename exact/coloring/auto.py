@@ -1,39 +1,35 @@
-"""The strongest colorer: reductions, then all methods in turns until the bounds meet."""
+"""The strongest colorer: reductions, then a race of all methods until the bounds meet."""
 
-from collections.abc import Callable, Generator
-from functools import partial
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from gapless.core.budget import Budget
-from gapless.core.data import Codes
+from gapless.core.data import Codes, Ints
 from gapless.core.incumbent import Incumbent
-from gapless.exact.coloring.bracket import Bracket, solve_with
-from gapless.exact.coloring.reductions import by_component, core
-from gapless.exact.coloring.sat import by_sat
-from gapless.exact.coloring.set_cover import by_cover
-from gapless.exact.coloring.subgraph_bounds import largest_clique, mycielski, plain_witness
-from gapless.exact.turns import MILLISECOND, Work, in_turns, run, until
+from gapless.exact.coloring.bracket import NEVER_DONE, Bracket, Job
+from gapless.exact.coloring.colorers import improved, solve_with
+from gapless.exact.coloring.local_search import STEP_COST, Descent
+from gapless.exact.coloring.reductions import Components, core
+from gapless.exact.coloring.sat import BySat
+from gapless.exact.coloring.set_cover import ByCover
+from gapless.exact.coloring.subgraph_bounds import LargestClique, Mycielski, plain_witness
+from gapless.heuristics.coloring.clique import greedy_clique
 from gapless.heuristics.coloring.dsatur import dsatur_colors
-from gapless.heuristics.coloring.eviction import Eviction, evict
-from gapless.heuristics.coloring.evolution import evolve
+from gapless.heuristics.coloring.eviction import Eviction
 from gapless.heuristics.coloring.hint import hint_colors
 from gapless.problems.coloring.matrix import PartitionMatrix
 from gapless.problems.coloring.problem import FewestColors
 from gapless.problems.coloring.witness import Witness
+from gapless.search.tasks import MILLISECOND, Expansion, Method, Race, Task
 
-_TABU_CELL_BYTES = 30
+# Enough for the evictions to single out the hard vertices.
 _PROBING_MOVES_PER_VERTEX = 30
-# The nanoseconds that a greedy pass over a graph takes for each neighbor.
-_ARC_COST = 20
-# The longer a local search fails, the likelier it is that no such coloring exists. So its cost
-# counts once more for each such period, up to a cap that is higher at the lower bound.
-_PATIENCE = 50 * MILLISECOND
-_MOST_PENALTY, _MOST_PENALTY_AT_BOUND = 4, 12
 
 
 def auto(problem: FewestColors, best: Incumbent[Codes], budget: Budget) -> None:
-    solve_with(narrow, problem, best, budget)
+    solve_with(Narrow(), problem, best, budget)
 
 
 def exact_colors(matrix: PartitionMatrix, budget: Budget) -> Codes:
@@ -42,74 +38,113 @@ def exact_colors(matrix: PartitionMatrix, budget: Budget) -> Codes:
     HINT's own coloring is kept where it is among the best.
     """
     colors = hint_colors(matrix)
-    if matrix.complete or colors.max(initial=0) < 2:
+    highest = colors.max(initial=0)
+    if matrix.complete or highest < 2 or len(greedy_clique(matrix.distinct_conflicts)) > highest:
         return colors
     vertex_of, distinct = matrix.equal_columns
     start = np.empty(distinct, np.int32)
     start[vertex_of] = colors
-    bracket = Bracket(matrix.distinct_conflicts, start)
-    run(until(bracket.closed, narrow(bracket, budget)), budget)
-    return bracket.colors[vertex_of] if bracket.upper <= colors.max() else colors
+    found = improved(Narrow(), matrix.distinct_conflicts, start, budget)
+    return found[vertex_of] if found.max() < highest else colors
 
 
-def narrow(bracket: Bracket, budget: Budget) -> Work:
-    """Run this `until` the bracket is closed."""
-    cost = _ARC_COST * len(bracket.graph.neighbors)
+class Narrow(NamedTuple):
+    """Work on a graph until its bracket is closed."""
+
+    def expand(self, bracket: Bracket) -> Expansion:
+        _bound_greedily(bracket)
+        if not bracket.closed:
+            yield bracket.task(_Reduce())
+
+
+class _Reduce(NamedTuple):
+    def expand(self, bracket: Bracket) -> Expansion:
+        bracket.turn.spend(bracket.pass_cost)
+        reduced = core(bracket)
+        if reduced.closed:
+            return
+        if components := Components.of(reduced.graph, reduced.colors):
+            reduced.learn("components", components)
+            yield reduced.task(_NextComponent(0))
+            return
+        if reduced is not bracket:
+            _bound_greedily(reduced)
+        yield from _all_methods(reduced)
+
+
+class _NextComponent(NamedTuple):
+    """The components go one at a time, as each may raise the bound that the others must reach."""
+
+    rank: int
+
+    def expand(self, bracket: Bracket) -> Expansion:
+        component = bracket.known("components").part(self.rank, bracket)
+        if not component.closed:
+            _bound_greedily(component)
+        yield from _all_methods(component, then=[bracket.task(_NextComponent(self.rank + 1))])
+
+
+def _bound_greedily(bracket: Bracket) -> None:
+    bracket.turn.spend(2 * bracket.pass_cost)
     bracket.prove_by(plain_witness(bracket.graph, Witness("clique", bracket.clique)))
-    yield cost
-    bracket.offer(dsatur_colors(bracket.graph))
-    yield cost
-    reduced = core(bracket, budget)
-    yield cost
-    yield from by_component(reduced, lambda part: _all_methods(part, budget))
+    if not bracket.closed:
+        bracket.offer(dsatur_colors(bracket.graph))
 
 
-def _all_methods(bracket: Bracket, budget: Budget) -> Work:
-    bracket.prove_by(Witness("clique", bracket.clique))
-    bracket.offer(dsatur_colors(bracket.graph))
-    yield 0
-    yield from in_turns(
-        largest_clique(bracket, budget),
-        _descend(bracket, partial(evict, seed=budget.seed)),
-        _by_evolution(bracket, budget),
-        mycielski(bracket),
-        by_cover(bracket, budget),
-        by_sat(bracket, budget),
-        by_hard_part(bracket, budget),
-    )
+def _all_methods(bracket: Bracket, then: Sequence[Task] = ()) -> Expansion:
+    """A method waits for about as long as its first step takes, which may make that needless."""
+    if bracket.closed:
+        return then
+    order = bracket.graph.order
+
+    def rival(job: Job, delay: int = 0) -> Method:
+        return Method([bracket.task(job)], delay=delay, proves=False)
+
+    def prover(job: Job, delay: int = 0) -> Method:
+        """It may give up, which must not end the race."""
+        return Method([bracket.task(job), NEVER_DONE], delay=delay)
+
+    methods = [
+        rival(LargestClique(), delay=2 * order**2),
+        # It never gives up, so it ends the race just when the bracket is closed.
+        Method([bracket.task(Descent("eviction"))]),
+        # Eviction alone finds the easy colorings.
+        rival(Descent("evolution"), delay=4 * MILLISECOND),
+        rival(Mycielski(), delay=Mycielski.layer_cost(order)),
+        prover(ByCover(), delay=2 * MILLISECOND + 10 * order**2),
+        prover(BySat()),
+        rival(ByHardPart(), delay=100 * MILLISECOND),
+    ]
+    return [Race(methods, then)]
 
 
-def by_hard_part(bracket: Bracket, budget: Budget) -> Work:
+class _HardPart(NamedTuple):
+    vertices: Ints
+
+    def lift(self, colors: Codes, parent: Bracket) -> None:
+        """Its colorings say nothing of the other vertices."""
+
+
+class ByHardPart(NamedTuple):
     """Look for the bound in ever larger subgraphs of the vertices that are evicted most."""
-    yield 100 * MILLISECOND
-    # A subgraph that needs more colors than a clique has somewhat more vertices.
-    size = 20 + 3 * bracket.lower // 2
-    while 2 * size < bracket.graph.order:
-        search = Eviction(bracket.graph, bracket.colors, bracket.lower, budget.seed)
-        yield from search.advance(_PROBING_MOVES_PER_VERTEX)
-        hardest = np.argsort(-search.weights, kind="stable")[:size]
-        part = bracket.part(bracket.graph.induced(hardest), hardest, lambda _: None)
-        yield from until(lambda: part.upper <= bracket.lower, narrow(part, budget))  # noqa: B023
-        size += size // 2
 
+    size: int = 0
+    probe: Eviction | None = None
 
-def _by_evolution(bracket: Bracket, budget: Budget) -> Work:
-    if bracket.graph.order * bracket.upper * _TABU_CELL_BYTES < budget.free_memory():
-        yield from _descend(bracket, partial(evolve, seed=budget.seed, flag=budget.flag))
-
-
-def _descend(bracket: Bracket, search: Callable[..., Generator[int, None, Codes]]) -> Work:
-    """Have a local search do without the smallest color, again and again."""
-    while not bracket.closed():
-        k, spent = bracket.upper - 1, 0
-        rank = np.argsort(-np.bincount(bracket.colors), kind="stable").argsort().astype(np.int32)
-        moves = search(bracket.graph, rank[bracket.colors], k)
-        try:
-            while bracket.upper > k:
-                cost = 2 * next(moves)
-                spent += cost
-                cap = _MOST_PENALTY_AT_BOUND if k == bracket.lower else _MOST_PENALTY
-                yield cost * min(cap, 1 + spent // _PATIENCE)
-        except StopIteration as found:
-            bracket.offer(found.value)
-            yield _ARC_COST * len(bracket.graph.neighbors)
+    def expand(self, bracket: Bracket) -> Expansion:
+        graph, turn = bracket.graph, bracket.turn
+        # A subgraph that needs more colors than a clique has somewhat more vertices.
+        size = self.size or 20 + 3 * bracket.lower // 2
+        if 2 * size >= graph.order:
+            return
+        probe = self.probe or Eviction.start(
+            bracket.colors, bracket.lower, turn.budget.seed, fades=False
+        )
+        probe, steps = probe.advanced(graph, bracket.pass_cost / STEP_COST, turn.budget)
+        turn.spend(STEP_COST * steps, weight=1 / STEP_COST)
+        if probe.found is None and probe.moves < _PROBING_MOVES_PER_VERTEX * graph.order:
+            yield bracket.task(ByHardPart(size, probe))
+            return
+        hardest = np.argsort(-probe.weights, kind="stable")[:size]
+        part = bracket.part("hard part", size, _HardPart(hardest))
+        yield Race([Method([part.task(Narrow())])], [bracket.task(ByHardPart(size + size // 2))])

@@ -14,6 +14,7 @@ from gapless.core.data import Bools, Codes, Ints, Words
 from gapless.problems.coloring.graph import unpacked
 
 _DEPTH, _MIN_SIZE, _FOUND = range(3)
+_CLIQUE, _COMMON, _CANDIDATES, _BRANCHES = range(4)
 _CLIQUES_AT_A_TIME = 4096
 _ONE = np.uint64(1)
 
@@ -29,33 +30,82 @@ class _Stack(NamedTuple):
     counters: Ints
 
 
+class Bitsets(NamedTuple):
+    """A graph's adjacency matrix, with the vertices by falling degree."""
+
+    rows: Words
+    by_degree: Codes
+    most_neighbors: int
+
+    @classmethod
+    def of(cls, adjacent: Bools) -> "Bitsets":
+        degrees = adjacent.sum(axis=1)
+        by_degree = np.argsort(-degrees, kind="stable").astype(np.int32)
+        return cls(packed(adjacent[by_degree][:, by_degree]), by_degree, int(degrees.max()))
+
+
+class Piece(NamedTuple):
+    """What is left of a search at some depths: the four sets of the stack, from `depth` on."""
+
+    depth: int
+    sets: Words
+
+
 class CliqueSearch:
     """Finds the maximal cliques of `min_size` vertices or more, a few steps at a time.
 
     With `rising`, each clique found raises `min_size`, so that the last one is a largest.
     """
 
-    def __init__(self, adjacent: Bools, min_size: int, *, rising: bool) -> None:
-        degrees = adjacent.sum(axis=1)
-        self._by_degree = np.argsort(-degrees, kind="stable").astype(np.int32)
-        self._bits = packed(adjacent[self._by_degree][:, self._by_degree])
-        self._rising = rising
-        words = self._bits.shape[1]
+    def __init__(
+        self, graph: Bitsets, min_size: int, *, rising: bool, piece: Piece | None = None
+    ) -> None:
+        self._graph, self._rising = graph, rising
+        order, words = graph.rows.shape
         self._found = np.empty((_CLIQUES_AT_A_TIME, words), np.uint64)
-        clique, common, candidates, branches = np.zeros((4, degrees.max() + 3, words), np.uint64)
-        common[0] = candidates[0] = branches[0] = packed(np.ones((1, len(adjacent)), np.bool_))
-        scratch, counters = np.empty(words, np.uint64), np.array([0, min_size, 0])
+        self._sets = np.zeros((4, graph.most_neighbors + 3, words), np.uint64)
+        if piece is None:
+            depth = 0
+            self._sets[_COMMON:, 0] = packed(np.ones((1, order), np.bool_))
+        else:
+            depth = piece.depth + piece.sets.shape[1] - 1
+            self._sets[:, piece.depth : depth + 1] = piece.sets
+        clique, common, candidates, branches = self._sets
+        scratch, counters = np.empty(words, np.uint64), np.array([depth, min_size, 0])
         self._stack = _Stack(clique, common, candidates, branches, scratch, counters)
 
     @property
     def finished(self) -> bool:
         return bool(self._stack.counters[_DEPTH] < 0)
 
-    def advance(self, steps: int, flag: Ints) -> tuple[Ints, Codes, int]:
+    def advance(self, steps: float, flag: Ints) -> tuple[Ints, Codes, int]:
         """The sizes of the new cliques, their vertices one after another, and the steps taken."""
-        taken = _search(self._bits, self._stack, self._found, self._rising, steps, flag)
-        starts, members = unpacked(self._found[: self._stack.counters[_FOUND]])
-        return np.diff(starts), self._by_degree[members], taken
+        rows, stack = self._graph.rows, self._stack
+        taken = _search(rows, stack, self._found, self._rising, max(int(steps), 1), flag)
+        starts, members = unpacked(self._found[: stack.counters[_FOUND]])
+        return np.diff(starts), self._graph.by_degree[members], taken
+
+    def largest(self, steps: float, flag: Ints) -> tuple[Ints, int]:
+        """The last clique that a rising search finds in so many steps, if any, and those taken."""
+        sizes, members, taken = self.advance(steps, flag)
+        return np.sort(members[sizes[:-1].sum() :]).astype(np.int64), taken
+
+    def pieces(self) -> list[Piece]:
+        """All that is left: the branch under way, and the shallowest open branches in halves."""
+        end = self._stack.counters[_DEPTH] + 1
+        open_depths = np.flatnonzero(self._stack.branches[:end].any(axis=1)).tolist()
+        if not open_depths:
+            return []
+        top, *deeper = open_depths
+        pieces = [Piece(depth, self._sets[:, depth:end].copy()) for depth in deeper[:1]]
+        first, second = self._sets[:, top : top + 1].copy(), self._sets[:, top : top + 1].copy()
+        branches = np.unpackbits(first[_BRANCHES].view(np.uint8), axis=1, bitorder="little")
+        # The kernel would take the vertices of low degree first.
+        branches[0, np.flatnonzero(branches)[: branches.sum() // 2]] = 0
+        first[_BRANCHES] = packed(branches.view(np.bool_))
+        second[_CANDIDATES] &= ~first[_BRANCHES]
+        second[_BRANCHES] &= ~first[_BRANCHES]
+        return pieces + [Piece(top, half) for half in (first, second) if half[_BRANCHES].any()]
 
 
 @inlined

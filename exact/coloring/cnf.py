@@ -1,7 +1,7 @@
 """The formula that says a graph has a coloring with k colors."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 MAX_CLAUSES = 20_000_000
 _BATCH_LITERALS = 50_000
 _ORDERED_VERTICES = 40
+
+# Literals that are assumed to hold.
+Cube: TypeAlias = tuple[int, ...]
 
 
 class Formula:
@@ -56,6 +59,29 @@ class Formula:
         for color in range(len(self.clique) + 1, self.k):
             earlier, later = literals[self.ordered, color - 1 : color + 1].T.tolist()
             yield [[-literal, *earlier[:place]] for place, literal in enumerate(later)]
+
+    def split(self, cube: Cube) -> list[Cube]:
+        """Cubes that share out the models of this one, by the first color that a vertex may take.
+
+        The vertex has few colors left, and takes them from many neighbors that have few too.
+        """
+        graph, k = self.graph, self.k
+        free, is_open = np.ones((graph.order, k), np.bool_), np.ones(graph.order, np.bool_)
+        taken = [divmod(literal - 1, k) for literal in cube if literal > 0]
+        for vertex, color in [*zip(self.clique, range(k), strict=False), *taken]:
+            free[graph.adjacent(vertex), color] = free[vertex] = is_open[vertex] = False
+        if not is_open.any():
+            return [cube]
+        options = np.maximum(free.sum(axis=1), 1)
+        tails, scarcity = graph.tails(), free / options[:, None] ** 2
+        taken_away = (free[tails] * scarcity[graph.neighbors]).sum(axis=1)
+        appeal = np.bincount(tails, taken_away, graph.order) / options**2
+        vertex = int(np.where(is_open, appeal, -1).argmax())
+        literals = (vertex * k + np.flatnonzero(free[vertex]) + 1).tolist()
+        return [
+            (*cube, *(-earlier for earlier in literals[:place]), literal)
+            for place, literal in enumerate(literals)
+        ]
 
     def coloring(self, model: list[int]) -> Codes:
         """Each vertex takes the first color that it may."""

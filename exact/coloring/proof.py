@@ -2,24 +2,24 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
-
-import numpy as np
 
 from gapless.core.budget import Budget
 from gapless.core.data import Ints
 from gapless.core.errors import InputError, OutputError, SolverError, counted
 from gapless.core.files import naming, written_whole
 from gapless.core.result import ExactRun
-from gapless.exact.coloring.bracket import Bracket
+from gapless.exact.coloring.bracket import MAX_DENSE_ORDER
+from gapless.exact.coloring.clique_search import Bitsets, CliqueSearch
 from gapless.exact.coloring.cnf import Formula
-from gapless.exact.coloring.subgraph_bounds import largest_clique
 from gapless.exact.sat import new_solver, run_sat, whole_proof
+from gapless.heuristics.coloring.clique import greedy_clique
 from gapless.problems.coloring.problem import FewestColors
 
 FORMULA_FILE, PROOF_FILE = "lower_bound.cnf", "lower_bound.drup"
-_CLIQUE_TURNS = 200
+# About 0.2 s. A larger clique only makes the proof shorter.
+_CLIQUE_STEPS = 200_000_000
 
 
 class ProofWriter:
@@ -56,10 +56,11 @@ class ProofWriter:
         if set(self.witness) == {"clique"}:
             return vertex_of[self.problem.located(self.witness["clique"])].astype(int)
         graph = self.problem.distinct_graph
-        bracket = Bracket(graph, np.arange(graph.order, dtype=np.int32))
-        for _ in islice(largest_clique(bracket, budget), _CLIQUE_TURNS):
-            pass
-        return bracket.clique
+        clique = greedy_clique(graph)
+        if not 0 < graph.order <= MAX_DENSE_ORDER:
+            return clique
+        search = CliqueSearch(Bitsets.of(graph.dense()), len(clique) + 1, rising=True)
+        return max(clique, search.largest(_CLIQUE_STEPS, budget.flag)[0], key=len)
 
     def _refute(self, formula: Formula, budget: Budget) -> bool:
         formula.refuse_if_large()

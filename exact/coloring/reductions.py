@@ -1,17 +1,13 @@
 """Removes the vertices that cannot make a graph harder to color, and splits what is left."""
 
-from collections.abc import Callable
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from gapless.core.arrays import packed, starts_of
-from gapless.core.budget import Budget
+from gapless.core.arrays import gather_segments, packed
 from gapless.core.compiled import kernel, lowest_bit, popcount, should_stop
 from gapless.core.data import Codes, Ints, Words
 from gapless.exact.coloring.bracket import MAX_DENSE_ORDER, Bracket
-from gapless.exact.turns import Work, until
 from gapless.heuristics.coloring.hint import first_fit
 from gapless.problems.coloring.graph import ConflictGraph
 
@@ -32,61 +28,88 @@ class Forest(NamedTuple):
         return forest
 
 
-def core(bracket: Bracket, budget: Budget) -> Bracket:
-    """The subgraph that needs more than `lower` colors if the graph does.
+class Core(NamedTuple):
+    """The subgraph that needs more than k colors if the graph does.
 
-    A vertex goes if it has fewer than `lower` neighbors, or if another vertex is adjacent to all
-    of them. Put back in reverse order, it finds a free color among those in use or below `lower`.
+    A vertex goes if it has fewer than k neighbors, or if another vertex is adjacent to all of
+    them. Put back in reverse order, it finds a free color among those in use or below k.
     """
-    graph, degrees = bracket.graph, bracket.graph.degrees
-    removed = np.empty(graph.order, np.int64)
-    count = _peel(*graph, bracket.lower, degrees, removed)
-    kept = np.flatnonzero(degrees >= bracket.lower)
-    if 0 < len(kept) <= MAX_DENSE_ORDER:
-        bits, gone = packed(graph.induced(kept).dense()), np.empty(len(kept), np.int64)
-        alive, others = packed(np.ones((2, len(kept)), np.bool_))
-        gone = gone[: _drop_dominated(bits, bracket.lower, alive, others, gone, budget.flag)]
-        removed[count : count + len(gone)] = kept[gone]
-        count, kept = count + len(gone), np.delete(kept, gone)
 
-    def lift(core_colors: Codes) -> None:
-        colors = np.full(graph.order, -1, np.int32)
-        colors[kept] = core_colors
-        first_fit(graph, removed[:count][::-1].copy(), colors)
-        bracket.offer(colors)
+    vertices: Ints
+    removed: Ints
 
-    reduced = bracket.part(graph.induced(kept), kept, lift)
-    lift(reduced.colors)
-    return reduced
+    @classmethod
+    def of(cls, graph: ConflictGraph, k: int, flag: Ints) -> "Core":
+        degrees, removed = graph.degrees, np.empty(graph.order, np.int64)
+        count = _peel(*graph, k, degrees, removed)
+        kept = np.flatnonzero(degrees >= k)
+        if 0 < len(kept) <= MAX_DENSE_ORDER:
+            bits, gone = packed(graph.induced(kept).dense()), np.empty(len(kept), np.int64)
+            alive, others = packed(np.ones((2, len(kept)), np.bool_))
+            gone = gone[: _drop_dominated(bits, k, alive, others, gone, flag)]
+            removed[count : count + len(gone)] = kept[gone]
+            count, kept = count + len(gone), np.delete(kept, gone)
+        return cls(kept, removed[:count])
+
+    def extended(self, colors: Codes, graph: ConflictGraph) -> Codes:
+        """A coloring of the core, with the other vertices put back."""
+        whole = np.full(graph.order, -1, np.int32)
+        whole[self.vertices] = colors
+        first_fit(graph, self.removed[::-1].copy(), whole)
+        return whole
+
+    def lift(self, colors: Codes, parent: Bracket) -> None:
+        parent.offer(self.extended(colors, parent.graph))
 
 
-def by_component(bracket: Bracket, method: Callable[[Bracket], Work]) -> Work:
-    """Run a method on each component that has more than `lower` colors, the worst first."""
-    visited, _, depth = Forest.of(bracket.graph)
-    ends = [*np.flatnonzero(depth[visited] == 0).tolist(), len(visited)]
-    if len(ends) <= 2:
-        yield from until(bracket.closed, method(bracket))
-        return
-    starts, neighbors = bracket.graph.induced(visited)
-    colors, spans = bracket.colors.copy(), list(pairwise(ends))
-    counts = np.maximum.reduceat(colors[visited], ends[:-1]) + 1
-    for index in np.argsort(-counts, kind="stable").tolist():
-        if counts[index] <= bracket.lower:
-            return
-        first, end = spans[index]
+def core(bracket: Bracket) -> Bracket:
+    """The core for the lower bound, which may be the part itself."""
+    found = Core.of(bracket.graph, bracket.lower, bracket.turn.budget.flag)
+    return bracket.part("core", bracket.lower, found) if len(found.removed) else bracket
 
-        def merge(found: Codes, index: int = index) -> None:
-            colors[visited[slice(*spans[index])]], counts[index] = found, found.max() + 1
-            if counts.max() < bracket.upper:
-                bracket.offer(colors)
 
-        graph = ConflictGraph(
-            starts_of(np.diff(starts[first : end + 1])),
-            neighbors[starts[first] : starts[end]] - np.int32(first),
-        )
-        part = bracket.part(graph, visited[first:end], merge)
-        merge(part.colors)
-        yield from until(part.closed, method(part))
+class Components(NamedTuple):
+    """The components by falling `counts`, the number of `colors` that each had at first.
+
+    The one of rank r has `vertices[starts[r]:starts[r + 1]]`.
+    """
+
+    vertices: Ints
+    starts: Ints
+    colors: Codes
+    counts: Ints
+
+    @classmethod
+    def of(cls, graph: ConflictGraph, colors: Codes) -> "Components | None":
+        """None if the graph is connected."""
+        visited, _, depth = Forest.of(graph)
+        firsts = np.flatnonzero(depth[visited] == 0)
+        if len(firsts) < 2:
+            return None
+        counts = np.maximum.reduceat(colors[visited], firsts).astype(np.int64) + 1
+        by_count = np.argsort(-counts, kind="stable")
+        places, starts = gather_segments(np.append(firsts, graph.order), by_count)
+        return cls(visited[places], starts, colors, counts[by_count])
+
+    def part(self, rank: int, parent: Bracket) -> Bracket:
+        vertices = self.vertices[self.starts[rank] : self.starts[rank + 1]]
+        return parent.part("component", rank, _Component(vertices, rank))
+
+
+class _Component(NamedTuple):
+    """Those of lower rank are closed, and those of higher rank are as they were at first."""
+
+    vertices: Ints
+    rank: int
+
+    def lift(self, colors: Codes, parent: Bracket) -> None:
+        components: Components = parent.known("components")
+        still_to_come = components.counts[self.rank + 1 : self.rank + 2]
+        if still_to_come.max(initial=colors.max() + 1) < parent.upper:
+            whole = components.colors.copy()
+            for part in (parent.part("component", rank) for rank in range(self.rank + 1)):
+                whole[part.subgraph.vertices] = part.colors
+            parent.offer(whole)
 
 
 @kernel

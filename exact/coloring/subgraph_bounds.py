@@ -1,18 +1,25 @@
 """Lower bounds from subgraphs, which come with a witness: cliques, odd cycles, Mycielskians."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from gapless.core.budget import Budget
 from gapless.core.data import Bools
 from gapless.exact.coloring.bracket import MAX_DENSE_ORDER, Bracket
-from gapless.exact.coloring.clique_search import CliqueSearch
+from gapless.exact.coloring.clique_search import Bitsets, CliqueSearch, Piece
 from gapless.exact.coloring.reductions import Forest
-from gapless.exact.turns import MILLISECOND, Work
 from gapless.heuristics.coloring.clique import greedy_clique
 from gapless.problems.coloring.graph import ConflictGraph
 from gapless.problems.coloring.witness import Layer, Witness
+from gapless.search.tasks import MILLISECOND, Expansion
 
 _MAX_MYCIELSKI_ORDER = 2000
+# A clique search that has run for long is unlikely to end soon. So its effort counts once more for
+# each such period.
+_CLIQUE_PATIENCE = 500 * MILLISECOND
+# A clique that does not raise the bound still fixes colors for SAT. That is no help if it leaves
+# more than about this many free.
+_MOST_FREE_COLORS = 5
 
 
 def plain_witness(graph: ConflictGraph, clique: Witness) -> Witness:
@@ -31,42 +38,52 @@ def plain_witness(graph: ConflictGraph, clique: Witness) -> Witness:
     return Witness("odd_cycle", np.array(one + other[-2::-1], np.int64))
 
 
-def largest_clique(bracket: Bracket, budget: Budget) -> Work:
-    if bracket.graph.order > MAX_DENSE_ORDER:
-        return
-    yield 2 * bracket.graph.order**2
-    search = CliqueSearch(bracket.graph.dense(), len(bracket.clique) + 1, rising=True)
-    spent = 0
-    while not search.finished:
-        sizes, members, steps = search.advance(MILLISECOND, budget.flag)
-        if len(sizes):
-            bracket.clique = np.sort(members[-sizes[-1] :]).astype(np.int64)
-            bracket.prove_by(Witness("clique", bracket.clique))
-        spent += steps
-        # A search that has run for long is unlikely to end soon.
-        yield steps * (1 + spent // (500 * MILLISECOND))
+class LargestClique(NamedTuple):
+    piece: Piece | None = None
+
+    def expand(self, bracket: Bracket) -> Expansion:
+        if bracket.graph.order > MAX_DENSE_ORDER:
+            return
+        turn, size = bracket.turn, len(bracket.clique)
+        if bracket.lower > size + _MOST_FREE_COLORS:
+            size = bracket.lower
+        graph = bracket.table("bitsets", lambda: Bitsets.of(bracket.graph.dense()))
+        search = CliqueSearch(graph, size + 1, rising=True, piece=self.piece)
+        clique, steps = search.largest(turn.effort, turn.budget.flag)
+        if len(clique):
+            bracket.learn("clique", clique)
+            bracket.prove_by(Witness("clique", clique))
+        turn.spend(steps, weight=1 + bracket.tally("clique effort", steps) // _CLIQUE_PATIENCE)
+        yield from (bracket.task(LargestClique(piece)) for piece in search.pieces())
 
 
-def mycielski(bracket: Bracket) -> Work:
-    """Peel Mycielski layers off the graph, greedily, and look for a plain witness in each."""
-    order = bracket.graph.order
-    if order > _MAX_MYCIELSKI_ORDER:
-        return
-    cost = MILLISECOND + order**3 // 20
-    yield cost
-    adjacent = bracket.graph.dense()
+class Mycielski(NamedTuple):
+    """Peel one more Mycielski layer off the graph, greedily, and look for a plain witness in it."""
+
     layers: tuple[Layer, ...] = ()
-    while adjacent.any():
+
+    @staticmethod
+    def layer_cost(order: int) -> int:
+        return MILLISECOND // 2 + order**3 // 20
+
+    def expand(self, bracket: Bracket) -> Expansion:
+        if bracket.graph.order > _MAX_MYCIELSKI_ORDER:
+            return
+        bracket.turn.spend(self.layer_cost(bracket.graph.order))
+        adjacent = bracket.graph.dense()
+        for layer in self.layers:
+            adjacent = layer.inner(adjacent)
+        if not adjacent.any():
+            return
         options = [_layer(adjacent, apex) for apex in _likely_apexes(adjacent)]
         inner = [ConflictGraph.from_dense(option.inner(adjacent)) for option in options]
         bases = [plain_witness(graph, Witness("clique", greedy_clique(graph))) for graph in inner]
         best = max(range(len(options)), key=lambda i: (bases[i].bound, len(inner[i].neighbors)))
         # True layers keep the cliques whole.
-        if bases[best].bound < max(2, len(bracket.clique) - 1):
-            return
-        adjacent, layers = inner[best].dense(), (*layers, options[best])
-        bracket.prove_by(Witness(bases[best].kind, bases[best].vertices, layers))
-        yield cost
+        if bases[best].bound >= max(2, len(bracket.clique) - 1):
+            layers = (*self.layers, options[best])
+            bracket.prove_by(Witness(bases[best].kind, bases[best].vertices, layers))
+            yield bracket.task(Mycielski(layers))
 
 
 def _likely_apexes(adjacent: Bools) -> set[int]:

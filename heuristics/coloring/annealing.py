@@ -54,14 +54,29 @@ def added_errors(table: TableG, entries: ColumnEntries, column: int, color: int)
     return errors - gain
 
 
-def anneal(
-    matrix: PartitionMatrix, start: Codes, k: int, heat: float, sweeps: int, seed: int, flag: Ints
-) -> Codes:
-    """The best coloring met while the temperature falls from `heat` errors to a tenth of that."""
-    best, random = start.copy(), np.array([seed])
-    table, entries = TableG.empty(matrix, k), matrix.by_column()
-    _anneal(table, entries, start.copy(), best, heat, 0.1 ** (1 / sweeps), sweeps, random, flag)
-    return best
+class Annealing(NamedTuple):
+    """A state of a run. `heat` is in errors, and falls by `cooling` with each of `sweeps` left."""
+
+    colors: Codes
+    heat: float
+    cooling: float
+    sweeps: int
+    seed: int
+
+    @classmethod
+    def start(cls, colors: Codes, heat: float, sweeps: int, seed: int) -> "Annealing":
+        """A run in which the heat falls to a tenth."""
+        return cls(colors, heat, 0.1 ** (1 / sweeps), sweeps, seed)
+
+    def advanced(
+        self, matrix: PartitionMatrix, k: int, sweeps: int, flag: Ints
+    ) -> tuple["Annealing", Codes]:
+        """The state after so many sweeps, and the best coloring met on the way."""
+        colors, best, random = self.colors.copy(), self.colors.copy(), np.array([self.seed])
+        table, entries = TableG.empty(matrix, k), matrix.by_column()
+        _anneal(table, entries, colors, best, self.heat, self.cooling, sweeps, random, flag)
+        heat = self.heat * self.cooling**sweeps
+        return Annealing(colors, heat, self.cooling, self.sweeps - sweeps, int(random[0])), best
 
 
 @kernel

@@ -5,53 +5,60 @@ lose it. Each eviction makes a vertex heavier, so the hard ones come to stay. Th
 with structure, such as large cliques, on which tabu search drifts.
 """
 
-from collections.abc import Generator
+from typing import NamedTuple
 
 import numpy as np
 
+from gapless.core.budget import Budget
 from gapless.core.compiled import kernel
 from gapless.core.data import Codes, Ints
 from gapless.heuristics.coloring.tabu import draw
 from gapless.problems.coloring.graph import ConflictGraph
 
 _STEPS_AT_A_TIME = 300_000
+# Weights fade after so many moves, as large ones no longer respond to an eviction.
 _MOVES_PER_VERTEX = 10
-_RANDOM, _HEAD, _TAIL = range(3)
+_RANDOM, _HEAD, _TAIL, _FADED_AT = range(4)
 
 
-class Eviction:
-    """The state of the search. `weights` also tell which vertices are hard to color."""
+class Eviction(NamedTuple):
+    """A state of the search. `weights` also tell which vertices are hard to color."""
 
-    def __init__(self, graph: ConflictGraph, start: Codes, k: int, seed: int) -> None:
-        self.graph = graph
-        self.colors: Codes = np.minimum(start, k)
-        self.weights = np.ones(graph.order, np.int64)
-        waiting = np.flatnonzero(self.colors == k)
-        self._costs = np.empty(k + 1, np.int64)
-        self._queue: Ints = np.resize(waiting, graph.order)
-        self._counters = np.array([seed, 0, len(waiting)])
+    k: int
+    fades: bool
+    colors: Codes
+    weights: Ints
+    queue: Ints
+    counters: Ints
+
+    @classmethod
+    def start(cls, colors: Codes, k: int, seed: int, fades: bool = True) -> "Eviction":
+        waiting = np.flatnonzero(colors >= k)
+        weights, queue = np.ones(len(colors), np.int64), np.resize(waiting, len(colors))
+        counters = np.array([seed, 0, len(waiting), 0])
+        return cls(k, fades, np.minimum(colors, k), weights, queue, counters)
 
     @property
-    def finished(self) -> bool:
-        return bool(self._counters[_HEAD] == self._counters[_TAIL])
+    def moves(self) -> int:
+        return int(self.counters[_HEAD])
 
-    def advance(self, moves_per_vertex: int) -> Generator[int, None, None]:
-        """Yield the steps taken, now and then."""
-        end = self._counters[_HEAD] + moves_per_vertex * self.graph.order
-        while not self.finished and self._counters[_HEAD] < end:
-            yield _evict(
-                *self.graph, self.colors, self.weights, self._costs, self._queue, self._counters
-            )
+    @property
+    def found(self) -> Codes | None:
+        return self.colors if self.moves == self.counters[_TAIL] else None
 
-
-def evict(graph: ConflictGraph, start: Codes, k: int, seed: int) -> Generator[int, None, Codes]:
-    """Yield the steps taken, now and then, until there is a coloring to return."""
-    search = Eviction(graph, start, k, seed)
-    while not search.finished:
-        yield from search.advance(_MOVES_PER_VERTEX)
-        # Weights fade, as large ones no longer respond to an eviction.
-        search.weights[:] = search.weights * 4 // 5 + 1
-    return search.colors
+    def advanced(
+        self, graph: ConflictGraph, steps: float, budget: Budget
+    ) -> tuple["Eviction", int]:
+        """The state after about so many steps, and the steps taken."""
+        colors, weights = self.colors.copy(), self.weights.copy()
+        queue, counters = self.queue.copy(), self.counters.copy()
+        after = Eviction(self.k, self.fades, colors, weights, queue, counters)
+        taken, costs = 0, np.empty(self.k + 1, np.int64)
+        while taken < max(steps, 1) and after.found is None and not budget.expired():
+            taken += _evict(*graph, colors, weights, costs, queue, counters)
+            if self.fades and after.moves >= counters[_FADED_AT] + _MOVES_PER_VERTEX * graph.order:
+                weights[:], counters[_FADED_AT] = weights * 4 // 5 + 1, after.moves
+        return after, taken
 
 
 @kernel

@@ -3,52 +3,108 @@
 The scheme is Moalic and Gondran's HEAD, and the crossover is Galinier and Hao's.
 """
 
-from collections.abc import Generator
+from typing import NamedTuple
 
 import numpy as np
 
-from gapless.core.data import Codes, Ints
+from gapless.core.budget import Budget
+from gapless.core.data import Codes
 from gapless.heuristics.coloring.tabu import TabuSearch
 from gapless.problems.coloring.graph import ConflictGraph
 
 _STEPS_AT_A_TIME = 300_000
+# A state leaves out the tabu search's tables. It goes on for so many times what they take to build.
+_LEAST_STEPS_PER_SETUP = 10
 _FIRST_MOVES_PER_VERTEX = 20
 _GENERATIONS_PER_ELITE = 10
 # Parents count as alike when their child has at most one vertex in this many left over.
 _ALIKE = 100
+# The steps that a crossover takes for each color, in NumPy.
+_CROSSOVER_STEPS = 10_000
 
 
-def evolve(
-    graph: ConflictGraph, start: Codes, k: int, seed: int, flag: Ints
-) -> Generator[int, None, Codes]:
-    """Yield the steps taken, now and then, until there is a coloring to return."""
-    random = np.random.default_rng([seed, k])
-    moves = _FIRST_MOVES_PER_VERTEX * graph.order
-    blank = np.full(graph.order, k, np.int32)
-    pair, elite = [start, blank], blank
-    leader, fewest = blank, np.inf
-    generation = 0
-    while True:
-        generation += 1
-        for index, colors in enumerate(pair):
-            search = TabuSearch.start(graph, colors, k, int(random.integers(2**62)))
-            yield len(graph.neighbors) + 2 * search.around.size + 10_000 * k
-            while search.fewest_conflicts and search.moves < moves:
-                yield search.advance(graph, _STEPS_AT_A_TIME, flag)
-            if not search.fewest_conflicts:
-                return search.best
-            pair[index] = search.best
-            if search.fewest_conflicts < fewest:
-                leader, fewest = search.best, search.fewest_conflicts
-        if generation % _GENERATIONS_PER_ELITE == 0:
+class _Scored(NamedTuple):
+    colors: Codes
+    conflicts: float = np.inf
+
+
+class Evolution(NamedTuple):
+    """A state of the search. Vertices without a color have color k."""
+
+    k: int
+    seed: int
+    # The moves of each tabu search.
+    length: int
+    # Where the present tabu search stands, after how many moves, and the best that it has met.
+    walker: Codes
+    moves: int
+    best: _Scored
+    # The other one of the pair, and the tabu searches done, of which each generation has two.
+    mate: Codes
+    searches: int = 0
+    # The best of this cycle of generations, and that of the one before.
+    leader: _Scored | None = None
+    elite: Codes | None = None
+
+    @classmethod
+    def start(cls, colors: Codes, k: int, seed: int) -> "Evolution":
+        length, blank = _FIRST_MOVES_PER_VERTEX * len(colors), np.full_like(colors, k)
+        return cls(k, seed, length, colors, 0, _Scored(colors), blank)
+
+    @property
+    def found(self) -> Codes | None:
+        return None if self.best.conflicts else self.best.colors
+
+    def advanced(
+        self, graph: ConflictGraph, steps: float, budget: Budget
+    ) -> tuple["Evolution", int]:
+        """The state after about so many steps, and the steps taken."""
+        state, taken = self, 0
+        setup = len(graph.neighbors) + 2 * graph.order * self.k
+        while taken < max(steps, 1) and state.found is None and not budget.expired():
+            if state.moves >= state.length:
+                state = state._with_next_walker()
+                taken += _CROSSOVER_STEPS * self.k
+            state, walked = state._walked(
+                graph, max(steps - taken, _LEAST_STEPS_PER_SETUP * setup), budget
+            )
+            taken += setup + walked
+        return state, taken
+
+    def _walked(
+        self, graph: ConflictGraph, steps: float, budget: Budget
+    ) -> tuple["Evolution", int]:
+        seed = np.random.SeedSequence([self.seed, self.k, self.searches, self.moves])
+        search = TabuSearch.start(graph, self.walker, self.k, int(seed.generate_state(1)[0]))
+        taken, moves_left = 0, self.length - self.moves
+        while search.fewest_conflicts and search.moves < moves_left and taken < steps:
+            taken += search.advance(graph, _STEPS_AT_A_TIME, budget.flag)
+            if budget.stopped:
+                break
+        best = _better(self.best, _Scored(search.best, search.fewest_conflicts))
+        moves = self.moves + search.moves
+        return self._replace(walker=search.colors, moves=moves, best=best), taken
+
+    def _with_next_walker(self) -> "Evolution":
+        """Turn to the other one of the pair or, once both have been searched, to their children."""
+        k, length, searches, elite = self.k, self.length, self.searches + 1, self.elite
+        leader: _Scored | None = _better(self.leader, self.best)
+        walker, mate = self.mate, self.best.colors
+        if leader and searches % (2 * _GENERATIONS_PER_ELITE) == 0:
             # The best of the previous cycle comes back, which keeps the pair apart.
-            if elite is not blank:
-                pair[0] = elite
-            elite, fewest = leader, np.inf
-        pair = [_crossed(pair[0], pair[1], k), _crossed(pair[1], pair[0], k)]
-        if np.count_nonzero(pair[0] == k) <= graph.order // _ALIKE:
-            # The parents have become alike: start one afresh, and search longer from now on.
-            pair[1], elite, moves = blank, blank, moves * 3 // 2
+            walker = walker if elite is None else elite
+            elite, leader = leader.colors, None
+        if searches % 2 == 0:
+            walker, mate = _crossed(walker, mate, k), _crossed(mate, walker, k)
+            if np.count_nonzero(walker == k) <= len(walker) // _ALIKE:
+                # The parents have become alike: start one afresh, and search longer from now on.
+                mate, elite, length = np.full_like(mate, k), None, length * 3 // 2
+        best = _Scored(walker)
+        return Evolution(k, self.seed, length, walker, 0, best, mate, searches, leader, elite)
+
+
+def _better(old: _Scored | None, new: _Scored) -> _Scored:
+    return new if old is None or new.conflicts < old.conflicts else old
 
 
 def _crossed(one: Codes, other: Codes, k: int) -> Codes:

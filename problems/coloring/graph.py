@@ -67,7 +67,9 @@ class ConflictGraph(NamedTuple):
         return ConflictGraph(*sublists(self.starts, self.neighbors, vertices, renamed))
 
 
-def sublists(starts: Ints, items: Codes, chosen: Ints, renamed: Codes) -> tuple[Ints, Codes]:
+def sublists(
+    starts: Ints, items: Codes, chosen: Ints | Codes, renamed: Codes
+) -> tuple[Ints, Codes]:
     """The starts and items of the chosen lists. Items are renamed, and dropped if that gives -1."""
     new_starts, kept = np.zeros(len(chosen) + 1, np.int64), np.empty(len(items) + 1, np.int32)
     _copy_lists(starts, items, np.ascontiguousarray(chosen, np.int64), renamed, new_starts, kept)

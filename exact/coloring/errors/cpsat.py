@@ -1,6 +1,7 @@
 """The fewest errors with k colors as a CP-SAT model."""
 
 import math
+from collections.abc import Iterator
 from itertools import compress, pairwise
 
 import numpy as np
@@ -13,7 +14,6 @@ from gapless.core.errors import InputError
 from gapless.core.incumbent import Incumbent
 from gapless.exact.coloring.errors.reduction import ReducedMatrix
 from gapless.exact.cpsat import run_cpsat
-from gapless.exact.turns import Work, run
 from gapless.problems.coloring.problem import FewestErrors
 
 # CP-SAT cannot be stopped while it loads a model, which takes too long past this size.
@@ -45,7 +45,8 @@ class ErrorsModel:
         self._says: list[dict[int, list[cp_model.IntVar]]] = []
         self._wrong: list[cp_model.IntVar] = []
 
-    def build(self) -> Work:
+    def build(self) -> Iterator[int]:
+        """Add a little to the model for each item, which is the effort that this took."""
         model, matrix, colors = self.model, self.reduced.matrix, range(self.reduced.k)
         for column in range(matrix.width):
             self._takes.append([model.new_bool_var(f"x{column}_{color}") for color in colors])
@@ -73,16 +74,14 @@ class ErrorsModel:
                 yield len(colors) * _CLAUSE_COST
         model.minimize(cp_model.LinearExpr.weighted_sum(wrong, matrix.counts.astype(int).tolist()))
 
-    def solve(self, best: Incumbent[Codes], budget: Budget, effort: float = math.inf) -> int:
-        """Returns the bound reached within `effort`, in CP-SAT's deterministic seconds."""
-        self._hint(self.reduced.colors(best))
-        outcome = run_cpsat(self.model, budget, **_BY_CORES, max_deterministic_time=effort)
-        if outcome.found:
-            taken = [list(map(outcome.solver.boolean_value, row)) for row in self._takes]
-            self.reduced.offer(np.argmax(taken, axis=1).astype(np.int32), best)
-        bound = round(outcome.bound or 0)
-        best.prove(bound, "CP-SAT")
-        return bound
+    def solve(self, start: Codes, budget: Budget, seconds: float = math.inf) -> tuple[Codes, int]:
+        """The solution and the bound reached within so many of CP-SAT's deterministic seconds."""
+        self._hint(self.reduced.colors(start))
+        outcome = run_cpsat(self.model, budget, **_BY_CORES, max_deterministic_time=seconds)
+        if not outcome.found:
+            return start, 0
+        taken = [list(map(outcome.solver.boolean_value, row)) for row in self._takes]
+        return self.reduced.solution(np.argmax(taken, axis=1)), round(outcome.bound or 0)
 
     def _hint(self, colors: Codes) -> None:
         """Without a first solution, a search by cores that is stopped would report no bound."""
@@ -115,14 +114,18 @@ def cpsat(problem: FewestErrors, best: Incumbent[Codes], budget: Budget) -> None
         return
     if model.clauses > MAX_CLAUSES:
         raise InputError("the model is too large for --exact cpsat; use auto")
-    run(model.build(), budget)
-    if not budget.stopped:
-        model.solve(best, budget)
+    for _ in model.build():
+        if budget.expired():
+            return
+    solution, bound = model.solve(np.asarray(best.solution), budget)
+    best.offer(solution)
+    best.prove(bound, "CP-SAT")
 
 
 def exported_model(problem: FewestErrors, value: float | None) -> cp_model.CpModel:
     model = ErrorsModel(ReducedMatrix(problem))
     if model.clauses > MAX_EXPORTED_CLAUSES:
         raise InputError(f"the model would have more than {MAX_EXPORTED_CLAUSES:,} clauses")
-    run(model.build(), Budget())
+    for _ in model.build():
+        pass
     return model.model

@@ -1,6 +1,9 @@
 """The part of a matrix that decides the fewest errors, as all exact solvers see it."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from gapless.core.arrays import Numbered, by_appearance, combine, compacted, first_of_each
 from gapless.core.data import Codes, Floats
@@ -39,7 +42,7 @@ class ReducedMatrix:
         """Also report the first solution and the first bound."""
         reduced = cls(problem)
         best.prove(round(reduced.matrix.errors()), "the examples that contradict each other")
-        reduced.offer(np.arange(reduced.matrix.width, dtype=np.int32) % max(reduced.k, 1), best)
+        best.offer(reduced.solution(np.arange(reduced.matrix.width) % max(reduced.k, 1)))
         if reduced.k == 1:
             best.prove_exhausted("the only coloring")
         size = reduced.matrix.height * reduced.k * reduced.matrix.classes
@@ -47,12 +50,13 @@ class ReducedMatrix:
             raise InputError(f"the table G would hold {size:,} counts; the limit is {MAX_TABLE:,}")
         return reduced
 
-    def colors(self, best: Incumbent[Codes]) -> Codes:
-        """The best solution, on the columns of this matrix."""
-        return by_appearance(np.asarray(best.solution)[first_of_each(self.column_of)]).codes
+    def colors(self, solution: Codes) -> Codes:
+        """A solution of the problem, on the columns of this matrix."""
+        return by_appearance(np.asarray(solution)[first_of_each(self.column_of)]).codes
 
-    def offer(self, colors: Codes, best: Incumbent[Codes]) -> None:
-        best.offer(colors[self.column_of.codes])
+    def solution(self, colors: NDArray[Any]) -> Codes:
+        """The inverse of `colors`."""
+        return colors.astype(np.int32).take(self.column_of.codes)
 
 
 def _equal(rows: Numbered, columns: Numbered, labels: Numbered, counts: Floats) -> Numbered:

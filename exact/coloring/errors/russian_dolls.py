@@ -4,69 +4,157 @@ Merging columns never removes an error. So two disjoint sets of columns make at 
 errors together as each does at best alone, which bounds the columns that have no color yet.
 """
 
-from collections.abc import Generator
-from typing import NamedTuple
+from collections.abc import Generator, Iterable
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from gapless.core.budget import Budget
-from gapless.core.compiled import kernel, should_stop
+from gapless.core.compiled import kernel
 from gapless.core.data import Codes, Floats, Ints
 from gapless.core.incumbent import Incumbent
+from gapless.exact.coloring.bracket import NEVER_DONE
+from gapless.exact.coloring.errors.doll_search import DollSearch, Piece
 from gapless.exact.coloring.errors.reduction import ReducedMatrix
-from gapless.exact.turns import MILLISECOND, Work, run, until
 from gapless.heuristics.coloring.annealing import TableG, added_errors, shift
 from gapless.problems.coloring.matrix import ColumnEntries, PartitionMatrix
 from gapless.problems.coloring.problem import FewestErrors
+from gapless.search.coordinator import run_search
+from gapless.search.tasks import Expansion, Method, Open, Race, Search, Task
+from gapless.search.turn import Turn
 
 # In nanoseconds.
 _STEP_COST = 3
 # Each column that is placed takes a pass over the matrix, so only this many are.
 _SPREAD_COLUMNS = 300
-
-
-class _Dolls(NamedTuple):
-    """By column. The search colors the last column of a doll first."""
-
-    fewest: Floats  # the fewest errors of the block's columns up to this one
-    best: Codes
-    colors: Codes
-    used: Ints  # the colors that later columns use
-    errors: Floats  # of the later columns
-    untried: Floats  # the errors that each color would add, or infinity once it is tried
+# The steps that a doll may take in the first round, beside a few passes over the matrix, and the
+# factor from one round to the next.
+_FIRST_STEPS, _PASSES, _GROWTH = 1_000_000, 4, 4
 
 
 def search(problem: FewestErrors, best: Incumbent[Codes], budget: Budget) -> None:
-    reduced = ReducedMatrix.started(problem, best)
-    run(until(lambda: best.closed, by_dolls(reduced, best, budget)), budget)
+    run_search(RussianDolls(problem, ReducedMatrix.started(problem, best)), best, budget)
 
 
-def by_dolls(reduced: ReducedMatrix, best: Incumbent[Codes], budget: Budget) -> Work:
+class Job(Protocol):
+    """A named tuple that says what is to be done on the matrix, and does it."""
+
+    def expand(self, reduced: ReducedMatrix, turn: Turn) -> Expansion: ...
+
+
+class RussianDolls(Search[FewestErrors]):
+    frees_gil = True
+
+    def __init__(self, problem: FewestErrors, reduced: ReducedMatrix) -> None:
+        super().__init__(problem)
+        self.reduced = reduced
+
+    def roots(self) -> Iterable[Open]:
+        return [Task(ByDolls()), NEVER_DONE]
+
+    def expand(self, node: Job, turn: Turn) -> Expansion:
+        return node.expand(self.reduced, turn)
+
+    def merged(self, key: Any, old: Any, new: Any) -> Any:
+        is_no_better = key[0] == "best of doll" and new.errors >= old.errors
+        return old if is_no_better else new
+
+
+class ByDolls(NamedTuple):
     """A doll that takes too many steps starts a new block of columns, and blocks' errors add up.
-    The steps allowed grow until one block holds all columns."""
-    matrix, width = reduced.matrix, reduced.matrix.width
-    order = yield from _ordered(matrix)
-    entries, table = matrix.select(order).by_column(), TableG.empty(matrix, reduced.k)
-    fewest, errors = np.zeros((2, width))
-    found, colors = np.zeros((2, width), np.int32)
-    dolls = _Dolls(
-        fewest, found, colors, np.zeros(width, np.int64), errors, np.empty((width, reduced.k))
-    )
-    allowed = MILLISECOND + 4 * len(matrix.rows) * reduced.k
-    while True:
-        first, last, earlier_blocks = 0, 0, 0
-        while last < width:
-            steps = _solve_doll(table, entries, dolls, first, last, allowed, budget.flag)
-            if steps < 0 and last > first:
-                first, earlier_blocks = last, earlier_blocks + round(fewest[last - 1])
-            elif steps >= 0:
-                best.prove(earlier_blocks + round(fewest[last]), "branch and bound")
-                last += 1
-                if last - first == width:
-                    reduced.offer(found[order.argsort()], best)
-                    return
-            yield 20_000 + _STEP_COST * (allowed if steps < 0 else steps)
-        allowed *= 4
+    The steps allowed grow from round to round, until one block holds all columns."""
+
+    first_steps: int = _FIRST_STEPS
+
+    def expand(self, reduced: ReducedMatrix, turn: Turn) -> Expansion:
+        turn.learn("column order", (yield from _ordered(reduced.matrix)))
+        allowed = self.first_steps + _PASSES * len(reduced.matrix.rows) * reduced.k
+        yield Task(_Doll(allowed, 0, np.empty(0)))
+
+
+class _Best(NamedTuple):
+    errors: float
+    colors: Codes
+
+
+class _Doll(NamedTuple):
+    """The columns of a block from `first` on: one more than the smaller dolls, with `fewest`."""
+
+    allowed: int
+    first: int
+    fewest: Floats
+    # The errors of the blocks before this one, and the first block's `fewest`.
+    earlier_errors: int = 0
+    first_block: Floats | None = None
+
+    def fact(self, name: str) -> tuple[str, int, int, int]:
+        return name, self.allowed, self.first, len(self.fewest)
+
+    def expand(self, reduced: ReducedMatrix, turn: Turn) -> Expansion:
+        best, pieces = self.searched(None, _Best(np.inf, np.empty(0, np.int32)), reduced, turn)
+        if not pieces:
+            yield from self.solved(best, reduced, turn)
+            return
+        turn.learn(self.fact("best of doll"), best)
+        yield Race([Method(pieces)], then=[Task(_Outcome(self))])
+
+    def searched(
+        self, piece: Piece | None, best: _Best, reduced: ReducedMatrix, turn: Turn
+    ) -> tuple[_Best, list[Task]]:
+        """The best coloring after what is left of the turn, and tasks for the rest."""
+        matrix, order = reduced.matrix, turn.known["column order"]
+        entries = turn.shared("entries", None, lambda: matrix.select(order).by_column())
+        table = turn.own("table", None, lambda: TableG.empty(matrix, reduced.k))
+        search = DollSearch(table, entries, self.first, self.fewest, best.errors, piece)
+        steps_left = self.allowed - turn.known.get(self.fact("steps"), 0)
+        steps = search.advance(min(turn.effort / _STEP_COST, steps_left), turn.budget.flag)
+        turn.spend(_STEP_COST * steps)
+        pieces = search.pieces(turn.pieces)
+        # Most dolls end in their first task, and need no facts.
+        if piece or pieces:
+            turn.tally(self.fact("steps"), steps)
+        best = _Best(search.cutoff, search.best) if search.cutoff < best.errors else best
+        return best, [Task(_Branches(self, each)) for each in pieces]
+
+    def solved(self, best: _Best, reduced: ReducedMatrix, turn: Turn) -> Expansion:
+        turn.prove(self.earlier_errors + round(best.errors), "branch and bound")
+        fewest, width = np.append(self.fewest, best.errors), reduced.matrix.width
+        if len(fewest) == width:
+            turn.offer(reduced.solution(best.colors[turn.known["column order"].argsort()]))
+        elif self.first_block is None or self.first + len(fewest) < width:
+            yield Task(self._replace(fewest=fewest))
+        else:
+            # The next round goes on with the doll at which the first block ended.
+            yield Task(_Doll(_GROWTH * self.allowed, 0, self.first_block))
+
+
+class _Branches(NamedTuple):
+    doll: _Doll
+    piece: Piece
+
+    def expand(self, reduced: ReducedMatrix, turn: Turn) -> Expansion:
+        doll = self.doll
+        if turn.known[doll.fact("steps")] > doll.allowed:
+            turn.learn(doll.fact("given up"), True)
+            return
+        key = doll.fact("best of doll")
+        best, pieces = doll.searched(self.piece, turn.known[key], reduced, turn)
+        turn.learn(key, best)
+        yield from pieces
+
+
+class _Outcome(NamedTuple):
+    """Follows all the branches of a doll."""
+
+    doll: _Doll
+
+    def expand(self, reduced: ReducedMatrix, turn: Turn) -> Expansion:
+        doll = self.doll
+        if doll.fact("given up") not in turn.known:
+            return doll.solved(turn.known[doll.fact("best of doll")], reduced, turn)
+        first, errors = doll.first + len(doll.fewest), doll.earlier_errors + round(doll.fewest[-1])
+        first_block = doll.fewest if doll.first_block is None else doll.first_block
+        return [Task(_Doll(doll.allowed, first, np.empty(0), errors, first_block))]
 
 
 def _ordered(matrix: PartitionMatrix) -> Generator[int, None, Ints]:
@@ -94,60 +182,3 @@ def _errors_beside(table: TableG, entries: ColumnEntries, column: int, errors: F
         errors[other] = added_errors(table, entries, other, 0)
     if column >= 0:
         shift(table, entries, column, 0, -1.0)
-
-
-@kernel
-def _solve_doll(
-    table: TableG,
-    entries: ColumnEntries,
-    dolls: _Dolls,
-    first: int,
-    last: int,
-    allowed: int,
-    flag: Ints,
-) -> int:
-    """Solve for the columns from `first` to `last`. Returns the steps, or -1 if they ran out.
-
-    Invariant: the columns after `column` are in the table, with `errors[column]` errors. Those
-    before it are a smaller doll, so they add at least `fewest[column - 1]`.
-    """
-    fewest, best, colors, used, errors, untried = dolls
-    k, steps, cutoff = untried.shape[1], 0, np.inf
-    previous_doll = fewest[last - 1] if last > first else 0.0
-    column, descended, cut_short = last, True, False
-    used[last], errors[last] = 0, 0.0
-    while column <= last:
-        # Colors that no later column uses are all alike, so one of them is enough.
-        options = min(used[column] + 1, k)
-        length = entries.starts[column + 1] - entries.starts[column]
-        if descended:
-            for color in range(options):
-                untried[column, color] = added_errors(table, entries, column, color)
-            steps += options * (length + 4)
-        else:
-            shift(table, entries, column, colors[column], -1.0)
-            steps += 4 * length
-        # Colors are tried by rising errors, so once one is cut off, all the others are too.
-        chosen = 0
-        for color in range(options):
-            if untried[column, color] < untried[column, chosen]:
-                chosen = color
-        total = errors[column] + untried[column, chosen]
-        untried[column, chosen], colors[column] = np.inf, chosen
-        # A search that is cut short still backtracks to the top, which empties the table.
-        cut_short = cut_short or steps > allowed or should_stop(flag)
-        to_come = fewest[column - 1] if column > first else 0.0
-        lower_bound = max(previous_doll, total + to_come)
-        descended = lower_bound < cutoff and column > first and not cut_short
-        if descended:
-            shift(table, entries, column, chosen, 1.0)
-            column -= 1
-            used[column], errors[column] = max(used[column + 1], chosen + 1), total
-            continue
-        if lower_bound < cutoff and column == first:
-            cutoff = total
-            for each in range(first, last + 1):
-                best[each] = colors[each]
-        column += 1
-    fewest[last] = cutoff
-    return -1 if cut_short else steps

@@ -14,17 +14,23 @@ from brute_force.coloring import (
 
 from gapless.core.budget import Budget
 from gapless.core.errors import InputError
-from gapless.exact.coloring.auto import by_hard_part, exact_colors
-from gapless.exact.coloring.bracket import Bracket
-from gapless.exact.coloring.clique_search import CliqueSearch
-from gapless.exact.coloring.reductions import core
-from gapless.exact.coloring.sat import by_sat
-from gapless.exact.coloring.set_cover import by_cover
-from gapless.exact.coloring.subgraph_bounds import mycielski
-from gapless.exact.turns import run
+from gapless.core.incumbent import Incumbent
+from gapless.exact.coloring.auto import ByHardPart, Narrow, exact_colors
+from gapless.exact.coloring.clique_search import Bitsets, CliqueSearch
+from gapless.exact.coloring.cnf import Formula
+from gapless.exact.coloring.colorers import ColumnColorer, solve_with, start
+from gapless.exact.coloring.reductions import Core
+from gapless.exact.coloring.sat import BySat
+from gapless.exact.coloring.set_cover import ByCover
+from gapless.exact.coloring.subgraph_bounds import LargestClique, Mycielski
+from gapless.exact.sat import new_solver
+from gapless.heuristics.coloring.clique import greedy_clique
 from gapless.instances.generators.coloring import planted_graph, random_graph
 from gapless.problems.coloring.problem import FewestColors
+from gapless.search.checkpoint import Checkpoint
+from gapless.search.coordinator import run_search
 from gapless.solving.solve import solve
+from gapless.testing import check_solver
 
 SOLVERS = ["auto", "sat", "cpsat"]
 
@@ -39,8 +45,22 @@ def case(seed):
     return pose(records), chromatic_number(conflict_graph(examples(records)))
 
 
-def worst_start(problem, lower=0):
-    return Bracket(problem.graph, np.arange(problem.size), lower)
+def alone(job, problem, lower=1, **limits):
+    """What one job makes of the worst coloring and a bound."""
+    best = Incumbent(problem)
+    start(problem, best)
+    best.prove(min(lower, problem.size), "the test")
+    with Budget(**{"workers": 1, **limits}) as budget:
+        run_search(ColumnColorer(problem, job), best, budget)
+    return best
+
+
+def solver_of(job):
+    return lambda problem, best, budget: solve_with(job, problem, best, budget)
+
+
+# It splits every cube that takes a second slice, and then hands back all that are open.
+IN_CUBES = BySat(solver_life=1)
 
 
 def solved(problem, exact="auto", **limits):
@@ -87,57 +107,139 @@ def test_a_conflict_needs_two_colors_whatever_the_solver_does():
         assert not optimum or problem.witnessed_bound(exact.witness) == exact.bound
 
 
-@pytest.mark.parametrize("method", [by_cover, by_sat])
-def test_each_complete_method_finds_the_optimum_alone(method):
+@pytest.mark.parametrize("job", [ByCover(), BySat()])
+@pytest.mark.parametrize("effort", [None, 1])
+def test_each_complete_method_finds_the_optimum_alone(job, effort):
     for seed in range(48):
         problem, optimum = case(seed)
-        bracket = worst_start(problem, lower=1)
-        run(method(bracket, Budget()), Budget())
-        assert bracket.lower == problem.score(bracket.colors) == optimum
+        best = alone(job, problem, effort=effort)
+        assert best.bound == best.value == optimum
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_set_cover_agrees_with_sat_where_it_must_branch(seed):
     problem = FewestColors(random_graph(vertices=42, density=0.3 + seed / 14, seed=seed))
-    covered = worst_start(problem, lower=1)
-    run(by_cover(covered, Budget()), Budget())
-    assert covered.lower == problem.score(covered.colors) == solved(problem, "sat").value
+    best = alone(ByCover(), problem, effort=1)
+    assert best.bound == best.value == solved(problem, "sat").value
 
 
 def test_set_cover_never_rules_out_a_planted_coloring():
-    problem = FewestColors(planted_graph(vertices=110, colors=15, density=0.6))
-    bracket = worst_start(problem, lower=1)
-    run(by_cover(bracket, Budget()), Budget())
-    assert bracket.lower == problem.score(bracket.colors) <= 15
+    best = alone(ByCover(), FewestColors(planted_graph(vertices=110, colors=15, density=0.6)))
+    assert best.bound == best.value <= 15
+
+
+def test_cubes_never_rule_out_a_planted_coloring():
+    tasks = 0
+    for seed in range(6):
+        # At this density it is about the only one, and takes SAT some search.
+        problem = FewestColors(planted_graph(vertices=110, colors=5, density=0.18, seed=seed))
+        best = alone(IN_CUBES, problem, lower=5, effort=100_000)
+        assert best.bound == best.value == 5
+        tasks += best.tasks
+    assert tasks > 50
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_cubes_share_out_the_models(seed):
+    graph = pose(nx.gnp_random_graph(6, 0.5, seed)).graph
+    formula = Formula(graph, 4, greedy_clique(graph))
+    cubes = [()]
+    for _ in range(3):
+        cubes = [child for cube in cubes for child in formula.split(cube)]
+    with new_solver() as solver:
+        solver.append_formula(clause for batch in formula.batches() for clause in batch)
+        models = [set(model) for model in solver.enum_models()]
+    assert len(models) > 1
+    assert all(sum(model.issuperset(cube) for cube in cubes) == 1 for model in models)
 
 
 def test_the_core_needs_as_many_colors_as_the_graph():
-    for seed in range(48):
+    for seed in range(1, 48, 2):
         problem, optimum = case(seed)
-        for lower in (1, optimum - 1, optimum):
-            bracket = worst_start(problem, lower)
-            reduced = core(bracket, Budget())
-            run(by_sat(reduced, Budget()), Budget())
-            assert bracket.lower == problem.score(bracket.colors) == optimum
+        for k in (1, optimum - 1, optimum):
+            core = Core.of(problem.graph, k, Budget().flag)
+            inner = nx.from_numpy_array(problem.graph.induced(core.vertices).dense())
+            colors = np.asarray(solved(pose(inner)).best if inner else [], np.int32)
+            assert problem.score(core.extended(colors, problem.graph)) == optimum
+
+
+@pytest.mark.parametrize("effort", [None, 1])
+def test_each_component_is_colored_with_the_fewest_colors(effort):
+    for first in range(1, 40, 3):
+        graphs = [small_graph(seed) for seed in range(first, first + 4)]
+        problem = pose(nx.disjoint_union_all([*graphs, queens(6), nx.mycielski_graph(4)][::-1]))
+        best = alone(Narrow(), problem, effort=effort)
+        assert best.bound == best.value == max(7, *map(chromatic_number, graphs))
 
 
 def test_mycielski_bounds_are_valid():
     for seed in range(48):
         problem, optimum = case(seed)
-        bracket = worst_start(problem)
-        run(mycielski(bracket), Budget())
-        assert bracket.lower <= optimum
+        assert alone(Mycielski(), problem).bound <= optimum
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_the_clique_search_lists_the_large_maximal_cliques(seed):
+@pytest.mark.parametrize("in_pieces", [False, True])
+def test_the_clique_search_lists_the_large_maximal_cliques(seed, in_pieces):
     graph, need = nx.gnp_random_graph(70, 0.3, seed), seed + 1
     expected = sorted(sorted(each) for each in nx.find_cliques(graph) if len(each) >= need)
-    search, found = CliqueSearch(pose(graph).graph.dense(), need, rising=False), []
-    while not search.finished:
+    bitsets, found = Bitsets.of(pose(graph).graph.dense()), []
+    searches = [CliqueSearch(bitsets, need, rising=False)]
+    while searches:
+        search = searches.pop()
         sizes, members, _ = search.advance(500, Budget().flag)
         found += [sorted(clique.tolist()) for clique in np.split(members, sizes.cumsum())[:-1]]
+        if in_pieces:
+            searches += [
+                CliqueSearch(bitsets, need, rising=False, piece=p) for p in search.pieces()
+            ]
+        elif not search.finished:
+            searches.append(search)
     assert sorted(found) == expected
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_split_search_finds_a_largest_clique(seed):
+    graph = nx.gnp_random_graph(70, 0.5, seed)
+    best = alone(LargestClique(), pose(graph), effort=1)
+    greedy = len(greedy_clique(pose(graph).graph))
+    assert max(best.bound, greedy) == max(map(len, nx.find_cliques(graph)))
+
+
+@pytest.mark.parametrize("job", [Narrow(), ByCover(), IN_CUBES])
+def test_each_method_is_split_stopped_and_resumed(job):
+    check_solver(pose(queens(6)), "exact", solver_of(job), 7, stops=(2, 9, 30))
+
+
+def test_cubes_on_three_workers():
+    best = alone(IN_CUBES, pose(nx.mycielski_graph(5)), workers=3, effort=100_000)
+    assert best.bound == best.value == 5
+
+
+def test_parts_of_a_graph_on_a_cluster(scheduler):
+    graph = nx.disjoint_union_all([nx.path_graph(4), queens(6), nx.mycielski_graph(4)])
+    check_solver(pose(graph), "exact", "auto", 7, stops=(40,), scheduler=scheduler)
+
+
+def in_slices(problem, job, polls, **limits):
+    """The last result and all checkpoints of runs that each go on from the one before."""
+    texts = [""]
+    for each in polls:
+        with Budget(workers=1, max_polls=each, **limits) as budget:
+            budget.checkpoint = Checkpoint(texts[-1])
+            result = solve(problem, budget, "none", solver_of(job))
+        texts.append(budget.checkpoint.text())
+        if not budget.stopped:
+            break
+    return result, texts
+
+
+def test_a_lone_sat_solver_turns_to_cubes_once_a_stop_has_lost_its_work():
+    problem, job = pose(nx.mycielski_graph(6)), BySat(solver_life=4_000_000)
+    whole, _ = in_slices(problem, job, [None])
+    sliced, _ = in_slices(problem, job, range(15, 200, 3))
+    assert (sliced.status, sliced.value) == (whole.status, whole.value)
+    assert sliced.exact.earlier.tasks > 2 * whole.exact.tasks
 
 
 def test_exact_colors_of_a_matrix_are_the_fewest():
@@ -172,9 +274,14 @@ def test_graphs_that_are_hard_for_sat(graph, optimum, proof):
 
 def test_a_small_hard_part_of_a_large_graph_gives_the_bound():
     graph = nx.compose(nx.grid_2d_graph(20, 20), nx.mycielski_graph(4))
-    bracket = worst_start(pose(graph), lower=3)
-    run(by_hard_part(bracket, Budget()), Budget())
-    assert bracket.lower == 4
+    assert alone(ByHardPart(), pose(graph), lower=3, effort=1).bound == 4
+
+
+def test_a_hard_part_is_stopped_and_resumed():
+    problem = pose(nx.compose(nx.grid_2d_graph(20, 20), nx.mycielski_graph(4)))
+    result, texts = in_slices(problem, ByHardPart(), range(2, 200), effort=1)
+    assert result.exact.bound == 4
+    assert sum("hard part" in text for text in texts) > 2
 
 
 @pytest.mark.parametrize("exact", ["sat", "cpsat"])

@@ -1,16 +1,23 @@
+import warnings
 from functools import cache
 
 import networkx as nx
+import numpy as np
 import pytest
 from brute_force.coloring import examples, fewest_errors, pose, small_records
 
 import gapless
 from gapless.core.budget import Budget
-from gapless.core.incumbent import Incumbent
+from gapless.exact.coloring.bracket import NEVER_DONE
+from gapless.exact.coloring.errors.doll_search import DollSearch
 from gapless.exact.coloring.errors.reduction import ReducedMatrix
-from gapless.exact.coloring.errors.russian_dolls import by_dolls
+from gapless.exact.coloring.errors.russian_dolls import ByDolls, RussianDolls
+from gapless.heuristics.coloring.annealing import TableG
 from gapless.instances.generators.coloring import planted_matrix
+from gapless.search.checkpoint import Checkpoint
+from gapless.search.cluster import connected
 from gapless.solving.solve import solve
+from gapless.testing import check_solver
 
 SOLVERS = ["auto", "search", "cpsat"]
 
@@ -61,13 +68,80 @@ def test_enough_colors_make_no_errors(exact, graph, k):
     assert (result.status, result.heuristic.value) == ("optimal", 0)
 
 
+class SmallBlocks(RussianDolls):
+    """Gives up on all but the smallest dolls at first."""
+
+    def roots(self):
+        return [gapless.Task(ByDolls(first_steps=0)), NEVER_DONE]
+
+
+def in_small_blocks(problem, best, budget):
+    gapless.run_search(SmallBlocks(problem, ReducedMatrix.started(problem, best)), best, budget)
+
+
+@cache
+def wide_case(seed):
+    records = planted_matrix(rows=12, cols=9, colors=7, classes=3, share=0.7, noise=0.3, seed=seed)
+    return pose(records, colors=3), fewest_errors(examples(records), 3)
+
+
+@pytest.mark.parametrize("exact", ["search", in_small_blocks])
+@pytest.mark.parametrize("workers", [1, 2, 3])
+def test_dolls_that_are_split_everywhere_agree_with_brute_force(exact, workers):
+    for problem, optimum in map(wide_case, range(6)):
+        result = solved(problem, exact, workers=workers, effort=1)
+        assert (result.status, result.value) == ("optimal", optimum)
+        assert max(bound for *_, bound in result.exact.trace) == optimum
+        assert result.exact.tasks > 5 * problem.size
+
+
+@pytest.mark.parametrize("most", [1, 2, 100])
+def test_the_pieces_of_a_doll_hold_its_best_coloring(most):
+    for problem, optimum in map(wide_case, range(6)):
+        matrix, pieces, cutoff = problem.matrix, [None], np.inf
+        table, entries = TableG.empty(matrix, 3), matrix.by_column()
+        while pieces:
+            search = DollSearch(table, entries, 0, np.zeros(8), cutoff, pieces.pop())
+            search.advance(0, Budget().flag)
+            assert search.cutoff == cutoff or search.cutoff == problem.score(search.best)
+            assert not table.counts.any()
+            # The least promising piece goes next, so that the best coloring is met late.
+            pieces, cutoff = pieces + search.pieces(most), search.cutoff
+        assert cutoff == optimum
+
+
+@pytest.mark.parametrize("exact", ["auto", in_small_blocks])
+def test_each_method_is_split_stopped_and_resumed(exact):
+    problem, optimum = wide_case(0)
+    check_solver(problem, "exact", exact, optimum, stops=(3, 40, 200))
+
+
+def test_all_methods_on_a_cluster(scheduler):
+    problem, optimum = wide_case(1)
+    with connected(scheduler, warnings.warn) as cluster, Budget(effort=50_000) as budget:
+        budget.cluster = cluster
+        result = solve(problem, budget, "none", "auto")
+    assert (result.status, result.value) == ("optimal", optimum)
+
+
 def test_bounds_from_several_blocks_stay_below_the_optimum():
     problem = pose(planted_matrix(rows=30, cols=27, colors=9, share=0.25, seed=1), colors=3)
-    best = Incumbent(problem)
-    bounds = [best.bound for _ in by_dolls(ReducedMatrix.started(problem, best), best, Budget())]
-    assert len(bounds) > 3 * problem.size, "one block should not be enough at first"
-    assert best.closed
-    assert max(bounds) <= best.value == solved(problem, "auto").value
+    result = solved(problem, in_small_blocks)
+    assert result.status == "optimal"
+    assert max(bound for *_, bound in result.exact.trace) == solved(problem, "auto").value
+
+
+def test_all_methods_go_on_from_checkpoints():
+    problem = pose(planted_matrix(rows=20, cols=70, colors=5, share=0.15), colors=3)
+    text = ""
+    for doublings in range(30):
+        with Budget(workers=1, max_polls=2**doublings) as budget:
+            budget.checkpoint = Checkpoint(text)
+            result = solve(problem, budget, "none", "auto")
+        text = budget.checkpoint.text()
+        if not result.stopped:
+            break
+    assert (result.status, result.value) == ("optimal", solved(problem, "cpsat").value)
 
 
 @pytest.mark.parametrize("k", [3, 4])

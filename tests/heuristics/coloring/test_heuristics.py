@@ -1,4 +1,3 @@
-from functools import partial
 from itertools import combinations
 
 import networkx as nx
@@ -17,13 +16,14 @@ from brute_force.coloring import (
 
 from gapless.core.budget import Budget
 from gapless.heuristics.coloring import merging
-from gapless.heuristics.coloring.annealing import anneal
+from gapless.heuristics.coloring.annealing import Annealing
 from gapless.heuristics.coloring.dsatur import dsatur
-from gapless.heuristics.coloring.eviction import evict
-from gapless.heuristics.coloring.evolution import evolve
+from gapless.heuristics.coloring.eviction import Eviction
+from gapless.heuristics.coloring.evolution import Evolution
 from gapless.heuristics.coloring.hint import hint
 from gapless.instances.generators.coloring import planted_graph, planted_matrix
 from gapless.problems.coloring.problem import FewestColors
+from gapless.search.encoding import encoded
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -77,19 +77,33 @@ def test_stopped_merging_keeps_to_the_colors_allowed():
     assert merging.hint(pose(small_graph(0), colors=2), Budget(max_polls=1)).max() == 1
 
 
-@pytest.mark.parametrize("search", [evict, partial(evolve, flag=Budget().flag)])
-def test_local_search_finds_a_planted_coloring_that_dsatur_misses(search):
+@pytest.mark.parametrize("kind", [Eviction, Evolution])
+def test_local_search_finds_a_planted_coloring_that_dsatur_misses(kind):
     problem = FewestColors(planted_graph(vertices=150, colors=8, density=0.5))
     start = dsatur(problem, Budget())
-    steps = search(problem.graph, start, 8, 0)
-    with pytest.raises(StopIteration) as found:
-        [next(steps) for _ in range(10_000)]
-    assert problem.score(found.value.value) == 8 < problem.score(start)
+    search = kind.start(start, 8, seed=0)
+    for _ in range(10_000):
+        if search.found is None:
+            search, _ = search.advanced(problem.graph, 1, Budget())
+    assert problem.score(search.found) == 8 < problem.score(start)
+
+
+@pytest.mark.parametrize("kind", [Eviction, Evolution])
+def test_a_local_search_leaves_its_earlier_state_as_it_was(kind):
+    problem = FewestColors(planted_graph(vertices=60, colors=8, density=0.5))
+    search = kind.start(dsatur(problem, Budget()), 4, seed=0)
+    for _ in range(3):
+        before = encoded(search)
+        later, steps = search.advanced(problem.graph, 2_000_000, Budget())
+        assert steps >= 2_000_000
+        assert encoded(search) == before != encoded(later)
+        search = later
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_annealing_finds_the_fewest_errors_of_a_small_matrix(seed):
     records = small_records(seed, noisy=True)
     matrix = pose(records, colors=3).matrix
-    colors = anneal(matrix, np.zeros(matrix.width, np.int32), 3, 3.0, 300, seed, Budget().flag)
+    run = Annealing.start(np.zeros(matrix.width, np.int32), 3.0, 300, seed)
+    _, colors = run.advanced(matrix, 3, 300, Budget().flag)
     assert errors(examples(records), colors) == fewest_errors(examples(records), 3)
