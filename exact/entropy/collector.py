@@ -28,9 +28,10 @@ _MOST_KEPT_BYTES = 1 << 30
 # Python refuses to write or read integers of over 4,300 digits.
 _MOST_DIGITS = 4000
 _MOST_COUNTED = 10**_MOST_DIGITS
-# In nanoseconds, for each node of a pattern: keeping it, and a stream's reader taking it. These
-# also bound the memory of a turn's findings.
-_KEEPING_EFFORT, _STREAMING_EFFORT = 8, 100
+# In nanoseconds, for each node of a pattern: keeping it, and writing it to a file.
+_KEEPING_EFFORT, _STREAMING_EFFORT = 8, 30
+# What a turn adds to a stream: enough for full-speed writing, and little to hold or to end on.
+_STREAMED_NODES = 400_000
 # A task's first buffer is small, so that the cutoff for the patterns worth ranking rises early.
 _FIRST_UNRANKED, _MOST_UNRANKED = 64, 4096
 
@@ -101,7 +102,7 @@ class Collector(Ledger):
 
     def advice(self) -> Wanted:
         if self._sink is not None:
-            return Wanted(-math.inf, 0, (), _STREAMING_EFFORT)
+            return Wanted(-math.inf, 0, (), _STREAMING_EFFORT, most_nodes=_STREAMED_NODES)
         if self._kept is not None:
             return Wanted(-math.inf, 0, (), _KEEPING_EFFORT, kept=True)
         if self.problem.border == "minimal-high":  # Every high set has to be checked.

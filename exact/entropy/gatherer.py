@@ -1,5 +1,6 @@
 """A task's end of the ledger: it runs a kernel, and gathers the patterns that may be wanted."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -35,6 +36,8 @@ class Wanted(NamedTuple):
     first_patterns: int = _MOST_PATTERNS
     most_patterns: int = _MOST_PATTERNS
     kept: bool = False
+    # A task ends its turn once it has emitted about so many nodes.
+    most_nodes: float = math.inf
 
 
 class Gatherer:
@@ -57,12 +60,14 @@ class Gatherer:
         self._wanted: Wanted = turn.advice
         self.least_merit, self._leaders = self._wanted.least_merit, np.array(self._wanted.leaders)
         self._patterns = self._wanted.first_patterns
-        self._node_effort = self._wanted.node_effort + checking
         self._outlet = turn.own("outlet", (), lambda: Outlet(trees=problem.kind != "set"))
         self._buffer: Buffer | None = None
         turn.spend(restoring)
         self._allowed = float(max(turn.effort, _WORK_A_RESTORE * restoring, 1))
         self.effort = np.array([self._allowed])
+        self._node_effort = max(
+            self._wanted.node_effort + checking, self._allowed / self._wanted.most_nodes
+        )
 
     def run(self, kernel: Callable[[Buffer], int]) -> int:
         """Call the kernel until it ends, and say why it did. It is `PAUSED` only by a stop."""

@@ -153,7 +153,7 @@ def test_a_slow_reader_holds_up_the_search_but_not_the_incumbent():
         with ThreadPoolExecutor(1) as other:
             seen.append(json.loads(other.submit(budget.checkpoint.text).result(timeout=30)))
 
-    with Budget(workers=2, effort=5_000_000) as budget:
+    with Budget(workers=2, effort=500_000) as budget:
         budget.checkpoint = Checkpoint()
         assert Sets(threshold=0).stream(problem, budget, read).count == ALL
     assert len(seen) > 1
