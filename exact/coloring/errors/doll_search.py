@@ -54,6 +54,10 @@ class DollSearch:
             self._column = size - len(piece.colors)
             colors[self._column :], untried[self._column :] = piece
 
+    def follow(self, colors: Codes) -> None:
+        """Try only these colors, but any color for the first column."""
+        self._stack.colors[:], self._stack.untried[:], self._column = colors, np.inf, 0
+
     def advance(self, steps: float, flag: Ints) -> int:
         """Go on for about so many steps, and return the steps taken."""
         start = self._column, self._is_new, self.cutoff, max(int(steps), 0)

@@ -76,6 +76,9 @@ class _Best(NamedTuple):
     errors: float
     colors: Codes
 
+    def or_that_of(self, search: DollSearch) -> "_Best":
+        return _Best(search.cutoff, search.best) if search.cutoff < self.errors else self
+
 
 class _Doll(NamedTuple):
     """The columns of a block from `first` on: one more than the smaller dolls, with `fewest`."""
@@ -95,17 +98,19 @@ class _Doll(NamedTuple):
         if not pieces:
             yield from self.solved(best, reduced, turn)
             return
-        turn.learn(self.fact("best of doll"), best)
+        # The best solution is seldom far from the best on the doll, so it makes a good cutoff.
+        search = self._search(None, best, reduced, turn)
+        colors = reduced.colors(turn.solution)[turn.known["column order"]]
+        search.follow(colors[self.first :][: len(self.fewest) + 1])
+        search.advance(0, turn.budget.flag)
+        turn.learn(self.fact("best of doll"), best.or_that_of(search))
         yield Race([Method(pieces)], then=[Task(_Outcome(self))])
 
     def searched(
         self, piece: Piece | None, best: _Best, reduced: ReducedMatrix, turn: Turn
     ) -> tuple[_Best, list[Task]]:
         """The best coloring after what is left of the turn, and tasks for the rest."""
-        matrix, order = reduced.matrix, turn.known["column order"]
-        entries = turn.shared("entries", None, lambda: matrix.select(order).by_column())
-        table = turn.own("table", None, lambda: TableG.empty(matrix, reduced.k))
-        search = DollSearch(table, entries, self.first, self.fewest, best.errors, piece)
+        search = self._search(piece, best, reduced, turn)
         steps_left = self.allowed - turn.known.get(self.fact("steps"), 0)
         steps = search.advance(min(turn.effort / _STEP_COST, steps_left), turn.budget.flag)
         turn.spend(_STEP_COST * steps)
@@ -113,8 +118,15 @@ class _Doll(NamedTuple):
         # Most dolls end in their first task, and need no facts.
         if piece or pieces:
             turn.tally(self.fact("steps"), steps)
-        best = _Best(search.cutoff, search.best) if search.cutoff < best.errors else best
-        return best, [Task(_Branches(self, each)) for each in pieces]
+        return best.or_that_of(search), [Task(_Branches(self, each)) for each in pieces]
+
+    def _search(
+        self, piece: Piece | None, best: _Best, reduced: ReducedMatrix, turn: Turn
+    ) -> DollSearch:
+        matrix, order = reduced.matrix, turn.known["column order"]
+        entries = turn.shared("entries", None, lambda: matrix.select(order).by_column())
+        table = turn.own("table", None, lambda: TableG.empty(matrix, reduced.k))
+        return DollSearch(table, entries, self.first, self.fewest, best.errors, piece)
 
     def solved(self, best: _Best, reduced: ReducedMatrix, turn: Turn) -> Expansion:
         turn.prove(self.earlier_errors + round(best.errors), "branch and bound")

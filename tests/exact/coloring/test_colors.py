@@ -123,6 +123,13 @@ def test_set_cover_agrees_with_sat_where_it_must_branch(seed):
     assert best.bound == best.value == solved(problem, "sat").value
 
 
+@pytest.mark.parametrize("seed", [1, 3, 5, 8, 10])
+def test_set_cover_finds_a_cover_that_its_first_dive_misses(seed):
+    problem = FewestColors(random_graph(vertices=55, density=0.5, seed=seed))
+    best = alone(ByCover(), problem, effort=1)
+    assert best.bound == best.value == solved(problem, "sat").value
+
+
 def test_set_cover_never_rules_out_a_planted_coloring():
     best = alone(ByCover(), FewestColors(planted_graph(vertices=110, colors=15, density=0.6)))
     assert best.bound == best.value <= 15
