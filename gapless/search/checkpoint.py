@@ -41,6 +41,8 @@ class Checkpoint:
         self._question: Lazy | None = None
         self._slot: Slot | None = None
         self._lock = threading.Lock()
+        # Brings the file up to date at once, if there is one.
+        self.save: Callable[[], object] = lambda: None
 
     @classmethod
     def read(cls, path: Path) -> "Checkpoint":
@@ -110,16 +112,20 @@ class Checkpoint:
                         pass  # The last write reports a fault that lasts.
                 took = time.monotonic() - started
 
-        in_background(keep_writing)
-        try:
-            yield
-        finally:
-            ended.set()
+        def save() -> None:
             with writing:
                 try:
                     write()
                 except OutputError as error:
                     on_fault(error)
+
+        self.save = save
+        in_background(keep_writing)
+        try:
+            yield
+        finally:
+            ended.set()
+            save()
 
     def _enter(self) -> None:
         if self._slot is not None:

@@ -121,7 +121,7 @@ class Queued(Executor):
             for order, outcome in list(self.outcomes.items()):
                 if outcome is not None:
                     del self.outcomes[order]
-                if isinstance(outcome, Reply):
+                if isinstance(outcome, Reply) and time.monotonic() < deadline:
                     yield order, outcome
             if not self.outcomes or time.monotonic() > deadline:
                 return

@@ -35,7 +35,7 @@ class Ledger:
         self.best.prove_unseen(unseen, proof)
 
     def saved(self) -> Any:
-        """All that was entered, as plain data for a checkpoint."""
+        """All that was entered, as plain data for a checkpoint, which nothing changes later."""
         return None
 
     def restore(self, saved: Any) -> None:

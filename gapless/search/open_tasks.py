@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Container, Hashable, Iterator, Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, TypeAlias, cast
 
 from gapless.search.messages import Order, Reply
 from gapless.search.sense import Sense
@@ -11,6 +11,9 @@ from gapless.search.worker import Ranks
 
 # An order that is too short wastes a place in the window, and one that is too long only some bytes.
 _FEWER_TASKS = 0.9
+
+# The races from the root down to a method, each with the method that leads there.
+Route: TypeAlias = list[tuple["OpenRace", "OpenMethod"]]
 
 
 class _Waiting(NamedTuple):
@@ -93,15 +96,14 @@ class OpenMethod:
             for entry in self._held.pop(key, ()):
                 heapq.heappush(self.waiting, entry)
 
-    def next_path(self) -> list[tuple["OpenRace", "OpenMethod"]] | None:
+    def next_route(self) -> Route | None:
         """The way down to the method whose turn it is, or None if no task is waiting."""
         for race in self.races:
             is_proof_behind = False
             for method in sorted(race.methods, key=lambda method: method.clock):
                 # A local search is not let past its share, as the proof would wait for its turns.
-                if (method.proves or not is_proof_behind) and (
-                    below := method.next_path()
-                ) is not None:
+                may_go = method.proves or not is_proof_behind
+                if may_go and (below := method.next_route()) is not None:
                     return [(race, method), *below]
                 is_proof_behind |= method.proves and any(each.ordered for each in method.tree())
         return [] if self.waiting else None

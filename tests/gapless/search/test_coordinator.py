@@ -103,6 +103,17 @@ def test_a_problem_that_cannot_be_sent_is_solved_here_and_refused_for_a_cluster(
         gapless.solve(problem, exact=solver(Places), scheduler=scheduler)
 
 
+class LateRace(RacingOnThreads):
+    """Its race has shorter turns than the run has come to."""
+
+    first_effort = 100_000
+
+
+def test_workers_take_over_in_the_midst_of_a_race():
+    problem = Knapsack(11, 0)
+    assert run(problem, LateRace, workers=2).value == problem.optimum()
+
+
 class Stuck(DepthFirst):
     def roots(self):
         helper = Method([Task("done")], proves=False)
