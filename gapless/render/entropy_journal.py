@@ -75,6 +75,9 @@ class ResumableFile(ResumableSink):
             with suppress(OutputError), self._faults_noted():
                 self._file.close()
                 if error_type is None and self.error is None:
+                    # A checkpoint that lagged behind would take the file for a changed one.
+                    if self._budget.checkpoint:
+                        self._budget.checkpoint.save()
                     self._part.replace(self._path)
 
     @contextmanager

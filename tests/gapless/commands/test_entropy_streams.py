@@ -123,7 +123,7 @@ def write_and_die(file, batch):
     write(file, batch)
     batches.append(batch)
     if len(batches) == 3:
-        open(sys.argv[2], "w").write(budget.checkpoint.text())
+        budget.checkpoint.save()
     if len(batches) == 6:
         file._append([b"half a li"], 0)
         os.kill(os.getpid(), signal.SIGKILL)
@@ -143,6 +143,21 @@ def test_a_killed_run_keeps_the_older_file_and_goes_on(files):
     result = gapless.sets(ONES, threshold=0, **files)
     assert (result.count, result.exact.earlier.tasks > 0) == (ALL, True)
     assert_each_once(files["out"])
+
+
+def test_the_checkpoint_is_up_to_date_before_the_file_appears(begun, monkeypatch):
+    solve, stored = Sets.solve, []
+
+    def solve_and_look(*given):
+        result = solve(*given)
+        stored.append(begun["checkpoint"].read_bytes())
+        return result
+
+    monkeypatch.setattr(Sets, "solve", solve_and_look)
+    gapless.sets(ONES, **begun)
+    begun["checkpoint"].write_bytes(stored[0])  # As if it had been killed there.
+    assert gapless.sets(ONES, **begun).count == ALL
+    assert_each_once(begun["out"])
 
 
 def test_a_slow_reader_holds_up_the_search_but_not_the_incumbent():
