@@ -25,7 +25,13 @@ class CpSatRun:
     bound: float | None
 
 
-def run_cpsat(model: cp_model.CpModel, budget: Budget, **parameters: object) -> CpSatRun:
+def run_cpsat(
+    model: cp_model.CpModel,
+    budget: Budget,
+    on_solution: cp_model.CpSolverSolutionCallback | None = None,
+    /,
+    **parameters: object,
+) -> CpSatRun:
     """Solve a model whose objective has integer coefficients. `parameters` are CP-SAT's own."""
     if model.proto.has_floating_point_objective():
         raise SolverError("CP-SAT can call a wrong answer optimal when the objective has floats")
@@ -45,7 +51,7 @@ def run_cpsat(model: cp_model.CpModel, budget: Budget, **parameters: object) -> 
     for name, value in (settings | parameters).items():
         setattr(solver.parameters, name, value)
     with budget.on_stop(solver.stop_search):
-        status = solver.solve(model)
+        status = solver.solve(model, on_solution)
     if status == cp_model.MODEL_INVALID:
         raise SolverError(f"CP-SAT refused the model: {model.validate()}")
     found = status in (cp_model.OPTIMAL, cp_model.FEASIBLE)

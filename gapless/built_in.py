@@ -21,7 +21,7 @@ _HEURISTICS = {
 )
 # These start in the problem's folder under `exact`.
 _EXACT_SOLVERS = {
-    "grouping/table": ["search:search", "by_blocks.cpsat:cpsat", "exhaustive.batched:exhaustive"],
+    "grouping/table": ["search:search", "cpsat:cpsat", "exhaustive.batched:exhaustive"],
     "grouping/crossed": ["crossed.search:search", "exhaustive.one_by_one:exhaustive"],
     "coloring/colors": ["auto:auto", "sat:sat", "cpsat:cpsat"],
     "coloring/errors": ["errors.auto:auto", "errors.russian_dolls:search", "errors.cpsat:cpsat"],

@@ -73,10 +73,10 @@ class Blocks:
         row_weight, col_weight = self._spread_weights(form)
         # A group's spread is shared among its blocks in proportion to the other side's masses.
         if row_weight:
-            spreads = _spreads(traits, rows.mass, rows.others)
+            spreads = group_spreads(traits, rows.mass, rows.others)
             excess -= np.outer(cols.mass, objective * row_weight * spreads)
         if col_weight:
-            spreads = _spreads(traits, cols.mass, cols.others)
+            spreads = group_spreads(traits, cols.mass, cols.others)
             excess -= np.outer(objective * col_weight * spreads, rows.mass)
         return excess
 
@@ -100,7 +100,7 @@ def _gains(traits: Traits, flipped: bool, cells: Floats, rows: Floats, cols: Flo
 
 
 @kernel
-def _spreads(traits: Traits, mass: Floats, others: Floats) -> Floats:
+def group_spreads(traits: Traits, mass: Floats, others: Floats) -> Floats:
     spreads = np.zeros(len(mass))
     for index in range(len(mass)):
         if mass[index] > 0:

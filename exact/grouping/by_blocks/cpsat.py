@@ -1,8 +1,14 @@
-"""Grouping in CP-SAT: a Boolean for each possible row group, column group and block."""
+"""One CP-SAT model, with a Boolean for each possible row group, column group and block.
+
+It takes any sum over blocks, but is weak. So it serves only where the decomposition cannot: for
+ordinal measures, for users' measures, and for export.
+"""
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from ortools.sat.python import cp_model
@@ -19,7 +25,7 @@ from gapless.exact.grouping.by_blocks.own_measure import (
     pinned_within,
     widths_by_bound,
 )
-from gapless.exact.grouping.dinkelbach import MARGIN, Cutoff, free_bounds, offer_a_start, report
+from gapless.exact.grouping.dinkelbach import MARGIN, Cutoff
 from gapless.exact.grouping.exhaustive.one_by_one import bound_by_monotony, prove_objective
 from gapless.exact.grouping.families import Family, family_size, with_both_pinned
 from gapless.exact.grouping.splitting import Pausing, StoppedError, poll, without_pause
@@ -41,29 +47,18 @@ _SETTINGS = {
 }
 
 
-def cpsat(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
-    """One solve for each shape that the singular values leave open."""
-    if not problem.measure.compiled:
-        _prove_uncompiled(problem, best, budget)
-        return
-    core = core_of(problem)
-    if not core.contradictory:
+def by_blocks(
+    problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget
+) -> Callable[[int, int], float]:
+    """How to rule out a shape. A table that is too large is refused."""
+    if not (core := core_of(problem)).contradictory:
         _check_size(core)
-    upper_bounds = free_bounds(problem, best, budget)
-    with suppress(StoppedError):
-        for rows, cols in sorted(np.argwhere(upper_bounds > -1).tolist(), key=np.prod):
-            if not best.closed and upper_bounds[rows, cols] > Cutoff(problem, best).objective:
-                proven = _rule_out(problem, rows, cols, best, budget)
-                upper_bounds[rows, cols] = min(upper_bounds[rows, cols], proven)
-                report(problem, upper_bounds, best, "CP-SAT")
-        report(problem, upper_bounds, best, "CP-SAT")
-    offer_a_start(problem, best, budget)
+    return partial(_rule_out, problem, best, budget)
 
 
 def _rule_out(
-    problem: GroupingProblem, rows: int, cols: int, best: Incumbent[Grouping], budget: Budget
+    problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget, rows: int, cols: int
 ) -> float:
-    """Offer a shape's better solutions, and return an objective that none exceeds."""
     cutoff, margin = Cutoff(problem, best), 0.0
     for core in with_both_pinned(core_of(problem)):
         if rows > len(core.p) or cols > core.p.shape[1]:
@@ -110,7 +105,7 @@ def _prove_block_sum(
     best.prove_exhausted("CP-SAT")
 
 
-def _prove_uncompiled(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
+def prove_uncompiled(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
     core = core_of(problem)
     if not problem.measure.block:
         raise InputError(
@@ -154,8 +149,8 @@ def export(problem: GroupingProblem, value: float | None) -> cp_model.CpModel:
 def _check_size(core: Core) -> None:
     if family_size(core.rows) * family_size(core.cols) > MOST_BLOCKS:
         raise InputError(
-            f"cpsat takes at most {MOST_BLOCKS:,} blocks, as in a nominal 9x9 table; "
-            "use --exact search"
+            f"one CP-SAT model takes at most {MOST_BLOCKS:,} blocks, as in a nominal 9x9 table or "
+            "an ordinal 32x32 one; use --exact search, without --export"
         )
 
 

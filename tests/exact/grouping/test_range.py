@@ -72,6 +72,8 @@ def in_tiny_steps(monkeypatch):
 @pytest.mark.parametrize("name", MEASURES)
 @pytest.mark.parametrize(("exact", "count"), [("search", 24), ("exhaustive", 12), ("cpsat", 6)])
 def test_solvers_match_exact_arithmetic(name, exact, count):
+    if exact == "cpsat" and name in BLOCK_MEASURES:
+        count = 24
     for seed in range(count):
         problem, best = solved(seed, name)
         assert_proves(run(problem, exact), best)

@@ -69,6 +69,8 @@ def listing(request, monkeypatch):
 @pytest.mark.parametrize("measure", MEASURES)
 @pytest.mark.parametrize(("exact", "count"), [("search", 24), ("exhaustive", 12), ("cpsat", 4)])
 def test_solvers_match_brute_force(measure, exact, count):
+    if exact == "cpsat" and measure in BLOCK_MEASURES:
+        count = len(SEEDS)
     for seed in SEEDS[:count]:
         problem, best = solved(seed, measure)
         assert_proves(run(problem, exact), best)
