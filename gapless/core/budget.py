@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -21,8 +21,6 @@ if TYPE_CHECKING:
     from gapless.search.checkpoint import Checkpoint
     from gapless.search.cluster import Cluster
     from gapless.search.executors import Executor
-
-Outcome = TypeVar("Outcome")
 
 DEFAULT_MEMORY_SHARE = 0.8
 
@@ -157,16 +155,6 @@ class Budget:
             self.stop(reason)
         elif self.flag[0] > 1:
             self.flag[0] = part.flag[0]
-
-    def in_parallel(self, work: Callable[[int], Outcome]) -> list[Outcome]:
-        """Run `work(worker)` on every worker at once. It pays for kernels, which free the GIL."""
-        if self.workers == 1:
-            return [work(0)]
-        from concurrent.futures import ThreadPoolExecutor
-
-        with ThreadPoolExecutor(self.workers - 1) as pool:
-            others = [pool.submit(work, worker) for worker in range(1, self.workers)]
-            return [work(0), *(other.result() for other in others)]
 
     def __enter__(self) -> Self:
         self._cleanup.enter_context(signals_caught(lambda: self.stop("interrupt")))

@@ -9,6 +9,7 @@ from gapless.core.budget import Budget
 from gapless.exact.grouping.benders import decomposition
 from gapless.exact.grouping.benders.gains import most_gains, row_gains
 from gapless.exact.grouping.benders.set_partitioning import SetPartitioning
+from gapless.exact.grouping.cpsat import cpsat
 from gapless.exact.grouping.families import Subsets
 from gapless.exact.grouping.partitions import partitions_of
 from gapless.heuristics.grouping.shared.posing import core_of
@@ -73,6 +74,11 @@ def test_bands_lose_no_partition(measure, options, monkeypatch):
         with Budget() as budget:
             result = solve(expected.instance, budget, "none", "cpsat")
         assert (result.status, result.value) == (expected.status, pytest.approx(expected.value))
+        if expected.value is not None:
+            # Nothing but the optimum beats this cutoff, so no rule may be tight by even a little.
+            best = gapless.Incumbent(expected.instance, cutoff=expected.value - 1e-7)
+            cpsat(expected.instance, best, Budget())
+            assert best.value == pytest.approx(expected.value, abs=1e-9)
 
 
 @pytest.mark.parametrize(
