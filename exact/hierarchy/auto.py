@@ -30,8 +30,9 @@ _FITTING_EFFORT = 0.4
 _MOST_VALUES_TO_FIT = 30
 # The effort of what it counts as a second of work.
 _NOMINAL_SECOND = 700 * MILLISECOND
-# It gives nothing before its end, so it goes ahead of the other methods.
-_FITTING_WEIGHT = 1 / 8
+# It gives nothing before its end, so it goes ahead of the other methods. After a checkpoint it has
+# to begin again, so each later try counts for more, or short runs would do little else.
+_FITTING_WEIGHTS = (1 / 8, 2, _MOST_SLOWDOWN)
 # A walk from one start may end differently each time, so the best few get several.
 _FITTED_STARTS, _WALKS_A_START = 3, 3
 
@@ -128,10 +129,12 @@ class SearchWithWalks(HierarchySearch):
         """
         from gapless.heuristics.hierarchy.joint.heuristic import fitting_trees
 
+        tries = min(turn.known.get("joint fits", 0), len(_FITTING_WEIGHTS) - 1)
+        turn.tally("joint fits", 1)
         fitting = fitting_trees(self.problem, turn.budget, _FITTING_EFFORT)
         try:
             while True:
-                turn.spend(next(fitting) * _NOMINAL_SECOND, weight=_FITTING_WEIGHT)
+                turn.spend(next(fitting) * _NOMINAL_SECOND, weight=_FITTING_WEIGHTS[tries])
                 if not turn.budget.stopped:  # Then it ends at once, with the trees that it has.
                     yield 0
         except StopIteration as end:

@@ -48,6 +48,8 @@ class Projection:
         self.is_counted = (
             self.examples.complete and len(self.examples.inputs) <= MOST_LEAVES_COMPLETE
         )
+        # Whether to make sure that no other worker solves the same subtree.
+        self._must_ask = not self.is_counted
 
     @property
     def most_leaves(self) -> int:
@@ -106,8 +108,10 @@ class Projection:
         if not forest or (self.is_counted and not is_root):
             return None
         if (key := ("tables", self.used, forest)) not in self.turn.known:
-            if not self.is_counted and not self.turn.holds(key):
+            if self._must_ask and not self.turn.holds(key):
                 return Awaited(key)
+            # Few subtrees have tables. A tree that goes on may be the best, so it waits no more.
+            self._must_ask = False
             is_sampled = not is_root and len(self.examples) > SAMPLE_SIZE
             if is_sampled and tree.cardinality < self.least_values(tree.attributes(), whole=True):
                 return [tree]

@@ -183,3 +183,26 @@ def test_walks_can_follow_a_first_solution_whose_attributes_come_in_another_orde
     first = solved(turned, Budget(max_polls=200), "auto").best
     budget.first_solutions = lambda _: [first]
     assert solved(problem, budget, "auto").value <= first.cells
+
+
+@pytest.mark.usefixtures("_early_walks")
+def test_a_joint_fit_that_checkpoints_interrupt_lets_the_proof_go_on(monkeypatch):
+    def endless(problem, budget, effort):
+        while not budget.stopped:
+            yield 0.001
+        return []
+
+    def slices(exact):
+        texts, status = [""], None
+        while status != "optimal" and len(texts) < 50:
+            budget = short_turns(1, max_polls=40)
+            budget.checkpoint = Checkpoint(texts[-1])
+            status = solved(problem, budget, exact).status
+            texts.append(budget.checkpoint.text())
+        return len(texts) - 1
+
+    monkeypatch.setattr("gapless.heuristics.hierarchy.joint.heuristic.fitting_trees", endless)
+    monkeypatch.setattr(auto, "_WALKERS", 0)
+    monkeypatch.setattr(projection, "least_colors", lambda *_: 1)
+    problem = Decomposition(records(*random_labels(3, (2, 3, 3, 3, 2), 20)))
+    assert 2 < slices("auto") <= slices("search") + 3
