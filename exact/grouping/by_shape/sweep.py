@@ -33,6 +33,8 @@ from gapless.search.tasks import Expansion, Method, Open, Race, Task
 from gapless.search.turn import Turn
 
 _SHAPE_EFFORT = 100_000
+# The races that one task opens. Each takes a pass over all shapes.
+_MOST_RACES = 32
 
 
 class Sweep(NamedTuple):
@@ -50,26 +52,32 @@ class Sweep(NamedTuple):
         own = self._own(upper_bounds)
         ruled_out: list[Shapes] = []
         held = [each for each in self.held if each.within(upper_bounds).max() > cutoff.objective]
-        is_stuck = False
+        is_stuck, races = False, 0
         while shape := _smallest(own & (upper_bounds > cutoff.objective)):
-            if ruled_out and turn.effort <= 0:
+            if races >= min(turn.pieces, _MOST_RACES) or (
+                ruled_out and not races and turn.effort <= 0
+            ):
                 break
             spend(turn, _SHAPE_EFFORT + 4 * own.size)
             rivals = rivals_for(table, *shape, upper_bounds, cutoff)
             if is_stuck := not rivals:
                 break
             first = rivals[0].plan
-            left = yield from _begun(rivals, table, turn)
+            # Once one shape is hard, idle workers get the next ones without a first try here.
+            left: list[Open] = (
+                [Task(Attempt(first))] if races else (yield from _begun(rivals, table, turn))
+            )
             if left:
                 yield self._race(left, rivals, table, upper_bounds)
                 held.append(first.shapes)
                 first.shapes.within(own)[:] = False
-                break
+                races += 1
+                continue
             _lower(upper_bounds, first.shapes, cutoff.objective)
             ruled_out.append(first.shapes)
         else:
-            # Only a race's sequel can be of use to the sweeps around it.
-            if self.only is None:
+            # The sweep is over, so only other sweeps could use what it has ruled out.
+            if self.only is None and not races:
                 return
         for shapes in ruled_out:
             turn.learn(shapes, cutoff.objective)
