@@ -72,8 +72,8 @@ def charge(traits: Traits, rate: float, mass: float, others: float) -> float:
 
 
 @lean_kernel
-def group_score(core: Core, scorer: Scorer, mass: float, others: float) -> float:
-    """The score of the group whose cells are in the scorer's line."""
+def group_gain(core: Core, scorer: Scorer, mass: float) -> float:
+    """The most gain of the group whose cells are in the scorer's line."""
     line, gain = scorer.line, 0.0
     if scorer.cuts_rows:
         line.col_mass[0] = mass
@@ -84,7 +84,7 @@ def group_score(core: Core, scorer: Scorer, mass: float, others: float) -> float
     else:
         for i in range(len(line.cells)):
             gain += block_gain(core.traits, False, line.cells[i, 0], core.rows.mass[i], mass)
-    return gain - charge(core.traits, scorer.rate, mass, others)
+    return gain
 
 
 @lean_kernel
@@ -96,4 +96,5 @@ def score_groups(
         if scores[group] > -np.inf:
             for i in range(cells.shape[1]):
                 scorer.line.cells[i, 0] = cells[group, i]
-            scores[group] = group_score(core, scorer, mass[group], others[group])
+            charged = charge(core.traits, scorer.rate, mass[group], others[group])
+            scores[group] = group_gain(core, scorer, mass[group]) - charged

@@ -21,16 +21,17 @@ from gapless.exact.grouping.by_shape.fincke_pohst import (
     follow,
     next_subset,
 )
-from gapless.exact.grouping.by_shape.group_scores import Scorer, group_score
+from gapless.exact.grouping.by_shape.group_scores import Scorer, charge, group_gain
 from gapless.exact.grouping.splitting import pieces, spend
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.problems.grouping.traits import INFORMATION, PHI2
 
 # Room for rounding in sums of shares.
 _ROUNDING = 1e-13
-# The cache of scores has at most 2^20 slots, or 16 MB. A set is its own key if it fits in a word.
-_MOST_CACHE_BITS = 20
-_MOST_KEY_BITS = 62
+# The cache of gains has at most 2^21 slots, or 32 MB. A key holds the most row groups that the gain
+# may use, and then the set, if that fits in a word.
+_MOST_CACHE_BITS = 21
+_MOST_KEY_BITS = 56
 # With fewer groups, a set seldom turns up twice.
 _FEWEST_CACHED_GROUPS = 4
 # Effort may not depend on what a worker's cache holds. So each node has a copy of so many slots,
@@ -51,9 +52,8 @@ class _Peeling(NamedTuple):
     score: Floats  # [level]
     group: Ints  # [atom]: its level
     center: Floats  # scratch: v of the derivation
-    cached_set: Ints
-    cached_score: Floats
-    sampled_set: Ints
+    cache: Ints  # [slot]: a gain's bits, and those XOR its key. It is empty if it does not pay
+    sampled_keys: Ints
     level: Ints  # one cell: where to go on, or -1 at the end
     effort: Ints  # one cell: that of the scores in the current call
 
@@ -69,7 +69,7 @@ class Peelings(NamedTuple):
     signs: Ints
     tried: Ints
     scores: Floats
-    sampled_set: Ints
+    sampled_keys: Ints
 
     def expand(self, work: Completion) -> Iterator[Part]:
         core, turn, scorer = work.core, work.turn, work.scorer
@@ -89,13 +89,11 @@ class Peelings(NamedTuple):
 
     def _stack(self, work: Completion) -> _Peeling:
         width, atoms = work.plan.shapes.width, len(self.order)
-        is_cached = width >= _FEWEST_CACHED_GROUPS and atoms <= _MOST_KEY_BITS
-        slots = 1 << min(atoms, _MOST_CACHE_BITS) if is_cached else 1
-        cached_set, cached_score = work.turn.own(
-            work.cache_name("scores"),
-            work.plan,
-            lambda: (np.zeros(slots, dtype=np.int64), np.empty(slots)),
-        )
+        cache = np.zeros((0, 2), dtype=np.int64)
+        if width >= _FEWEST_CACHED_GROUPS and atoms <= _MOST_KEY_BITS:
+            # Gains do not depend on the cutoff or the width, so all listings of a side share them.
+            size = 1 << min(atoms + 1, _MOST_CACHE_BITS), 2
+            cache = work.turn.shared("gains", work.core.flipped, lambda: np.zeros(size, np.int64))
         stack = _Peeling(
             gram=_gram(work),
             atoms=np.empty((width, atoms), dtype=np.int64),
@@ -104,9 +102,8 @@ class Peelings(NamedTuple):
             score=self.scores.copy(),
             group=np.empty(atoms, dtype=np.int64),
             center=np.empty(atoms),
-            cached_set=cached_set,
-            cached_score=cached_score,
-            sampled_set=self.sampled_set[:slots].copy(),
+            cache=cache,
+            sampled_keys=self.sampled_keys[: len(cache)].copy(),
             level=np.zeros(1, dtype=np.int64),
             effort=np.zeros(1, dtype=np.int64),
         )
@@ -121,7 +118,7 @@ class Peelings(NamedTuple):
         for length, fixed in pieces(tried < 2, 0, most):
             own = tried[:length].copy()
             own[:fixed] = 2
-            yield Peelings(self.order, signs[:length], own, stack.score, stack.sampled_set)
+            yield Peelings(self.order, signs[:length], own, stack.score, stack.sampled_keys)
 
 
 def all_peelings(work: Completion) -> Peelings:
@@ -130,8 +127,8 @@ def all_peelings(work: Completion) -> Peelings:
     weight = np.abs(_gram(work) + work.scorer.rate * np.outer(mass, mass)).sum(1)
     signs, tried = np.zeros((2, 1), dtype=np.int64)
     scores = np.zeros(work.plan.shapes.width)
-    sampled_set = np.zeros(_SAMPLED_SLOTS, dtype=np.int64)
-    return Peelings(np.argsort(-weight, kind="stable"), signs, tried, scores, sampled_set)
+    sampled_keys = np.zeros(_SAMPLED_SLOTS, dtype=np.int64)
+    return Peelings(np.argsort(-weight, kind="stable"), signs, tried, scores, sampled_keys)
 
 
 def _gram(work: Completion) -> Floats:
@@ -225,44 +222,58 @@ def _open_level(core: Core, rate: float, stack: _Peeling, search: Enumeration, l
 
 
 @lean_kernel
-def _fresh_score(core: Core, scorer: Scorer, group: Ints, level: int) -> float:
-    """Atoms are added up in one order, so a set has the same score wherever it turns up."""
+def _fresh_gain(core: Core, scorer: Scorer, group: Ints, level: int, mass: float) -> float:
+    """Atoms are added up in one order, so a set has the same gain wherever it turns up."""
     cells, cannot_link = scorer.line.cells, core.cols.cannot_link
     for pair in range(len(cannot_link)):
         if group[cannot_link[pair, 0]] == group[cannot_link[pair, 1]] == level:
             return -np.inf
-    mass = others = 0.0
     for i in range(len(cells)):
         cells[i, 0] = 0.0
     for j in range(len(group)):
         if group[j] == level:
-            mass += core.cols.mass[j]
             for i in range(len(cells)):
                 cells[i, 0] += core.p[i, j]
-        else:
-            others += core.cols.mass[j]
-    if mass == 0 or mass < core.min_col_share:
-        return -np.inf
-    return group_score(core, scorer, mass, others)
+    return group_gain(core, scorer, mass)
+
+
+@lean_kernel
+def _gain_of(
+    core: Core, scorer: Scorer, stack: _Peeling, level: int, key: int, mass: float
+) -> float:
+    """Threads share the cache without a lock: a slot that is half written matches no key."""
+    cache, sampled, slot, effort = stack.cache, stack.sampled_keys, 0, scorer.effort + core.p.size
+    if len(cache):
+        # The shifts fold the high bits into the slot.
+        slot = (key ^ key >> 21 ^ key >> 42) * _SCATTER & (len(cache) - 1)
+        if slot < len(sampled) and sampled[slot] != key:
+            sampled[slot] = key
+            stack.effort[0] += effort * (len(cache) // len(sampled))
+        bits = cache[slot, 0]
+        if bits ^ cache[slot, 1] == key:
+            return float(np.int64(bits).view(np.float64))
+    else:
+        stack.effort[0] += effort
+    gain = _fresh_gain(core, scorer, stack.group, level, mass)
+    if len(cache):
+        bits = np.float64(gain).view(np.int64)
+        cache[slot, 0], cache[slot, 1] = bits, bits ^ key
+    return gain
 
 
 @lean_kernel
 def _score_of(core: Core, scorer: Scorer, stack: _Peeling, level: int) -> float:
     """The score of a level's group, or minus infinity if it is infeasible or out of order."""
-    group, bits = stack.group, 0
-    if len(group) <= _MOST_KEY_BITS:
-        for j in range(len(group)):
-            bits = 2 * bits + (group[j] == level)
-    # The shifts fold the high bits into the slot.
-    slot = (bits ^ bits >> 20 ^ bits >> 40) * _SCATTER & (len(stack.cached_set) - 1)
-    if bits == 0 or stack.cached_set[slot] != bits:
-        stack.cached_set[slot] = bits
-        stack.cached_score[slot] = _fresh_score(core, scorer, group, level)
-    sampled = stack.sampled_set
-    if slot < len(sampled) and (len(group) > _MOST_KEY_BITS or sampled[slot] != bits):
-        sampled[slot] = bits
-        stack.effort[0] += (scorer.effort + core.p.size) * (len(stack.cached_set) // len(sampled))
-    score: float = stack.cached_score[slot]
+    group, key, mass, others = stack.group, scorer.line.best.shape[2], 0.0, 0.0
+    for j in range(len(group)):
+        is_inside = group[j] == level
+        key = 2 * key + is_inside
+        mass += is_inside * core.cols.mass[j]
+        others += (not is_inside) * core.cols.mass[j]
+    if mass == 0 or mass < core.min_col_share:
+        return -np.inf
+    score = _gain_of(core, scorer, stack, level, key, mass)
+    score -= charge(core.traits, scorer.rate, mass, others)
 
     # The last two groups come in either order, so both follow the one before them.
     earlier = min(level, len(stack.size) - 2) - 1

@@ -115,9 +115,9 @@ def test_each_listing_keeps_the_contract(way, monkeypatch):
 
 
 @pytest.mark.usefixtures("unaided")
-@pytest.mark.parametrize("measure", ["tschuprow", "tau-b"])
-def test_two_ordinal_sides_keep_the_contract(measure):
-    rules = Rules(ordinal=True, floating=[1]), Rules(ordinal=True, fewest=3)
+@pytest.mark.parametrize(("measure", "floating"), [("tschuprow", []), ("tau-b", [1])])
+def test_two_ordinal_sides_keep_the_contract(measure, floating):
+    rules = Rules(ordinal=True, floating=floating), Rules(ordinal=True, fewest=3)
     problem = GroupingProblem(table_of(noise(rows=5, cols=6, seed=2).counts), measure, *rules)
     check_solver(problem, "exact", "search", optimum(problem))
 
