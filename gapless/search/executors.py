@@ -109,7 +109,7 @@ class Queued(Executor):
         return outcome
 
     def withdraw(self, order: Order) -> None:
-        del self.outcomes[order]
+        self.outcomes.pop(order, None)
         with suppress(ValueError):
             self.queue.remove(order)
 
@@ -118,8 +118,9 @@ class Queued(Executor):
             self.withdraw(order)
         deadline = time.monotonic() + LAST_REPLY_SECONDS
         while True:
-            for order, outcome in list(self.outcomes.items()):
-                if outcome is not None:
+            # Merging one reply may withdraw other orders.
+            for order in list(self.outcomes):
+                if (outcome := self.outcomes.get(order)) is not None:
                     del self.outcomes[order]
                 if isinstance(outcome, Reply) and time.monotonic() < deadline:
                     yield order, outcome

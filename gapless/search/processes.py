@@ -182,7 +182,8 @@ class Processes(Remote):
             if isinstance(order.paused, Expanding) or not (link := self.link_for(order)):
                 continue
             # The last few are shared with this thread.
-            if order.paused or len(link.sent) < len(self.queue) or not rehearsal:
+            left = sum(each.effort for each in self.queue) - order.effort
+            if order.paused or not rehearsal or link.load < left + rehearsal.effort:
                 self.queue.remove(order)
                 self.send(link, order)
 

@@ -31,6 +31,11 @@ class Link(ABC):
         self.version: int | None = None
         self.forgotten: list[int] = []
 
+    @property
+    def load(self) -> float:
+        """The effort that each of its threads has before it. One long turn counts as several."""
+        return sum(order.effort for order, _ in self.sent.values()) / self.threads
+
     @abstractmethod
     def send(self, ticket: int, setup: bytes | None, parcel: bytes) -> None: ...
 
@@ -66,8 +71,12 @@ class Remote(Queued):
             if order.paused.link in self.links:
                 return order.paused.link
             order.paused = None
-        free = [link for link in self.links if len(link.sent) < self._room(link)]
-        return min(free, key=lambda link: len(link.sent) / link.threads, default=None)
+        free = [
+            link
+            for link in self.links
+            if len(link.sent) < self._room(link) and link.load < self.prefetch * order.effort
+        ]
+        return min(free, key=lambda link: link.load, default=None)
 
     def hand_out(self) -> None:
         for order in list(self.queue):
