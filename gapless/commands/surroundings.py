@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -36,6 +37,7 @@ class Surroundings:
         for name in ("scheduler", "checkpoint", "start"):
             if getattr(command, name) is not None and str(command.exact).lower() == "none":
                 raise InputError(f"--{name} is for the exact solver, and --exact is none")
+        _refuse_shared_files(command)
         if command.checkpoint is not None:
             from gapless.search.checkpoint import Checkpoint
 
@@ -67,10 +69,24 @@ class Surroundings:
                 checkpoint.ask(problem, command.seed, *code)
             if checkpoint is not None and command.checkpoint is not None:
                 path = Path(command.checkpoint)
-                writing.enter_context(checkpoint.kept_in(path, self._faults.append))
+                writing.enter_context(
+                    checkpoint.kept_in(path, self._faults.append, self._on_notice)
+                )
             yield
 
     def remark_on(self, result: LiveResult) -> None:
         result.output_error = result.output_error or next(iter(self._faults), None)
         if self._cluster and self._cluster.fault:
             result.notes.append(self._cluster.fault)
+
+
+def _refuse_shared_files(command: "Command") -> None:
+    """One option's file would replace the other's. A device such as /dev/stdout takes several."""
+    named: dict[Path, str] = {}
+    for field in fields(command):
+        path = getattr(command, field.name)
+        if not (field.metadata["option"].output and isinstance(path, Path)):
+            continue
+        first = named.setdefault(path.resolve(), field.name)
+        if first != field.name and (path.is_file() or not path.exists()):
+            raise InputError(f"--{field.name} and --{first} need a file each")

@@ -6,9 +6,11 @@ of a module, those of one pickle then share their globals, which a pool's initia
 """
 
 import io
+import os
 import pickle
 import site
 import sys
+import sysconfig
 from contextlib import ExitStack
 from functools import cache, cached_property
 from multiprocessing.reduction import ForkingPickler
@@ -19,10 +21,26 @@ from weakref import WeakValueDictionary
 
 import cloudpickle
 
-INSTALLED = (sys.prefix, sys.base_prefix, site.getusersitepackages())
+# Not all of `sys.prefix`, which may hold a user's code too: /usr/src/app, or a project as its venv.
+INSTALLED = (
+    *map(sysconfig.get_path, ("stdlib", "platstdlib", "scripts")),
+    *(folder for folder in site.getsitepackages() if folder not in site.PREFIXES),
+    site.getusersitepackages(),
+)
+_INSTALLED_PREFIXES = tuple(f"{folder}{os.sep}" for folder in INSTALLED)
+_PLUGINS = "gapless.solving.plugins."
 
 # For each function and class that arrived by value, by its id: the pickle, and its place there.
 _places: dict[int, tuple[Path, int]] = {}
+
+
+def is_ours(module: str) -> bool:
+    """A plug-in whose own name is taken is loaded as a submodule of ours, and is not."""
+    return module.partition(".")[0] == "gapless" and not module.startswith(_PLUGINS)
+
+
+def is_installed(file: str) -> bool:
+    return file.startswith(_INSTALLED_PREFIXES)
 
 
 class _ListingPickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -105,8 +123,9 @@ def _pickled_with_definitions(function: Any) -> tuple[bytes, list[object]]:
         module
         for name, module in list(sys.modules.items())
         if name == getattr(module, "__name__", None)
-        and name.partition(".")[0] != "gapless"
-        and not (vars(module).get("__file__") or sys.prefix).startswith(INSTALLED)
+        and not is_ours(name)
+        and (file_name := vars(module).get("__file__"))
+        and not is_installed(file_name)
         and name not in cloudpickle.cloudpickle.list_registry_pickle_by_value()
     ]
     with ExitStack() as registered, io.BytesIO() as file:

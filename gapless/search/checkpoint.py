@@ -6,15 +6,16 @@ fingerprint of the problem and its solver, so no entry can ever be taken for ano
 
 import hashlib
 import json
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from gapless.core.errors import MALFORMED, InputError, OutputError, SolverError
+from gapless.core.errors import MALFORMED, InputError, OutputError
 from gapless.core.files import write_text
 from gapless.core.incumbent import Incumbent
 from gapless.core.plain import json_default
@@ -22,6 +23,7 @@ from gapless.core.problem import Json, Problem, tolerance, value_of
 from gapless.core.result import FORMAT, Earlier
 from gapless.core.source import solver_code_hash
 from gapless.core.threads import in_background
+from gapless.search.callables import is_ours
 from gapless.search.encoding import decoded, encoded
 from gapless.search.fingerprint import OPAQUE, fingerprint
 
@@ -29,6 +31,13 @@ _KIND = "gapless checkpoint"
 _INTERVAL_SECONDS = 1.0
 # A large checkpoint is written less often, so that it takes at most this part of the time.
 _TIME_SHARE = 0.02
+
+
+class _UnstorableError(OutputError):
+    """The fault is in what was to be written, so another place would not help."""
+
+    def __str__(self) -> str:
+        return f"cannot write {self.filename}: {self.strerror}"
 
 
 class Checkpoint:
@@ -39,6 +48,8 @@ class Checkpoint:
         self._stored = _parsed(text, name) if text.strip() else {}
         self._entries: dict[str, Json] = self._stored.get("entries", {})
         self._question: Lazy | None = None
+        # The question's fingerprint once a run has filled the caches in a user's objects.
+        self._question_after: str | None = self._stored.get("question_after")
         self._slot: Slot | None = None
         self._lock = threading.Lock()
         # Brings the file up to date at once, if there is one.
@@ -47,24 +58,39 @@ class Checkpoint:
     @classmethod
     def read(cls, path: Path) -> "Checkpoint":
         try:
+            if path.exists() and not path.is_file():
+                raise InputError(f"--checkpoint must be a regular file, unlike {path}")
+            if not os.access(path.resolve().parent, os.W_OK):
+                raise InputError(f"{path} cannot be written: its folder is read-only")
             return cls(path.read_text("utf-8", "replace") if path.exists() else "", str(path))
         except OSError as error:
             raise InputError(f"{path} cannot be read: {error.strerror}") from None
 
     def ask(self, problem: Problem[Any], *settings: Any) -> None:
         """Say what the command is about, and refuse to go on if that has changed."""
-        self._question = Lazy(problem, *settings)
-        if self._stored and self._stored["question"] != self._question.key:
+        try:
+            self._question = Lazy(problem, *settings)
+        except RecursionError:
+            raise InputError(
+                "a checkpoint cannot know this problem again, as its objects are nested too deeply"
+            ) from None
+        if not self._stored:
+            return
+        if self._question.key not in (self._stored["question"], self._question_after):
             raise InputError(
                 f"{self.name} belongs to another input, other options or another solver; "
                 "name another file, or delete it to start again"
             )
+        self._question.key = self._stored["question"]
 
     def open(self, best: Incumbent[Any], *solver: Any) -> Earlier | None:
         """Give the incumbent what is stored for its problem, and keep it from now on."""
         with self._lock:
             self._enter()
-            key = Lazy(best.problem, *solver)
+            key = self._question
+            # The question's key is from before the heuristic ran, which may leave its marks.
+            if key is None or key.problem is not best.problem or self._slot is not None:
+                key = Lazy(best.problem, *solver)
             entry = self._entries.get(key.key, {}) if self._entries else {}
             self._slot = best.slot = Slot(key, entry, best, self.name)
         return self._slot.earlier
@@ -84,32 +110,47 @@ class Checkpoint:
                 "kind": _KIND,
                 "code": solver_code_hash(),
                 "question": self._question.key if self._question else self._stored.get("question"),
+                "question_after": self._question_after,
                 "entries": self._entries,
             }
             body = json.dumps(content, allow_nan=False, default=json_default)
         return f'{body[:-1]}, "sha256": "{_hash(body)}"}}\n'
 
     @contextmanager
-    def kept_in(self, path: Path, on_fault: Callable[[OutputError], object]) -> Iterator[None]:
-        """Write the file now and then, and when the block ends in any way."""
+    def kept_in(
+        self,
+        path: Path,
+        on_fault: Callable[[OutputError], object],
+        on_notice: Callable[[str], object],
+    ) -> Iterator[None]:
+        """Write the file now and then, and when the block ends in any way.
+
+        `on_notice` hears of the first write that fails on the way, and `on_fault` of the last.
+        """
         if self._question and self._question.key.startswith(OPAQUE):
             kind = self._question.key.split(":")[1]
             raise InputError(f"a checkpoint cannot know this problem again, as it holds a {kind}")
         ended, writing = threading.Event(), threading.Lock()
 
         def write() -> None:
-            write_text(path, self.text())
+            try:
+                text = self.text()
+            except (RuntimeError, *MALFORMED) as error:
+                raise _UnstorableError(None, str(error), str(path)) from None
+            write_text(path, text)
 
         def keep_writing() -> None:
-            took = 0.0
+            took, has_failed = 0.0, False
             while not ended.wait(max(_INTERVAL_SECONDS, took / _TIME_SHARE)):
                 started = time.monotonic()
                 with writing:
                     try:
                         if not ended.is_set():
                             write()
-                    except (OutputError, SolverError):
-                        pass  # The last write reports a fault that lasts.
+                    except OutputError as error:
+                        if not has_failed:
+                            on_notice(f"The run goes on, but {error}")
+                        has_failed = True
                 took = time.monotonic() - started
 
         def save() -> None:
@@ -125,6 +166,9 @@ class Checkpoint:
             yield
         finally:
             ended.set()
+            if self._question and self._question.is_users:
+                with suppress(RuntimeError):  # A solver that ignored its stop is changing it.
+                    self._question_after = self._question.afresh()
             save()
 
     def _enter(self) -> None:
@@ -136,18 +180,21 @@ class Lazy:
     """A fingerprint, which is put off where it can be: a study's quick runs never need one."""
 
     def __init__(self, problem: Problem[Any], *others: Any) -> None:
-        self._parts = problem, others
-        # A user's objects may change as they are used.
-        if not type(problem).__module__.startswith("gapless.") or any(map(_is_users, others)):
-            _ = self.key
+        self.problem, self._others = problem, others
+        self.is_users = any(map(_is_users_code, (type(problem), *others)))
+        if self.is_users:
+            _ = self.key  # A user's objects may change as they are used.
 
     @cached_property
     def key(self) -> str:
-        return fingerprint(self._parts)
+        return self.afresh()
+
+    def afresh(self) -> str:
+        return fingerprint((self.problem, self._others))
 
 
-def _is_users(value: Any) -> bool:
-    return callable(value) and not getattr(value, "__module__", "").startswith("gapless.")
+def _is_users_code(value: Any) -> bool:
+    return callable(value) and not is_ours(getattr(value, "__module__", None) or "")
 
 
 class Slot:
@@ -167,10 +214,17 @@ class Slot:
 
     def stored(self, search: Any) -> Any:
         """What was stored of a search's progress, if anything."""
-        self._search_key = key = cache(lambda: fingerprint(search, apart_from=search.problem))
-        is_users = not type(search).__module__.startswith("gapless.")
+        self._search_key = key = cache(lambda: fingerprint(search, apart_from=self._best.problem))
+        is_users = _is_users_code(type(search))
+        if not (self._searches or is_users):
+            return None
+        if key() not in self._searches and self._searches and is_users and not self._attached:
+            self._best.problem.notes.append(
+                f"the tasks in {self._name} are of a search with other attributes or globals, "
+                "so this one began anew"
+            )
         with self._reading():
-            return decoded(self._searches.get(key())) if self._searches or is_users else None
+            return decoded(self._searches.get(key()))
 
     def follow(self, progress: Callable[[], Any]) -> None:
         """Keep that search's progress from now on."""
@@ -193,7 +247,7 @@ class Slot:
     def _restore(self, entry: Json) -> None:
         best = self._best
         if entry["solution"] is not None:
-            with self._reading():
+            with self._reading("; the problem's `parse` must undo its `describe`"):
                 solution = best.problem.parse(entry["solution"])
                 value = value_of(best.problem, solution)
                 if abs(value - entry["value"]) > tolerance(value, entry["value"]):
@@ -206,11 +260,11 @@ class Slot:
             best.prove(entry["bound"], entry["proof"], entry["witness"])
 
     @contextmanager
-    def _reading(self) -> Iterator[None]:
+    def _reading(self, remedy: str = "") -> Iterator[None]:
         try:
             yield
         except MALFORMED as error:
-            raise InputError(f"{self._name} cannot be read back: {error}") from None
+            raise InputError(f"{self._name} cannot be read back: {error}{remedy}") from None
 
 
 def _hash(body: str) -> str:

@@ -57,7 +57,7 @@ class DaskWorkers(Remote):
         self._census: dict[str, int] | None = None
         try:
             self.pack()
-        except (pickle.PicklingError, TypeError) as error:
+        except pickle.PicklingError as error:
             raise InputError(f"the problem cannot go to a cluster: {error}") from None
 
     def workers(self) -> int:

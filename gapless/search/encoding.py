@@ -20,8 +20,10 @@ def encoded(value: Any) -> Any:
     [{'tuple': [1, 2]}, {'dict': [['a', {'float': 'inf'}]]}]
     """
     kind = type(value)
-    if value is None or kind in (bool, int, str):
+    if value is None or kind in (bool, str):
         return value
+    if kind is int:  # Python refuses to write a long bit set in decimal.
+        return value if value.bit_length() <= 64 else {"int": hex(value)}
     if kind is float:
         return value if math.isfinite(value) else {"float": str(value)}
     if kind is list:
@@ -54,6 +56,8 @@ def decoded(value: Any) -> Any:
         return _CONTAINERS[name](map(decoded, content))
     if name == "dict":
         return {decoded(key): decoded(item) for key, item in content}
+    if name == "int":
+        return int(content, 16)
     if name == "float":
         return float(content)
     if name == "bytes":

@@ -5,27 +5,35 @@ A pickle would not do: it differs with the order of a set, and only names a user
 
 import copyreg
 import dataclasses
+import dis
 import hashlib
-import pickle
 import sys
 import threading
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, cached_property, partial
-from io import IOBase
+from importlib.util import find_spec
+from io import BytesIO, IOBase, StringIO
 from pathlib import Path
-from types import CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
+from types import (
+    CodeType,
+    FunctionType,
+    MappingProxyType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+)
 from typing import Any
 
 import numpy as np
 
 from gapless.core.problem import Problem
 from gapless.core.source import package_hash
-from gapless.search.callables import INSTALLED
+from gapless.search.callables import is_installed, is_ours
 from gapless.search.tasks import Search
 
-_SIMPLE = (bool, int, float, complex, str, bytes, type(None), range)
+_SIMPLE = (bool, float, complex, str, bytes, type(None), range)
 # These say nothing about a problem.
 _WITHOUT_CONTENT = (IOBase, type(threading.Lock()), type(threading.RLock()), MemberDescriptorType)
 OPAQUE = "opaque:"
@@ -40,8 +48,12 @@ def fingerprint(value: Any, apart_from: object = None) -> str:
 
     What cannot be looked into equals nothing else: it gives `OPAQUE`, its type, and a random word.
     """
+    hasher = _Hasher(apart_from)
     try:
-        return _Hasher(apart_from).of(value)[:32]
+        digest = hasher.of([value])
+        while attributes := hasher.new_module_attributes():
+            digest = hasher.of([digest, attributes])
+        return digest[:32]
     except _OpaqueError as opaque:
         return f"{OPAQUE}{opaque}:{uuid.uuid4().hex}"
 
@@ -50,8 +62,26 @@ class _Hasher:
     def __init__(self, apart_from: object) -> None:
         # By id. Each value is kept, so that its id is not used again.
         self._seen: dict[int, tuple[str, Any]] = {id(apart_from): ("", apart_from)}
+        # The user's modules that were met, and the names that the user's code has in it.
+        self._modules: list[ModuleType] = []
+        self._names: set[str] = set()
+        self._given: set[tuple[str, str]] = set()
+
+    def new_module_attributes(self) -> list[tuple[tuple[str, str], Any]]:
+        """What the code may read from those modules. Their files do not show data they loaded."""
+        named = {
+            (module.__name__, name): vars(module)[name]
+            for module in self._modules
+            for name in self._names & vars(module).keys()
+            if not name.startswith("__")
+        }
+        new = sorted(named.keys() - self._given)
+        self._given.update(new)
+        return [(key, named[key]) for key in new]
 
     def of(self, value: Any) -> str:
+        if type(value) is int:
+            return hex(value)  # Python refuses to write a long bit set in decimal.
         if type(value) in _SIMPLE:
             return repr(value)
         if id(value) not in self._seen:
@@ -71,9 +101,13 @@ class _Hasher:
             yield from sorted(map(self.of, value))
         elif type(value) in (list, tuple):
             yield from map(self.of, value)
-        elif isinstance(value, Mapping):
+        elif type(value) in (dict, MappingProxyType):
             yield from (self.of(each) for pair in value.items() for each in pair)
         else:
+            if isinstance(value, CodeType):
+                self._names.update(value.co_names)
+            elif isinstance(value, ModuleType) and _is_users(value.__name__):
+                self._modules.append(value)
             yield from map(self.of, _contents(value))
 
 
@@ -86,7 +120,7 @@ def _contents(value: Any) -> list[Any]:
         return _definition(value)
     if isinstance(value, partial):
         return [value.func, value.args, value.keywords]
-    if type(value).__module__.startswith("gapless.") and hasattr(value, "__dict__"):
+    if is_ours(type(value).__module__) and hasattr(value, "__dict__"):
         return [type(value), _stated_attributes(value)]
     if isinstance(value, MethodType | classmethod | staticmethod):
         return [value.__func__, getattr(value, "__self__", None)]
@@ -94,12 +128,12 @@ def _contents(value: Any) -> list[Any]:
         return [value.fget if isinstance(value, property) else value.func]
     if _is_library(type(value).__module__) and hasattr(value, "__wrapped__"):
         return [value.__wrapped__]  # Such as a cached or a compiled function.
-    if isinstance(value, _WITHOUT_CONTENT):
+    if isinstance(value, _WITHOUT_CONTENT) and not isinstance(value, StringIO | BytesIO):
         return []
     try:
         reducer = copyreg.dispatch_table.get(type(value))
         reduced = reducer(value) if reducer else value.__reduce_ex__(4)
-    except (TypeError, pickle.PicklingError):
+    except Exception:  # Each library has its own way to refuse.
         raise _OpaqueError(type(value).__qualname__) from None
     if isinstance(reduced, str):
         return [reduced]
@@ -109,7 +143,7 @@ def _contents(value: Any) -> list[Any]:
 def _definition(value: type | FunctionType) -> list[Any]:
     """A user's code counts by what it does, so that an edit elsewhere in its file is no change."""
     module = value.__module__ or ""
-    if module.startswith("gapless.") or _is_library(module):
+    if not _is_users(module):
         # Closures of one function differ only in their cells.
         return [module, value.__qualname__, _library_hash(module), _cells(value)]
     if isinstance(value, type):
@@ -119,8 +153,28 @@ def _definition(value: type | FunctionType) -> list[Any]:
             if not name.startswith(("__", "_abc_")) or isinstance(member, FunctionType)
         }
         return [value.__qualname__, value.__bases__, members]
-    used = {name: value.__globals__.get(name) for name in _names(value.__code__)}
-    return [value.__code__, value.__defaults__, value.__kwdefaults__, used, _cells(value)]
+    defaults = [value.__defaults__, value.__kwdefaults__]
+    return [value.__code__, defaults, vars(value), list(_looked_up(value)), _cells(value)]
+
+
+def _looked_up(function: FunctionType) -> Iterator[Any]:
+    """The globals that a function reads, and the user's modules that it imports as it runs."""
+    steps = list(_instructions(function.__code__))
+    for place, step in enumerate(steps):
+        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+            yield function.__globals__.get(step.argval)
+        elif step.opname == "IMPORT_NAME":
+            level, names = (operand.argval for operand in steps[place - 2 : place])
+            with suppress(ImportError, ValueError):
+                if level or _is_users_package(step.argval.partition(".")[0]):
+                    yield __import__(step.argval, function.__globals__, None, names, level)
+
+
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from (step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG")
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _instructions(constant)
 
 
 def _cells(function: object) -> list[Any]:
@@ -132,9 +186,21 @@ def _cells(function: object) -> list[Any]:
     return cells
 
 
+def _is_users(module: str) -> bool:
+    return not (is_ours(module) or _is_library(module))
+
+
+def _is_users_package(name: str) -> bool:
+    """It need not have been imported."""
+    if is_ours(name) or name in sys.stdlib_module_names:
+        return False
+    spec = find_spec(name)
+    return spec is not None and not is_installed(spec.origin or "")
+
+
 def _is_library(module: str) -> bool:
     file = getattr(sys.modules.get(module), "__file__", None) or ""
-    return module in sys.builtin_module_names or file.startswith(INSTALLED)
+    return module in sys.builtin_module_names or is_installed(file)
 
 
 def _library_hash(module: str) -> str:
@@ -154,13 +220,6 @@ def _extensions() -> set[str]:
     for kind in kinds:
         kinds += kind.__subclasses__()
     return {kind.__module__.partition(".")[0] for kind in kinds}
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)
 
 
 def _stated_attributes(value: Any) -> dict[str, Any]:

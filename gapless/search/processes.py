@@ -124,7 +124,7 @@ class Processes(Remote):
             self.pack()
             for _ in range(others):
                 self._children.append(_ChildLink(self.key, self.inbox))
-        except (pickle.PicklingError, TypeError, OSError) as error:
+        except (pickle.PicklingError, OSError) as error:
             note, notes = (
                 f"the search could not use all workers: {error}",
                 worker.search.problem.notes,

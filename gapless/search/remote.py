@@ -60,8 +60,11 @@ class Remote(Queued):
         self._losses: weakref.WeakKeyDictionary[Order, int] = weakref.WeakKeyDictionary()
 
     def pack(self) -> None:
-        """Prepare what each worker is sent once. It raises `PicklingError` or `TypeError`."""
-        search, self._wire = Wire.packing(self.worker.search)
+        """Prepare what each worker is sent once. It may raise `PicklingError`."""
+        try:
+            search, self._wire = Wire.packing(self.worker.search)
+        except Exception as error:  # Each library has its own way to refuse.
+            raise pickle.PicklingError(error) from None
         setup = Setup(solver_code_hash(), search, self.budget.seed, self.budget.memory_limit)
         self._setup = pickle.dumps(setup)
 

@@ -8,11 +8,12 @@ from numbers import Real
 from typing import Any, cast
 
 from gapless.core.budget import Budget
+from gapless.core.errors import SolverError
 from gapless.core.stopwatch import solver_clock
 from gapless.search.facts import Facts
 from gapless.search.messages import Order, Reply
 from gapless.search.sense import Sense
-from gapless.search.tasks import Open, Race, Search, Task
+from gapless.search.tasks import Expansion, Open, Race, Search, Task
 from gapless.search.turn import Tables, Turn
 
 # A search that leaves its effort to the default may have far slower nodes than that assumes. Its
@@ -27,6 +28,14 @@ class Expanding:
     turn: Turn
     steps: Iterator[Open | float]
     children: list[Open] = field(default_factory=list)
+
+
+def _all_of(expansion: Expansion | None) -> Iterator[Open | float]:
+    """Python drops what a generator returns, and tasks that were dropped would count as done."""
+    if isinstance(expansion, Task | Race):
+        raise SolverError("`expand` must yield its tasks, or return a list of them")
+    if (yield from expansion or ()):  # type: ignore[func-returns-value]
+        raise SolverError("`expand` yields, so it must also yield the tasks that it returns")
 
 
 class Worker:
@@ -78,7 +87,7 @@ class Worker:
 
     def _expanding(self, task: Task, turn: Turn) -> Expanding:
         turn.spend(self.search.node_effort)
-        return Expanding(turn, iter(self.search.expand(task.node, turn) or ()))
+        return Expanding(turn, _all_of(self.search.expand(task.node, turn)))
 
     def _advance(self, expanding: Expanding) -> bool:
         """Whether the task is finished. If not, it is paused, or void because of a stop."""

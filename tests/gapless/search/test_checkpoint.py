@@ -7,12 +7,14 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from queue import SimpleQueue
 
 import numpy as np
 import pytest
 from knapsack import DepthFirst, Knapsack, Packings, Prefix, count, solver
 
 import gapless
+from gapless.search.checkpoint import Checkpoint
 from gapless.search.encoding import decoded, encoded
 from gapless.search.fingerprint import fingerprint
 
@@ -160,6 +162,30 @@ def test_a_checkpoint_that_cannot_be_written_does_not_cost_the_result(tmp_path):
     assert fault.value.result.status == "optimal"
 
 
+def test_a_write_that_fails_is_told_of_while_the_run_goes_on(tmp_path, monkeypatch):
+    monkeypatch.setattr("gapless.search.checkpoint._INTERVAL_SECONDS", 0.001)
+    notices, faults = SimpleQueue(), []
+    with Checkpoint().kept_in(tmp_path / "gone" / "checkpoint.json", faults.append, notices.put):
+        assert "cannot write" in notices.get(timeout=60)
+    assert (notices.qsize(), len(faults)) == (0, 1)
+
+
+def test_a_place_that_cannot_keep_a_checkpoint_is_refused_before_the_run(tmp_path, monkeypatch):
+    with pytest.raises(gapless.InputError, match="regular file"):
+        gapless.group(TABLE, checkpoint=os.devnull)
+    monkeypatch.setattr(os, "access", lambda *_: False)  # Permissions do not bind root.
+    with pytest.raises(gapless.InputError, match="read-only"):
+        gapless.group(TABLE, checkpoint=tmp_path / "checkpoint.json")
+
+
+@pytest.mark.parametrize("other", ["--checkpoint", "--start", "--dot"])
+def test_two_options_cannot_share_a_file(cli, file, other):
+    path = file("kept", "model.json")
+    refused = cli("induce", "lenses", "--save", path, other, path)
+    assert (refused.status, Path(path).read_text()) == (2, "kept")
+    assert "need a file each" in refused.err
+
+
 def test_a_start_does_not_replace_the_heuristic():
     best = gapless.group("mobility_erikson_ew")
     started = gapless.group("mobility_erikson_ew", start=best, time_limit=0)
@@ -192,6 +218,7 @@ def test_a_start_that_is_no_result_is_refused(cli, file, content):
 def test_plain_data_comes_back_with_its_types():
     arrays = [np.arange(6, dtype=np.int32).reshape(2, 3).T, np.zeros((0, 2)), np.uint64(2**63)]
     others = [Prefix((1, None)), {(1, "a"): {2.5}}, frozenset(), b"\xff", -math.inf, 2**80, True]
+    assert decoded(json.loads(json.dumps(encoded(-1 << 20_000)))) == -1 << 20_000
     back = decoded(json.loads(json.dumps(encoded(arrays + others), allow_nan=False)))
     assert repr(back) == repr(arrays + others)
 
