@@ -100,10 +100,6 @@ def _all_methods(bracket: Bracket, then: Sequence[Task] = ()) -> Expansion:
     def rival(job: Job, delay: int = 0) -> Method:
         return Method([bracket.task(job)], delay=delay, proves=False)
 
-    def prover(job: Job, delay: int = 0) -> Method:
-        """It may give up, which must not end the race."""
-        return Method([bracket.task(job), NEVER_DONE], delay=delay)
-
     methods = [
         rival(LargestClique(), delay=2 * order**2),
         # It never gives up, so it ends the race just when the bracket is closed.
@@ -111,8 +107,10 @@ def _all_methods(bracket: Bracket, then: Sequence[Task] = ()) -> Expansion:
         # Eviction alone finds the easy colorings.
         rival(Descent("evolution"), delay=4 * MILLISECOND),
         rival(Mycielski(), delay=Mycielski.layer_cost(order)),
-        prover(ByCover(), delay=2 * MILLISECOND + 10 * order**2),
-        prover(BySat()),
+        # It may give up, which must not end the race.
+        Method([bracket.task(ByCover()), NEVER_DONE], delay=2 * MILLISECOND + 10 * order**2),
+        # As a rival it never goes ahead of its share, which would waste long slices.
+        rival(BySat()),
         rival(ByHardPart(), delay=100 * MILLISECOND),
     ]
     return [Race(methods, then)]

@@ -18,6 +18,7 @@ from gapless.problems.coloring.graph import ConflictGraph
 from gapless.problems.coloring.problem import FewestErrors
 from gapless.problems.coloring.witness import Witness
 from gapless.search.coordinator import run_search
+from gapless.search.pace import DEPTH
 from gapless.search.tasks import MILLISECOND, Expansion, Method, Open, Race, Task
 from gapless.search.turn import Turn
 
@@ -140,7 +141,11 @@ class _ByCpsat(NamedTuple):
             turn.prove(bound, "CP-SAT")
             turn.commit()  # Its bound holds even if it was stopped.
             turn.learn("CP-SAT seconds", _GROWTH * seconds)
-            # It gets most of the time while it leads, and little otherwise.
-            leads = bound == turn.bound
-            turn.spend(seconds * _SECOND, 1 / _MOST_WEIGHT if leads else _MOST_WEIGHT)
+            # A call holds up all the workers, each of which has `DEPTH` pieces under way.
+            effort, workers = seconds * _SECOND, max(1, turn.pieces // DEPTH)
+            # It gets most of the time while it leads, and little once it has been overtaken.
+            turn.spend(effort, workers / _MOST_WEIGHT)
             yield 0
+            if bound < (turn.bound or 0):
+                turn.spend(effort, workers * _MOST_WEIGHT)
+                yield 0
