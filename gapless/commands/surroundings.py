@@ -45,7 +45,9 @@ class Surroundings:
         if command.scheduler is not None:
             from gapless.search.cluster import connected
 
-            connection = connected(command.scheduler, self._on_notice)
+            connection = connected(
+                command.scheduler, self._on_notice, time_limit=command.time_limit
+            )
             self._cluster = self._cleanup.enter_context(connection)
         return self
 

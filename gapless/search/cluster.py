@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future
@@ -17,15 +18,17 @@ _CENSUS_SECONDS = 1
 # Long enough for Dask to restart a worker. Its setting takes over where new ones have to queue.
 _NO_WORKERS_SECONDS = 60
 _NO_WORKERS_SETTING = "distributed.scheduler.no-workers-timeout"
-# How long the end of a run waits for the cluster to end its work.
-_FAREWELL_SECONDS = 5
+# How long the end of a run waits for the cluster: to hear of it, and if tasks must be cancelled.
+_FAREWELL_SECONDS, _CANCELLING_SECONDS = 1, 5
+# However short the time limit, a scheduler that is there gets this long to answer.
+_LEAST_CONNECT_SECONDS = 3
 # These log a lost connection with tracebacks, again and again.
 _CLIENT_LOGGERS = ("distributed.client", "distributed.batched", "distributed.comm")
 
 
 @contextmanager
 def connected(
-    address: str, on_notice: Callable[[str], object], remedy: str = ""
+    address: str, on_notice: Callable[[str], object], remedy: str = "", time_limit: float = math.inf
 ) -> Iterator["Cluster"]:
     """`on_notice` hears of a cluster without workers. `remedy` is for one that is not there."""
     try:
@@ -37,12 +40,20 @@ def connected(
             cleanup.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.CRITICAL)
         try:
-            client = Client(address, set_as_default=False)
+            seconds = min(_answer_seconds(), max(time_limit, _LEAST_CONNECT_SECONDS))
+            client = Client(address, set_as_default=False, timeout=seconds)
         except (OSError, ValueError) as error:
             raise InputError(f"cannot reach a scheduler at {address}: {error}{remedy}") from None
         cluster = Cluster(client, address, on_notice)
         cleanup.callback(cluster.close)
         yield cluster
+
+
+def _answer_seconds() -> float:
+    from dask import config
+    from dask.utils import parse_timedelta
+
+    return float(parse_timedelta(config.get("distributed.comm.timeouts.connect")))
 
 
 class Cluster:
@@ -53,7 +64,7 @@ class Cluster:
         self._client = client
         self._address = address
         self._on_notice = on_notice
-        self._answer_seconds = parse_timedelta(config.get("distributed.comm.timeouts.connect"))
+        self._answer_seconds = _answer_seconds()
         self._patience = parse_timedelta(config.get(_NO_WORKERS_SETTING) or _NO_WORKERS_SECONDS)
         self._threads: dict[str, int] | None = None
         self._counted_at = float("-inf")
@@ -63,6 +74,7 @@ class Cluster:
         self.fault: str | None = None
         self._tasks: WeakSet[Any] = WeakSet()
         self._farewells: list[Future[None]] = []
+        self._farewell_seconds = _FAREWELL_SECONDS
 
     def submit(self, function: Callable[..., Any], *arguments: Any, **options: Any) -> Future[Any]:
         """Call a function on a worker. `options` are those of Dask's `submit`."""
@@ -87,6 +99,8 @@ class Cluster:
             await self._client.cancel(list(self._tasks) if cancel else [], asynchronous=True)
             await self._client.run(function, *arguments, on_error="ignore")
 
+        if cancel:
+            self._farewell_seconds = _CANCELLING_SECONDS
         if self._reachable:
             loop = self._client.loop.asyncio_loop
             self._farewells.append(asyncio.run_coroutine_threadsafe(tell(), loop))
@@ -100,9 +114,9 @@ class Cluster:
         """Let the workers hear what they were told, as far as the cluster still answers."""
         for farewell in self._farewells[-1:]:
             with suppress(Exception):
-                farewell.result(_FAREWELL_SECONDS)
+                farewell.result(self._farewell_seconds)
         with suppress(Exception):
-            self._client.close(timeout=_FAREWELL_SECONDS)
+            self._client.close(timeout=self._farewell_seconds)
 
     async def _outcome(self, task: Any) -> Any:
         from distributed import KilledWorker

@@ -1,11 +1,12 @@
 """The workers of a Dask cluster. They may come and go while a search runs."""
 
 import pickle
+import time
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, cast
 
 from gapless.core.budget import Budget
 from gapless.core.errors import InputError, WorkerLostError
@@ -21,6 +22,8 @@ from gapless.search.worker import Worker
 _LEAST_EFFORT = 100 * MILLISECOND
 # One scheduler and one coordinator serve all workers, at about a millisecond a turn.
 _EFFORT_A_WORKER = 2 * MILLISECOND
+# Dask takes five minutes to give up on a silent worker, and all others would wait for its reply.
+_OVERDUE_SECONDS = 10
 
 
 def least_effort(workers: int) -> int:
@@ -33,6 +36,8 @@ class _DaskLink(Link):
     ) -> None:
         super().__init__(threads)
         self.address, self._cluster, self._key, self._inbox = address, cluster, key, inbox
+        # When each order was sent, by its ticket, until another worker has it too.
+        self.sent_at: dict[int, float] = {}
 
     def send(self, ticket: int, setup: bytes | None, parcel: bytes) -> None:
         def deliver(done: Future[bytes | None]) -> None:
@@ -40,6 +45,8 @@ class _DaskLink(Link):
             is_lost = done.cancelled() or isinstance(error, WorkerLostError)
             self._inbox.put((self, ticket, None if is_lost else error or done.result()))
 
+        self.sent_at = {each: at for each, at in self.sent_at.items() if each in self.sent}
+        self.sent_at[ticket] = time.monotonic()
         where = {"workers": [self.address], "priority": -ticket}
         self._cluster.submit(_answer, self._key, setup, parcel, **where).add_done_callback(deliver)
 
@@ -71,6 +78,7 @@ class DaskWorkers(Remote):
         with self._outliving_the_cluster():
             self._follow_census()
             self.hand_out()
+            self._back_up_overdue()
             self.collect()
         if self._cluster.fault and self.queue:
             order = self.queue.popleft()
@@ -92,6 +100,17 @@ class DaskWorkers(Remote):
 
     def close(self) -> None:
         self._cluster.tell_all(end_session, self.key, cancel=False)
+
+    def _back_up_overdue(self) -> None:
+        """An idle worker repeats an order that is long overdue, and the first reply counts."""
+        if not (idle := [link for link in self.links if not link.sent]):
+            return
+        due = time.monotonic() - _OVERDUE_SECONDS
+        for link in cast(list[_DaskLink], self.links):
+            for ticket, (order, _) in link.sent.items():
+                if idle and link.sent_at.get(ticket, due) < due and self.is_unanswered(order):
+                    del link.sent_at[ticket]
+                    self.send(idle.pop(), order)
 
     @contextmanager
     def _outliving_the_cluster(self) -> Iterator[None]:

@@ -91,7 +91,8 @@ class Remote(Queued):
         ticket, facts = next(self._tickets), self.worker.facts.log
         first = link.version or 0
         forgotten = [link.forgotten.pop() for _ in range(len(link.forgotten))]
-        sent = replace(order, paused=order.paused and order.paused.ticket)
+        is_pinned_here = order.paused and order.paused.link is link
+        sent = replace(order, paused=order.paused.ticket if is_pinned_here else None)
         parcel = Parcel(ticket, sent, first, facts[first : order.version], forgotten)
         link.sent[ticket] = order, max(first, order.version)
         link.send(ticket, self._setup if link.version is None else None, self._wire.dumps(parcel))
@@ -109,16 +110,24 @@ class Remote(Queued):
         if isinstance(outcome, Reply) and outcome.paused:
             outcome.paused = Pinned(link, ticket)
             weakref.finalize(outcome.paused, link.forgotten.append, ticket)
-        self.record(order, outcome)
+        if self.is_unanswered(order):
+            self.record(order, outcome)
+            if order in self.queue:  # It was at two workers, of which one is lost.
+                self.queue.remove(order)
+
+    def is_unanswered(self, order: Order) -> bool:
+        return order in self.outcomes and self.outcomes[order] is None
 
     def lose(self, link: Link) -> None:
         """Its orders go to other workers."""
         self.links.remove(link)
         for order, _ in reversed(link.sent.values()):
+            if not self.is_unanswered(order) or order in self.queue:
+                continue
             self._losses[order] = self._losses.get(order, 0) + 1
             if self._losses[order] == _MOST_LOSSES:
                 self.record(order, SolverError(f"{_MOST_LOSSES} workers died on the same task"))
-            elif order in self.outcomes:
+            else:
                 self.queue.appendleft(order)
 
     def _room(self, link: Link) -> int:

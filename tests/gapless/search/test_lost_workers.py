@@ -1,8 +1,10 @@
 """Workers and schedulers that die, all of them on this machine."""
 
 import os
+import socket
 import subprocess
 import sys
+import threading
 import time
 
 import psutil
@@ -44,6 +46,41 @@ def test_a_killed_dask_worker_costs_only_its_tasks(tmp_path):
         assert_exact(counted(cluster, killed_at=KILLED_AT, flag=str(tmp_path / "killed")))
         assert cluster.fault is None
     assert int((tmp_path / "killed").read_text()) != os.getpid()
+
+
+def test_a_silent_worker_does_not_hold_up_the_others(monkeypatch):
+    monkeypatch.setattr("gapless.search.dask_workers._OVERDUE_SECONDS", 0.05)
+    over, expand = threading.Event(), Counting.expand
+    first_to_come = threading.Lock()
+
+    def expand_or_hang(self, chosen, turn):
+        if len(chosen) == 3 and first_to_come.acquire(blocking=False):
+            over.wait()
+        return expand(self, chosen, turn)
+
+    # The workers are threads of this process, and find the patch in a module that is not sent.
+    monkeypatch.setattr(time, "expand_or_hang", expand_or_hang, raising=False)
+    monkeypatch.setattr(Counting, "expand", lambda *arguments: time.expand_or_hang(*arguments))
+    with (
+        LocalCluster(
+            n_workers=2, threads_per_worker=1, processes=False, protocol="tcp", **QUIET
+        ) as dask,
+        connected(dask.scheduler_address, print) as cluster,
+    ):
+        try:
+            assert_exact(counted(cluster))
+        finally:
+            over.set()
+    assert first_to_come.locked()
+
+
+def test_a_scheduler_that_is_not_there_is_awaited_no_longer_than_the_limit(monkeypatch):
+    monkeypatch.setattr("gapless.search.cluster._LEAST_CONNECT_SECONDS", 0)
+    with socket.socket() as unheeded:
+        unheeded.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unheeded.getsockname()[1]}"
+        with pytest.raises(gapless.InputError, match=r"cannot reach .* after 0\.2 s"):
+            gapless.group("hair_eye", scheduler=address, time_limit=0.2)
 
 
 def test_a_run_that_loses_its_scheduler_goes_on_here(monkeypatch):
