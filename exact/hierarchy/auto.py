@@ -30,9 +30,8 @@ _FITTING_EFFORT = 0.4
 _MOST_VALUES_TO_FIT = 30
 # The effort of what it counts as a second of work.
 _NOMINAL_SECOND = 700 * MILLISECOND
-# It gives nothing before its end, so it goes ahead of the other methods. After a checkpoint it has
-# to begin again, so each later try counts for more, or short runs would do little else.
-_FITTING_WEIGHTS = (1 / 8, 2, _MOST_SLOWDOWN)
+# It gives nothing before its end, so it goes ahead of the other methods.
+_FITTING_WEIGHT = 1 / 8
 # A walk from one start may end differently each time, so the best few get several.
 _FITTED_STARTS, _WALKS_A_START = 3, 3
 
@@ -125,16 +124,26 @@ class SearchWithWalks(HierarchySearch):
     def _fit_jointly(self, turn: Turn) -> Expansion:
         """Trees whose tables are fitted jointly. On sparse samples they find what HINT cannot.
 
-        Each of its walks builds on those before, so it is one task, which pauses at every move.
+        Each of its walks builds on those before, so it is one task, which pauses at every move. How
+        each walk ended is a fact, so that a checkpoint loses only the one that is under way.
         """
         from gapless.heuristics.hierarchy.joint.heuristic import fitting_trees
+        from gapless.heuristics.hierarchy.joint.scoring import Model
+        from gapless.heuristics.hierarchy.joint.walks import Ending
 
-        tries = min(turn.known.get("joint fits", 0), len(_FITTING_WEIGHTS) - 1)
-        turn.tally("joint fits", 1)
-        fitting = fitting_trees(self.problem, turn.budget, _FITTING_EFFORT)
+        done: list[Ending] = []
+        while stored := turn.known.get(("fitted", len(done))):
+            (tree, *others), *states = stored
+            done.append(Ending(Model(_concept(tree), *others), *states))
+        fitting, count = fitting_trees(self.problem, turn.budget, _FITTING_EFFORT, done), len(done)
         try:
             while True:
-                turn.spend(next(fitting) * _NOMINAL_SECOND, weight=_FITTING_WEIGHTS[tries])
+                if isinstance(step := next(fitting), Ending):
+                    (tree, *others), *states = step
+                    turn.learn(("fitted", count), ((astuple(tree), *others), *states))
+                    count += 1
+                else:
+                    turn.spend(step * _NOMINAL_SECOND, weight=_FITTING_WEIGHT)
                 if not turn.budget.stopped:  # Then it ends at once, with the trees that it has.
                     yield 0
         except StopIteration as end:

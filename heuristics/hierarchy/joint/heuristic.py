@@ -1,6 +1,6 @@
 """The joint search as a heuristic, which returns a solution of the problem as it is stated."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,7 @@ from gapless.core.budget import Budget
 from gapless.core.errors import InputError
 from gapless.heuristics.hierarchy.hint import hint
 from gapless.heuristics.hierarchy.joint.ensemble import fit_ensemble, fitting_ensemble
-from gapless.heuristics.hierarchy.joint.walks import Steps, finished
+from gapless.heuristics.hierarchy.joint.walks import Ending, Steps, finished
 from gapless.heuristics.hierarchy.rebuilding import rebuilt
 from gapless.problems.hierarchy.model import Hierarchy
 from gapless.problems.hierarchy.problem import Decomposition
@@ -48,8 +48,10 @@ def joint(
         yield hint(problem, budget)
 
 
-def fitting_trees(problem: Decomposition, budget: Budget, effort: float) -> Steps[list[Hierarchy]]:
+def fitting_trees(
+    problem: Decomposition, budget: Budget, effort: float, done: Sequence[Ending] = ()
+) -> Steps[list[Hierarchy]]:
     """Trees that aim to reproduce every example, whatever its weight, the most promising first."""
     examples = replace(problem.examples, counts=np.ones(len(problem.examples)))
-    ensemble = yield from fitting_ensemble(examples, effort, budget)
+    ensemble = yield from fitting_ensemble(examples, effort, budget, done)
     return [ensemble.hierarchy(problem, model) for model in ensemble.models]

@@ -1,8 +1,8 @@
 """The search over trees: independent Metropolis walks, until enough of them end alike."""
 
 import math
-from collections.abc import Generator, Sequence
-from typing import TypeAlias, TypeVar
+from collections.abc import Generator, Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -13,9 +13,19 @@ from gapless.heuristics.hierarchy.joint.soft_trees import sites
 from gapless.problems.hierarchy.examples import Examples
 from gapless.problems.hierarchy.model import Concept
 
+
+class Ending(NamedTuple):
+    """How a walk ended: its best model, the work so far, and the states of the generators."""
+
+    model: Model
+    work: float
+    random: tuple[Any, ...]
+    arrays: Any
+
+
 Outcome = TypeVar("Outcome")
-# Work that can be paused: it yields the nominal seconds of each step, and returns its outcome.
-Steps: TypeAlias = Generator[float, None, Outcome]
+# Work that can be paused. It yields the nominal seconds of each move and the ending of each walk.
+Steps: TypeAlias = Generator[float | Ending, None, Outcome]
 
 # A whole search at effort 1 has this many walks and nominal seconds of work, at most.
 MOST_WALKS, WORK = 32, 10.0
@@ -44,23 +54,30 @@ def finished(steps: Steps[Outcome]) -> Outcome:
 
 
 def search(
-    sample: Examples, appeal: Sequence[float], effort: float, budget: Budget
+    sample: Examples,
+    appeal: Sequence[float],
+    effort: float,
+    budget: Budget,
+    done: Sequence[Ending] = (),
 ) -> Steps[list[Model]]:
     """The best model of each walk, best first.
 
     Many examples are taken in stages, each four times the last. If a small stage settles on a
     model that also fits the next, that one has little or nothing left to do.
+
+    Given the endings of walks that the same search has `done` before, it goes on after them.
     """
     shuffled = np.random.default_rng(budget.seed).permutation(len(sample))
     stages = [min(len(shuffled), MOST_EXAMPLES)]
     while stages[0] // 4 >= FEWEST_EXAMPLES:
         stages.insert(0, stages[0] // 4)
     models: list[Model] = []
+    endings = iter(done)
     work_left, most_walks, settled = WORK * effort, math.ceil(MOST_WALKS * effort), False
     for index, examples in enumerate(stages):
         fitter = Fitter(sample.subset(shuffled[:examples]), budget)
         work = work_left if examples == stages[-1] else work_left / 3
-        stage = _Stage(Moves(fitter, appeal, budget.seed + index), work, models)
+        stage = _Stage(Moves(fitter, appeal, budget.seed + index), work, models, endings)
         errors = fitter.error_rate(stage.models[0]) if settled else 1.0
         if models and errors > 0:
             yield from stage.refine()
@@ -79,9 +96,11 @@ def search(
 class _Stage:
     """The walks on one set of examples. `models` holds their results, best first."""
 
-    def __init__(self, moves: Moves, work: float, inherited: Sequence[Model]) -> None:
+    def __init__(
+        self, moves: Moves, work: float, inherited: Sequence[Model], done: Iterator[Ending]
+    ) -> None:
         self.moves, self.fitter, self.random = moves, moves.fitter, moves.random
-        self.work = work
+        self.work, self._done = work, done
         self.models: list[Model] = []
         for model in inherited[:_INHERITED_MODELS]:
             if not self._must_end(work):
@@ -132,6 +151,11 @@ class _Stage:
 
     def _walk(self, current: Model, work: float) -> Steps[Model]:
         """The best model on a walk that ends when it stalls or has used its work."""
+        arrays = self.moves.arrays.bit_generator
+        if ending := next(self._done, None):
+            self.fitter.work, arrays.state = ending.work, ending.arrays
+            self.random.setstate(ending.random)
+            return ending.model
         best, last_work = current, self.fitter.work + work
         idle, patience = 0, _PATIENCE * min(len(self.fitter.sizes), _MOST_ATTRIBUTES_COUNTED)
         while (
@@ -146,6 +170,7 @@ class _Stage:
             if current.score > best.score:
                 best = current
             yield self.fitter.work - work_before
+        yield Ending(best, self.fitter.work, self.random.getstate(), arrays.state)
         return best
 
     def _tried(self, change: Change, cutoff: float) -> Model | None:

@@ -186,23 +186,25 @@ def test_walks_can_follow_a_first_solution_whose_attributes_come_in_another_orde
 
 
 @pytest.mark.usefixtures("_early_walks")
-def test_a_joint_fit_that_checkpoints_interrupt_lets_the_proof_go_on(monkeypatch):
-    def endless(problem, budget, effort):
-        while not budget.stopped:
-            yield 0.001
-        return []
+def test_a_joint_fit_goes_on_from_checkpoints_to_the_same_models(monkeypatch):
+    def votes(models):
+        scores.append([model.score for model in models])
+        return np.ones(1)
 
-    def slices(exact):
-        texts, status = [""], None
-        while status != "optimal" and len(texts) < 50:
-            budget = short_turns(1, max_polls=40)
-            budget.checkpoint = Checkpoint(texts[-1])
-            status = solved(problem, budget, exact).status
-            texts.append(budget.checkpoint.text())
-        return len(texts) - 1
-
-    monkeypatch.setattr("gapless.heuristics.hierarchy.joint.heuristic.fitting_trees", endless)
+    monkeypatch.setattr("gapless.heuristics.hierarchy.joint.ensemble._votes", votes)
+    monkeypatch.setattr(projection, "MOST_LEAVES_PARTIAL", 2)
     monkeypatch.setattr(auto, "_WALKERS", 0)
-    monkeypatch.setattr(projection, "least_colors", lambda *_: 1)
-    problem = Decomposition(records(*random_labels(3, (2, 3, 3, 3, 2), 20)))
-    assert 2 < slices("auto") <= slices("search") + 3
+    monkeypatch.setattr(auto, "_WALKS_A_START", 0)
+    monkeypatch.setattr(auto, "_FITTING_EFFORT", 0.07)
+    problem, scores = Decomposition(planted_hierarchy(4, 3, share=0.5)), []
+    with short_turns(1, max_polls=10**9) as budget:
+        solve(problem, budget, "none", "auto")
+        polls = 10**9 - int(budget.flag[0])
+    text, stops = "", []
+    for _ in range(4):
+        budget = short_turns(1, max_polls=int(0.6 * polls))
+        budget.checkpoint = Checkpoint(text)
+        stops.append(solved(problem, budget, "auto").stopped)
+        text = budget.checkpoint.text()
+    assert (stops[0], stops[-1]) == ("time", None)
+    assert scores[-1] == pytest.approx(scores[0])
