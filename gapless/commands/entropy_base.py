@@ -61,12 +61,6 @@ class ListingCommand(EntropyCommand):
         super().__post_init__()
         if self.count and self.out:
             raise InputError("--count lists nothing, so it cannot go with --out")
-        if (
-            self.out
-            and self.checkpoint
-            and Path(self.out).resolve() == Path(self.checkpoint).resolve()
-        ):
-            raise InputError("--out and --checkpoint need a file each")
 
     @property
     def sense(self) -> Sense:

@@ -19,6 +19,7 @@ from gapless.core.problem import (
     value_of,
 )
 from gapless.core.result import TRACE_DIGITS, Trace
+from gapless.core.source import is_ours
 from gapless.core.stopwatch import solver_clock
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ TIE_SHARE = 1e-3
 
 def kept_copy(solution: Solution) -> Solution:
     """A solver may go on to change what it offered. Our own types are never changed."""
-    return solution if type(solution).__module__.startswith("gapless.") else deepcopy(solution)
+    return solution if is_ours(type(solution).__module__) else deepcopy(solution)
 
 
 @dataclass

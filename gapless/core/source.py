@@ -6,6 +6,12 @@ from functools import cache
 from pathlib import Path
 
 
+def is_ours(module: str) -> bool:
+    """A plug-in whose own name is taken is loaded as a submodule of ours, and is not."""
+    is_plugin = module.startswith("gapless.solving.plugins.")
+    return module.partition(".")[0] == "gapless" and not is_plugin
+
+
 def package_hash(*packages: str) -> str:
     digest = hashlib.sha256()
     for package in map(importlib.import_module, packages):

@@ -21,6 +21,8 @@ from weakref import WeakValueDictionary
 
 import cloudpickle
 
+from gapless.core.source import is_ours
+
 # Not all of `sys.prefix`, which may hold a user's code too: /usr/src/app, or a project as its venv.
 INSTALLED = (
     *map(sysconfig.get_path, ("stdlib", "platstdlib", "scripts")),
@@ -28,15 +30,9 @@ INSTALLED = (
     site.getusersitepackages(),
 )
 _INSTALLED_PREFIXES = tuple(f"{folder}{os.sep}" for folder in INSTALLED)
-_PLUGINS = "gapless.solving.plugins."
 
 # For each function and class that arrived by value, by its id: the pickle, and its place there.
 _places: dict[int, tuple[Path, int]] = {}
-
-
-def is_ours(module: str) -> bool:
-    """A plug-in whose own name is taken is loaded as a submodule of ours, and is not."""
-    return module.partition(".")[0] == "gapless" and not module.startswith(_PLUGINS)
 
 
 def is_installed(file: str) -> bool:

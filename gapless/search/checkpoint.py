@@ -21,9 +21,8 @@ from gapless.core.incumbent import Incumbent
 from gapless.core.plain import json_default
 from gapless.core.problem import Json, Problem, tolerance, value_of
 from gapless.core.result import FORMAT, Earlier
-from gapless.core.source import solver_code_hash
+from gapless.core.source import is_ours, solver_code_hash
 from gapless.core.threads import in_background
-from gapless.search.callables import is_ours
 from gapless.search.encoding import decoded, encoded
 from gapless.search.fingerprint import OPAQUE, fingerprint
 

@@ -93,7 +93,7 @@ class Coordinator:
     def progress(self) -> Progress:
         facts = dict(self.facts.log)
         facts.pop(SOLUTION, None)
-        return Progress(self.root.stated(), facts, self.ledger.saved(), self.pace.spent)
+        return Progress(self.root.stated(), facts, self.ledger.saved(), self.pace.total)
 
     def _start(self, saved: Progress | None) -> Method:
         if saved is None:
@@ -102,7 +102,7 @@ class Coordinator:
         for key, value in saved.facts.items():
             self.facts.add(key, value)
         self.ledger.restore(saved.ledger)
-        self.pace.spent = saved.effort
+        self.pace.spent_earlier = saved.effort
         return saved.open
 
     @property

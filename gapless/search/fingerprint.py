@@ -29,8 +29,8 @@ from typing import Any
 import numpy as np
 
 from gapless.core.problem import Problem
-from gapless.core.source import package_hash
-from gapless.search.callables import is_installed, is_ours
+from gapless.core.source import is_ours, package_hash
+from gapless.search.callables import is_installed
 from gapless.search.tasks import Search
 
 _SIMPLE = (bool, float, complex, str, bytes, type(None), range)

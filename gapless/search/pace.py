@@ -27,17 +27,22 @@ class Pace:
     def __init__(self, search: Search[Any], budget: Budget) -> None:
         # What takes over from the coordinator's own thread if the search lasts.
         self.parallel = parallel_executor(search, budget)
-        self.spent = 0.0
+        # A run that goes on from a checkpoint begins with short turns again, as it may be short.
+        self.spent = self.spent_earlier = 0.0
         self._first, self._fixed = search.first_effort, budget.effort
         self._early = search.thread_warm_up if self.parallel is Threads else None
         self._has_cluster = budget.cluster is not None
+
+    @property
+    def total(self) -> float:
+        return self.spent_earlier + self.spent
 
     @property
     def is_warm(self) -> bool:
         """Whether other workers are worth their start. An easy instance ends before that."""
         if self.parallel is None:
             return False
-        return bool(self._fixed) or self.spent >= (self._early or self.parallel.warm_up)
+        return bool(self._fixed) or self.total >= (self._early or self.parallel.warm_up)
 
     def effort(self, executor: Executor, window: int) -> int:
         """The length of a turn, which grows with the run."""

@@ -64,7 +64,7 @@ def test_it_names_the_other_engine(solver, other):
 
 
 def test_it_admits_where_no_other_engine_can_finish():
-    data = "noise:rows=14,cols=14"
+    data = "noise:rows=18,cols=18,seed=3"
     verdict = gapless.verify(gapless.group(data), data)
     assert verdict.ok
     assert "by search, the engine that claimed it" in str(verdict)
