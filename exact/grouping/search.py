@@ -29,11 +29,14 @@ _FEW_CELLS, _FEW_ATOMS = 120, 4
 # Larger ones begin with so many climbs, or so much effort in them.
 _FIRST_CLIMBS, _FIRST_CLIMBS_EFFORT = 32, 100 * MILLISECOND
 _BATCHES_PER_TASK = 4
+# Past this size the proof's first step may be long, so it shares its effort from the start.
+_MANY_CELLS = 1000
 # The effort of starting a climb, beside the cells that it visits.
 _CLIMB_EFFORT = 25_000
 # The effort that better solutions get, and better bounds, for each unit that the proof gets.
 _CLIMBING_SHARE = _TIGHTENING_SHARE = 0.15
-_TIGHTENING_DELAY = 2000 * MILLISECOND
+# They start once the proof has had this much. Sooner, one turn would be more than their share.
+_CLIMBING_DELAY, _TIGHTENING_DELAY = 60 * MILLISECOND, 2000 * MILLISECOND
 # The part of the gap that each better bound closes. Larger steps soon cost as much as the proof.
 _TIGHTENING = 1 / 8
 
@@ -108,11 +111,16 @@ class Start(NamedTuple):
         is_small = min(table.core.p.shape) <= _FEW_ATOMS or table.problem.size <= _FEW_CELLS
         if not is_small:
             yield from _first_climbs(table, turn)
-        if left := (yield from left_by(DinkelbachTest(self.at_least).expand(table, turn))):
-            methods = [Method(left), Method([Task(Climbs(1))], _CLIMBING_SHARE, proves=False)]
+        test = DinkelbachTest(self.at_least)
+        is_large = table.problem.size > _MANY_CELLS
+        if left := [Task(test)] if is_large else (yield from left_by(test.expand(table, turn))):
+            climbing = Method([Task(Climbs(1))], _CLIMBING_SHARE, _CLIMBING_DELAY, proves=False)
+            methods = [Method(left), climbing]
             if self.tightens:
                 tightening = [Task(Tightening())]
-                methods.append(Method(tightening, _TIGHTENING_SHARE, _TIGHTENING_DELAY, False))
+                methods.append(
+                    Method(tightening, _TIGHTENING_SHARE, _TIGHTENING_DELAY, proves=False)
+                )
             yield Race(methods)
 
 

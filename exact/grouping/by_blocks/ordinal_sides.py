@@ -19,6 +19,7 @@ from gapless.exact.grouping.families import (
     Hosts,
     Intervals,
     both_pinned,
+    family_size,
     next_hosts_of_both,
 )
 from gapless.exact.grouping.splitting import allowance, pieces, poll, spend
@@ -85,8 +86,9 @@ class Pinning(NamedTuple):
         if further := next_hosts_of_both(core, self.hosts):
             yield from (Task(Pinning(self.at_least, hosts)) for hosts in further)
         elif not both_pinned(core, self.hosts).contradictory:
+            # Filling the tables cannot pause, so the local search gets its share of that first.
+            yield _START_EFFORT + _BLOCK_EFFORT * family_size(core.rows) * family_size(core.cols)
             blocks = _blocks(table, self.hosts, turn)
-            spend(turn, _START_EFFORT + _BLOCK_EFFORT * blocks.gain.size)
             forms = tuple((form, 0) for form in forms_of(blocks))
             yield from Forms(self.at_least, self.hosts, forms).expand(table, turn)
 
@@ -223,7 +225,8 @@ class _Credits:
         # Moving excess among the blocks of one column group changes no total. What the group has
         # with unmerged rows is spread evenly, so that the row intervals agree better on the cuts.
         unmerged = excess[:, rows.first[:-1]]
-        evened = excess + rows.sums((np.outer(unmerged.sum(1), rows.axis.mass) - unmerged).T).T
+        moved = np.outer(rows.axis.mass, unmerged.sum(1)) - unmerged.T
+        evened = excess + rows.sums(moved).T
         evened[~blocks.allowed] = excess[~blocks.allowed] = -np.inf
         atoms, any_width = self.core.p.shape[1], self.any_width
         layers = 1 if any_width else self.widths[-1]

@@ -52,11 +52,10 @@ class Sweep(NamedTuple):
         own = self._own(upper_bounds)
         ruled_out: list[Shapes] = []
         held = [each for each in self.held if each.within(upper_bounds).max() > cutoff.objective]
-        is_stuck, races = False, 0
+        is_stuck, races, most_races = False, 0, min(turn.pieces, _MOST_RACES)
         while shape := _smallest(own & (upper_bounds > cutoff.objective)):
-            if races >= min(turn.pieces, _MOST_RACES) or (
-                ruled_out and not races and turn.effort <= 0
-            ):
+            is_over = races >= most_races if races else ruled_out and turn.effort <= 0
+            if is_over:
                 break
             spend(turn, _SHAPE_EFFORT + 4 * own.size)
             rivals = rivals_for(table, *shape, upper_bounds, cutoff)
@@ -64,9 +63,11 @@ class Sweep(NamedTuple):
                 break
             first = rivals[0].plan
             # Once one shape is hard, idle workers get the next ones without a first try here.
-            left: list[Open] = (
-                [Task(Attempt(first))] if races else (yield from _begun(rivals, table, turn))
-            )
+            left: list[Open] = [Task(Attempt(first))]
+            if not races and _is_quick_to_start(first, table):
+                # Most shapes end within the first plan's head start, and need no race.
+                reserve = max(turn.effort - HEAD_START, 0) if rivals[1:] else 0
+                left = yield from _attempt(first, table, turn, reserve)
             if left:
                 yield self._race(left, rivals, table, upper_bounds)
                 held.append(first.shapes)
@@ -129,13 +130,9 @@ class Listing(NamedTuple):
             turn.learn(self.plan, True)
 
 
-def _begun(rivals: list[Rival], table: TwoWay, turn: Turn) -> Pausing[list[Open]]:
-    """Most shapes end within the first plan's head start. They need no race, nor any task."""
-    plan = rivals[0].plan
-    if plan.listing == TABLED and table_effort(table.side(plan.shapes.flipped), plan.shapes) > STEP:
-        return [Task(Attempt(plan))]
-    reserve = max(turn.effort - HEAD_START, 0) if rivals[1:] else 0
-    return (yield from _attempt(plan, table, turn, reserve))
+def _is_quick_to_start(plan: Plan, table: TwoWay) -> bool:
+    core = table.side(plan.shapes.flipped)
+    return plan.listing != TABLED or table_effort(core, plan.shapes) <= STEP
 
 
 def _attempt(plan: Plan, table: TwoWay, turn: Turn, reserve: float = 0) -> Pausing[list[Open]]:

@@ -116,6 +116,14 @@ def test_solvers_match_brute_force(measure, exact, count):
         assert_proves(run(problem, exact=exact), optimum)
 
 
+@pytest.mark.parametrize("measure", SUMS, ids=lambda each: each.name)
+def test_short_turns_match_brute_force(measure):
+    for seed in SEEDS:
+        problem, optimum = solved(seed, measure)
+        budget = Budget(workers=1 + seed % 3, effort=1000)
+        assert_proves(solve(problem, budget, "none", "search"), optimum)
+
+
 @each_measure
 def test_a_stopped_solver_brackets_the_optimum(measure):
     for seed in SEEDS[:8]:

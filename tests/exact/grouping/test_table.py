@@ -181,6 +181,13 @@ def test_exceeds_tells_the_sides_of_the_optimum_apart():
         assert search.exceeds(problem, best + 1e-7, Budget(workers=1), np.inf) is False
 
 
+def test_exceeds_sees_a_tie_that_meets_the_bound():
+    """A permutation test asks so. The singular value of a 2x2 table is its only value."""
+    for seed in range(20):
+        problem = GroupingProblem(noise(rows=2, cols=2, seed=seed))
+        assert search.exceeds(problem, optimum(problem) - 1e-9, Budget(workers=1), np.inf) is True
+
+
 def test_a_table_past_reach_gets_a_solution_and_a_bound():
     result = run(GroupingProblem(noise(rows=60, cols=50)), max_polls=20)
     assert (result.status, result.stopped) == ("feasible", "time")

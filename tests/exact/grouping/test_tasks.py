@@ -10,12 +10,14 @@ from gapless.core.budget import Budget
 from gapless.core.incumbent import Incumbent
 from gapless.exact.grouping import search
 from gapless.exact.grouping.by_blocks import ordinal_sides
+from gapless.exact.grouping.by_blocks.own_measure import SumCutoff
 from gapless.exact.grouping.by_shape import completion, group_scores, lagrangian, plans, subset_dp
 from gapless.exact.grouping.two_way import TwoWay
 from gapless.instances.generators.grouping import noise
 from gapless.problems.grouping.measure import Measure
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.side import Rules
+from gapless.search.turn import Turn
 from gapless.solving.solve import solve
 from gapless.testing import check_solver
 
@@ -61,15 +63,10 @@ def posed(way, monkeypatch):
     )
 
 
-@pytest.mark.usefixtures("unaided")
-@pytest.mark.parametrize("way", WAYS)
-def test_the_tasks_hold_each_grouping_above_the_cutoff_once(way, monkeypatch):
-    """No solution is kept, so the cutoff stays, and a lost or a repeated branch shows."""
-    problem, offered = posed(way, monkeypatch), Counter()
-    monkeypatch.setattr(plans, "_preference", lambda _, shapes: (True, shapes.flipped, 0))
-    monkeypatch.setattr(plans, "_handicapped", lambda rival: rival._replace(share=1e-9, delay=1e18))
-    values = np.sort([value for *_, value in groupings(problem)])[::-1]
-    cutoff = values[149:151].mean()
+def offered_above_a_cutoff(problem, monkeypatch):
+    """150 groupings beat it. None is kept, so it stays, and a lost or a repeated branch shows."""
+    cutoff = np.sort([value for *_, value in groupings(problem)])[-151:-149].mean()
+    offered = Counter()
 
     def note(_, solution, turn):
         offered[tuple(map(tuple, problem.numbered(solution)))] += 1
@@ -78,9 +75,27 @@ def test_the_tasks_hold_each_grouping_above_the_cutoff_once(way, monkeypatch):
     for effort in (300, 30_000):
         offered.clear()
         search.search(problem, Incumbent(problem, cutoff=cutoff), Budget(workers=1, effort=effort))
+        yield offered
+
+
+@pytest.mark.usefixtures("unaided")
+@pytest.mark.parametrize("way", WAYS)
+def test_the_tasks_hold_each_grouping_above_the_cutoff_once(way, monkeypatch):
+    problem = posed(way, monkeypatch)
+    monkeypatch.setattr(plans, "_preference", lambda _, shapes: (True, shapes.flipped, 0))
+    monkeypatch.setattr(plans, "_handicapped", lambda rival: rival._replace(delay=1e18))
+    for offered in offered_above_a_cutoff(problem, monkeypatch):
         assert len(offered) == 150
         # A floating atom may have any host in its group.
         assert max(offered.values()) == 1 or way == "floating"
+
+
+@pytest.mark.usefixtures("unaided")
+def test_the_shapes_that_a_losing_plan_took_along_are_still_searched(monkeypatch):
+    monkeypatch.setattr(plans, "_handicapped", lambda rival: rival._replace(share=1e9))
+    problem = GroupingProblem(noise(rows=5, cols=5), "tschuprow", Rules(fewest=3), Rules(fewest=3))
+    for offered in offered_above_a_cutoff(problem, monkeypatch):
+        assert len(offered) == 150
 
 
 def test_the_tasks_of_two_ordinal_sides_hold_each_branch_once(monkeypatch):
@@ -156,3 +171,12 @@ def test_a_long_run_tightens_its_bound(monkeypatch):
     result = solve(problem, Budget(workers=1, effort=10**5, max_polls=1500), "none", "search")
     bounds = [bound for *_, bound in result.exact.trace]
     assert result.value < bounds[-1] < bounds[0] * 0.99
+
+
+def test_the_tasks_of_a_sum_over_blocks_reach_each_partition_of_the_columns(monkeypatch):
+    offered = Counter()
+    monkeypatch.setattr(SumCutoff, "raise_to", lambda *_: None)
+    monkeypatch.setattr(Turn, "offer", lambda _, found: offered.update([tuple(found.cols)]))
+    problem = GroupingProblem(noise(rows=6, cols=5), Measure("flat", block=lambda p, *_: p))
+    search.search(problem, Incumbent(problem), Budget(workers=1, effort=1000))
+    assert list(offered.values()) == [1] * 51  # Bell's number for 5, less the single group
