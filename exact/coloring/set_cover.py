@@ -173,7 +173,9 @@ class _Cover(NamedTuple):
         parent = improved._replace(slack=weighing.slack, root_slack=root_slack)
         if weighing.slack < _PROGRESS * self.slack:
             return improved, [parent._keeping(weighing.totals >= weighing.least_total)]
-        return improved, parent._children(sets, weighing)
+        children = parent._children(sets, weighing)
+        # While workers lack tasks, doing without one set after another leaves them one for each.
+        return improved, children[::-1] if turn.pieces > 2 else children
 
     def _children(self, sets: Sets, weighing: Weighing) -> list["_Cover"]:
         starts, members, shares = sets
