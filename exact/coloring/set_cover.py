@@ -30,6 +30,8 @@ _NODE_COST, _MEMBER_COST = 50_000, 5
 _MOST_WEIGHT = 4
 # Weights are improved again before branching if the slack fell below this share of what it was.
 _PROGRESS = 0.8
+# For so long the most promising set always goes first, as that finds a cover soonest.
+_DIVING = 3000 * MILLISECOND
 
 
 class ByCover(NamedTuple):
@@ -166,7 +168,9 @@ class _Cover(NamedTuple):
             root_slack = min(root_slack, weighing.slack)
         # The less slack there is, the likelier the search is to end, so it gets more turns.
         weight = min(max(root_slack, 1 / _MOST_WEIGHT), _MOST_WEIGHT)
-        turn.spend(_NODE_COST + weighing.steps + _MEMBER_COST * len(sets.members), weight)
+        effort = _NODE_COST + weighing.steps + _MEMBER_COST * len(sets.members)
+        turn.spend(effort, weight)
+        spent = bracket.tally(f"cover effort for {self.k}", effort)
         improved = self._replace(shares=sets.shares.astype(np.float32), weights=weights)
         if weighing.slack < 0:
             return improved, []
@@ -175,7 +179,7 @@ class _Cover(NamedTuple):
             return improved, [parent._keeping(weighing.totals >= weighing.least_total)]
         children = parent._children(sets, weighing)
         # While workers lack tasks, doing without one set after another leaves them one for each.
-        return improved, children[::-1] if turn.pieces > 2 else children
+        return improved, children[::-1] if turn.pieces > 2 and spent > _DIVING else children
 
     def _children(self, sets: Sets, weighing: Weighing) -> list["_Cover"]:
         starts, members, shares = sets

@@ -15,6 +15,7 @@ from brute_force.coloring import (
 from gapless.core.budget import Budget
 from gapless.core.errors import InputError
 from gapless.core.incumbent import Incumbent
+from gapless.exact.coloring import set_cover
 from gapless.exact.coloring.auto import ByHardPart, Narrow, exact_colors
 from gapless.exact.coloring.clique_search import Bitsets, CliqueSearch
 from gapless.exact.coloring.cnf import Formula
@@ -126,6 +127,13 @@ def test_set_cover_agrees_with_sat_where_it_must_branch(seed):
 @pytest.mark.parametrize("seed", [1, 3, 5, 8, 10])
 def test_set_cover_finds_a_cover_that_its_first_dive_misses(seed):
     problem = FewestColors(random_graph(vertices=55, density=0.5, seed=seed))
+    best = alone(ByCover(), problem, effort=1)
+    assert best.bound == best.value == solved(problem, "sat").value
+
+
+def test_set_cover_is_complete_where_it_spreads_its_branches(monkeypatch):
+    monkeypatch.setattr(set_cover, "_DIVING", 0)
+    problem = FewestColors(random_graph(vertices=55, density=0.5, seed=1))
     best = alone(ByCover(), problem, effort=1)
     assert best.bound == best.value == solved(problem, "sat").value
 
