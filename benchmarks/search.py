@@ -12,15 +12,51 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from hierarchy import write_long_proofs
 from printing import header, row
 from simulation import Timeline, simulate
 
 import gapless
 from gapless import registry
 
-# For each problem: a command, its input and its options. {data} is the folder of the real data.
-CASES = {}
-LONG_CASES = {}
+# For each problem: a command, its input and its options. {data} is the folder of the real data, and
+# {samples} has random rows of that. All were chosen by their time on one worker alone.
+CASES = {
+    "grouping": [
+        "group {data}/tables/mortality_cause_age.csv shape=6x5",
+        "group {data}/tables/mortality_cause_age.csv shape=5x5",
+        "group noise:rows=22,cols=22,seed=100",
+        "group noise:rows=22,cols=22,seed=101",
+        "group noise:rows=22,cols=22,seed=109",
+    ],
+    "coloring": [
+        "color random_graph:vertices=230,density=0.9,seed=2",
+        "color random_graph:vertices=180,density=0.8,seed=2",
+        "color {data}/graphs/queen8_8.col exact=sat",
+        "color nursery_tenth bound=parents,housing,social colors=3",
+        "color nursery_tenth bound=parents,housing,social colors=3 exact=search",
+    ],
+    "hierarchy": [
+        "decompose {samples}/nursery5_0.csv",
+        "decompose {samples}/nursery4_2.csv",
+        "decompose {samples}/car12_1.csv",
+        "decompose planted_hierarchy:attributes=7,share=0.06,seed=1",
+        "decompose planted_hierarchy:attributes=7,share=0.05,seed=2",
+    ],
+    "entropy": [
+        "sets {data}/binary/plants.dat threshold=2.4 count=true",
+        "sets {data}/binary/chess.dat threshold=3 maximal=true",
+        "trees {data}/binary/news100.dat kind=d threshold=0.41 count=true",
+        "lowest {data}/binary/plants.dat kind=d-tree size=21",
+        "lowest {data}/binary/plants.dat kind=u-tree size=8",
+    ],
+}
+LONG_CASES = {
+    "grouping": ["group {data}/tables/author_letter.csv shape=6x6"],
+    "coloring": ["color random_graph:vertices=110,density=0.5,seed=2"],
+    "hierarchy": ["decompose {samples}/nursery4_0.csv"],
+    "entropy": ["sets {data}/binary/plants.dat threshold=2.7 count=true"],
+}
 SECONDS = 3600
 SLICES = 4
 
@@ -128,7 +164,7 @@ def shown(case):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["workers", "simulate"])
-    parser.add_argument("--data", default=".", help="the folder of the real data")
+    parser.add_argument("--data", help="a folder with data/")
     parser.add_argument("--only", default="", help="only problems with this in their name")
     parser.add_argument("--case", action="append", help="a case of your own, as in CASES")
     parser.add_argument("--kinds", nargs="+", default=["two", "dask", "slices"])
@@ -138,12 +174,17 @@ def main():
     )
     arguments = parser.parse_args()
     known = CASES if arguments.what == "workers" else LONG_CASES
-    cases = {
-        problem: [case.format(data=arguments.data) for case in its_cases]
-        for problem, its_cases in ({"own": arguments.case} if arguments.case else known).items()
-        if arguments.only in problem
-    }
-    (workers if arguments.what == "workers" else simulation)(cases, arguments)
+    known = {"own": arguments.case} if arguments.case else known
+    with tempfile.TemporaryDirectory() as samples:
+        if arguments.data:
+            write_long_proofs(arguments.data, samples)
+        folders = {"data": f"{arguments.data}/data", "samples": samples}
+        cases = {
+            problem: [case.format(**folders) for case in its_cases]
+            for problem, its_cases in known.items()
+            if arguments.only in problem
+        }
+        (workers if arguments.what == "workers" else simulation)(cases, arguments)
 
 
 if __name__ == "__main__":
