@@ -74,6 +74,8 @@ class BestFirst(DepthFirst):
 class Racing(DepthFirst):
     """The branch and bound, a scan that pauses, a sampler, and a method that gives up."""
 
+    pauses = True
+
     def roots(self):
         return [
             Race(
@@ -124,6 +126,8 @@ class Packings(Knapsack):
 
 class Counting(gapless.Search):
     """The last items are scanned, with a finding and a pause for each packing."""
+
+    pauses = True
 
     def __init__(self, problem, scanned=3, seconds=0, killed_at=None, flag=""):
         super().__init__(problem)

@@ -56,6 +56,7 @@ class Colorer(Search[Posed]):
     """Does `job` on a graph. A subclass says what colorings and bounds mean for its problem."""
 
     node_effort = 30_000
+    pauses = True
     # Most graphs fall to one of the methods within its first millisecond.
     first_effort = 600_000
 

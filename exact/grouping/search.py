@@ -78,6 +78,7 @@ class TwoWaySearch(Search[GroupingProblem]):
     """Each kind of node has its own `expand`."""
 
     frees_gil = True
+    pauses = True
 
     def __init__(self, table: TwoWay, start: "Start") -> None:
         super().__init__(table.problem)

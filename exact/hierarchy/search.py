@@ -55,6 +55,7 @@ def search(problem: Decomposition, best: Incumbent[Hierarchy], budget: Budget) -
 
 class HierarchySearch(Search[Decomposition]):
     best_first = True
+    pauses = True
     node_effort = 80_000
 
     def __init__(self, problem: Decomposition) -> None:

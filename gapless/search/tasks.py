@@ -77,6 +77,8 @@ class Search(ABC, Generic[Posed]):
     # Whether nearly all the time is spent in compiled code. Then threads serve as workers, and
     # otherwise processes do.
     frees_gil: ClassVar[bool] = False
+    # Whether `expand` yields its effort, to be paused. Otherwise a number is a mistake for a task.
+    pauses: ClassVar[bool] = False
     # The effort of each call of `expand`, beside any that it spends itself.
     node_effort: ClassVar[int] = 50_000
     # The effort of the first turn, within which an easy instance ends. Later turns grow longer.
@@ -98,8 +100,8 @@ class Search(ABC, Generic[Posed]):
         The tasks come most promising first. What cannot beat `turn.cutoff` needs none.
 
         A method that cannot hand back its state, such as a SAT solver, yields its effort now and
-        then. It may be paused there, and goes on at the same worker. If that is lost, or the run
-        goes on from a checkpoint, it begins again.
+        then, if the search `pauses`. It may be paused there, and goes on at the same worker. If
+        that is lost, or the run goes on from a checkpoint, it begins again.
         """
 
     def proof(self, known: Mapping[Hashable, Any]) -> str:

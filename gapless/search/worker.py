@@ -93,13 +93,13 @@ class Worker:
         """Whether the task is finished. If not, it is paused, or void because of a stop."""
         turn = expanding.turn
         for step in expanding.steps:
-            if isinstance(step, tuple) or not isinstance(step, Real):
+            if isinstance(step, tuple) or not (self.search.pauses and isinstance(step, Real)):
                 expanding.children.append(cast(Open, step))
                 continue
             if self.budget.expired():
                 return False
             turn.commit()
-            turn.spend(step)
+            turn.spend(cast(float, step))
             if turn.effort <= 0:
                 return False
         if self.budget.stopped:

@@ -44,6 +44,7 @@ class Job(Protocol):
 
 class RussianDolls(Search[FewestErrors]):
     frees_gil = True
+    pauses = True
 
     def __init__(self, problem: FewestErrors, reduced: ReducedMatrix) -> None:
         super().__init__(problem)

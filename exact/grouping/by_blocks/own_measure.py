@@ -162,6 +162,7 @@ class BlockSumSearch(Search[GroupingProblem]):
     """
 
     frees_gil = True
+    pauses = True
 
     def roots(self) -> list[Task]:
         return [Task(None)]

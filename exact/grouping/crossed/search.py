@@ -80,6 +80,7 @@ class Crossings(NamedTuple):
 
 class CrossedSearch(Search[CrossedProblem]):
     frees_gil = True
+    pauses = True
 
     def __init__(self, problem: CrossedProblem, seed: int) -> None:
         super().__init__(problem)

@@ -134,6 +134,8 @@ def test_what_no_method_can_finish_stays_open_with_its_bound():
 
 
 class StoppedKernel(DepthFirst):
+    pauses = True
+
     def expand(self, node, turn):
         turn.offer((0,) * 6)
         turn.prove(900, "a valid step")
@@ -158,6 +160,11 @@ class FaultyOnThreads(Faulty):
     frees_gil = True
 
 
+class Numbered(DepthFirst):
+    def expand(self, node, turn):
+        yield 1
+
+
 class Bare(DepthFirst):
     def expand(self, node, turn):
         return [(1, 2)]
@@ -170,6 +177,7 @@ class Bare(DepthFirst):
         (Faulty, r"KeyError\('lost'\) in (test_coordinator.py|`expand`), line"),
         (FaultyOnThreads, r"KeyError\('lost'\) in test_coordinator.py"),
         (Bare, "must be given as a `Task`"),
+        (Numbered, "must be given as a `Task`"),
     ],
 )
 def test_a_fault_in_a_task_is_named(search, message, workers):

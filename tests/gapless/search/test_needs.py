@@ -12,7 +12,7 @@ from gapless.testing import check_solver
 class Memoizing(DepthFirst):
     """Every prefix needs a fact about its length, which takes several pauses to work out."""
 
-    best_first = frees_gil = True
+    best_first = frees_gil = pauses = True
 
     def expand(self, node, turn):
         if (key := len(node.chosen)) not in turn.known:
