@@ -99,20 +99,15 @@ class OpenMethod:
     def next_route(self) -> Route | None:
         """The way down to the method whose turn it is, or None if no task is waiting.
 
-        A rival is let past its share only if there is no other work, as it will likely lose.
+        No method goes past its share, even if workers idle. It will likely lose, and the proof
+        would wait for its turns, as replies are merged in order.
         """
-        route = self._next_route(within_shares=True)
-        return self._next_route(within_shares=False) if route is None else route
-
-    def _next_route(self, within_shares: bool) -> Route | None:
         for race in self.races:
-            is_proof_behind = False
             for method in sorted(race.methods, key=lambda method: method.clock):
-                # A local search is never let past it, as the proof would wait for its turns.
-                may_go = not is_proof_behind or (method.proves and not within_shares)
-                if may_go and (below := method._next_route(within_shares)) is not None:
+                if (below := method.next_route()) is not None:
                     return [(race, method), *below]
-                is_proof_behind |= method.proves and any(each.ordered for each in method.tree())
+                if method.proves and any(each.ordered for each in method.tree()):
+                    break
         return [] if self.waiting else None
 
     @property
