@@ -14,6 +14,8 @@ from gapless.problems.coloring.witness import Layer, Witness
 from gapless.search.tasks import MILLISECOND, Expansion
 
 _MAX_MYCIELSKI_ORDER = 2000
+# Each level of a layer takes a product of matrices, and long paths would make hundreds.
+_MOST_LEVELS = 16
 # A clique search that has run for long is unlikely to end soon. So its effort counts once more for
 # each such period.
 _CLIQUE_PATIENCE = 500 * MILLISECOND
@@ -94,9 +96,27 @@ def _likely_apexes(adjacent: Bools) -> set[int]:
 
 
 def _layer(adjacent: Bools, apex: int) -> Layer:
-    """A neighbor of the apex is its own shadow. Other vertices take the most similar neighbor."""
-    near = np.flatnonzero(adjacent[apex])
-    far = np.setdiff1d(np.flatnonzero(adjacent.any(axis=1)), [apex, *near])
-    edges = adjacent[far].astype(np.float32)
-    shadows = near[(edges[:, far] @ edges[:, near]).argmax(axis=1)]
-    return Layer(apex, np.concatenate([near, far]), np.concatenate([near, shadows]))
+    """A layer with a level for each ring around the apex, up to the first that has an edge inside.
+
+    A vertex that is close enough to the apex is its own copy. Others take the vertex of the ring
+    that is adjacent to the most of their neighbors' copies on the level before.
+    """
+    vertices = np.flatnonzero(adjacent.any(axis=1))
+    vertices = vertices[vertices != apex]
+    distances = np.where(adjacent[apex], 1, len(adjacent))
+    distances[apex], rings = 0, [np.flatnonzero(adjacent[apex])]
+    while len(rings) < _MOST_LEVELS:
+        ring = np.flatnonzero(adjacent[rings[-1]].any(axis=0) & (distances > len(rings)))
+        if not len(ring) or adjacent[ring][:, ring].any():
+            break
+        rings.append(ring)
+        distances[ring] = len(rings)
+    is_far = distances[vertices] > len(rings)
+    edges, levels = adjacent[vertices][:, vertices[is_far]].astype(np.float32), [vertices]
+    for distance, ring in reversed(list(enumerate(rings, 1))):
+        level = levels[-1].copy()
+        moves = distances[level] > distance
+        followed = edges[moves] @ adjacent[level[is_far]][:, ring].astype(np.float32)
+        level[moves] = ring[followed.argmax(axis=1)]
+        levels.append(level)
+    return Layer(apex, vertices, levels[-1], tuple(levels[1:-1]))

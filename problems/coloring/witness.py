@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -15,19 +16,35 @@ from gapless.problems.coloring.graph import ConflictGraph
 class Layer(NamedTuple):
     """A step of Mycielski's construction: each of `vertices` has a shadow adjacent to `apex`.
 
-    The inner graph keeps the edges v-w for which v's shadow is adjacent to w, and w's to v. It
-    needs one color fewer: give each vertex that has the apex's color the color of its shadow.
+    The generalized construction has more levels of copies `between` the vertices and their shadows.
+    The inner graph keeps the edges v-w for which each copy of v is adjacent to w's copy on the next
+    level, and the other way round. docs/coloring.md says why that is worth a color.
     """
 
     apex: int
     vertices: Ints
     shadows: Ints
+    between: tuple[Ints, ...] = ()
+
+    @property
+    def levels(self) -> tuple[Ints, ...]:
+        return self.vertices, *self.between, self.shadows
 
     def inner(self, adjacent: Bools) -> Bools:
         """The adjacency matrix of the inner graph, in which other vertices have no edges."""
-        followed = np.zeros_like(adjacent)
-        followed[self.vertices] = adjacent[self.shadows]
-        return adjacent & followed & followed.T
+        # A vertex that is listed twice has the copies of its first place.
+        vertices, places = np.unique(self.vertices, return_index=True)
+        kept = adjacent[vertices].take(vertices, axis=1)
+        for lower, upper in pairwise(self.levels):
+            followed = adjacent[upper[places]].take(lower[places], axis=1)
+            kept &= followed & followed.T
+        inner = np.zeros_like(adjacent)
+        inner[np.ix_(vertices, vertices)] = kept
+        return inner
+
+    def to_json(self) -> Json:
+        plain = {"apex": self.apex, "vertices": self.vertices, "shadows": self.shadows}
+        return plain | ({"between": list(self.between)} if self.between else {})
 
 
 @dataclass(frozen=True)
@@ -47,25 +64,28 @@ class Witness:
         return "a Mycielski subgraph" if self.layers else f"{shape} of {len(self.vertices):,}"
 
     def involved(self) -> Ints:
-        parts = [part for layer in self.layers for part in ([layer.apex], *layer[1:])]
+        parts = [part for layer in self.layers for part in ([layer.apex], *layer.levels)]
         return np.unique(np.concatenate([self.vertices, *parts]))
 
     def renamed(self, rename: Callable[[Any], Any]) -> Self:
         """The same witness, after `rename` has mapped each of its lists of vertices."""
         layers = tuple(
-            Layer(rename([apex])[0], rename(vertices), rename(shadows))
-            for apex, vertices, shadows in self.layers
+            Layer(rename([apex])[0], rename(vertices), rename(shadows), (*map(rename, between),))
+            for apex, vertices, shadows, between in self.layers
         )
         return type(self)(self.kind, rename(self.vertices), layers)
 
     def to_json(self) -> Json:
-        layers = {"mycielski": [layer._asdict() for layer in self.layers]} if self.layers else {}
+        layers = {"mycielski": [layer.to_json() for layer in self.layers]} if self.layers else {}
         return {self.kind: self.vertices, **layers}
 
     @classmethod
     def from_json(cls, described: Mapping[str, Any]) -> Self:
         try:
-            layers = tuple(Layer(**layer) for layer in described.get("mycielski", ()))
+            layers = tuple(
+                Layer(**{**layer, "between": tuple(layer.get("between", ()))})
+                for layer in described.get("mycielski", ())
+            )
             if "clique" in described:
                 return cls("clique", described["clique"], layers)
             return cls("odd_cycle", described["odd_cycle"], layers)
@@ -77,7 +97,7 @@ class Witness:
         for layer in self.layers:
             adjacent = graph.dense()
             if not (
-                len(layer.shadows) == len(layer.vertices) > 0
+                all(len(level) == len(layer.vertices) > 0 for level in layer.levels)
                 and adjacent[layer.apex, layer.shadows].all()
             ):
                 raise InvalidSolutionError("a vertex of the witness has no shadow beside its apex")

@@ -41,6 +41,7 @@ def test_too_many_colors_are_refused():
         ({"clique": [0, 1, 2]}, 3),
         ({"odd_cycle": [1, 2, 3, 4, 5]}, 3),
         ({"odd_cycle": [1, 2, 3, 4, 5], "mycielski": [HUB]}, 4),
+        ({"odd_cycle": [1, 2, 3, 4, 5], "mycielski": [HUB | {"between": [[1, 2, 3, 4, 5]]}]}, 4),
     ],
 )
 def test_a_true_witness_gives_its_bound(witness, bound):
@@ -63,6 +64,11 @@ def test_a_true_witness_gives_its_bound(witness, bound):
         {"clique": [1, 2], "mycielski": [HUB | {"apex": 1}]},
         {"clique": [1, 2], "mycielski": [HUB | {"shadows": [1]}]},
         {"clique": [1, 2], "mycielski": [{"apex": 0}]},
+        {"clique": [1, 2], "mycielski": [HUB | {"between": [[1]]}]},
+        {"clique": [1, 2], "mycielski": [HUB | {"between": [[2, 1, 3, 4, 5]]}]},
+        {"clique": [1, 2], "mycielski": [HUB | {"between": [1, 2, 3, 4, 5]}]},
+        {"clique": [1, 2], "mycielski": [HUB | {"between": 1}]},
+        {"clique": [1, 2], "mycielski": [3]},
     ],
 )
 def test_a_false_witness_is_refused(witness):
