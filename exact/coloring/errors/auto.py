@@ -1,4 +1,4 @@
-"""The fewest errors with k colors: a race of Russian dolls, annealing, the colorer and CP-SAT."""
+"""The fewest errors with k colors: a race of all the methods."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -13,6 +13,7 @@ from gapless.exact.coloring.auto import Narrow
 from gapless.exact.coloring.bracket import MAX_DENSE_ORDER, NEVER_DONE, Colorer, Node
 from gapless.exact.coloring.errors.reduction import ReducedMatrix
 from gapless.exact.coloring.errors.russian_dolls import RussianDolls
+from gapless.exact.coloring.errors.set_partitioning import MAX_COLUMNS, ByPartitioning
 from gapless.heuristics.coloring.annealing import Annealing
 from gapless.problems.coloring.graph import ConflictGraph
 from gapless.problems.coloring.problem import FewestErrors
@@ -32,6 +33,8 @@ _ANNEALING_COST = 200_000
 _PATIENCE, _MOST_WEIGHT = 100 * MILLISECOND, 8
 # About the nanoseconds that CP-SAT takes to import, and to model a clause.
 _IMPORT_COST, _CLAUSE_COST = _SECOND // 8, 5000
+# Easy matrices fall to the dolls within this time, and so never compile set partitioning.
+_PARTITIONING_DELAY = 100 * MILLISECOND
 # CP-SAT starts afresh each time, so each call is this much longer than the last.
 _GROWTH = 4
 
@@ -60,6 +63,8 @@ class _AllMethods(Colorer[FewestErrors]):
             # As a rival it never goes ahead of its share, which would hold up all other turns.
             Method([Task(_ByCpsat())], delay=modeling, proves=False),
         ]
+        if matrix.width <= MAX_COLUMNS:
+            methods.append(Method([Task(ByPartitioning()), NEVER_DONE], delay=_PARTITIONING_DELAY))
         if matrix.consistent and matrix.width <= MAX_DENSE_ORDER:
             methods.append(Method([*super().roots()], delay=5 * MILLISECOND))
         return [Race(methods), NEVER_DONE]

@@ -1,17 +1,20 @@
 import warnings
 from functools import cache
+from itertools import product
 
 import networkx as nx
 import numpy as np
 import pytest
-from brute_force.coloring import examples, fewest_errors, pose, small_records
+from brute_force.coloring import errors, examples, fewest_errors, pose, small_records
 
 import gapless
 from gapless.core.budget import Budget
 from gapless.exact.coloring.bracket import NEVER_DONE
+from gapless.exact.coloring.errors.class_search import ClassSearch, Columns
 from gapless.exact.coloring.errors.doll_search import DollSearch
 from gapless.exact.coloring.errors.reduction import ReducedMatrix
 from gapless.exact.coloring.errors.russian_dolls import ByDolls, RussianDolls
+from gapless.exact.coloring.errors.set_partitioning import ByPartitioning
 from gapless.heuristics.coloring.annealing import TableG
 from gapless.instances.generators.coloring import planted_matrix
 from gapless.search.checkpoint import Checkpoint
@@ -110,7 +113,60 @@ def test_the_pieces_of_a_doll_hold_its_best_coloring(most):
         assert cutoff == optimum
 
 
-@pytest.mark.parametrize("exact", ["auto", in_small_blocks])
+class Partitioning(RussianDolls):
+    def roots(self):
+        return [gapless.Task(ByPartitioning()), NEVER_DONE]
+
+
+def by_partitioning(problem, best, budget):
+    gapless.run_search(Partitioning(problem, ReducedMatrix.started(problem, best)), best, budget)
+
+
+@pytest.mark.parametrize("limits", [{}, {"effort": 1}, {"effort": 40_000, "workers": 2}])
+def test_set_partitioning_agrees_with_brute_force(limits):
+    for problem, optimum in [*map(case, range(24)), *map(wide_case, range(6))]:
+        result = solved(problem, by_partitioning, **limits)
+        assert (result.status, result.value) == ("optimal", optimum)
+        assert max(bound for *_, bound in result.exact.trace if bound is not None) == optimum
+
+
+def test_the_class_search_finds_the_optimum_with_any_multipliers_and_no_room_to_spare():
+    random = np.random.default_rng(0)
+    for problem, optimum in [*map(case, range(40)), *map(wide_case, range(6))]:
+        matrix, k = problem.matrix, problem.colors
+        for highest in (2, 6, 12, 24, 48) * 4 if k > 1 else ():
+            multipliers = random.integers(-1, highest, matrix.width) / 4
+            given = TableG.empty(matrix, k), Columns.of(matrix), multipliers
+            search = ClassSearch(*given, optimum + 1, ClassSearch.root(matrix))
+            search.advance(10**9, Budget().flag)
+            assert search.cutoff == optimum == problem.score(search.best)
+
+
+def test_the_bound_on_a_class_is_at_most_the_least_reduced_cost():
+    random = np.random.default_rng(0)
+    for seed in range(12):
+        records = planted_matrix(rows=2, cols=7, colors=7, classes=2, share=1, noise=0.3, seed=seed)
+        matrix, subsets = pose(records, colors=2).matrix, np.array([*product((0, 1), repeat=7)])
+        costs = [
+            errors([each for each in examples(records) if subset[each[1]]], subset)
+            for subset in subsets
+        ]
+        for multipliers in random.integers(16, size=(10, 7)) / 4:
+            bound = multipliers.sum() + 2 * (costs - subsets @ multipliers).min()
+            given = TableG.empty(matrix, 2), Columns.of(matrix), multipliers
+            search = ClassSearch(*given, bound + 1, ClassSearch.root(matrix))
+            search.advance(0, Budget().flag)
+            assert len(search.nodes)
+
+
+def test_set_partitioning_proves_a_sparse_matrix_that_the_dolls_cannot():
+    result = gapless.color(
+        "nursery_tenth", bound="parents,form,housing", colors=4, exact=by_partitioning, workers=1
+    )
+    assert (result.status, result.value) == ("optimal", 25)
+
+
+@pytest.mark.parametrize("exact", ["auto", in_small_blocks, by_partitioning])
 def test_each_method_is_split_stopped_and_resumed(exact):
     problem, optimum = wide_case(0)
     check_solver(problem, "exact", exact, optimum, stops=(3, 40, 200))
