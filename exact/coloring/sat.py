@@ -30,15 +30,15 @@ _CLAUSE_BYTES = 150
 _SOLVER_LIFE, _SMALL_FORMULA = 800 * MILLISECOND, 70_000
 # A cube is split once it has taken this part of a solver's life. The size made little difference.
 _CUBE_SHARE = 1 / 40
-# On proofs of seconds, cubes took up to 1.7 times the work of the whole formula. So that is kept
-# for many lives, unless there are workers for this many pieces.
+# On proofs of seconds, cubes took up to 1.7 times the work of the whole formula. So while other
+# methods keep the workers busy, that is kept for many lives, unless there is room for many pieces.
 _MOST_LIVES, _MANY_PIECES = 64, 256
-# Losing less than this part of a life to a stop is no reason to split.
+# Losing less than this part of a life to a stop is no reason to split, nor are idle workers.
 _HARD_SHARE = 1 / 4
 
 
 def sat(problem: FewestColors, best: Incumbent[Codes], budget: Budget) -> None:
-    solve_with(BySat(), problem, best, budget)
+    solve_with(BySat(has_rivals=False), problem, best, budget)
     if not best.closed and not budget.stopped:
         raise InputError("the formula is too large for --exact sat; use auto")
 
@@ -47,6 +47,7 @@ class BySat(NamedTuple):
     """Ask whether `lower` colors are enough, for as long as that raises `lower`."""
 
     solver_life: int = _SOLVER_LIFE
+    has_rivals: bool = True
 
     def expand(self, bracket: Bracket) -> Expansion:
         bracket.prove_by(Witness("clique", bracket.clique))
@@ -62,7 +63,7 @@ class BySat(NamedTuple):
         formula = Formula(reduced.graph, k, reduced.clique)
         if formula.size > min(MAX_CLAUSES, bracket.turn.budget.free_memory() // _CLAUSE_BYTES):
             return
-        cubes = _Cubes(k, formula.clique, self.solver_life, [()])
+        cubes = _Cubes(k, formula.clique, self.solver_life, self.has_rivals, [()])
         refuted = Refuted(k, f"SAT: no coloring with {k} colors", self)
         yield bracket.stage([reduced.task(cubes)], then=refuted)
 
@@ -73,6 +74,7 @@ class _Cubes(NamedTuple):
     k: int
     clique: Ints
     solver_life: int
+    has_rivals: bool
     cubes: list[Cube]
 
     def expand(self, bracket: Bracket) -> Expansion:
@@ -118,9 +120,15 @@ class _Cubes(NamedTuple):
                 if not cube and age > _HARD_SHARE * life:
                     bracket.learn("hard for SAT", self.k)
                 yield 0
-                lives = min(max(1, _MANY_PIECES / turn.pieces), _MOST_LIVES)
+                lives = self._lives_unsplit(turn.pieces)
                 if age - started >= life * (_CUBE_SHARE if cube or was_lost else lives):
                     cubes += reversed(formula.split(cube))
                     # What it has learned on the whole formula is worth another life.
                     age = age if cube else 0
                     break
+
+    def _lives_unsplit(self, pieces: int) -> float:
+        """For how many lives the whole formula is kept."""
+        if pieces > 1 and not self.has_rivals:
+            return _HARD_SHARE  # The other workers have nothing to do meanwhile.
+        return min(max(1, _MANY_PIECES / pieces), _MOST_LIVES)

@@ -193,6 +193,38 @@ def test_mycielski_bounds_are_valid():
         assert alone(Mycielski(), problem).bound <= optimum
 
 
+def cone(graph, levels):
+    """The generalized Mycielskian, with so many levels of copies between a graph and the apex."""
+    found = nx.Graph(((0, u), (0, v)) for u, v in graph.edges)
+    for level in range(levels):
+        found.add_edges_from(((level, u), (level + 1, v)) for u, v in graph.to_directed().edges)
+    found.add_edges_from(("apex", (levels, v)) for v in graph)
+    return nx.convert_node_labels_to_integers(found)
+
+
+def test_generalized_mycielski_layers_are_found_in_any_numbering():
+    graph = cone(cone(cone(nx.cycle_graph(7), 2), 3), 2)
+    names = np.random.default_rng(0).permutation(len(graph)).tolist()
+    problem = pose(nx.Graph(sorted((names[u], names[v]) for u, v in graph.edges)))
+    result = solved(problem)
+    assert (result.status, result.value) == ("optimal", 6)
+    assert problem.witnessed_bound(result.exact.witness) == 6
+
+
+def test_a_generalized_mycielskian_that_lacks_an_edge_needs_no_further_color():
+    graph = cone(nx.cycle_graph(5), 3)
+    assert alone(Mycielski(), pose(graph)).bound == 4
+    for edge in graph.edges:
+        problem = pose(nx.restricted_view(graph, [], [edge]).copy())
+        assert alone(Mycielski(), problem).bound <= solved(problem, "sat").value == 3
+
+
+def test_a_tall_layer_counts_only_around_what_topology_bounds():
+    # The complement of a 7-cycle needs 4 colors, and so does this cone over it.
+    problem = pose(cone(nx.complement(nx.cycle_graph(7)), 2))
+    assert alone(Mycielski(), problem).bound == solved(problem, "sat").value == 4
+
+
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("in_pieces", [False, True])
 def test_the_clique_search_lists_the_large_maximal_cliques(seed, in_pieces):
@@ -229,6 +261,13 @@ def test_each_method_is_split_stopped_and_resumed(job):
 def test_cubes_on_three_workers():
     best = alone(IN_CUBES, pose(nx.mycielski_graph(5)), workers=3, effort=100_000)
     assert best.bound == best.value == 5
+
+
+def test_a_lone_sat_solver_splits_its_formula_for_a_second_worker():
+    problem, job = pose(nx.mycielski_graph(6)), BySat(solver_life=40_000_000, has_rivals=False)
+    one, two = (alone(job, problem, workers=workers) for workers in (1, 2))
+    assert one.bound == two.bound == 6
+    assert two.tasks > one.tasks + 2
 
 
 def test_parts_of_a_graph_on_a_cluster(scheduler):
