@@ -1,13 +1,15 @@
 """Coloring timings beside plain SAT and gcol, as Markdown tables.
 
-    python benchmarks/coloring.py --data DIR [--limit SECONDS] [SECTION ...]
+    python benchmarks/coloring.py --data DIR [--limit SECONDS] [--workers N] [SECTION ...]
 
-DIR holds data/graphs and reference/coloring.csv. The graphs section needs `pip install gcol`.
+DIR holds data/graphs and reference/. The graphs section needs `pip install gcol`.
 """
 
 import argparse
 import csv
 import multiprocessing
+import tarfile
+import tempfile
 import time
 from itertools import combinations
 from pathlib import Path
@@ -21,11 +23,14 @@ from gapless.commands.color import Color
 from gapless.heuristics.coloring.clique import greedy_clique
 
 TABU_ITERATIONS = 10_000
+# A graph of the archive that is closed within this time gets no row.
+SLOW_SECONDS = 1
 ATTRIBUTES = ("parents", "has_nurs", "form", "children", "housing", "finance", "social", "health")
 ERROR_CASES = (
     ("nursery", "parents,has_nurs,health", 4),
     ("nursery_tenth", "has_nurs,form", 3),
     ("nursery_tenth", "parents,form,housing", 7),
+    ("nursery_tenth", "parents,form,housing", 4),
     ("nursery_tenth", "parents,form,housing", 3),
     ("nursery_tenth", "parents,has_nurs,form,children", 2),
     ("planted_matrix:rows=100,cols=30,colors=4,noise=0.2", "col", 4),
@@ -110,6 +115,34 @@ def graphs(options):
         row(solver, f"{len(solved)} of {len(runs)}", *totals)
 
 
+def dimacs(options):
+    with (options.data / "reference/dimacs.csv").open() as file:
+        known = {line["graph"]: line for line in csv.DictReader(file)}
+    names = [name for name in known if not options.only or name in options.only]
+    columns = ("graph", "vertices", "best known", "bound", "colors", "time (s)", "proof")
+    header("DIMACS graphs that are open or slow", *columns)
+    closed = []
+    with tempfile.TemporaryDirectory() as folder:
+        with tarfile.open(options.data / "data/graphs/all_135.tar.xz") as archive:
+            archive.extractall(folder, filter="data")
+        for name in names:
+            path, best_known = Path(folder, f"{name}.col"), int(known[name]["best_known"])
+            result = gapless.color(path, workers=options.workers, time_limit=options.limit)
+            bound, taken = result.exact.bound, result.exact.seconds
+            assert bound <= best_known, f"{name}: a bound of {bound} is above a known coloring"
+            if result.status == "optimal":
+                closed.append(taken)
+            if result.status != "optimal" or taken >= SLOW_SECONDS:
+                shown = f"{taken:.1f}" if result.status == "optimal" else "open"
+                proof = result.exact.proof.split(":")[0]
+                row(name, result.instance.size, best_known, bound, result.value, shown, proof)
+    quick = sum(taken < SLOW_SECONDS for taken in closed)
+    print(
+        f"\nClosed {len(closed)} of {len(names)} within {options.limit:g} s each with "
+        f"--workers {options.workers}, {quick} of them in under {SLOW_SECONDS} s."
+    )
+
+
 def matrices(options):
     names = ("attributes", "bound sets", "proven", "hint misses", "dsatur misses")
     header("Every bound set of nursery_tenth", *names, "total (s)", "slowest (s)")
@@ -146,12 +179,14 @@ def errors(options):
         row(source, bound, k, result.heuristic.value, *cells)
 
 
-SECTIONS = {"graphs": graphs, "matrices": matrices, "errors": errors}
+SECTIONS = {"dimacs": dimacs, "graphs": graphs, "matrices": matrices, "errors": errors}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--limit", type=float, default=10, help="for peers and for errors")
+    parser.add_argument("--limit", type=float, default=10, help="for dimacs, errors and peers")
+    parser.add_argument("--workers", type=int, default=1, help="for dimacs")
+    parser.add_argument("--only", action="append", metavar="GRAPH", help="for dimacs; repeatable")
     parser.add_argument("sections", nargs="*", help=f"of {', '.join(SECTIONS)}; default: all")
     chosen = parser.parse_args()
     for section in chosen.sections or SECTIONS:
