@@ -14,11 +14,13 @@ from gapless.exact.grouping.by_shape.group_scores import Shapes
 from gapless.exact.grouping.by_shape.sweep import Sweep
 from gapless.exact.grouping.dinkelbach import Cutoff, free_bounds, offer_a_start
 from gapless.exact.grouping.families import family_size
+from gapless.exact.grouping.information.tasks import information_test
 from gapless.exact.grouping.splitting import Pausing, StoppedError, left_by
 from gapless.exact.grouping.two_way import TwoWay
 from gapless.heuristics.grouping.local import LocalSearch
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.solution import Grouping
+from gapless.problems.grouping.traits import INFORMATION
 from gapless.search.coordinator import run_search
 from gapless.search.tasks import MILLISECOND, Expansion, Method, Race, Search, Task
 from gapless.search.turn import Turn
@@ -141,6 +143,8 @@ class DinkelbachTest(NamedTuple):
             fits and (core.rows.ordinals, core.cols.ordinals) == core.p.shape
         ):
             return Pinning(self.at_least).expand(table, turn)
+        if core.traits & INFORMATION:
+            return information_test(table, turn, self.at_least)
         return Sweep(self.at_least).expand(table, turn)
 
 
