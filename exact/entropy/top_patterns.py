@@ -10,15 +10,18 @@ from gapless.core.budget import Budget
 from gapless.core.incumbent import Incumbent
 from gapless.exact.entropy.gatherer import Wanted
 from gapless.heuristics.entropy.forward import grow
-from gapless.problems.entropy.listing import Batch, joined
+from gapless.problems.entropy.listing import Batch, batch_of, joined
 from gapless.problems.entropy.patterns import TIE, Pattern
 from gapless.problems.entropy.problem import LowestPatterns
 from gapless.search.ledger import Ledger
+from gapless.search.turn import Turn
 
 # Smaller patterns are proven sooner than a beam would find a good cutoff for them.
 _BEAM_FROM = 5
 # The beam is a little wider than the ranks that it must fill, as far as that stays quick.
 _EXTRA_WIDTH, _WIDEST_BEAM = 3, 100
+# Once a proof turns out to be hard, its time depends steeply on the cutoff, and this beam pays.
+_WIDE_BEAM = 48
 # A task's cutoff moves only when its buffer is full, so that is small.
 _MOST_UNRANKED = 1024
 # In nanoseconds: ranking a pattern in Python, for each of its nodes.
@@ -90,3 +93,13 @@ class TopPatterns(Ledger):
             self._entries.setdefault(pattern.identity(self.problem.kind), (cost, pattern))
         ranked = sorted(self._entries.items(), key=lambda item: item[1][0])
         self._entries = dict(ranked[: self.problem.top])
+
+
+def report_wide_beam(problem: LowestPatterns, turn: Turn) -> None:
+    grown = grow(problem, turn.budget, _WIDE_BEAM)[: problem.top]
+    if grown:
+        turn.report(
+            batch_of(grown, [problem.score(each) for each in grown], problem.data.entropies)
+        )
+    # Each pattern of the beam takes a pass over the data for each of its nodes.
+    turn.spend(_WIDE_BEAM * problem.length * len(problem.data.rows))

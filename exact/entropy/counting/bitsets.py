@@ -68,10 +68,11 @@ class Bitsets(NamedTuple):
     large_mass: Ints
 
 
-def _aligned(rows: int, words: int, dtype: type) -> NDArray[Any]:
+def aligned_zeros(rows: int, words: int, dtype: type) -> NDArray[Any]:
     """Zeros whose rows start on cache lines. A vector load across two lines costs double."""
-    room: NDArray[Any] = np.zeros(rows * words + _VECTOR_WORDS, dtype=dtype)
-    skipped = -room.ctypes.data // room.itemsize % _VECTOR_WORDS
+    line = 8 * _VECTOR_WORDS // np.dtype(dtype).itemsize
+    room: NDArray[Any] = np.zeros(rows * words + line, dtype=dtype)
+    skipped = -room.ctypes.data // room.itemsize % line
     return room[skipped : skipped + rows * words].reshape(rows, words)
 
 
@@ -83,14 +84,14 @@ def pack_columns(data: Attributes) -> Columns:
     # Whole vector registers of words slack the processor a slow tail.
     words = [math.ceil((data.weights >> digit & 1).sum() / 64) for digit in digits]
     words[-1] += -sum(words) % _VECTOR_WORDS
-    shift = _aligned(1, sum(words), np.int64)[0]
+    shift = aligned_zeros(1, sum(words), np.int64)[0]
     shift[:] = np.repeat(digits, words)
     typical_rows = np.sort(np.diff(data.first_row[data.first_item]))[len(data) // 2]
     cells = int(_ROW_COST * typical_rows / (_CELL_COST + _WORD_COST * len(shift)))
     cells = min(cells, _MOST_CELLS, _ROOM // (2 * len(shift)), _ROOM // (_MOST_LEVELS * len(data)))
     if cells < 4 or len(data) * len(shift) > _ROOM:
         return unused
-    bits = _aligned(len(data), len(shift), np.uint64)
+    bits = aligned_zeros(len(data), len(shift), np.uint64)
     first_row = data.first_row[data.first_item]
     _set_bits(first_row, data.rows, data.weights, 64 * starts_of(words), bits)
     return Columns(bits, shift, cells)
@@ -125,11 +126,11 @@ def new_bitsets(data: Attributes, columns: Columns) -> Bitsets:
         mass=np.full((_MOST_LEVELS, cells), data.total),
         origin=np.zeros(cells, dtype=np.int64),
         ones=np.empty((_MOST_LEVELS, len(columns.bits), cells), dtype=np.int64),
-        pool=_aligned(2 * cells, len(columns.shift), np.uint64),
+        pool=aligned_zeros(2 * cells, len(columns.shift), np.uint64),
         slot=np.zeros((_MOST_LEVELS, cells), dtype=np.int64),
         drawn=np.ones(_MOST_LEVELS, dtype=bool),
-        both=_aligned(1, len(columns.shift), np.uint64)[0],
-        large=_aligned(_MOST_LEVELS, len(columns.shift), np.uint64),
+        both=aligned_zeros(1, len(columns.shift), np.uint64)[0],
+        large=aligned_zeros(_MOST_LEVELS, len(columns.shift), np.uint64),
         large_mass=np.zeros(_MOST_LEVELS, dtype=np.int64),
     )
     if columns.most_cells:

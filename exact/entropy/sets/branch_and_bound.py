@@ -5,7 +5,7 @@ The bounds are derived in docs/entropy.md, under "Sets".
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from gapless.exact.entropy.counting.partition import (
 )
 from gapless.exact.entropy.counting.projection import contenders
 from gapless.exact.entropy.gatherer import Gatherer
+from gapless.exact.entropy.packed.policy import HEAD_START, PACKED_SHARE, can_pack
 from gapless.exact.entropy.sets.frames import (
     BRANCH_EFFORT,
     Frames,
@@ -41,13 +42,21 @@ from gapless.exact.entropy.tasks import (
     check_order,
     checksum,
 )
+from gapless.exact.entropy.top_patterns import report_wide_beam
 from gapless.problems.entropy.attributes import Attributes
 from gapless.problems.entropy.problem import LowestPatterns
-from gapless.search.tasks import MILLISECOND, Task
+from gapless.search.tasks import MILLISECOND, Method, Open, Race, Task
 from gapless.search.turn import Turn
+
+if TYPE_CHECKING:
+    from gapless.exact.entropy.packed.subtrees import Subtree
 
 # The chain bound takes a pass over the rows, which pays when this many attributes are to come.
 _CHAIN_FROM = 4
+# The rounds' cutoffs, as shares of the best known. Each round takes a few times the one before.
+_ROUNDS = (0.3, 0.45, 0.6, 0.69, 0.77, 0.87)
+# Without packed cells, rounds only raise the bound. They then start later, with a small share.
+_BOUNDING_SHARE, _BOUNDING_DELAY = 0.25, 2000 * MILLISECOND
 
 
 class Bounds(NamedTuple):
@@ -63,10 +72,25 @@ class Bounds(NamedTuple):
 
 
 class Branches(NamedTuple):
-    """A task. The cutoff at the start of the search has chosen the attributes."""
+    """Sets within `cutoff`. The cutoff at the start of the search has chosen the attributes."""
 
     first_cutoff: float
-    stack: Stack | None
+    cutoff: float
+    stack: Stack | None = None
+
+
+class PackedBranches(NamedTuple):
+    first_cutoff: float
+    cutoff: float
+    part: "Subtree | None" = None
+
+
+class Round(NamedTuple):
+    """A search under one of the rising cutoffs, which is a bound once that ends, and all later."""
+
+    first_cutoff: float
+    number: int
+    is_packed: bool
 
 
 class _Tables(NamedTuple):
@@ -76,16 +100,49 @@ class _Tables(NamedTuple):
 
 
 class SetRanking(PatternSearch[LowestPatterns]):
-    """A node is `Branches`, or None for the whole search."""
+    """A node is `Branches`, `PackedBranches`, a `Round`, or None for the whole search."""
 
     thread_warm_up = 2 * MILLISECOND
 
     def roots(self) -> list[Task]:
         return [Task(None, self.problem.plain_bound())]
 
-    def expand(self, node: Branches | None, turn: Turn) -> Iterator[Task]:
-        problem = self.problem
-        first_cutoff, stack = node or (-turn.advice.least_merit, None)
+    def expand(self, node: Branches | PackedBranches | Round | None, turn: Turn) -> Iterator[Open]:
+        if node is None:
+            yield self._race(-turn.advice.least_merit)
+        elif isinstance(node, Round):
+            yield self._round(node, turn)
+        elif isinstance(node, Branches):
+            yield from self._search(node, turn)
+        else:
+            from gapless.exact.entropy.packed.sets import search_subtree
+
+            for left in search_subtree(self.problem, *node, turn):
+                yield Task(node._replace(part=left))
+
+    def _race(self, first_cutoff: float) -> Open:
+        """Depth first, the weakest open bound hardly rises. So rounds join a long search."""
+        whole = Task(Branches(first_cutoff, math.inf))
+        if self.problem.sense == "max":
+            return whole
+        is_packed = can_pack(self.problem.data, self.problem.length)
+        terms = (PACKED_SHARE, HEAD_START) if is_packed else (_BOUNDING_SHARE, _BOUNDING_DELAY)
+        return Race([Method([whole]), Method([Task(Round(first_cutoff, 0, is_packed))], *terms)])
+
+    def _round(self, current: Round, turn: Turn) -> Open:
+        (first_cutoff, number, is_packed), known = current, -turn.advice.least_merit
+        if number == 0:
+            report_wide_beam(self.problem, turn)
+        if number < len(_ROUNDS) and math.isfinite(known):
+            cutoff = _ROUNDS[number] * known
+            node = (PackedBranches if is_packed else Branches)(first_cutoff, cutoff)
+            sequel = Task(current._replace(number=number + 1), cutoff)
+            return Race([Method([Task(node)])], then=[sequel])
+        # Without packed cells, the last round is the search that has the larger share.
+        return Task(PackedBranches(first_cutoff, math.inf), stuck=not is_packed)
+
+    def _search(self, node: Branches, turn: Turn) -> Iterator[Task]:
+        problem, (first_cutoff, cutoff, stack) = self.problem, node
         tables = turn.shared("tables", (), lambda: self._tables(first_cutoff, turn.budget))
         if tables is None or turn.budget.stopped:
             return
@@ -100,13 +157,13 @@ class SetRanking(PatternSearch[LowestPatterns]):
         scratch, effort, flag = np.empty(problem.length), gatherer.effort, turn.budget.flag
         outcome = gatherer.run(
             lambda buffer: _branch(
-                bounds, frames, scratch, buffer, -gatherer.least_merit, effort, flag
+                bounds, frames, scratch, buffer, min(cutoff, -gatherer.least_merit), effort, flag
             )
         )
         for batch in gatherer.finish():
             turn.report(batch)
         for left in handed_back(frames, turn.pieces) if outcome == OUT_OF_EFFORT else ():
-            yield Task(Branches(first_cutoff, left), problem.sign * _least_cost(left))
+            yield Task(node._replace(stack=left), problem.sign * _least_cost(left))
 
     def _tables(self, cutoff: float, budget: Budget) -> _Tables | None:
         """None if too few attributes are within the cutoff."""

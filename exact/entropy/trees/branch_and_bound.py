@@ -5,9 +5,9 @@ deepening, the search starts just above a lower bound and raises it until enough
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from itertools import takewhile
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,9 @@ from gapless.core.budget import Budget
 from gapless.core.data import Floats, Ints
 from gapless.exact.entropy.counting.projection import Projection, contenders
 from gapless.exact.entropy.gatherer import Gatherer
+from gapless.exact.entropy.packed.policy import HEAD_START, PACKED_SHARE, can_pack
 from gapless.exact.entropy.tasks import PatternSearch, check_order, checksum, followed_by
+from gapless.exact.entropy.top_patterns import report_wide_beam
 from gapless.exact.entropy.trees.branch_table import Table, table_of
 from gapless.exact.entropy.trees.branches import Stars, Widener, all_caps, count_of, low_links
 from gapless.exact.entropy.trees.completion_bounds import completions
@@ -27,6 +29,10 @@ from gapless.problems.entropy.patterns import TIE
 from gapless.problems.entropy.problem import LowestPatterns
 from gapless.search.tasks import Method, Open, Race, Task
 from gapless.search.turn import Turn
+
+if TYPE_CHECKING:
+    from gapless.exact.entropy.packed.subtrees import Subtree
+    from gapless.exact.entropy.packed.trees import Scanner
 
 # The cutoff takes this many even steps from the lower bound to a known tree, then doubling ones.
 _STEPS = 8
@@ -52,6 +58,14 @@ class Stage(NamedTuple):
     round: Round
     width: int
     part: Span | Roots | Stack | None = None
+
+
+class Scanning(NamedTuple):
+    """A round on packed cells has done the scans before `step`. After the last, it joins."""
+
+    round: Round
+    step: int
+    part: "Subtree | Roots | Stack | None" = None
 
 
 class _Start(NamedTuple):
@@ -85,14 +99,20 @@ class _Forest(NamedTuple):
 
 
 class TreeRanking(PatternSearch[LowestPatterns]):
-    """A node is a `Round` that is to begin, a `Stage` of one, or None for the whole search."""
+    """A node is a `Round` that is to begin, a `Stage` or `Scanning` of one, or None for all."""
 
     def roots(self) -> list[Task]:
         return [Task(None, self.problem.plain_bound())]
 
-    def expand(self, node: Round | Stage | None, turn: Turn) -> Iterator[Open]:
+    def merged(self, key: Hashable, old: Any, new: Any) -> Any:
+        """Each task of a scan learns the least of its own branches."""
+        if isinstance(key, tuple) and key[0] == "least":
+            return np.minimum(old, new) if (new < old).any() else old
+        return new
+
+    def expand(self, node: Round | Stage | Scanning | None, turn: Turn) -> Iterator[Open]:
         known = -turn.advice.least_merit
-        current = node.round if isinstance(node, Stage) else node
+        current = node.round if isinstance(node, Stage | Scanning) else node
         first_cutoff = current.first_cutoff if current else known
         start = turn.shared("start", (), lambda: self._start(first_cutoff, turn.budget))
         if start is None:
@@ -101,16 +121,34 @@ class TreeRanking(PatternSearch[LowestPatterns]):
             yield Task(Round(first_cutoff, 0, start.cutoffs[0]), start.lower_bound)
         elif isinstance(node, Round):
             turn.spend(_PAIR_EFFORT * self.problem.length * start.weights.size)
-            yield Task(Stage(node._replace(cutoff=min(node.cutoff, known)), width=1))
+            # A round just short of the known cutoff would be done twice.
+            is_last = known <= np.mean(start.cutoffs[node.number : node.number + 2])
+            yield self._race(node._replace(cutoff=known) if is_last else node, start, turn)
         else:
-            yield from self._work(node, start, turn)
+            current, budget = node.round, turn.budget
+            links = turn.shared("links", current, lambda: self._links(start, current, budget))
+            if budget.stopped:
+                return
+            check_order(turn, ("links", current), links.order)
+            if isinstance(node, Stage):
+                yield from self._widen(node, start, links, turn)
+            else:
+                yield from self._scan(node, start, links, turn)
 
-    def _work(self, stage: Stage, start: _Start, turn: Turn) -> list[Open]:
-        (current, width, part), budget = stage, turn.budget
-        links = turn.shared("links", current, lambda: self._links(start, current.cutoff, budget))
-        if budget.stopped:
-            return []
-        check_order(turn, ("links", current), links.order)
+    def _race(self, current: Round, start: _Start, turn: Turn) -> Race:
+        """The next round is needless once the ledger has enough trees, so it is a sequel."""
+        methods, length = [Method([Task(Stage(current, width=1))])], self.problem.length
+        is_wide = self.problem.kind == "u-tree" and length > 2
+        if is_wide and can_pack(start.projection.data, length - 1):
+            delay = 0 if "is hard" in turn.known else HEAD_START
+            methods.append(Method([Task(Scanning(current, 0))], PACKED_SHARE, delay))
+        if (number := current.number + 1) == len(start.cutoffs):
+            return Race(methods)
+        sequel = Round(current.first_cutoff, number, start.cutoffs[number])
+        return Race(methods, then=[Task(sequel, current.cutoff)])
+
+    def _widen(self, stage: Stage, start: _Start, links: _Links, turn: Turn) -> list[Open]:
+        current, width, part = stage
         levels = turn.shared(
             "levels", (current, width), lambda: levels_up_to(width, links.blocks, turn)
         )
@@ -123,21 +161,37 @@ class TreeRanking(PatternSearch[LowestPatterns]):
             return [*left] if part else [followed_by(left, Task(Stage(current, width + 1)))]
 
         forest = turn.shared(
-            "forest", current, lambda: self._forest(start, current, levels, budget)
+            "forest", current, lambda: self._forest(start, current, levels, -math.inf, turn.budget)
         )
-        if forest is None:
-            return []
-        check_order(turn, ("table", current), forest.table.order ^ checksum(forest.roots))
-        assert not isinstance(part, Span)
-        parts = self._join(current, part or Roots(0, len(forest.roots)), start, forest, turn)
-        left = [Task(Stage(current, width, each)) for each in parts]
-        if part or (number := current.number + 1) == len(start.cutoffs):
-            return [*left]
-        sequel = Task(Round(current.first_cutoff, number, start.cutoffs[number]), current.cutoff)
-        # The next round is needless once the ledger has enough trees, so it must see them first.
-        if turn.findings:
-            return [Race([Method(left)], then=[sequel])]
-        return [followed_by(left, sequel)]
+        return self._join(stage, start, forest, turn)
+
+    def _scan(self, stage: Scanning, start: _Start, links: _Links, turn: Turn) -> list[Open]:
+        from gapless.exact.entropy.packed.subtrees import Subtree
+
+        current, step, part = stage
+        _, number, cutoff = current
+        if "is hard" not in turn.known:
+            turn.learn("is hard", True)
+            report_wide_beam(self.problem, turn)
+        scanner = turn.shared("scanner", (), lambda: self._scanner(start))
+        if part is None:
+            scanner.tighten(number, step, links.hanging, cutoff, turn)
+        if step < len(scanner.steps):
+            assert part is None or isinstance(part, Subtree)
+            parts = scanner.scan(number, step, cutoff, part, turn)
+            left = [Task(Scanning(current, step, each)) for each in parts]
+            return [*left] if part else [followed_by(left, Task(Scanning(current, step + 1)))]
+
+        def build() -> _Forest | None:
+            levels, hanging = scanner.outcome(number, links.blocks, cutoff, turn)
+            return self._forest(start, current, levels, hanging, turn.budget)
+
+        return self._join(stage, start, turn.shared("scanned forest", current, build), turn)
+
+    def _scanner(self, start: _Start) -> "Scanner":
+        from gapless.exact.entropy.packed.trees import Scanner
+
+        return Scanner(start.projection.data, start.links, self.problem.length)
 
     def _start(self, cutoff: float, budget: Budget) -> _Start | None:
         """None after a stop, or if too few attributes are within the cutoff."""
@@ -159,11 +213,9 @@ class TreeRanking(PatternSearch[LowestPatterns]):
         cutoffs = list(rising) if length >= _ROUNDS_FROM else [upper_bound]
         return _Start(projection, links, weights, lower_bound, cutoffs)
 
-    def _links(self, start: _Start, cutoff: float, budget: Budget) -> _Links:
-        data, original = start.projection
-        hanging = completions(
-            start.weights, data.entropies, self.problem.length - 1, cutoff, budget
-        )
+    def _links(self, start: _Start, current: Round, budget: Budget) -> _Links:
+        (data, original), more = start.projection, self.problem.length - 1
+        hanging = completions(start.weights, data.entropies, more, current.cutoff, budget)
         fits = np.isfinite(hanging[:, -1])
         fitting = (
             each.where(fits[each.parent] & fits[each.children[:, 0]]) for each in start.links
@@ -172,9 +224,14 @@ class TreeRanking(PatternSearch[LowestPatterns]):
         return _Links(hanging, blocks, checksum(original, *(each.parent for each in blocks)))
 
     def _forest(
-        self, start: _Start, current: Round, levels: list[list[Stars]], budget: Budget
+        self,
+        start: _Start,
+        current: Round,
+        levels: list[list[Stars]],
+        known: Floats | float,
+        budget: Budget,
     ) -> _Forest | None:
-        """None after a stop."""
+        """None after a stop. `known` has other bounds on what hangs below a node."""
         problem, entropies = self.problem, start.projection.data.entropies
         table = table_of(levels, len(entropies), budget)
         weights = _edge_weights([stars for level in levels for stars in level], entropies, budget)
@@ -182,14 +239,21 @@ class TreeRanking(PatternSearch[LowestPatterns]):
             return None
         ranks = edge_ranks(weights) if problem.kind == "d-tree" else NO_RANKS
         hanging = completions(weights, entropies, problem.length - 1, current.cutoff, budget)
+        hanging = np.maximum(hanging, known)
         least = entropies + hanging[:, -1]
         roots = np.argsort(least, kind="stable")[: (least <= current.cutoff + TIE).sum()]
         return _Forest(table, weights, ranks, hanging, least, roots)
 
     def _join(
-        self, current: Round, part: Roots | Stack, start: _Start, forest: _Forest, turn: Turn
-    ) -> list[Roots | Stack]:
-        problem, excluded = self.problem, np.isinf(forest.least)
+        self, stage: Stage | Scanning, start: _Start, forest: _Forest | None, turn: Turn
+    ) -> list[Open]:
+        if forest is None:
+            return []
+        current, method = stage.round, type(stage).__name__
+        check_order(turn, (method, current), forest.table.order ^ checksum(forest.roots))
+        part = stage.part or Roots(0, len(forest.roots))
+        assert isinstance(part, Roots | Stack)
+        problem, excluded = self.problem, np.isinf(forest.hanging).all(axis=1)
         tree = new_tree(start.projection, problem.kind, problem.length, problem.length)
         gatherer = Gatherer(problem, turn, problem.length)
 
@@ -203,7 +267,7 @@ class TreeRanking(PatternSearch[LowestPatterns]):
         def planted(root: int) -> Pruning:
             plant(tree, root, excluded)
             # Each D-tree root leaves fewer attributes open, which tightens the bounds.
-            key = current, root if tree.is_d_tree else None
+            key = method, current, root if tree.is_d_tree else None
             return turn.own("pruning", key, lambda: pruning_for(root))
 
         def cutoffs() -> tuple[float, float]:
@@ -213,7 +277,7 @@ class TreeRanking(PatternSearch[LowestPatterns]):
         left = joiner.join(part, gatherer, turn)
         for batch in gatherer.finish():
             turn.report(batch)
-        return left
+        return [Task(stage._replace(part=each)) for each in left]
 
 
 def _rising_cutoffs(least: float, known: float, upper_bound: float) -> Iterator[float]:

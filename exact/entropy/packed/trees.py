@@ -1,0 +1,117 @@
+"""Finds the branches that fit into a low U-tree, by a series of scans.
+
+Each scan tightens the bounds for the next. They share those, and the branches, as facts.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gapless.core.data import Floats, Ints, Words
+from gapless.exact.entropy.counting.partition import gain_efforts, new_partition
+from gapless.exact.entropy.packed.branches import limits_for, new_scan, scan_branches
+from gapless.exact.entropy.packed.cells import bit_columns, new_cells
+from gapless.exact.entropy.packed.overlaps import pair_overlaps
+from gapless.exact.entropy.packed.reach import Reach, tightened
+from gapless.exact.entropy.packed.subtrees import Subtree, enter, left_over, whole_tree
+from gapless.exact.entropy.tasks import OUT_OF_EFFORT
+from gapless.exact.entropy.trees.branches import BRANCH_EFFORT, Stars, low_stars
+from gapless.problems.entropy.attributes import Attributes
+from gapless.problems.entropy.patterns import TIE
+from gapless.search.turn import Turn
+
+# In nanoseconds, as measured: a pair of attributes, for each size in the dynamic program.
+_PAIR_EFFORT = 10
+
+
+class Step(NamedTuple):
+    width: int
+    # Whether it keeps the branches, or only the bounds that they give.
+    lists: bool
+
+
+def steps_for(size: int) -> list[Step]:
+    """A wide branch leaves few nodes outside it, so the narrow ones' bounds must come first.
+
+    Those are too many to list until all widths have bounds. If two of them fit beside a third, one
+    can be on another, and a second scan gains from the first.
+    """
+    narrow, wide = range(2, (size + 1) // 2), range((size + 1) // 2, size)
+    bounding = [*narrow, *(width for width in narrow if 3 * width < size)]
+    listing = [*wide, *reversed(narrow)]
+    return [Step(each, False) for each in bounding] + [Step(each, True) for each in listing]
+
+
+class Scanner:
+    """For attributes by falling entropy. Its columns, and so its `Reach`, run the other way."""
+
+    def __init__(self, data: Attributes, links: list[Stars], size: int) -> None:
+        self.data, self.size, self.steps = data, size, steps_for(size)
+        self._rising = data.select(np.arange(len(data))[::-1])
+        self._columns: Words = bit_columns(self._rising)
+        self._pairs: Ints = pair_overlaps(new_cells(self._rising, self._columns, 1))
+        # H(parent | child).
+        self._given = np.full((len(data), len(data)), math.inf)
+        for children, parents, excess in links:
+            difference = data.entropies[parents] - data.entropies[children[:, 0]]
+            self._given[::-1, ::-1][parents, children[:, 0]] = excess + difference
+
+    def tighten(self, number: int, step: int, hanging: Floats, cutoff: float, turn: Turn) -> None:
+        """Learn the bounds that a round's scans before this step have led to."""
+        if step:
+            known = Reach(*turn.known["reach", number, step - 1])
+        else:
+            around = np.maximum(hanging[::-1], 0)
+            known = Reach(self._rising.entropies[:, None] + around, around)
+        scanned = {
+            each.width: Reach(*turn.known["least", number, place])
+            for place, each in enumerate(self.steps[:step])
+        }
+        turn.learn(
+            ("reach", number, step), np.array(tightened(known, self._given, scanned, cutoff))
+        )
+        turn.spend(_PAIR_EFFORT * self.size * self._given.size)
+
+    def scan(
+        self, number: int, step: int, cutoff: float, part: Subtree | None, turn: Turn
+    ) -> list[Subtree]:
+        """Work on a subtree of a step, or on all of it, and return what is left."""
+        (width, lists), data = self.steps[step], self.data
+        reach, part = Reach(*turn.known["reach", number, step]), part or whole_tree(len(data))
+        limits = turn.shared(
+            "limits", (number, step), lambda: limits_for(width, reach, self._pairs, cutoff)
+        )
+        cells = turn.own("cells", (), lambda: new_cells(self._rising, self._columns, self.size - 1))
+        scoring = BRANCH_EFFORT + float(gain_efforts(data).mean())
+        walk, packing = enter(part, cells)
+        scan = new_scan(limits, cells, walk, scoring if lists else None)
+        effort = np.array([turn.effort - packing])
+        outcome = scan_branches(cells, walk, limits, scan, effort, turn.budget.flag)
+        turn.spend(turn.effort - float(effort[0]))
+        turn.learn(("least", number, step), np.array([scan.below, scan.around]))
+        if len(found := len(data) - 1 - scan.listed[: scan.count[0]]):
+            partition = turn.own("partition", (), lambda: new_partition(data))
+            blocks = low_stars(data, partition, found[:, :-1], found[:, -1], cutoff, turn.budget)
+            turn.learn(("listed", number, width, part.path, part.start), list(blocks))
+        return left_over(walk, cells, turn.pieces) if outcome == OUT_OF_EFFORT else []
+
+    def outcome(
+        self, number: int, links: list[Stars], cutoff: float, turn: Turn
+    ) -> tuple[list[list[Stars]], Floats]:
+        """A finished round's branches by width, and the least that nodes add below each one."""
+        below, around = turn.known["reach", number, len(self.steps)][:, ::-1]
+        hanging = below - self.data.entropies[:, None]
+        fitting = []
+        for stars in links:
+            beside = (hanging[stars.children[:, 0], :-1] + around[stars.parent, -2::-1]).min(axis=1)
+            score = self.data.entropies[stars.parent] + stars.excess + beside
+            fitting.append(stars.where(score <= cutoff + TIE))
+        levels = [fitting] + [[] for _ in range(2, self.size)]
+        for key in sorted(key for key in turn.known if _is_listing(key, number)):
+            levels[key[2] - 1] += turn.known[key]
+        return levels, hanging
+
+
+def _is_listing(key: object, number: int) -> bool:
+    return isinstance(key, tuple) and key[:2] == ("listed", number)
