@@ -22,6 +22,8 @@ Pausing: TypeAlias = Generator[float, None, Outcome]
 
 # The effort between two pauses.
 STEP = 5 * MILLISECOND
+# That of calling a kernel.
+CALL_EFFORT = 20_000
 # A kernel may overrun its turn by this much, rather than split a task that it has hardly begun.
 _GRACE = MILLISECOND
 

@@ -1,13 +1,13 @@
 """Completes listed column partitions with their best row groups."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from gapless.core.compiled import lean_kernel
-from gapless.core.data import Floats, Ints
+from gapless.core.data import Bools, Floats, Ints
 from gapless.exact.grouping.by_shape.group_scores import Scorer, scorer_for
 from gapless.exact.grouping.by_shape.k_means import (
     Clustering,
@@ -16,27 +16,33 @@ from gapless.exact.grouping.by_shape.k_means import (
     next_clustering,
     start_clustering,
 )
-from gapless.exact.grouping.by_shape.lagrangian import may_exceed
 from gapless.exact.grouping.by_shape.line_dp import Line, cut_effort, cut_line, groups_of, line_for
 from gapless.exact.grouping.by_shape.plans import EVERY, Plan, rows_form_line
+from gapless.exact.grouping.by_shape.stubborn import MOST_AXES, Stubborn
 from gapless.exact.grouping.dinkelbach import Cutoff
-from gapless.exact.grouping.splitting import allowance, in_pieces, pieces, spend
+from gapless.exact.grouping.splitting import CALL_EFFORT, allowance, in_pieces, pieces, spend
 from gapless.exact.grouping.two_way import TwoWay
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.objective import block_gain, divisor, side_spread
 from gapless.heuristics.grouping.shared.shape_bounds import most_phi2
 from gapless.problems.grouping.traits import PHI2, Traits
+from gapless.search.tasks import MILLISECOND
 from gapless.search.turn import Turn
 
 # How many partitions a listing hands over at once.
 BATCH = 256
-# With fewer rows, clustering them takes less time than the bounds of `may_exceed`.
-TALL = 60
+# The bounds on a clustering pay for more rows than this, and up to so many groups.
+FEW_ROWS = 12
 _MOST_BOUNDED_GROUPS = 40
+# With fewer rows, they pay only if their axes are all that the column groups have.
+_TALL = 60
+# A plain clustering gets this effort for each row, which is about what the bounds take to start.
+PATIENCE = 600
+# It gets far more until a run has spent so much on them that the bounds are worth compiling.
+FIRST_PATIENCE, _PLAIN_EFFORT, _PLAIN = 20 * MILLISECOND, 200 * MILLISECOND, "plain clustering"
 # A listing is redone once the cutoff has risen by this part. Tuned on the benchmarks' tables.
 _STALE_RISE = 0.02
-# The effort of calling a kernel, and of one cell in the bounds on phi2.
-_CALL_EFFORT = 20_000
+# The effort of one cell in the spectral bound.
 _CELL_EFFORT = 30
 
 
@@ -96,47 +102,86 @@ class Completion:
         if self.by_line:
             return self._by_cutting(batch)
         width, most = self.shapes.width, self.shapes.most
-        is_tall = len(self.core.p) >= TALL and width > 2 and most <= _MOST_BOUNDED_GROUPS
-        if not self.core.traits & PHI2 or not (is_tall or most < width):
+        if not self.core.traits & PHI2 or most >= width:
             return self.by_clustering(batch)
-        # The rows are clustered only for the partitions that bounds on phi2 leave open.
+        # The rows are clustered only for the partitions that the spectral bound leaves open.
         size = max(1, 10 * self.allowance // (_CELL_EFFORT * width * len(self.core.p)))
         batch, later = batch[:size], batch[size:]
-        points = _standardized(self.core, batch, width)
+        points = self.residuals(batch)
         kept = batch[most_phi2(points)[:, : most - 1][:, -1] > self.phi2_cutoff(self.shapes.fewest)]
-        spend(self.turn, 4 * _CALL_EFFORT + _CELL_EFFORT * points.size)
-        left: list[Part] = list(map(TallPartition, kept)) if is_tall else self.by_clustering(kept)
-        return left + self._postponed(later)
+        spend(self.turn, 4 * CALL_EFFORT + _CELL_EFFORT * points.size)
+        return self.by_clustering(kept) + self._postponed(later)
 
     def by_clustering(self, batch: Ints, after: "Clusterings | None" = None) -> list[Part]:
         core, shapes, line, turn = self.core, self.shapes, self._line, self.turn
-        search = clustering_for(core, shapes.width, after.fixed) if after else self._clustering
-        if after:
-            _narrow(core, line, after.cols, self.cutoff.objective, self.gain_cutoffs)
-            effort = start_clustering(core, search, line.cells, line.col_mass)
-            follow_path(core.traits, search, after.path)
-            spend(turn, 2 * _CALL_EFFORT + effort)
-        while len(batch):
+        search = self.resumed(after.cols, after.path, after.fixed) if after else self._clustering
+        patience, given_up, at = self._patience(), np.zeros(len(batch), dtype=np.bool_), 0
+        while at < len(batch):
             done, found, effort = _cluster_each(
-                *(core, line, search, batch, self.cutoff.objective),
-                *(self.gain_cutoffs, shapes.fewest, self.allowance),
+                *(core, line, search, batch[at:], self.cutoff.objective),
+                *(self.gain_cutoffs, shapes.fewest, self.allowance, patience, given_up[at:]),
             )
-            batch = batch[done:]
+            at += done
             if found:
-                self._offer(search.group[search.place[:-1]], batch[0])
-            spend(turn, _CALL_EFFORT + effort)
-            if self.is_spent:
+                self.offer(search.group[search.place[:-1]], batch[at])
+            spend(turn, CALL_EFFORT + effort)
+            if patience == FIRST_PATIENCE:
+                turn.tally(_PLAIN, effort)
+            # With patience a clustering is never split, as its pieces could not be given up.
+            if self.is_spent and not (patience and found):
                 break
+        left = self._with_bounds(batch[given_up])
+        if paths := self.paths_left(search, shapes.most):
+            left += [Clusterings(batch[at].copy(), *path) for path in paths]
+            at += 1
+        return left + self._postponed(batch[at:])
+
+    def _patience(self) -> int:
+        """The effort after which a clustering starts again with bounds, or 0 if none would pay."""
+        rows, (width, _, most, _) = len(self.core.p), self.shapes
+        fits = rows >= _TALL or (rows > FEW_ROWS and width <= MOST_AXES + 1)
+        if not (self.core.traits & PHI2 and fits and width > 2 and most <= _MOST_BOUNDED_GROUPS):
+            return 0
+        return PATIENCE * rows if self.turn.known.get(_PLAIN, 0) > _PLAIN_EFFORT else FIRST_PATIENCE
+
+    def _with_bounds(self, batch: Ints) -> list[Part]:
+        left: list[Part] = []
+        for groups in range(self.shapes.fewest, self.shapes.most + 1) if len(batch) else ():
+            stubborn = Stubborn(batch, groups)
+            left += [stubborn] if self.is_spent else stubborn.expand(self)
+        return left
+
+    def resumed(self, cols: Ints, path: Ints, fixed: int, mass_weight: float = 0.0) -> Clustering:
+        """A clustering that goes on after a path."""
+        core, line = self.core, self._line
+        search = clustering_for(core, self.shapes.width, fixed)
+        self.gain_cutoffs_of(cols)
+        effort = start_clustering(core, search, line.cells, line.col_mass, mass_weight)
+        follow_path(core.traits, search, path)
+        spend(self.turn, 2 * CALL_EFFORT + effort)
+        return search
+
+    def paths_left(self, search: Clustering, most: int) -> list[tuple[Ints, int]]:
+        """What is left of a clustering into `most` groups: each piece's path and its `fixed`."""
         if search.depth[0] < 0:
-            return self._postponed(batch)
+            return []
         path = search.group[: search.depth[0] + 1].copy()
-        has_siblings = path < np.minimum(search.opened[: len(path)], shapes.most - 1)
-        cols = batch[0].copy()
-        left = [
-            Clusterings(cols, path[:end], fixed)
-            for end, fixed in pieces(has_siblings, search.fixed, turn.pieces)
-        ]
-        return [*left, *self._postponed(batch[1:])]
+        has_siblings = path < np.minimum(search.opened[: len(path)], most - 1)
+        ends = pieces(has_siblings, search.fixed, self.turn.pieces)
+        return [(path[:end], fixed) for end, fixed in ends]
+
+    def gain_cutoffs_of(self, cols: Ints) -> Floats:
+        """The gain that each number of row groups must exceed. It leaves the cells in the line."""
+        _narrow(self.core, self._line, cols, self.cutoff.objective, self.gain_cutoffs)
+        return self.gain_cutoffs
+
+    def residuals(self, batch: Ints) -> Floats:
+        """The standardized residuals of the unmerged rows, for each partition of the columns."""
+        core, members = self.core, batch[:, None, :] == np.arange(self.shapes.width)[:, None]
+        residuals = core.p - np.outer(core.rows.mass, core.cols.mass)
+        scales = np.sqrt((members @ core.cols.mass)[..., None] * core.rows.mass)
+        points: Floats = (members @ residuals.T / scales).swapaxes(1, 2)
+        return points
 
     def phi2_cutoff(self, rows: int) -> float:
         """The phi2 that a table with so many row groups must exceed."""
@@ -152,9 +197,9 @@ class Completion:
                 core, line, batch, before, self.gain_cutoffs, shapes.fewest, each, self.allowance
             )
             if count and not turn.budget.stopped:
-                self._offer(groups_of(line, count), batch[done])
+                self.offer(groups_of(line, count), batch[done])
                 done += self.cutoff.objective == before
-            spend(turn, _CALL_EFFORT + effort)
+            spend(turn, CALL_EFFORT + effort)
             batch = batch[done:]
             if self.is_spent:
                 break
@@ -163,7 +208,7 @@ class Completion:
     def _postponed(self, batch: Ints) -> list[Part]:
         return list(map(Partitions, in_pieces(batch, self.turn.pieces))) if len(batch) else []
 
-    def _offer(self, rows: Ints, cols: Ints) -> None:
+    def offer(self, rows: Ints, cols: Ints) -> None:
         self.table.offer(self.core.solution(rows, cols), self.turn)
         self.check_fresh()
 
@@ -186,21 +231,6 @@ class Partitions(NamedTuple):
         return work.complete(self.batch)
 
 
-class TallPartition(NamedTuple):
-    """One that the Lagrangian bound may rule out."""
-
-    cols: Ints
-
-    def expand(self, work: Completion) -> Iterator[Part | float]:
-        core, shapes, batch = work.core, work.shapes, self.cols[None]
-        points = _standardized(core, batch, shapes.width)[0]
-        for k in range(shapes.fewest, shapes.most + 1):
-            work.turn.spend(5 * _CALL_EFFORT)
-            if (yield from may_exceed(points, core.rows.mass, k, work.phi2_cutoff(k))):
-                yield from work.by_clustering(batch)
-                return
-
-
 class Clusterings(NamedTuple):
     """For one partition of the columns, the groupings of the rows after a path."""
 
@@ -210,15 +240,6 @@ class Clusterings(NamedTuple):
 
     def expand(self, work: Completion) -> list[Part]:
         return work.by_clustering(self.cols[None], self)
-
-
-def _standardized(core: Core, batch: Ints, width: int) -> Floats:
-    """The standardized residuals of the unmerged rows, for each partition of the columns."""
-    members = batch[:, None, :] == np.arange(width)[:, None]
-    residuals = core.p - np.outer(core.rows.mass, core.cols.mass)
-    scales = np.sqrt((members @ core.cols.mass)[..., None] * core.rows.mass)
-    points: Floats = (members @ residuals.T / scales).swapaxes(1, 2)
-    return points
 
 
 @lean_kernel
@@ -295,8 +316,13 @@ def _cluster_each(
     gain_cutoffs: Floats,
     fewest: int,
     limit: int,
+    patience: int,
+    given_up: Bools,
 ) -> tuple[int, bool, int]:
-    """The partitions finished, whether the next one beats `objective`, and the effort."""
+    """The partitions finished, whether the next one beats `objective`, and the effort.
+
+    With `patience`, a clustering gets that much effort whatever the limit, and is then given up.
+    """
     effort = 0
     for index in range(len(batch)):
         _narrow(core, line, batch[index], objective, gain_cutoffs)
@@ -305,9 +331,12 @@ def _cluster_each(
             gain = _unmerged_gain(core.traits, core.rows.mass, line.cells, line.col_mass)
             if gain <= gain_cutoffs[fewest]:
                 continue
-            effort += start_clustering(core, search, line.cells, line.col_mass)
-        found, spent = next_clustering(core, search, gain_cutoffs, fewest, max(limit - effort, 1))
+            effort += start_clustering(core, search, line.cells, line.col_mass, 0.0)
+        allowed = patience if patience else max(limit - effort, 1)
+        found, spent = next_clustering(core, search, gain_cutoffs, fewest, allowed)
         effort += spent
+        if patience and not found and search.depth[0] >= 0:
+            given_up[index], search.depth[0] = True, -1
         if search.depth[0] >= 0:
             return index, found > 0, effort
         if effort >= limit:

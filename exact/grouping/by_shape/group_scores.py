@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 from gapless.core.compiled import lean_kernel
 from gapless.core.data import Floats, Ints
 from gapless.exact.grouping.by_shape.line_dp import Line, cut_effort, cut_line, line_for
+from gapless.exact.grouping.by_shape.stretches import stretch_effort, stretch_gain
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.objective import block_gain, group_spread
-from gapless.problems.grouping.traits import OVER_MEAN_FREEDOM, PHI2, Traits
+from gapless.problems.grouping.traits import INFORMATION, OVER_MEAN_FREEDOM, PHI2, Traits
 
 # With so few rows, completing a partition costs less than a sharper score.
 _FEW_ROWS = 9
@@ -45,6 +46,7 @@ class Scorer(NamedTuple):
     cuts_rows: bool
     effort: int
     line: Line
+    scratch: Floats
 
 
 def scorer_for(core: Core, shapes: Shapes, objective: float, flag: Ints) -> Scorer:
@@ -55,11 +57,16 @@ def scorer_for(core: Core, shapes: Shapes, objective: float, flag: Ints) -> Scor
         rate *= math.sqrt(ratio) if core.traits & OVER_MEAN_FREEDOM else min(ratio, 1)
     cuts_rows = _cuts_rows(core, shapes)
     line = line_for(core, 1, shapes.most if cuts_rows else 0, flag)
-    return Scorer(rate, cuts_rows, score_effort(core, shapes), line)
+    scratch = np.empty((3 + line.best.shape[2], len(core.p) + 3))
+    return Scorer(rate, cuts_rows, score_effort(core, shapes), line, scratch)
 
 
 def score_effort(core: Core, shapes: Shapes) -> int:
-    return cut_effort(core, 1, shapes.most) if _cuts_rows(core, shapes) else 10 * len(core.p)
+    if not _cuts_rows(core, shapes):
+        return 10 * len(core.p)
+    if core.rows.ordinals or core.traits & INFORMATION:
+        return cut_effort(core, 1, shapes.most)
+    return stretch_effort(len(core.p), shapes.most)
 
 
 def _cuts_rows(core: Core, shapes: Shapes) -> bool:
@@ -75,7 +82,9 @@ def charge(traits: Traits, rate: float, mass: float, others: float) -> float:
 def group_gain(core: Core, scorer: Scorer, mass: float) -> float:
     """The most gain of the group whose cells are in the scorer's line."""
     line, gain = scorer.line, 0.0
-    if scorer.cuts_rows:
+    if scorer.cuts_rows and not (core.rows.ordinals or core.traits & INFORMATION):
+        gain = stretch_gain(core, line, mass, scorer.scratch) / (mass if core.traits & PHI2 else 1)
+    elif scorer.cuts_rows:
         line.col_mass[0] = mass
         cut_line(core, line)
         gain = -np.inf

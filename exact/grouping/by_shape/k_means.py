@@ -31,6 +31,7 @@ class Clustering(NamedTuple):
     least: Floats
     col_mass: Floats
     kept: Floats
+    keys: Floats
     order: Ints
     place: Ints
     group: Ints
@@ -54,6 +55,7 @@ def clustering_for(core: Core, width: int, fixed: int = 0) -> Clustering:
         least,
         col_mass,
         kept,
+        np.empty(size),
         order,
         place,
         group,
@@ -65,10 +67,13 @@ def clustering_for(core: Core, width: int, fixed: int = 0) -> Clustering:
 
 
 @lean_kernel
-def start_clustering(core: Core, search: Clustering, cells: Floats, col_mass: Floats) -> int:
+def start_clustering(
+    core: Core, search: Clustering, cells: Floats, col_mass: Floats, mass_weight: float
+) -> int:
     """Start a search, and return the effort.
 
     Rows are placed by falling gain: the outliers settle the groups, and the losses come early.
+    A row's share counts towards that order with `mass_weight`.
     """
     atoms, width = len(cells), len(col_mass)
     points, order, gains = search.points, search.order, search.kept
@@ -81,7 +86,8 @@ def start_clustering(core: Core, search: Clustering, cells: Floats, col_mass: Fl
                 core.traits, False, cells[i, col], core.rows.mass[i], col_mass[col]
             )
         total += gains[i]
-        _insert(order, gains, i)
+        search.keys[i] = gains[i] + mass_weight * core.rows.mass[i]
+        _insert(order, search.keys, i)
     for depth in range(atoms - 1, -1, -1):
         i = order[depth]
         search.place[i] = depth
@@ -90,9 +96,10 @@ def start_clustering(core: Core, search: Clustering, cells: Floats, col_mass: Fl
         points[depth, width], points[depth, width + 1] = core.rows.mass[i], gains[i]
         for at in range(width + 2):
             search.rest[depth, at] = search.rest[depth + 1, at] + points[depth, at]
+            search.sums[depth, at] = 0.0
     for depth in range(atoms if width == 2 else 0):
-        gains[depth] = points[depth, 0] / points[depth, 2]
-        _insert(search.by_rate, gains, depth)
+        search.keys[depth] = points[depth, 0] / points[depth, 2]
+        _insert(search.by_rate, search.keys, depth)
     search.kept[0], search.group[0], search.depth[0] = total * (1 + CANCELLATION), -1, 0
     return atoms * atoms // 2
 

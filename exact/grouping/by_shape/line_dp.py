@@ -62,7 +62,7 @@ def cut_effort(core: Core, width: int, most: int) -> int:
 
 
 @lean_kernel
-def _sort_by_rate(line: Line, mass: Floats) -> None:
+def sort_by_rate(line: Line, mass: Floats) -> None:
     """A Shell sort, since NumPy's sorts take seconds to compile.
 
     Two columns are sorted by their odds, which stay apart where rates would round to 1.
@@ -90,7 +90,7 @@ def cut_line(core: Core, line: Line) -> None:
     cells, row_mass, cannot_link = line.cells, core.rows.mass, core.rows.cannot_link
     ordinal = core.rows.ordinals > 0
     if not ordinal:
-        _sort_by_rate(line, row_mass)
+        sort_by_rate(line, row_mass)
     for end in range(length + 1):
         for held in range(sets):
             for k in range(most + 1):

@@ -13,7 +13,7 @@ import numpy as np
 
 from gapless.core.compiled import lean_kernel
 from gapless.core.data import Floats, Ints
-from gapless.exact.grouping.by_shape.completion import BATCH, Completion, Part
+from gapless.exact.grouping.by_shape.completion import BATCH, Completion, Part, Partitions
 from gapless.exact.grouping.by_shape.fincke_pohst import (
     Enumeration,
     enumeration_for,
@@ -22,9 +22,11 @@ from gapless.exact.grouping.by_shape.fincke_pohst import (
     next_subset,
 )
 from gapless.exact.grouping.by_shape.group_scores import Scorer, charge, group_gain
+from gapless.exact.grouping.by_shape.multipliers import multipliers_for
 from gapless.exact.grouping.splitting import pieces, spend
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.problems.grouping.traits import INFORMATION, PHI2
+from gapless.search.tasks import MILLISECOND
 
 # Room for rounding in sums of shares.
 _ROUNDING = 1e-13
@@ -40,12 +42,16 @@ _SAMPLED_SLOTS = 512
 # Fibonacci hashing, by 2^32 over the golden ratio, makes the first slots a fair sample.
 _SCATTER = 2_654_435_769
 _START_EFFORT = 60_000
+# Multipliers pay for so many atoms, and if a listing without them outlasts a trial of this effort.
+PRICED_ATOMS = range(13, 101)
+TRIAL_EFFORT = 3 * MILLISECOND
 
 
 class _Peeling(NamedTuple):
     """A stack with a level for each group."""
 
     gram: Floats  # G of the derivation
+    multipliers: Floats  # [atom]
     atoms: Ints  # [level]: those that no earlier group holds
     size: Ints  # [level]: how many those are
     cutoff: Floats  # [level]: what the scores of this group and the later ones must exceed
@@ -62,9 +68,11 @@ class Peelings(NamedTuple):
     """The partitions after a path, which runs through the signs of one level after the other.
 
     `tried` counts the signs that each depth has tried, and is 2 where the sign is fixed. `order`
-    lists the atoms as they are decided, and `scores` has those of the groups on the path.
+    lists the atoms as they are decided, and `scores` has those of the groups on the path. Each
+    score is less the `multipliers` of the group's atoms.
     """
 
+    multipliers: Floats
     order: Ints
     signs: Ints
     tried: Ints
@@ -72,12 +80,8 @@ class Peelings(NamedTuple):
     sampled_keys: Ints
 
     def expand(self, work: Completion) -> Iterator[Part]:
-        core, turn, scorer = work.core, work.turn, work.scorer
-        stack, atoms = self._stack(work), len(self.order)
-        search = enumeration_for(len(stack.size) - 1, atoms)
-        spend(
-            turn, _START_EFFORT + _resume(core, scorer.rate, stack, search, self.signs, self.tried)
-        )
+        core, turn, scorer, atoms = work.core, work.turn, work.scorer, len(self.order)
+        stack, search = self._resumed(work)
         while stack.level[0] >= 0:
             batch = np.empty((BATCH, atoms), dtype=np.int64)
             count, effort = _peel(core, scorer, stack, search, batch, work.allowance)
@@ -86,6 +90,21 @@ class Peelings(NamedTuple):
             if stack.level[0] >= 0 and (left or work.is_spent):
                 yield from self._rest(stack, search, turn.pieces)
                 return
+
+    def at_once(self, work: Completion, limit: int) -> Ints | None:
+        """All the partitions, if they are one batch and take at most so much effort."""
+        stack, search = self._resumed(work)
+        batch = np.empty((BATCH, len(self.order)), dtype=np.int64)
+        count, effort = _peel(work.core, work.scorer, stack, search, batch, limit)
+        spend(work.turn, effort)
+        return batch[:count] if stack.level[0] < 0 else None
+
+    def _resumed(self, work: Completion) -> tuple[_Peeling, Enumeration]:
+        stack = self._stack(work)
+        search = enumeration_for(len(stack.size) - 1, len(self.order))
+        effort = _resume(work.core, work.scorer.rate, stack, search, self.signs, self.tried)
+        spend(work.turn, _START_EFFORT + effort)
+        return stack, search
 
     def _stack(self, work: Completion) -> _Peeling:
         width, atoms = work.plan.shapes.width, len(self.order)
@@ -96,6 +115,7 @@ class Peelings(NamedTuple):
             cache = work.turn.shared("gains", work.core.flipped, lambda: np.zeros(size, np.int64))
         stack = _Peeling(
             gram=_gram(work),
+            multipliers=self.multipliers,
             atoms=np.empty((width, atoms), dtype=np.int64),
             size=np.full(width, atoms),
             cutoff=np.zeros(width),
@@ -107,7 +127,7 @@ class Peelings(NamedTuple):
             level=np.zeros(1, dtype=np.int64),
             effort=np.zeros(1, dtype=np.int64),
         )
-        stack.atoms[0] = self.order
+        stack.atoms[0], stack.cutoff[0] = self.order, -self.multipliers.sum()
         return stack
 
     def _rest(self, stack: _Peeling, search: Enumeration, most: int) -> Iterator["Peelings"]:
@@ -118,17 +138,26 @@ class Peelings(NamedTuple):
         for length, fixed in pieces(tried < 2, 0, most):
             own = tried[:length].copy()
             own[:fixed] = 2
-            yield Peelings(self.order, signs[:length], own, stack.score, stack.sampled_keys)
+            yield self._replace(
+                signs=signs[:length], tried=own, scores=stack.score, sampled_keys=stack.sampled_keys
+            )
 
 
-def all_peelings(work: Completion) -> Peelings:
+def all_peelings(work: Completion) -> Part:
+    core, width, scorer, mass = work.core, work.shapes.width, work.scorer, work.core.cols.mass
     # Deciding the weightiest atoms first ends most branches early.
-    mass = work.core.cols.mass
-    weight = np.abs(_gram(work) + work.scorer.rate * np.outer(mass, mass)).sum(1)
+    weight = np.abs(_gram(work) + scorer.rate * np.outer(mass, mass)).sum(1)
     signs, tried = np.zeros((2, 1), dtype=np.int64)
-    scores = np.zeros(work.plan.shapes.width)
-    sampled_keys = np.zeros(_SAMPLED_SLOTS, dtype=np.int64)
-    return Peelings(np.argsort(-weight, kind="stable"), signs, tried, scores, sampled_keys)
+    order, sampled_keys = np.argsort(-weight, kind="stable"), np.zeros(_SAMPLED_SLOTS, np.int64)
+    plain = Peelings(np.zeros(len(mass)), order, signs, tried, np.zeros(width), sampled_keys)
+    # The multipliers of two groups cancel.
+    if not (core.traits & PHI2 and width > 2 and scorer.rate > 0 and len(mass) in PRICED_ATOMS):
+        return plain
+    if (batch := plain.at_once(work, TRIAL_EFFORT)) is not None:
+        return Partitions(batch)
+    multipliers, effort = multipliers_for(core, scorer, _gram(work), width)
+    spend(work.turn, effort)
+    return plain._replace(multipliers=multipliers)
 
 
 def _gram(work: Completion) -> Floats:
@@ -176,11 +205,12 @@ def _open_level(core: Core, rate: float, stack: _Peeling, search: Enumeration, l
     atoms, size, gram, v = stack.atoms[level], stack.size[level], stack.gram, stack.center
     form, mass = search.factor[level], search.mass[level]
     groups, cutoff = len(stack.size) - level, stack.cutoff[level]
-    total = 0.0
+    total = priced = 0.0
     for i in range(size):
         mass[i + 1] = core.cols.mass[atoms[i]]
         total += mass[i + 1]
-        v[i] = 0.0
+        priced += stack.multipliers[atoms[i]]
+        v[i] = stack.multipliers[atoms[i]] / 2 if groups > 2 else 0.0
 
     # The three cases of the derivation.
     if not core.traits & PHI2:
@@ -194,13 +224,13 @@ def _open_level(core: Core, rate: float, stack: _Peeling, search: Enumeration, l
                 v[i] += gram[atoms[i], atoms[j]] / total
             q += v[i] / total
         # The inertia between the two must cover the cutoff and both charges, less the union's gain.
-        b = cutoff + rate * (2 - total) - q * total
+        b = cutoff + priced + rate * (2 - total) - q * total
         a, d = b / total + q, 0.0
 
     # Put x = (1 + s) / 2. Linear terms go to row and column 0, and the diagonal to the constant.
     constant, magnitude = -d, abs(b)
     for i in range(1, size + 1):
-        row_sum = 0.0
+        row_sum, magnitude = 0.0, magnitude + abs(v[i - 1])
         for j in range(1, size + 1):
             entry = gram[atoms[i - 1], atoms[j - 1]] + a * mass[i] * mass[j]
             entry -= v[i - 1] * mass[j] + v[j - 1] * mass[i]
@@ -264,16 +294,17 @@ def _gain_of(
 @lean_kernel
 def _score_of(core: Core, scorer: Scorer, stack: _Peeling, level: int) -> float:
     """The score of a level's group, or minus infinity if it is infeasible or out of order."""
-    group, key, mass, others = stack.group, scorer.line.best.shape[2], 0.0, 0.0
+    group, key, mass, others, priced = stack.group, scorer.line.best.shape[2], 0.0, 0.0, 0.0
     for j in range(len(group)):
         is_inside = group[j] == level
         key = 2 * key + is_inside
         mass += is_inside * core.cols.mass[j]
+        priced += is_inside * stack.multipliers[j]
         others += (not is_inside) * core.cols.mass[j]
     if mass == 0 or mass < core.min_col_share:
         return -np.inf
     score = _gain_of(core, scorer, stack, level, key, mass)
-    score -= charge(core.traits, scorer.rate, mass, others)
+    score -= charge(core.traits, scorer.rate, mass, others) + priced
 
     # The last two groups come in either order, so both follow the one before them.
     earlier = min(level, len(stack.size) - 2) - 1
@@ -298,7 +329,7 @@ def _peel(
     """Fill `batch` with the next partitions. Returns their number, and the effort."""
     level, effort, count = stack.level[0], 0, 0
     stack.effort[0] = 0
-    # Invariant: the groups before `level` are fixed, and their scores sum to -cutoff[level].
+    # Invariant: the groups before `level` are fixed, and their scores are taken off cutoff[level].
     while level >= 0 and count < len(batch) and effort + stack.effort[0] < limit:
         groups, size, cutoff = len(stack.size) - level, stack.size[level], stack.cutoff[level]
         # One inequality then covers both groups, so the first atom may be fixed inside.

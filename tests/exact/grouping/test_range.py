@@ -22,7 +22,7 @@ from gapless.core.budget import Budget
 from gapless.core.errors import InputError
 from gapless.core.precision import MOST_RATIO
 from gapless.exact.grouping import search
-from gapless.exact.grouping.by_shape import completion, group_scores, plans
+from gapless.exact.grouping.by_shape import completion, group_scores, peeling, plans
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.side import Rules
 from gapless.solving.solve import solve
@@ -80,14 +80,17 @@ def test_solvers_match_exact_arithmetic(name, exact, count):
 
 
 @pytest.mark.parametrize("name", BLOCK_MEASURES)
-@pytest.mark.parametrize("path", ["tabled", "peeled", "tall"])
+@pytest.mark.parametrize("path", ["tabled", "peeled", "priced", "bounded"])
 @pytest.mark.usefixtures("in_tiny_steps")
 def test_every_path_matches_exact_arithmetic(name, path, monkeypatch):
     monkeypatch.setattr(search, "MOST_GRID_BLOCKS", 0)
-    if path == "peeled":
+    if path in ("peeled", "priced"):
         monkeypatch.setattr(plans, "FEW_COLUMNS", 0)
-    if path == "tall":
-        monkeypatch.setattr(completion, "TALL", 0)
+    if path == "priced":
+        monkeypatch.setattr(peeling, "PRICED_ATOMS", range(99))
+        monkeypatch.setattr(peeling, "TRIAL_EFFORT", 0)
+    if path == "bounded" and name in ("tschuprow", "cramer"):
+        monkeypatch.setattr(completion.Completion, "_patience", lambda _: 1)
     for seed in range(24):
         problem, best = solved(seed, name)
         assert_proves(run(problem), best)

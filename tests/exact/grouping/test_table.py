@@ -16,16 +16,12 @@ from gapless.core.budget import Budget
 from gapless.core.errors import InputError
 from gapless.exact.grouping import search
 from gapless.exact.grouping.by_blocks.cpsat import export
-from gapless.exact.grouping.by_shape import completion, group_scores, plans
+from gapless.exact.grouping.by_shape import completion, group_scores, peeling, plans
 from gapless.exact.grouping.by_shape.fincke_pohst import enumeration_for, factorize, next_subset
-from gapless.exact.grouping.by_shape.lagrangian import may_exceed
-from gapless.exact.grouping.partitions import partitions_of
-from gapless.exact.grouping.splitting import without_pause
 from gapless.heuristics.grouping.shared.objective import value_of
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.heuristics.grouping.shared.shape_bounds import spectral_bounds
 from gapless.instances.generators.grouping import noise
-from gapless.problems.grouping.measures import standardized_residuals
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.side import Rules
 from gapless.solving.solve import solve
@@ -53,7 +49,7 @@ def assert_proves(result, best):
     assert result.value == pytest.approx(best, abs=1e-9)
 
 
-@pytest.fixture(params=["listed", "tabled", "peeled"])
+@pytest.fixture(params=["listed", "tabled", "peeled", "priced"])
 def listing(request, monkeypatch):
     """Forces each way of listing partitions, in tiny steps and without the local search."""
     monkeypatch.setattr(search, "_climb", lambda *_: iter(()))
@@ -62,8 +58,11 @@ def listing(request, monkeypatch):
         monkeypatch.setattr(search, "MOST_GRID_BLOCKS", 0)
         monkeypatch.setattr(group_scores, "_FEW_ROWS", 0)
         monkeypatch.setattr(plans, "_FEW_PARTITIONS", 0.5)
-    if request.param == "peeled":
+    if request.param in ("peeled", "priced"):
         monkeypatch.setattr(plans, "FEW_COLUMNS", 0)
+    if request.param == "priced":
+        monkeypatch.setattr(peeling, "PRICED_ATOMS", range(99))
+        monkeypatch.setattr(peeling, "TRIAL_EFFORT", 0)
 
 
 @pytest.mark.parametrize("measure", MEASURES)
@@ -92,25 +91,11 @@ def test_tall_tables_under_a_least_share(measure, listing):
 
 
 @pytest.mark.parametrize("measure", ["tschuprow", "cramer"])
-def test_the_bounds_for_tall_tables_keep_the_optimum(measure, listing, monkeypatch):
-    monkeypatch.setattr(completion, "TALL", 0)
+def test_the_bounds_on_clusterings_keep_the_optimum(measure, listing, monkeypatch):
+    monkeypatch.setattr(completion.Completion, "_patience", lambda _: 1)
     for seed in SEEDS:
         problem, best = solved(seed, measure)
         assert_proves(run(problem), best)
-
-
-def is_open(p, groups, need):
-    return without_pause(may_exceed(standardized_residuals(p), p.sum(1), groups, need), Budget())
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_no_row_groups_exceed_the_bounds_for_tall_tables(seed):
-    p = random_counts(np.random.default_rng(seed), 8, 3 + seed % 3) + 1e-3
-    p /= p.sum()
-    for k in (2, 3, 4):
-        members = np.array(list(partitions_of(8, 0, k, 8)))[:, None] == np.arange(k)[:, None]
-        most = (standardized_residuals(members @ p) ** 2).sum((1, 2)).max()
-        assert is_open(p, k, most * (1 - 1e-9))
 
 
 def test_a_tall_table_with_structure_is_proven():

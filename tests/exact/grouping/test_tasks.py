@@ -11,7 +11,7 @@ from gapless.core.incumbent import Incumbent
 from gapless.exact.grouping import search
 from gapless.exact.grouping.by_blocks import ordinal_sides
 from gapless.exact.grouping.by_blocks.own_measure import SumCutoff
-from gapless.exact.grouping.by_shape import completion, group_scores, lagrangian, plans, subset_dp
+from gapless.exact.grouping.by_shape import completion, group_scores, peeling, plans, subset_dp
 from gapless.exact.grouping.two_way import TwoWay
 from gapless.instances.generators.grouping import noise
 from gapless.problems.grouping.measure import Measure
@@ -36,7 +36,10 @@ def unaided(monkeypatch):
 
 # For each way of listing: the table's size, the rules of its rows and columns, and the settings.
 PEELING = [(plans, "FEW_COLUMNS", 0), (plans, "table_effort", lambda *_: 1e18)]
+PRICED = [*PEELING, (peeling, "PRICED_ATOMS", range(99))]
 WAYS = {
+    "multipliers": ((4, 7), shaped(3), shaped(4), [*PRICED, (peeling, "TRIAL_EFFORT", 0)]),
+    "trial": ((4, 6), shaped(3), shaped(3), PRICED),
     "peeling": ((4, 7), shaped(3), shaped(4), PEELING),
     "subsets": ((4, 7), shaped(3), shaped(4), []),
     "cuts": (
@@ -50,7 +53,12 @@ WAYS = {
     ),
     "floating": ((5, 6), shaped(3), shaped(3, ordinal=True, floating=[2, 4]), []),
     "k-means": ((7, 4), shaped(4), shaped(3), []),
-    "lagrangian": ((7, 4), shaped(3), shaped(3), [(completion, "TALL", 0)]),
+    "lagrangian": (
+        (7, 4),
+        shaped(3),
+        shaped(3),
+        [(completion.Completion, "_patience", lambda _: 1)],
+    ),
 }
 
 
@@ -125,7 +133,6 @@ def test_the_tasks_of_two_ordinal_sides_hold_each_branch_once(monkeypatch):
 @pytest.mark.parametrize("way", WAYS)
 def test_each_listing_keeps_the_contract(way, monkeypatch):
     problem = posed(way, monkeypatch)
-    monkeypatch.setattr(lagrangian, "_GRIDS", [(2, 14)])
     check_solver(problem, "exact", "search", optimum(problem))
 
 
