@@ -7,10 +7,14 @@ from gapless.exact.hierarchy.subset_dp import Shape
 
 
 class Start(NamedTuple):
-    """Every tree. Of the first so many attributes that vary, it uses those that are `needed`."""
+    """Every tree. Of the first so many attributes that vary, it uses those that are `needed`.
+
+    Sweeps take over once the attributes are chosen, if the search is `bottom_up`.
+    """
 
     examined: int
     needed: Attributes
+    bottom_up: bool = False
 
 
 class AttributeSets(NamedTuple):
@@ -22,6 +26,7 @@ class AttributeSets(NamedTuple):
     used: Attributes
     optional: bytes
     cells: int
+    bottom_up: bool = False
 
 
 class Mergers(NamedTuple):

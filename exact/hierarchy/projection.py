@@ -43,7 +43,7 @@ class Projection:
 
         kept = 2 + _EXAMPLES_KEPT // len(problem.examples)
         self.examples = turn.shared("projections", None, lambda: lru_cache(kept)(project))(used)
-        self.used, self.turn = used, turn
+        self.problem, self.used, self.turn = problem, used, turn
         # Whether the columns of every subset are counted, which makes all least values exact.
         self.is_counted = (
             self.examples.complete and len(self.examples.inputs) <= MOST_LEAVES_COMPLETE

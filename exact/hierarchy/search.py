@@ -4,6 +4,7 @@ Every hierarchy that could beat the best one is covered by an open task, whose b
 cells. See "The proof" in docs/hierarchy.md.
 """
 
+import math
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 from gapless.core.budget import Budget
 from gapless.core.data import Codes
 from gapless.core.incumbent import Incumbent
+from gapless.exact.hierarchy.bottom_up import MOST_VALUES
 from gapless.exact.hierarchy.leaves import Attributes, Leaves
 from gapless.exact.hierarchy.nodes import (
     AttributeSets,
@@ -21,7 +23,7 @@ from gapless.exact.hierarchy.nodes import (
     Start,
     Subsets,
 )
-from gapless.exact.hierarchy.projection import Awaited, Projection
+from gapless.exact.hierarchy.projection import MOST_LEAVES_PARTIAL, Awaited, Projection
 from gapless.exact.hierarchy.shapes import next_shapes
 from gapless.exact.hierarchy.skeletons import Skeleton, joined
 from gapless.exact.hierarchy.subset_dp import assembled
@@ -31,7 +33,7 @@ from gapless.heuristics.hierarchy.row_hashes import is_needed
 from gapless.problems.hierarchy.model import Hierarchy
 from gapless.problems.hierarchy.problem import Decomposition
 from gapless.search.coordinator import run_search
-from gapless.search.tasks import MILLISECOND, Expansion, Open, Search, Task
+from gapless.search.tasks import MILLISECOND, Expansion, Method, Open, Race, Search, Task
 from gapless.search.turn import Turn
 
 # The fact "proof" says how far down this list the search has had to go.
@@ -39,13 +41,21 @@ _PROOFS = (
     "the cardinalities of the attributes needed",
     "the subset dynamic program",
     "the subset dynamic program and SAT",
+    "the subset dynamic program, SAT and lists of subtrees",
 )
-_BY_ATTRIBUTES, _BY_SUBSET_DP, _BY_SAT = range(len(_PROOFS))
+_BY_ATTRIBUTES, _BY_SUBSET_DP, _BY_SAT, _BY_SWEEPS = range(len(_PROOFS))
 # The search branches on the clash that the fewest attributes resolve, among about so many.
 _CLASHES_COMPARED = 200
 # Telling whether an attribute is needed takes a pass over the examples. For a first bound, passes
 # of this cost in all are made even after a stop.
 _FREE_COST = 75 * MILLISECOND
+# Trying whole shapes settles easy inputs within this effort. After it the sweeps are far quicker,
+# except where very many subtrees are equally good, so the shapes keep a small share.
+_HEAD_START, _TOP_DOWN_SHARE = 400 * MILLISECOND, 1 / 32
+# About the nanoseconds that a leaf takes when a tree is put together and looked up.
+_LEAF_COST = 25_000
+# Sweeps pass over all the examples for each subset.
+_MOST_EXAMPLES_TO_SWEEP = 100_000
 
 
 def search(problem: Decomposition, best: Incumbent[Hierarchy], budget: Budget) -> None:
@@ -66,13 +76,20 @@ class HierarchySearch(Search[Decomposition]):
         free_passes = _FREE_COST // pass_cost(self.problem.examples)
         # No table this large is ever built, so nothing is proven about such hierarchies.
         too_large = Task("too large", MAX_CELLS, stuck=True)
-        return [self._examined(Start(0, ()), free_passes), too_large]
+        top_down = self._examined(Start(0, ()), free_passes)
+        if not self._suits_sweeps():
+            return [top_down, too_large]
+        methods = [
+            Method([top_down], share=_TOP_DOWN_SHARE),
+            Method([Task(Start(0, (), bottom_up=True))], delay=_HEAD_START / _TOP_DOWN_SHARE),
+        ]
+        return [Race(methods, bound=top_down.bound), too_large]
 
     def expand(self, node: Any, turn: Turn) -> Expansion:
         too_wide = turn.known.get("too wide")
         if too_wide is not None and turn.bound is not None and turn.bound >= too_wide:
-            # The run's bound cannot pass that stuck task's, which stands for this one too.
-            return ()
+            # The run's bound cannot pass that stuck task's, so this one is given up too.
+            return [Task("too wide", stuck=True)]
         match node:
             case Start():
                 turn.spend(pass_cost(self.problem.examples))
@@ -88,7 +105,9 @@ class HierarchySearch(Search[Decomposition]):
             case Subsets():
                 projection.learn_subset_values(self._bare_leaves(node.used), node.subsets)
                 return ()
-        return self._fit(node, projection)
+            case Cardinalities():
+                return self._fit(node, projection)
+        return _sweeps().expand(node, projection, self.leaves)
 
     def proof(self, known: Mapping[Hashable, Any]) -> str:
         step: int = known.get("proof", _BY_ATTRIBUTES)
@@ -100,9 +119,22 @@ class HierarchySearch(Search[Decomposition]):
                 return max(old, new)
             case "too wide":
                 return min(old, new)
-            case ("subset values", _):
+            case ("subset values" | "colors", _):
                 return np.maximum(old, new)
+            case ("survivors", *_):
+                return new
         return old
+
+    def _suits_sweeps(self) -> bool:
+        examples = self.problem.examples
+        sizes = sorted(values.size for values in examples.inputs.values())
+        return (
+            not (examples.complete or self.problem.fixed)
+            and len(examples) <= _MOST_EXAMPLES_TO_SWEEP
+            and max([*sizes, examples.labels.size]) <= MOST_VALUES
+            # The values of the leaves are numbered by one signed word.
+            and math.prod(sizes[-MOST_LEAVES_PARTIAL:]) < 2**63
+        )
 
     def _examined(self, node: Start, count: int) -> Task:
         """The same trees, once it is known of so many more attributes whether they are needed."""
@@ -112,11 +144,11 @@ class HierarchySearch(Search[Decomposition]):
         needed = (*node.needed, *more)
         cells = self.leaves.lower_bound(needed)
         if examined < len(varying):
-            return Task(Start(examined, needed), cells)
+            return Task(Start(examined, needed, node.bottom_up), cells)
         # In a complete table the other attributes have no effect, and serve only as idle inputs.
         optional = np.zeros(self.problem.size, np.bool_)
         optional[[index for index in varying if index not in needed]] = not examples.complete
-        return Task(AttributeSets(needed, optional.tobytes(), cells), cells)
+        return Task(AttributeSets(needed, optional.tobytes(), cells, node.bottom_up), cells)
 
     def _choose_attributes(self, node: AttributeSets, turn: Turn) -> Iterator[Task]:
         examples, used, cutoff = self.problem.examples, node.used, _cutoff(turn)
@@ -130,18 +162,24 @@ class HierarchySearch(Search[Decomposition]):
         additions = separates[separates.sum(axis=1).argmin()] if len(clashes) else optional
         tasks = []
         if not len(clashes):
-            if len(self._bare_leaves(used)) > Projection(self.problem, used, turn).most_leaves:
+            projection = Projection(self.problem, used, turn)
+            if len(self._bare_leaves(used)) > projection.most_leaves:
                 turn.learn("too wide", node.cells)
                 yield Task(node, stuck=True)
                 return
-            tasks.append(Task(Mergers(used, ())))
+            if node.bottom_up and len(used) > 1 and not projection.examples.complete:
+                turn.learn("proof", _BY_SWEEPS)
+                tasks.append(_sweeps().first_sweep(projection, self.leaves, node.cells))
+            else:
+                tasks.append(Task(Mergers(used, ())))
         # An addition that leaves a clash needs one more, which costs no less than the smallest.
         is_enough, smallest = separates.all(axis=0), next(iter(self.leaves.varying), -1)
         for addition in np.flatnonzero(additions).tolist():
             more, optional[addition] = (*used, addition), False
             least = self.leaves.lower_bound(more if is_enough[addition] else (*more, smallest))
             if (cells := max(least, node.cells)) < cutoff:
-                tasks.append(Task(AttributeSets(more, optional.tobytes(), cells), cells))
+                child = AttributeSets(more, optional.tobytes(), cells, node.bottom_up)
+                tasks.append(Task(child, cells))
         # The last has the fewest attributes left to choose from, so it reaches whole trees soonest.
         yield from reversed(tasks)
 
@@ -182,6 +220,7 @@ class HierarchySearch(Search[Decomposition]):
     def _fit(self, node: Cardinalities, projection: Projection) -> Expansion:
         """Find the tables of a node's smallest tree, or else branch on a conflict set."""
         turn = projection.turn
+        turn.spend(_LEAF_COST * len(node.used))
         bare = self._tree(self._bare_leaves(node.used, node.merged), node.shape)
         tree = bare.with_cardinalities(iter(node.values))
         conflict_set = yield from projection.conflict_set(tree)
@@ -212,6 +251,13 @@ class HierarchySearch(Search[Decomposition]):
         if shape:
             return assembled(leaves, shape)
         return leaves[0] if self.problem.fixed else joined(leaves, 2)
+
+
+def _sweeps() -> Any:
+    """Easy inputs need not load them."""
+    from gapless.exact.hierarchy.bottom_up import sweeps
+
+    return sweeps
 
 
 def _cutoff(turn: Turn) -> int:

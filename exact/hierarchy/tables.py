@@ -6,7 +6,7 @@ import numpy as np
 from pysat.solvers import Solver
 
 from gapless.core.arrays import Numbered, combine
-from gapless.core.data import Codes
+from gapless.core.data import Codes, Ints
 from gapless.exact.hierarchy.clauses import TableClauses
 from gapless.exact.hierarchy.skeletons import Skeleton
 from gapless.exact.sat import sat_slices
@@ -67,8 +67,7 @@ def solved_tables(
             if not satisfiable:
                 return None
             tables = clauses.tables(solver.get_model() or [])
-            outputs = [_values(tree, tables, examples) for tree in forest]
-            clashes = examples.clashes(combine([rows, *outputs], len(examples)))
+            clashes = clashes_under(forest, tables, examples, rows)
             if not len(clashes):
                 return tables
             # Examples are sorted, so the first ones share many cells and constrain each other.
@@ -82,6 +81,14 @@ def solved_tables(
                     solver.append_formula(clauses.unsent)
                     yield _CLAUSE_COST * len(clauses.unsent)
                     clauses.unsent.clear()
+
+
+def clashes_under(
+    forest: Sequence[Skeleton], tables: Tables, examples: Examples, *others: Numbered
+) -> Ints:
+    """Pairs of examples of different classes, which agree on the trees' values and the `others`."""
+    outputs = [_values(tree, tables, examples) for tree in forest]
+    return examples.clashes(combine([*others, *outputs], len(examples)))
 
 
 def drafted(root: Skeleton, tables: Tables, examples: Examples) -> Concept:

@@ -79,10 +79,10 @@ def fewest_cells(rows, classes, sizes, fixed=()):
         for inputs in (tables(subset) if len(subset) > 1 else [subset])
     ]
     examples = sorted(zip(rows, classes, strict=True))
-    return next(cells(root) for root in sorted(roots, key=cells) if _has_tables(root, examples))
+    return next(cells(root) for root in sorted(roots, key=cells) if has_tables(root, examples))
 
 
-def _has_tables(root, examples):
+def has_tables(root, examples):
     """Go through the examples, and try every value for each cell that one of them reaches."""
     filled, answers = {}, {}
 

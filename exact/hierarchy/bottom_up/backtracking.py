@@ -1,0 +1,199 @@
+"""Refutes subtrees: a search over the cells of their tables, which keeps arc consistency."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gapless.core.compiled import inlined, lean_kernel, lowest_bit, popcount
+from gapless.core.data import Floats, Ints, Words
+from gapless.exact.hierarchy.bottom_up import MOST_VALUES
+from gapless.exact.hierarchy.bottom_up.bits import WORDS
+from gapless.exact.hierarchy.bottom_up.pairs import MOST_BLOCKS
+from gapless.exact.hierarchy.bottom_up.propagation import (
+    FAILED,
+    NODE,
+    UNCHANGED,
+    Space,
+    revise,
+)
+from gapless.exact.hierarchy.bottom_up.subtrees import LEAF, SIDE_BY_SIDE, Tokens
+
+REFUTED, SOLVED, UNDECIDED = range(3)
+# About the nanoseconds of a step.
+STEP_COST = 14
+# A subtree of 16 leaves has fewer nodes. One with more cells stays undecided.
+_MOST_NODES, _MOST_CELLS = 64, 512
+# Each failure counts this much more than the one before, as in VSIDS, until all are scaled down.
+_BUMP_GROWTH, _LARGEST_BUMP = 1.1, 1e50
+
+
+class Stack(NamedTuple):
+    """The state of the search. The first four have a line for each depth."""
+
+    domains: Ints
+    opened: Ints  # for each table, how many values it has been given
+    chosen: Ints  # the cell that is branched on
+    tried: Ints  # the values that its first branch stands for
+    nodes: NDArray[np.void]
+    owners: Ints  # each cell's table
+    reached: Ints
+    failures: Floats
+    order: Ints  # of the blocks, those that failed lately first
+    space: Space
+
+
+def new_stack(blocks: int = MOST_BLOCKS) -> Stack:
+    def bits(rows: int) -> Words:
+        memory = np.zeros((rows + 1) * WORDS, np.uint64)
+        start = -memory.ctypes.data % 64 // memory.itemsize  # No row straddles cache lines.
+        return memory[start : start + rows * WORDS].reshape(rows, WORDS)
+
+    depths = _MOST_CELLS + 1
+    chosen, tried, owners, reached = np.zeros((4, depths), np.int64)
+    rows = (_MOST_NODES * MOST_VALUES, *[_MOST_NODES] * 4, MOST_VALUES)
+    return Stack(
+        np.zeros((depths, _MOST_CELLS), np.int64),
+        np.zeros((depths, _MOST_NODES), np.int64),
+        chosen,
+        tried,
+        np.zeros(_MOST_NODES, NODE),
+        owners,
+        reached,
+        np.zeros(_MOST_CELLS),
+        np.zeros(blocks, np.int64),
+        Space(*map(bits, rows)),
+    )
+
+
+@lean_kernel
+def decide(
+    tokens: Tokens, blocks: Words, first_rows: Ints, is_root: bool, most_steps: int, stack: Stack
+) -> tuple[int, int]:
+    """Whether a subtree has tables that tell all the pairs apart, and the steps that it took.
+
+    A step is one cell in one `revise`. The cells of a solution are left in `stack.chosen`.
+    """
+    count, cells = _lay_out(tokens, first_rows, is_root, stack)
+    if not cells or not len(blocks):
+        return UNDECIDED, 0
+    nodes, failures = stack.nodes[:count], stack.failures
+    class_row = first_rows[-2] if is_root else 0
+    for block in range(len(blocks)):
+        stack.order[block] = block
+    depth = steps = 0
+    bump, failed_last = 1.0, -1
+    while steps < most_steps:
+        outcome, revised = _propagate(nodes, blocks, class_row, depth, cells, stack)
+        steps += revised * cells
+        if outcome == FAILED:
+            if not depth:
+                return REFUTED, steps
+            depth -= 1
+            failed_last = stack.chosen[depth]
+            stack.domains[depth, failed_last] &= ~stack.tried[depth]
+            failures[failed_last] += bump
+            bump *= _BUMP_GROWTH
+            if bump > _LARGEST_BUMP:
+                for cell in range(cells):
+                    failures[cell] = failures[cell] / bump + 1 / bump
+                bump = 1.0
+            continue
+        cell = _branching_cell(stack.domains[depth], cells, failed_last, stack)
+        if cell >= 0:
+            failed_last = failed_last if cell == failed_last else -1
+            _branch(depth, cell, cells, count, stack)
+            depth += 1
+        elif outcome == UNCHANGED:
+            for each in range(cells):
+                stack.chosen[each] = lowest_bit(stack.domains[depth, each])
+            return SOLVED, steps
+    return UNDECIDED, steps
+
+
+@inlined
+def _propagate(
+    nodes: NDArray[np.void], blocks: Words, class_row: int, depth: int, cells: int, stack: Stack
+) -> tuple[int, int]:
+    """Revise each block until it narrows nothing. Returns the outcome and the revisions."""
+    order, outcome = stack.order, UNCHANGED
+    for cell in range(cells):
+        stack.reached[cell] = 0
+    place = revised = 0
+    while place < len(blocks):
+        block = blocks[order[place]]
+        own = revise(nodes, block, class_row, stack.domains[depth], stack.reached, stack.space)
+        revised += 1
+        if own == FAILED:
+            order[place], order[place // 2] = order[place // 2], order[place]
+            return FAILED, revised
+        outcome = max(outcome, own)
+        place += own == UNCHANGED
+    return outcome, revised
+
+
+@inlined
+def _branching_cell(domains: Ints, cells: int, failed_last: int, stack: Stack) -> int:
+    """Of the open cells that an example is sure to reach, the one that failed last, or else the
+    likeliest to fail. If there is none, -1."""
+    best, highest = -1, 0.0
+    for cell in range(cells):
+        others = popcount(domains[cell]) - 1
+        if others and stack.reached[cell]:
+            if cell == failed_last:
+                return cell
+            score = stack.failures[cell] * stack.reached[cell] / others
+            if score > highest:
+                best, highest = cell, score
+    return best
+
+
+@inlined
+def _branch(depth: int, cell: int, cells: int, count: int, stack: Stack) -> None:
+    """Give a cell its lowest value, one level down.
+
+    The values that no branch has given to a table are interchangeable, so one stands for all. The
+    root's are not, and count as given.
+    """
+    for each in range(cells):
+        stack.domains[depth + 1, each] = stack.domains[depth, each]
+    for each in range(count):
+        stack.opened[depth + 1, each] = stack.opened[depth, each]
+    value, table = lowest_bit(stack.domains[depth, cell]), stack.owners[cell]
+    stack.domains[depth + 1, cell] = stack.tried[depth] = 1 << value
+    stack.chosen[depth] = cell
+    if value >= stack.opened[depth, table]:
+        stack.tried[depth] = -1 << value
+        stack.opened[depth + 1, table] = value + 1
+
+
+@inlined
+def _lay_out(tokens: Tokens, first_rows: Ints, is_root: bool, stack: Stack) -> tuple[int, int]:
+    """The numbers of nodes and of cells. A subtree that is too large gets no cells."""
+    nodes, unused = stack.nodes, stack.chosen
+    height = row = cells = count = 0
+    while count < len(tokens) and tokens[count]:
+        token, node = np.int64(tokens[count]), nodes[count]
+        stack.opened[0, count] = 0
+        if token >= LEAF:
+            node.left, node.cell = -1, first_rows[token - LEAF]
+            node.size = first_rows[token - LEAF + 1] - node.cell
+        else:
+            height -= 2
+            node.left, node.right, node.cell = unused[height], unused[height + 1], cells
+            combinations = nodes[node.left].size * nodes[node.right].size
+            node.size = combinations if token == SIDE_BY_SIDE else token
+            if is_root and (count + 1 == len(tokens) or not tokens[count + 1]):
+                token = node.size = stack.opened[0, count] = first_rows[-1] - first_rows[-2]
+            if node.size > MOST_VALUES or cells + combinations > _MOST_CELLS:
+                return 0, 0
+            for place in range(combinations):
+                domain = 1 << place if token == SIDE_BY_SIDE else (1 << node.size) - 1
+                stack.domains[0, cells], stack.owners[cells] = domain, count
+                stack.failures[cells] = 1
+                cells += 1
+        node.row, unused[height] = row, count
+        row += node.size
+        height += 1
+        count += 1
+    return count, cells

@@ -1,0 +1,225 @@
+"""The tasks. A sweep lists the subtrees within a threshold of cells, one size after another."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from gapless.core.data import Ints
+from gapless.exact.hierarchy.bottom_up.allowances import NEVER, allowances, allowances_cost
+from gapless.exact.hierarchy.bottom_up.backtracking import REFUTED, STEP_COST, decide, new_stack
+from gapless.exact.hierarchy.bottom_up.colors import needed_colors
+from gapless.exact.hierarchy.bottom_up.pairs import blocks_of, pairs_of
+from gapless.exact.hierarchy.bottom_up.subtrees import (
+    LEAF,
+    Limits,
+    Subtrees,
+    blank,
+    combined,
+    united,
+)
+from gapless.exact.hierarchy.bottom_up.whole_trees import WholeTree, solve_whole, whole_tree
+from gapless.exact.hierarchy.leaves import Attributes, Leaves
+from gapless.exact.hierarchy.projection import Projection
+from gapless.exact.hierarchy.shapes import SUBSETS_EFFORT
+from gapless.search.tasks import Expansion, Method, Open, Race, Task
+
+# A width is at most half the threshold, and has to fit in a token.
+MOST_CELLS = 2 * LEAF - 1
+# A threshold that no tree can meet rises by up to so many cells at once.
+_LOOKAHEAD = 8
+# A subtree that is undecided after about 0.15 s stays on the list, and burdens all built on it.
+MOST_STEPS = 10_000_000
+# About the nanoseconds of a call of `decide`, and of finding a subset's pairs.
+_CALL_COST, _PAIRS_COST = 20_000, 300_000
+# About those of a step of `needed_colors`, and of all its steps for one example.
+_COLOR_STEP_COST, _EXAMPLE_COST = 10, 40
+# Where DSATUR has come to so many colors for so few columns, a greedy clique often shows more.
+_MANY_COLORS, _FEW_COLUMNS = 5, 500
+# The candidates of one size are shared out in this many tasks, unless those would be too small.
+_MOST_BATCHES, SMALLEST_BATCH = 64, 8
+
+
+class Sweep(NamedTuple):
+    """The trees over `used` with `cells` or more.
+
+    `subtrees` holds all that have tables, no needless concept, and no more cells than are `listed`.
+    """
+
+    used: Attributes
+    cells: int
+    subtrees: Subtrees
+    listed: Limits
+
+
+class Colors(NamedTuple):
+    """Subsets of the leaves, whose least widths a sweep is waiting for."""
+
+    used: Attributes
+    subsets: Ints
+
+
+class Batch(NamedTuple):
+    """Candidates to refute. Which of them survive becomes a fact."""
+
+    used: Attributes
+    number: int
+    candidates: Subtrees
+
+
+class Level(NamedTuple):
+    """A sweep that is waiting for the batches of its `candidates`, which have `size` leaves."""
+
+    sweep: Sweep
+    allowed: Limits
+    size: int
+    candidates: Subtrees
+
+    @property
+    def used(self) -> Attributes:
+        return self.sweep.used
+
+
+def first_sweep(projection: Projection, leaves: Leaves, cells: int) -> Task:
+    """Its subtrees are the attributes, and their mergers with the cheapest idle inputs."""
+    used, found = projection.used, []
+    for leaf, attribute in enumerate(used):
+        size = leaves.size(attribute)
+        found.append((leaf, (size, 0, 0), [LEAF + leaf]))
+        for merger in leaves.mergers(used, [attribute]) or () if size > 2 else ():
+            for width in range(projection.least_values([attribute]), size):
+                tokens = [LEAF + leaf, LEAF + len(used), width]
+                found.append((leaf, (width, merger.cells, size), tokens))
+    subtrees = blank(len(found), len(used))
+    for line, (leaf, numbers, tokens) in enumerate(found):
+        subtrees.subsets[line] = 1 << leaf
+        subtrees.widths[line], subtrees.cells[line], subtrees.combinations[line] = numbers
+        subtrees.tokens[line, : len(tokens)] = tokens
+    return Task(Sweep(used, cells, subtrees, np.zeros((2 ** len(used), 0), np.int16)), cells)
+
+
+def expand(
+    node: Sweep | Colors | Batch | Level | WholeTree, projection: Projection, leaves: Leaves
+) -> Expansion:
+    match node:
+        case Sweep():
+            return [_begin(node, projection)]
+        case Colors():
+            _color(node, projection)
+            return ()
+        case Batch():
+            return _refute(node, projection)
+        case Level():
+            return _go_on(node, projection, leaves)
+    return solve_whole(node, projection, leaves)
+
+
+def _begin(node: Sweep, projection: Projection) -> Open:
+    """A subset's least width counts as 2 until a tree in reach could use it."""
+    if node.cells > MOST_CELLS:
+        return Task(node, stuck=True)
+    turn, count = projection.turn, len(node.used)
+    colors = turn.known.get(("colors", node.used), np.zeros(2**count, np.uint8)).copy()
+    colors[1 << np.arange(count)] = colors[-1] = 2
+    horizon = min(node.cells + _LOOKAHEAD, MOST_CELLS)
+    threshold, allowed = allowances(_fewest(node, colors, horizon), node.cells, horizon)
+    turn.spend(allowances_cost(count))
+    if allowed is None or threshold > node.cells:
+        return Task(node._replace(cells=threshold), threshold)
+    if len(wanted := np.flatnonzero((colors == 0) & (allowed >= 0).any(axis=1))):
+        # Small subsets go first, as their bounds put many large ones out of reach.
+        cost, sizes = _EXAMPLE_COST * len(projection.examples), np.bitwise_count(wanted)
+        largest = np.sort(sizes)[: 1 + 2 * allowances_cost(count) // cost][-1]
+        wanted = wanted[sizes <= largest]
+        parts = np.array_split(wanted, min(1 + len(wanted) * cost // SUBSETS_EFFORT, len(wanted)))
+        return Race([Method([Task(Colors(node.used, part)) for part in parts])], then=[Task(node)])
+    widths = max(np.flatnonzero((allowed >= 0).any(axis=0))[-1] + 1, node.listed.shape[1])
+    sweep = node._replace(listed=_resized(node.listed, widths))
+    return _next_level(sweep, _resized(allowed, widths), 1)
+
+
+def _fewest(node: Sweep, colors: Ints, horizon: int) -> Limits:
+    """Lower bounds by subset and width. A subtree is on the list, or larger than those listed."""
+    widths, subtrees = horizon // 2 + 1, node.subtrees
+    fewest = _resized(node.listed, widths) + np.int16(1)
+    fewest[1 << np.arange(len(node.used))] = NEVER
+    narrow = subtrees.taken((subtrees.widths < widths) & (subtrees.cells < NEVER))
+    np.minimum.at(fewest, (narrow.subsets, narrow.widths), narrow.cells.astype(np.int16))
+    fewest[np.arange(widths) < colors[:, np.newaxis]] = NEVER
+    return fewest
+
+
+def _resized(limits: Limits, widths: int) -> Limits:
+    resized = np.full((len(limits), widths), -1, np.int16)
+    resized[:, : limits.shape[1]] = limits[:, :widths]
+    return resized
+
+
+def _color(node: Colors, projection: Projection) -> None:
+    examples, turn = projection.examples, projection.turn
+    codes = np.array([examples.inputs[attribute].codes for attribute in node.used])
+    colors = np.zeros(2 ** len(node.used), np.uint8)
+    colors[node.subsets], steps = needed_colors(codes, examples.labels.codes, node.subsets)
+    turn.spend(_COLOR_STEP_COST * steps)
+    for subset in np.flatnonzero(colors >= _MANY_COLORS).tolist():
+        bound = [attribute for leaf, attribute in enumerate(node.used) if subset >> leaf & 1]
+        if examples.cells(bound) <= _FEW_COLUMNS:
+            colors[subset] = max(colors[subset], min(projection.least_values(bound), LEAF))
+    turn.learn(("colors", node.used), colors)
+
+
+def _next_level(sweep: Sweep, allowed: Limits, done: int) -> Open:
+    """The next size that has candidates, or else the next sweep."""
+    subsets = np.flatnonzero((allowed > sweep.listed).any(axis=1))
+    for size in range(done + 1, len(sweep.used) + 1):
+        chosen = subsets[np.bitwise_count(subsets) == size]
+        if (candidates := combined(sweep.subtrees, chosen, sweep.listed, allowed)) is None:
+            return Task("too many subtrees", stuck=True)
+        if batches := _batches(candidates):
+            tasks = [
+                Task(Batch(sweep.used, number, candidates.taken(batch)))
+                for number, batch in enumerate(batches)
+            ]
+            return Race([Method(tasks)], then=[Task(Level(sweep, allowed, size, candidates))])
+    listed = np.maximum(sweep.listed, allowed)
+    return Task(sweep._replace(cells=sweep.cells + 1, listed=listed), sweep.cells + 1)
+
+
+def _batches(candidates: Subtrees) -> list[slice]:
+    count = len(candidates.cells)
+    length = max(SMALLEST_BATCH, -(-count // _MOST_BATCHES))
+    return [slice(start, start + length) for start in range(0, count, length)]
+
+
+def _refute(node: Batch, projection: Projection) -> Expansion:
+    turn, candidates = projection.turn, node.candidates
+    pairs = pairs_of(projection)
+    survives = np.zeros(len(candidates.cells), np.bool_)
+    current, refuted = 0, b""
+    for line, subset in enumerate(candidates.subsets.tolist()):
+        tokens = candidates.tokens[line]
+        # Narrower tables over the same inputs follow, and fail with the first that does.
+        if (inputs := tokens.tobytes().rstrip(b"\0")[:-1]) == refuted:
+            continue
+        if subset != current:
+            current, blocks = subset, blocks_of(pairs, subset)
+            yield _PAIRS_COST
+        is_root, stack = subset.bit_count() == len(node.used), turn.own("stack", None, new_stack)
+        verdict, steps = decide(tokens, blocks, pairs.first_rows, is_root, MOST_STEPS, stack)
+        survives[line] = verdict != REFUTED
+        refuted = b"" if survives[line] else inputs
+        yield _CALL_COST + STEP_COST * steps
+    turn.learn(("survivors", node.used, node.number), survives)
+
+
+def _go_on(node: Level, projection: Projection, leaves: Leaves) -> Iterator[Open]:
+    sweep, known = node.sweep, projection.turn.known
+    numbers = range(len(_batches(node.candidates)))
+    survives = np.concatenate([known["survivors", sweep.used, number] for number in numbers])
+    survivors = node.candidates.taken(survives)
+    if node.size < len(sweep.used):
+        sweep = sweep._replace(subtrees=united(sweep.subtrees, survivors))
+    else:
+        for tokens in survivors.tokens:
+            yield from whole_tree(tokens, sweep.used, leaves)
+    yield _next_level(sweep, node.allowed, node.size)
