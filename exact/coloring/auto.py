@@ -10,6 +10,7 @@ from gapless.core.data import Codes, Ints
 from gapless.core.incumbent import Incumbent
 from gapless.exact.coloring.bracket import NEVER_DONE, Bracket, Job
 from gapless.exact.coloring.colorers import improved, solve_with
+from gapless.exact.coloring.extraction import ByExtraction
 from gapless.exact.coloring.local_search import STEP_COST, Descent
 from gapless.exact.coloring.reductions import Components, core
 from gapless.exact.coloring.sat import BySat
@@ -106,6 +107,8 @@ def _all_methods(bracket: Bracket, then: Sequence[Task] = ()) -> Expansion:
         Method([bracket.task(Descent("eviction"))]),
         # Eviction alone finds the easy colorings.
         rival(Descent("evolution"), delay=4 * MILLISECOND),
+        rival(Descent("partial"), delay=200 * MILLISECOND),
+        rival(ByExtraction(), delay=400 * MILLISECOND),
         rival(Mycielski(), delay=Mycielski.layer_cost(order)),
         # It may give up, which must not end the race.
         Method([bracket.task(ByCover()), NEVER_DONE], delay=2 * MILLISECOND + 10 * order**2),

@@ -96,15 +96,16 @@ class _Cubes(NamedTuple):
         self, solver: "Solver", formula: Formula, cubes: list[Cube], bracket: Bracket
     ) -> Iterator[int]:
         """Work off the cubes for a solver's life, and leave the rest in the list."""
-        from gapless.exact.sat import sat_slices
+        from gapless.exact.sat import LARGE_FORMULA, sat_slices
 
         for batch in formula.batches():
             solver.append_formula(batch)
             yield len(batch) * _CLAUSE_COST
         turn, age = bracket.turn, 0
         life = self.solver_life * max(1, formula.size / _SMALL_FORMULA)
-        # Colors that the clique does not fix are symmetric, which makes a proof less likely.
-        weight = max(1, self.k - len(self.clique) - 1)
+        # Colors that the clique does not fix are symmetric, which makes a proof less likely. So
+        # does a large formula, whose steps also take longer.
+        weight = max(1, self.k - len(self.clique) - 1, formula.size / LARGE_FORMULA)
         # Work on the whole formula that was lost to a stop once might well be lost again.
         was_lost = bracket.known("hard for SAT") == self.k
         while cubes and age < life:

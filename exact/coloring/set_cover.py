@@ -34,11 +34,16 @@ _PROGRESS = 0.8
 _DIVING = 3000 * MILLISECOND
 
 
+def suits_sets(bracket: Bracket) -> bool:
+    """Whether the graph is small and dense enough to be worked on by its independent sets."""
+    return bracket.graph.order <= min(_MAX_ORDER, _MAX_COLOR_SIZE * bracket.upper)
+
+
 class ByCover(NamedTuple):
     """First find a largest independent set."""
 
     def expand(self, bracket: Bracket) -> Expansion:
-        if bracket.graph.order <= min(_MAX_ORDER, _MAX_COLOR_SIZE * bracket.upper):
+        if suits_sets(bracket):
             colors = bracket.colors
             bracket.learn("independent set", np.flatnonzero(colors == np.bincount(colors).argmax()))
             yield bracket.stage([bracket.task(_LargestSet())], then=_Decide())
@@ -52,7 +57,9 @@ class _LargestSet(NamedTuple):
         search = CliqueSearch(_complement(bracket), min_size, rising=True, piece=self.piece)
         found, steps = search.largest(turn.effort, turn.budget.flag)
         bracket.learn("independent set", found)
-        turn.spend(steps)
+        # If no set is larger, so many colors are needed. That may be all that is left to prove.
+        needed = -(-bracket.graph.order // len(bracket.known("independent set")))
+        turn.spend(steps, 1 / _MOST_WEIGHT if needed >= bracket.upper else 1)
         yield from (bracket.task(_LargestSet(piece)) for piece in search.pieces())
 
 

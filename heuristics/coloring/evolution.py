@@ -9,12 +9,10 @@ import numpy as np
 
 from gapless.core.budget import Budget
 from gapless.core.data import Codes
-from gapless.heuristics.coloring.tabu import TabuSearch
+from gapless.heuristics.coloring.tabu import LEAST_STEPS_PER_SETUP, TabuSearch
 from gapless.problems.coloring.graph import ConflictGraph
 
 _STEPS_AT_A_TIME = 300_000
-# A state leaves out the tabu search's tables. It goes on for so many times what they take to build.
-_LEAST_STEPS_PER_SETUP = 10
 _FIRST_MOVES_PER_VERTEX = 20
 _GENERATIONS_PER_ELITE = 10
 # Parents count as alike when their child has at most one vertex in this many left over.
@@ -66,7 +64,7 @@ class Evolution(NamedTuple):
                 state = state._with_next_walker()
                 taken += _CROSSOVER_STEPS * self.k
             state, walked = state._walked(
-                graph, max(steps - taken, _LEAST_STEPS_PER_SETUP * setup), budget
+                graph, max(steps - taken, LEAST_STEPS_PER_SETUP * setup), budget
             )
             taken += setup + walked
         return state, taken

@@ -11,6 +11,8 @@ from gapless.problems.coloring.graph import ConflictGraph
 _RANDOM, _CLOCK, _CONFLICTS, _FEWEST, _CONFLICTING = range(5)
 # Galinier and Hao's tenure: a random number below 10, plus 0.6 for each vertex in conflict.
 _RANDOM_TENURE, _TENURE_TENTHS = 10, 6
+# A stored state has no tables, so a search goes on for so many times what they take to build.
+LEAST_STEPS_PER_SETUP = 10
 
 
 class TabuSearch(NamedTuple):

@@ -15,7 +15,7 @@ from brute_force.coloring import (
 from gapless.core.budget import Budget
 from gapless.core.errors import InputError
 from gapless.core.incumbent import Incumbent
-from gapless.exact.coloring import set_cover
+from gapless.exact.coloring import extraction, set_cover
 from gapless.exact.coloring.auto import ByHardPart, Narrow, exact_colors
 from gapless.exact.coloring.clique_search import Bitsets, CliqueSearch
 from gapless.exact.coloring.cnf import Formula
@@ -141,6 +141,15 @@ def test_set_cover_is_complete_where_it_spreads_its_branches(monkeypatch):
 def test_set_cover_never_rules_out_a_planted_coloring():
     best = alone(ByCover(), FewestColors(planted_graph(vertices=110, colors=15, density=0.6)))
     assert best.bound == best.value <= 15
+
+
+def test_extraction_finds_planted_colors_and_goes_on_after_stops(monkeypatch):
+    monkeypatch.setattr(extraction, "_LEAST_ORDER", 0)
+    problem = FewestColors(planted_graph(vertices=160, colors=10, density=0.5))
+    assert alone(extraction.ByExtraction(), problem).value == 10
+    result, texts = in_slices(problem, extraction.ByExtraction(), (2**n for n in range(30)))
+    assert result.value == 10
+    assert len(texts) > 5
 
 
 def test_cubes_never_rule_out_a_planted_coloring():

@@ -21,6 +21,7 @@ from gapless.heuristics.coloring.dsatur import dsatur
 from gapless.heuristics.coloring.eviction import Eviction
 from gapless.heuristics.coloring.evolution import Evolution
 from gapless.heuristics.coloring.hint import hint
+from gapless.heuristics.coloring.partial import PartialSearch
 from gapless.instances.generators.coloring import planted_graph, planted_matrix
 from gapless.problems.coloring.problem import FewestColors
 from gapless.search.encoding import encoded
@@ -77,7 +78,7 @@ def test_stopped_merging_keeps_to_the_colors_allowed():
     assert merging.hint(pose(small_graph(0), colors=2), Budget(max_polls=1)).max() == 1
 
 
-@pytest.mark.parametrize("kind", [Eviction, Evolution])
+@pytest.mark.parametrize("kind", [Eviction, Evolution, PartialSearch])
 def test_local_search_finds_a_planted_coloring_that_dsatur_misses(kind):
     problem = FewestColors(planted_graph(vertices=150, colors=8, density=0.5))
     start = dsatur(problem, Budget())
@@ -88,7 +89,7 @@ def test_local_search_finds_a_planted_coloring_that_dsatur_misses(kind):
     assert problem.score(search.found) == 8 < problem.score(start)
 
 
-@pytest.mark.parametrize("kind", [Eviction, Evolution])
+@pytest.mark.parametrize("kind", [Eviction, Evolution, PartialSearch])
 def test_a_local_search_leaves_its_earlier_state_as_it_was(kind):
     problem = FewestColors(planted_graph(vertices=60, colors=8, density=0.5))
     search = kind.start(dsatur(problem, Budget()), 4, seed=0)
@@ -98,6 +99,18 @@ def test_a_local_search_leaves_its_earlier_state_as_it_was(kind):
         assert steps >= 2_000_000
         assert encoded(search) == before != encoded(later)
         search = later
+
+
+def test_a_partial_coloring_has_no_conflict_even_as_its_weights_are_halved():
+    problem = FewestColors(planted_graph(vertices=60, colors=8, density=0.5))
+    search = PartialSearch.start(dsatur(problem, Budget()), 4, seed=0)
+    search, _ = search._replace(weights=search.weights << 25).advanced(problem.graph, 1, Budget())
+    assert search.weights.max() < 1 << 25
+    for one, other in (
+        search.colors[problem.graph.edges()].T,
+        search.best[problem.graph.edges()].T,
+    ):
+        assert ((one != other) | (one == 4)).all()
 
 
 @pytest.mark.parametrize("seed", range(5))
