@@ -27,6 +27,8 @@ from gapless.search.tasks import MILLISECOND, Expansion, Method, Race, Task
 
 # Enough for the evictions to single out the hard vertices.
 _PROBING_MOVES_PER_VERTEX = 30
+# On smaller graphs the search on partial colorings seldom beats the other two, so it waits longer.
+_LARGE_ORDER = 600
 
 
 def auto(problem: FewestColors, best: Incumbent[Codes], budget: Budget) -> None:
@@ -107,7 +109,7 @@ def _all_methods(bracket: Bracket, then: Sequence[Task] = ()) -> Expansion:
         Method([bracket.task(Descent("eviction"))]),
         # Eviction alone finds the easy colorings.
         rival(Descent("evolution"), delay=4 * MILLISECOND),
-        rival(Descent("partial"), delay=200 * MILLISECOND),
+        rival(Descent("partial"), delay=(200 if order >= _LARGE_ORDER else 2000) * MILLISECOND),
         rival(ByExtraction(), delay=400 * MILLISECOND),
         rival(Mycielski(), delay=Mycielski.layer_cost(order)),
         # It may give up, which must not end the race.

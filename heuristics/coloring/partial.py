@@ -53,8 +53,8 @@ class PartialSearch(NamedTuple):
         tabu_until, uncolored = np.zeros(costs.shape, np.int64), np.empty(graph.order, np.int32)
         setup = len(graph.neighbors) + costs.size
         allowed = max(int(steps), LEAST_STEPS_PER_SETUP * setup)
-        tables = costs, tabu_until, uncolored
-        taken = _search(*graph, colors, best, weights, counters, *tables, allowed, budget.flag)
+        state = colors, best, weights, counters, costs, tabu_until, uncolored
+        taken = _search(graph.starts, graph.neighbors, *state, allowed, budget.flag)
         return PartialSearch(self.k, colors, best, weights, counters), setup + taken
 
 
@@ -97,11 +97,11 @@ def _search(
         # Take the move that adds the least weight to the uncolored vertices, ties at random.
         place, color, change, ties = -1, 0, 2 * _MOST_WEIGHT, 0
         for index in range(count):
-            vertex = np.uint32(uncolored[index])
-            weight = weights[vertex]
+            candidate = np.uint32(uncolored[index])
+            weight = weights[candidate]
             for option in range(k):
-                delta = costs[vertex, option] - weight
-                if delta <= change and tabu_until[vertex, option] <= clock:
+                delta = costs[candidate, option] - weight
+                if delta <= change and tabu_until[candidate, option] <= clock:
                     ties = ties + 1 if delta == change else 1
                     if draw(counters, ties) == 0:
                         place, color, change = index, option, delta
@@ -118,7 +118,7 @@ def _search(
             if colors[other] == color:
                 colors[other], uncolored[count] = k, other
                 count += 1
-                steps += _spread(starts, neighbors, costs, other, color, -weights[other])
+                steps += _spread(starts, neighbors, costs, neighbors[arc], color, -weights[other])
                 tabu_until[other, color] = clock + 1 + tenure // 2 + draw(counters, tenure)
         if change >= 0:
             weights[uncolored[draw(counters, count)]] += 1

@@ -36,7 +36,7 @@ class Columns(NamedTuple):
         columns = matrix.columns[first]
         starts = starts_of(np.bincount(columns, minlength=matrix.width))
         margins = (counts - runner_up)[is_first]
-        examples = np.bincount(matrix.columns, matrix.counts, matrix.width)
+        examples = np.bincount(matrix.columns, matrix.counts, matrix.width).astype(np.float64)
         return cls(
             matrix.by_column(),
             ColumnEntries(starts, matrix.rows[first], matrix.labels[first], margins),
@@ -125,10 +125,10 @@ def _gain(
     _, _, gains, leads, charged, partners, spare = scratch
     starts, rows, labels, margins = columns.margins
     color, total, steps = node[-1], 0.0, leads.size // 4
-    for row in range(len(leads)):
-        for label in range(leads.shape[1]):
-            leads[row, label] = table.top[row, color] - table.counts[row, color, label]
-            spare[row, label] = 0.0
+    for each in range(len(leads)):
+        for other in range(leads.shape[1]):
+            leads[each, other] = table.top[each, color] - table.counts[each, color, other]
+            spare[each, other] = 0.0
     for column in range(len(gains)):
         if node[column] != FREE:
             continue
