@@ -10,6 +10,11 @@ from gapless.heuristics.grouping.shared.atoms import Core
 
 # What rounding may move a sum of x ln x by, for each row and column of the table.
 ROUNDING = 4e-15
+# In the placing order, a suffix's part of the information counts so many times a column's share.
+# Tuned on the benchmarks' tables.
+_BALANCE = 3.0
+# Balancing takes quadratic time, and dolls do not get far into more columns.
+_MOST_BALANCED = 100
 
 
 class Columns(NamedTuple):
@@ -44,7 +49,7 @@ class Groups(NamedTuple):
 
 
 def columns_of(core: Core) -> Columns:
-    order, (height, width) = core.cols.placing_order(), core.p.shape
+    order, (height, width) = _placing_order(core), core.p.shape
     cells, mass = core.p.T[order], core.cols.mass[order]
     lines = np.zeros((width, (height // LANES + 1) * LANES))
     lines[:, :height], lines[:, height] = cells, mass
@@ -53,15 +58,33 @@ def columns_of(core: Core) -> Columns:
     return Columns(
         *(order, lines, rest, height, core.cols.ordinals, order.argsort()[core.cols.cannot_link]),
         cross_entropies,
-        column_gains(cells),
+        column_gains(cells, core.rows.mass),
         float(cross_entropies.sum()),
         ROUNDING * (height + width),
     )
 
 
-def column_gains(cells: Floats) -> Floats:
+def _placing_order(core: Core) -> Ints:
+    """Heavy columns first, but so that each suffix as a whole resembles the rows' margin.
+
+    A doll overstates by what its suffix gains as one group.
+    """
+    order, cells, mass = core.cols.placing_order(), core.p.T, core.cols.mass
+    if core.cols.ordinals or len(order) > _MOST_BALANCED:
+        return order
+    total, suffix = column_gains(cells, core.rows.mass).sum(), np.zeros(len(core.p))
+    for end in range(len(order), 1, -1):
+        left = order[:end]
+        gains = column_gains(cells[left] + suffix, core.rows.mass)
+        chosen = (total * mass[left] + _BALANCE * gains).argmin()
+        order[[chosen, end - 1]] = order[[end - 1, chosen]]
+        suffix += cells[order[end - 1]]
+    return order
+
+
+def column_gains(cells: Floats, row_mass: Floats) -> Floats:
     """Each column's part of the mutual information, for shares by [column, row]."""
-    ratios = np.where(cells > 0, cells / np.outer(cells.sum(1), cells.sum(0)), 1)
+    ratios = np.where(cells > 0, cells / np.outer(cells.sum(1), row_mass), 1)
     gains: Floats = (cells * np.log(ratios)).sum(1)
     return gains
 

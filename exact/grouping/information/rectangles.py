@@ -46,7 +46,7 @@ class Rectangles(NamedTuple):
 
 def rectangles_for(cells: Floats, nodes: Floats) -> Rectangles:
     mass, col_mass = cells.sum(0), cells.sum(1)
-    leading = int(column_gains(cells).argmax())
+    leading = int(column_gains(cells, mass).argmax())
     stack = np.empty((len(nodes) + _ROOM, *nodes.shape[1:]))
     stack[: len(nodes)] = nodes
     return Rectangles(

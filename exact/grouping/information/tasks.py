@@ -29,11 +29,11 @@ from gapless.exact.grouping.two_way import TwoWay
 from gapless.search.tasks import MILLISECOND, Expansion, Method, Open, Race, Task
 from gapless.search.turn import Turn
 
-# Up to so many nominal columns, the subset DP of the sweep over shapes goes first. It needs no
-# further compiling, and does not mind many groups.
+# The sweep over shapes races this search. Its subset DP does better on noise and on many groups,
+# up to about 20 nominal columns. With this many or fewer it goes first, and may save compiling.
 FEW_COLUMNS = 16
-# The effort that it has for itself, and its share after that.
-SWEEP_HEAD_START, _SWEEP_SHARE = 100 * MILLISECOND, 0.3
+# The effort that the one which goes first has for itself, and the sweep's share after that.
+HEAD_START, _SWEEP_SHARE = 100 * MILLISECOND, 0.5
 # The listing is of little use before the short dolls are solved.
 _DOLLS_HEAD_START = 10 * MILLISECOND
 # The most cells in the table of the dynamic program for ordinal rows.
@@ -52,9 +52,9 @@ def information_test(table: TwoWay, turn: Turn, at_least: float) -> Expansion:
     dolls = Method([Task(DollSearch(Doll(at_least, 1), _NO_PATH, -math.inf))], proves=False)
     own = Race([dolls, listing])
     if not core.cols.ordinals and core.p.shape[1] > max(FEW_COLUMNS, core.cols.fewest):
-        yield own
+        yield Race([Method([own]), Method([Task(sweep)], _SWEEP_SHARE, HEAD_START)])
     elif left := (yield from left_by(sweep.expand(table, turn))):
-        delay = SWEEP_HEAD_START / _SWEEP_SHARE
+        delay = HEAD_START / _SWEEP_SHARE
         yield Race([Method(left, _SWEEP_SHARE), Method([own], delay=delay)])
 
 

@@ -64,7 +64,7 @@ def alone(monkeypatch):
     """Neither the local search nor the sweep over shapes helps."""
     monkeypatch.setattr(search, "_climb", lambda *_: iter(()))
     monkeypatch.setattr(tasks.Sweep, "expand", lambda self, *_: [Task(self, stuck=True)])
-    monkeypatch.setattr(tasks, "SWEEP_HEAD_START", 0)
+    monkeypatch.setattr(tasks, "HEAD_START", 0)
 
 
 @pytest.fixture
