@@ -14,14 +14,15 @@ from gapless.exact.grouping.information.columns import Columns, Groups
 from gapless.exact.grouping.information.x_log_x import multiply_add, x_log_x
 
 # Any tangents are valid. These only steer the steps toward the best, and were tuned on real tables.
-_STEPS = 8
+_STEPS = 4
 _FIRST_SHARE = 0.02
 _MOST_GROWTH = 2.0
 
 
 class Chords(NamedTuple):
-    """Scratch space, by group. One entry stands for all empty groups."""
+    """All but `constant` is scratch space. One entry stands for all empty groups."""
 
+    constant: float  # the part of the score that no partition changes
     slopes: Floats  # [row], of the group at hand
     rises: Floats  # [group, depth]: what a column adds along the chords
     shares: Floats  # where the tangents touch
@@ -29,9 +30,12 @@ class Chords(NamedTuple):
     loads: Floats  # the shares that the columns choose under them
 
 
-def chords_for(columns: Columns, most: int) -> Chords:
+def chords_for(columns: Columns, start: int, most: int) -> Chords:
+    """For the columns from the depth `start` on, in at most so many groups."""
+    mass = columns.rest[start, columns.height]
+    constant = float(columns.cross_entropies[start:].sum() - mass * math.log(mass))
     width, lanes = columns.lines.shape
-    return Chords(np.zeros(lanes), np.empty((most, width)), *np.empty((3, most)))
+    return Chords(constant, np.zeros(lanes), np.empty((most, width)), *np.empty((3, most)))
 
 
 @lean_kernel
@@ -50,7 +54,7 @@ def chord_bound(
     shares, tangents, loads = chords.shares, chords.tangents, chords.loads
     empty = len(shares) - opened
     choices = opened + min(empty, 1)
-    fixed = columns.row_entropy
+    fixed = chords.constant
     for group in range(choices):
         line = groups.lines[groups.slot[group]]
         for i in range(height):

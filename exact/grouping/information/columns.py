@@ -31,7 +31,6 @@ class Columns(NamedTuple):
     cannot_link: Ints
     cross_entropies: Floats  # minus the sum of each cell times the logarithm of its row's share
     gains: Floats  # each column's part of the mutual information
-    row_entropy: float
     rounding: float
 
 
@@ -59,7 +58,6 @@ def columns_of(core: Core) -> Columns:
         *(order, lines, rest, height, core.cols.ordinals, order.argsort()[core.cols.cannot_link]),
         cross_entropies,
         column_gains(cells, core.rows.mass),
-        float(cross_entropies.sum()),
         ROUNDING * (height + width),
     )
 

@@ -16,7 +16,7 @@ from gapless.exact.grouping.information.columns import Columns, Groups
 from gapless.exact.grouping.information.x_log_x import multiply_add, x_log_x
 
 # The chord bound is tried where the last subtree at that depth took this many times its effort.
-_CHORD_PAYOFF = 8
+_CHORD_PAYOFF = 2
 # It cannot pause.
 _MOST_CHORD_EFFORT = 1_000_000
 
@@ -161,7 +161,7 @@ def next_partitions(
                 for each in range(width):
                     batch[count, columns.order[each]] = group[each]
                 count += 1
-        elif is_open and not goal.start:
+        elif is_open:
             cost = chord_effort(columns, opened[depth + 1], depth + 1)
             if _CHORD_PAYOFF * cost < trail.subtree[depth] and cost < _MOST_CHORD_EFFORT:
                 is_open = (

@@ -29,11 +29,13 @@ from gapless.exact.grouping.two_way import TwoWay
 from gapless.search.tasks import MILLISECOND, Expansion, Method, Open, Race, Task
 from gapless.search.turn import Turn
 
-# The sweep over shapes races this search. Its subset DP does better on noise and on many groups,
-# up to about 20 nominal columns. With this many or fewer it goes first, and may save compiling.
+# The sweep over shapes races this search, as it does better on noise and on many groups. With so
+# many nominal columns or fewer it goes first, which may save compiling.
 FEW_COLUMNS = 16
 # The effort that the one which goes first has for itself, and the sweep's share after that.
 HEAD_START, _SWEEP_SHARE = 100 * MILLISECOND, 0.5
+# Past the reach of its subset DP, the sweep is a match only for two column groups.
+_MOST_TABLED_COLUMNS = 20
 # The listing is of little use before the short dolls are solved.
 _DOLLS_HEAD_START = 10 * MILLISECOND
 # The most cells in the table of the dynamic program for ordinal rows.
@@ -48,14 +50,17 @@ def information_test(table: TwoWay, turn: Turn, at_least: float) -> Expansion:
     if core.rows.ordinals and math.prod(table_shape(core, core.rows.most)) > _MOST_LINE_CELLS:
         yield from sweep.expand(table, turn)
         return
-    listing = Method([Task(ColumnBranch(at_least, _NO_PATH, 0))], delay=_DOLLS_HEAD_START)
     dolls = Method([Task(DollSearch(Doll(at_least, 1), _NO_PATH, -math.inf))], proves=False)
-    own = Race([dolls, listing])
-    if not core.cols.ordinals and core.p.shape[1] > max(FEW_COLUMNS, core.cols.fewest):
+    listing = Method([Task(ColumnBranch(at_least, _NO_PATH, 0))], delay=_DOLLS_HEAD_START)
+    own, width = Race([dolls, listing]), core.p.shape[1]
+    if core.cols.ordinals or width <= max(FEW_COLUMNS, core.cols.fewest):
+        if left := (yield from left_by(sweep.expand(table, turn))):
+            delay = HEAD_START / _SWEEP_SHARE
+            yield Race([Method(left, _SWEEP_SHARE), Method([own], delay=delay)])
+    elif width <= _MOST_TABLED_COLUMNS or core.cols.most == 2:
         yield Race([Method([own]), Method([Task(sweep)], _SWEEP_SHARE, HEAD_START)])
-    elif left := (yield from left_by(sweep.expand(table, turn))):
-        delay = HEAD_START / _SWEEP_SHARE
-        yield Race([Method(left, _SWEEP_SHARE), Method([own], delay=delay)])
+    else:
+        yield own
 
 
 class Doll(NamedTuple):
@@ -139,7 +144,7 @@ def _branch(
     batch = np.empty((BATCH, len(columns.order)), dtype=np.int64)
     depth, count, cutoff, effort = next_partitions(
         *(columns, goal, bounds_for(columns, goal, dolls), groups, trail_for(columns)),
-        *(chords_for(columns, goal.most), batch, goal.start + len(path) - 1, fixed),
+        *(chords_for(columns, goal.start, goal.most), batch, goal.start + len(path) - 1, fixed),
         *(cutoff, allowance(turn)),
     )
     spend(turn, _CALL_EFFORT + columns.lines.size + effort)

@@ -99,7 +99,7 @@ def test_the_chord_bound_holds_below_every_node(seed):
         for depth, group in enumerate(prefix):
             state.lines[depth + 1] = state.lines[state.slot[group]] + columns.lines[depth]
             state.slot[group] = depth + 1
-        bound = chord_bound(columns, state, chords_for(columns, most), placed, rate, -np.inf)
+        bound = chord_bound(columns, state, chords_for(columns, 0, most), placed, rate, -np.inf)
         assert bound >= score - columns.rounding
         if placed == 6 and max(prefix) + 1 == most:
             assert bound == pytest.approx(score, abs=1e-12)
