@@ -12,7 +12,9 @@ import numpy as np
 
 from gapless.core.data import Ints
 from gapless.exact.grouping.by_shape.completion import BATCH
+from gapless.exact.grouping.by_shape.group_scores import Shapes
 from gapless.exact.grouping.by_shape.line_dp import table_shape
+from gapless.exact.grouping.by_shape.plans import table_effort
 from gapless.exact.grouping.by_shape.sweep import Sweep
 from gapless.exact.grouping.dinkelbach import Cutoff
 from gapless.exact.grouping.information.chord_bound import chords_for
@@ -26,14 +28,13 @@ from gapless.exact.grouping.information.russian_doll import (
 )
 from gapless.exact.grouping.splitting import allowance, left_by, pieces, spend
 from gapless.exact.grouping.two_way import TwoWay
+from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.search.tasks import MILLISECOND, Expansion, Method, Open, Race, Task
 from gapless.search.turn import Turn
 
-# The sweep over shapes races this search, as it does better on noise and on many groups. With so
-# many nominal columns or fewer it goes first, which may save compiling.
-FEW_COLUMNS = 16
-# The effort that the one which goes first has for itself, and the sweep's share after that.
-HEAD_START, _SWEEP_SHARE = 100 * MILLISECOND, 0.5
+# The sweep over shapes races this search with this share, as it does better on noise and on many
+# groups. If its tables take less than the head start it goes first, which may save compiling.
+_SWEEP_SHARE, HEAD_START = 0.5, 100 * MILLISECOND
 # Past the reach of its subset DP, the sweep is a match only for two column groups.
 _MOST_TABLED_COLUMNS = 20
 # The listing is of little use before the short dolls are solved.
@@ -52,15 +53,23 @@ def information_test(table: TwoWay, turn: Turn, at_least: float) -> Expansion:
         return
     dolls = Method([Task(DollSearch(Doll(at_least, 1), _NO_PATH, -math.inf))], proves=False)
     listing = Method([Task(ColumnBranch(at_least, _NO_PATH, 0))], delay=_DOLLS_HEAD_START)
-    own, width = Race([dolls, listing]), core.p.shape[1]
-    if core.cols.ordinals or width <= max(FEW_COLUMNS, core.cols.fewest):
-        if left := (yield from left_by(sweep.expand(table, turn))):
-            delay = HEAD_START / _SWEEP_SHARE
-            yield Race([Method(left, _SWEEP_SHARE), Method([own], delay=delay)])
-    elif width <= _MOST_TABLED_COLUMNS or core.cols.most == 2:
-        yield Race([Method([own]), Method([Task(sweep)], _SWEEP_SHARE, HEAD_START)])
-    else:
+    own, sweep_effort = Race([dolls, listing]), _sweep_effort(core)
+    if sweep_effort is None:
         yield own
+    elif sweep_effort >= HEAD_START:
+        yield Race([Method([own]), Method([Task(sweep)], _SWEEP_SHARE, sweep_effort)])
+    elif left := (yield from left_by(sweep.expand(table, turn))):
+        yield Race([Method(left, _SWEEP_SHARE), Method([own], delay=HEAD_START / _SWEEP_SHARE)])
+
+
+def _sweep_effort(core: Core) -> float | None:
+    """What the sweep takes to start, or None if it stands no chance."""
+    rows, cols = core.rows, core.cols
+    if cols.fewest == len(cols.mass):
+        return 0
+    if cols.ordinals or len(cols.mass) <= _MOST_TABLED_COLUMNS:
+        return table_effort(core, Shapes(cols.most, rows.fewest, rows.most, flipped=False))
+    return HEAD_START if cols.most == 2 else None
 
 
 class Doll(NamedTuple):

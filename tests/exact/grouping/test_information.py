@@ -27,7 +27,6 @@ from gapless.exact.grouping.information.x_log_x import x_log_x
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.side import Rules
-from gapless.search.tasks import Task
 from gapless.solving.solve import solve
 from gapless.testing import check_solver
 
@@ -63,8 +62,7 @@ def shaped(groups, **more):
 def alone(monkeypatch):
     """Neither the local search nor the sweep over shapes helps."""
     monkeypatch.setattr(search, "_climb", lambda *_: iter(()))
-    monkeypatch.setattr(tasks.Sweep, "expand", lambda self, *_: [Task(self, stuck=True)])
-    monkeypatch.setattr(tasks, "HEAD_START", 0)
+    monkeypatch.setattr(tasks, "_sweep_effort", lambda _: None)
 
 
 @pytest.fixture
