@@ -35,7 +35,7 @@ from gapless.search.turn import Turn
 # The sweep over shapes races this search with this share, as it does better on noise and on many
 # groups. If its tables take less than the head start it goes first, which may save compiling.
 _SWEEP_SHARE, HEAD_START = 0.5, 100 * MILLISECOND
-# Past the reach of its subset DP, the sweep is a match only for two column groups.
+# Its subset DP ends here, and peeling has no bound on the information.
 _MOST_TABLED_COLUMNS = 20
 # The listing is of little use before the short dolls are solved.
 _DOLLS_HEAD_START = 10 * MILLISECOND
@@ -69,7 +69,7 @@ def _sweep_effort(core: Core) -> float | None:
         return 0
     if cols.ordinals or len(cols.mass) <= _MOST_TABLED_COLUMNS:
         return table_effort(core, Shapes(cols.most, rows.fewest, rows.most, flipped=False))
-    return HEAD_START if cols.most == 2 else None
+    return None
 
 
 class Doll(NamedTuple):

@@ -3,10 +3,12 @@
 import itertools
 import math
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from brute_force.grouping import (
+    groupings,
     optimum,
     random_counts,
     random_problem,
@@ -19,14 +21,17 @@ from brute_force.grouping import (
 from gapless.core.budget import Budget
 from gapless.core.incumbent import Incumbent
 from gapless.exact.grouping import search
+from gapless.exact.grouping.by_shape import group_scores
 from gapless.exact.grouping.information import row_tasks, tasks
 from gapless.exact.grouping.information.chord_bound import chord_bound, chords_for
 from gapless.exact.grouping.information.columns import columns_of, groups_after
 from gapless.exact.grouping.information.rectangles import next_choice, rectangles_for, root
 from gapless.exact.grouping.information.x_log_x import x_log_x
+from gapless.exact.grouping.two_way import TwoWay
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.side import Rules
+from gapless.search.turn import Turn
 from gapless.solving.solve import solve
 from gapless.testing import check_solver
 
@@ -52,6 +57,14 @@ def full_counts(seed, rows, cols):
     each = np.arange(max(rows, cols))
     counts[each % rows, each % cols] += 1
     return counts
+
+
+def groups_of(numbers):
+    return [np.flatnonzero(numbers == number) for number in set(numbers)]
+
+
+def as_sets(groups):
+    return frozenset(map(frozenset, groups))
 
 
 def shaped(groups, **more):
@@ -104,6 +117,26 @@ def test_the_chord_bound_holds_below_every_node(seed):
 
 
 @pytest.mark.usefixtures("alone")
+@pytest.mark.parametrize("seed", range(12))
+def test_each_doll_is_the_best_score_of_its_suffix(seed, monkeypatch):
+    rules, rate = Rules(most=3, ordinal=seed % 4 == 1), [0.02, 0.15, 0.4][seed % 3]
+    problem = GroupingProblem(table_of(full_counts(seed, 5, 7)), "theil-u", shaped(2), rules)
+    core, dolls, learn = core_of(problem), {}, Turn.learn
+    monkeypatch.setattr(Turn, "learn", lambda *a: (dolls.update([a[1:]]), learn(*a)))
+    monkeypatch.setattr(tasks, "_DOLLS_HEAD_START", 1e12)
+    monkeypatch.setattr(row_tasks.Unfinished, "expand", lambda *_: ())
+    search.search(problem, Incumbent(problem, cutoff=rate), Budget(workers=1, effort=300))
+    assert len(dolls) == 6 or TwoWay(problem, 0).highest < rate
+    for doll, found in dolls.items():
+        suffix, scores = core.p[:, columns_of(core).order[-doll.size :]], []
+        for groups in side_partitions(suffix.sum(0), replace(rules, fewest=1), 0, ranked=False):
+            merged, mass = merged_columns(suffix, groups), suffix.sum()
+            gain = entropy(merged.sum(0)) - entropy(merged) - merged.sum(1) @ np.log(core.rows.mass)
+            scores.append(gain - rate * mass * entropy(merged.sum(0) / mass))
+        assert found == pytest.approx(max(scores), abs=1e-9)
+
+
+@pytest.mark.usefixtures("alone")
 @pytest.mark.parametrize("seed", range(36))
 def test_the_listing_holds_each_partition_above_the_cutoff_once(seed, monkeypatch):
     counts = full_counts(seed, 4, 8)
@@ -119,14 +152,13 @@ def test_the_listing_holds_each_partition_above_the_cutoff_once(seed, monkeypatc
     values = {}
     for groups in side_partitions(counts.sum(0), rules, share, ranked=False):
         merged = merged_columns(counts / counts.sum(), groups)
-        values[frozenset(map(frozenset, groups))] = information(merged) / entropy(merged.sum(0))
+        values[as_sets(groups)] = information(merged) / entropy(merged.sum(0))
     # Just below some value, so that a bound which is a little too low loses that partition.
     cutoff = max(sorted(values.values())[-[1, 5, 40][seed % 3] :][:1], default=1) - 1e-8
     listed = Counter()
 
     def note(node, table, _):
-        for groups in node.batch[:, table.core.cols.atom_of]:
-            listed[frozenset(frozenset(np.flatnonzero(groups == n)) for n in set(groups))] += 1
+        listed.update(as_sets(groups_of(cols)) for cols in node.batch[:, table.core.cols.atom_of])
         return ()
 
     monkeypatch.setattr(row_tasks.Unfinished, "expand", note)
@@ -155,6 +187,29 @@ def test_rectangles_find_the_best_rows_and_rule_out_more(seed):
     assert next_choice(rectangles, 1, best + 1e-11, 1e-13, 10**12)[:2] == (0, False)
 
 
+@pytest.mark.usefixtures("alone")
+@pytest.mark.parametrize("seed", range(8))
+def test_screening_keeps_each_partition_that_can_win(seed, monkeypatch):
+    counts, share = full_counts(seed, 6, 5), 0.1 * (seed % 2)
+    # With two kinds of row, all column groups choose alike, and screening is exact.
+    counts = counts[[0, 0, 0, 1, 1, 1]] + 1 if seed % 4 < 2 else counts
+    problem = GroupingProblem(table_of(counts), "theil-u", shaped(2), shaped(3), min_share=share)
+    best, kept, screened = {}, set(), row_tasks.screened
+    for _, cols, value in groupings(problem):
+        best[as_sets(cols)] = max(value, best.get(as_sets(cols), 0))
+    cutoff = max(best.values(), default=1) - 1e-8
+
+    def note(work, batch):
+        kept.update(as_sets(groups_of(cols)) for cols in screened(work, batch))
+        return batch[:0]
+
+    monkeypatch.setattr(group_scores, "_FEW_ROWS", 0)
+    monkeypatch.setattr(row_tasks, "_STUBBORN", tasks.Doll(-1.0, 1))
+    monkeypatch.setattr(row_tasks, "screened", note)
+    search.search(problem, Incumbent(problem, cutoff=cutoff), Budget(workers=1))
+    assert kept >= {cols for cols, value in best.items() if value > cutoff}
+
+
 @pytest.mark.usefixtures("alone", "eager_rectangles")
 @pytest.mark.parametrize("seed", range(90))
 def test_the_search_finds_the_optimum_under_any_rules(seed):
@@ -181,3 +236,16 @@ def test_rectangles_race_the_clustering_whether_or_not_a_share_binds(seed, share
 def test_it_keeps_the_contract_when_stopped_resumed_and_shared_out(scheduler):
     problem = GroupingProblem(table_of(full_counts(1, 6, 6)), "theil-u", shaped(3), shaped(3))
     check_solver(problem, "exact", "search", optimum(problem), (3, 10, 40), scheduler)
+
+
+@pytest.mark.parametrize("head_start", [1, 3000])
+@pytest.mark.parametrize("seed", range(6))
+def test_either_side_of_the_race_with_the_sweep_may_go_first(seed, head_start, monkeypatch):
+    monkeypatch.setattr(search, "_climb", lambda *_: iter(()))
+    monkeypatch.setattr(tasks, "HEAD_START", head_start)
+    monkeypatch.setattr(tasks, "_DOLLS_HEAD_START", 0)
+    rules = shaped(3), shaped(3, ordinal=seed % 3 == 0)
+    problem = GroupingProblem(table_of(full_counts(seed, 5, 5)), "theil-u", *rules)
+    result = solve(problem, Budget(workers=1 + seed % 2, effort=500), "none", "search")
+    assert result.status == "optimal"
+    assert result.value == pytest.approx(optimum(problem), abs=1e-9)
