@@ -65,6 +65,18 @@ def run_cpsat(
     )
 
 
+def name_outcome(
+    model: cp_model.CpModel, value: float | None, confirming: str, meaning: str
+) -> None:
+    """Say which objectives confirm an exported result. The name is in the binary file too."""
+    model.name = (
+        "Status INFEASIBLE confirms that there is no solution."
+        if value is None
+        else f"Status OPTIMAL with an objective of {confirming} confirms that {value:.12g} is "
+        f"optimal. {meaning}"
+    )
+
+
 def solve_cpsat(
     model: cp_model.CpModel,
     decode: Callable[[cp_model.CpSolver], Solution],

@@ -7,7 +7,7 @@ ordinal measures, for users' measures, and for export.
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -17,7 +17,8 @@ from gapless.core.budget import Budget
 from gapless.core.data import Bools, Floats, Ints
 from gapless.core.errors import InputError, SolverError
 from gapless.core.incumbent import Incumbent
-from gapless.exact.cpsat import run_cpsat
+from gapless.core.problem import TOLERANCE
+from gapless.exact.cpsat import name_outcome, run_cpsat
 from gapless.exact.grouping.by_blocks.blocks import Blocks, forms_of, refined
 from gapless.exact.grouping.by_blocks.own_measure import (
     SumCutoff,
@@ -129,7 +130,8 @@ def prove_uncompiled(problem: GroupingProblem, best: Incumbent[Grouping], budget
 def export(problem: GroupingProblem, value: float | None) -> cp_model.CpModel:
     """One model for all shapes, which is feasible if a grouping reaches `value`.
 
-    Rounding is upward, so it may admit a grouping that falls short by the last digits.
+    Its objective is positive for every grouping that beats `value`. Rounding is upward, so either
+    may also hold for a grouping that falls short by the last digits.
     """
     core = core_of(problem)
     _check_size(core)
@@ -138,11 +140,17 @@ def export(problem: GroupingProblem, value: float | None) -> cp_model.CpModel:
     if problem.measure.ordinal or problem.rows.floating or problem.cols.floating:
         cause = problem.measure.name if problem.measure.ordinal else "a floating category"
         raise InputError(f"{cause} takes several CP-SAT models, so there is none to export")
-    blocks, objective = Blocks(core), objective_of(core.traits, max((value or 0) - MARGIN, 0))
-    excess = blocks.excess(objective, forms_of(blocks)[0])
-    built = _Model.of(blocks)
-    for _ in built.constrain(excess, objective * shape_divisors(core), allowed_shapes(core), 0):
+    blocks, shapes = Blocks(core), allowed_shapes(core)
+
+    def terms_for(cutoff: float) -> tuple[Floats, Floats]:
+        objective = objective_of(core.traits, cutoff)
+        return blocks.excess(objective, forms_of(blocks)[0]), objective * shape_divisors(core)
+
+    built = _Model.of(blocks, shapes)
+    for _ in built.constrain(*terms_for(max((value or 0) - MARGIN, 0)), least=0):
         pass
+    built.model.maximize(built.surplus(*terms_for((value or 0) + TOLERANCE)))
+    name_outcome(built.model, value, "0 or less", "It is positive for any better grouping.")
     return built.model
 
 
@@ -160,8 +168,8 @@ def _best_above(
     """The grouping of this shape with the highest sum of excesses, if that is above the cutoff."""
     shapes = np.zeros(np.add(shape, 1), dtype=np.bool_)
     shapes[shape] = True
-    built = _Model.of(blocks)
-    without_pause(built.constrain(excess, np.full(shapes.shape, gain_cutoff), shapes, 1), budget)
+    built = _Model.of(blocks, shapes)
+    without_pause(built.constrain(excess, np.full(shapes.shape, gain_cutoff), least=1), budget)
     while (run := run_cpsat(built.model, budget, **_SETTINGS)).found:
         rows, cols = (side.taken(run.solver) for side in (built.rows, built.cols))
         terms = excess[np.ix_(built.cols.sets[cols], built.rows.sets[rows])]
@@ -213,18 +221,19 @@ class _Model:
     rows: _GroupVariables
     cols: _GroupVariables
     allowed: Bools
+    shapes: Bools
+    # The Booleans of the allowed blocks, and then those of the shapes.
+    booleans: list[cp_model.IntVar] = field(default_factory=list)
 
     @classmethod
-    def of(cls, blocks: Blocks) -> "_Model":
+    def of(cls, blocks: Blocks, shapes: Bools) -> "_Model":
         model = cp_model.CpModel()
         rows = _GroupVariables.of(model, blocks.rows, blocks.allowed.max(0), "rows")
         cols = _GroupVariables.of(model, blocks.cols, blocks.allowed.max(1), "cols")
-        return cls(model, rows, cols, blocks.allowed[np.ix_(cols.sets, rows.sets)])
+        return cls(model, rows, cols, blocks.allowed[np.ix_(cols.sets, rows.sets)], shapes)
 
-    def constrain(
-        self, excess: Floats, gain_cutoffs: Floats, shapes: Bools, least: int
-    ) -> Pausing[None]:
-        """Maximize the excess beyond the shape's need, which must come to `least` or more.
+    def constrain(self, excess: Floats, gain_cutoffs: Floats, least: int) -> Pausing[None]:
+        """Maximize the surplus, which must come to `least` or more.
 
         A large model takes seconds to build, so it is built in steps.
         """
@@ -233,7 +242,7 @@ class _Model:
         for line, exists in zip(block, allowed, strict=True):
             line[exists] = [model.new_bool_var("") for _ in range(np.count_nonzero(exists))]
             yield 0
-        counts = np.argwhere(shapes)
+        counts = np.argwhere(self.shapes)
         is_shape = [model.new_bool_var(f"{height}x{width}") for height, width in counts]
         model.add_exactly_one(is_shape)
         for side, other, lines, present, across in (
@@ -248,16 +257,20 @@ class _Model:
                 if len(counts) == 1:
                     model.add(cp_model.LinearExpr.sum(list(line[exists])) == across[0] * chosen)
                 yield 0
-        # Rounding up loses no solution. The sum of all weights must fit in 63 bits.
-        terms = np.concatenate(
-            [excess[np.ix_(cols.sets, rows.sets)][allowed], -gain_cutoffs[shapes]]
-        )
-        scaling = 2.0**60 / max(np.abs(terms).sum(), 2.0**12 * np.abs(terms).max(), 1e-200)
-        surplus = _dot([*block[allowed], *is_shape], np.ceil(terms * scaling).astype(np.int64))
+        self.booleans = [*block[allowed], *is_shape]
+        surplus = self.surplus(excess, gain_cutoffs)
         yield 0
         model.add(surplus >= least)
         yield 0
         model.maximize(surplus)
+
+    def surplus(self, excess: Floats, gain_cutoffs: Floats) -> cp_model.LinearExpr:
+        """The blocks' excesses less the shape's cutoff, scaled to integers."""
+        of_blocks = excess[np.ix_(self.cols.sets, self.rows.sets)][self.allowed]
+        terms = np.concatenate([of_blocks, -gain_cutoffs[self.shapes]])
+        # Rounding up loses no solution. The sum of all weights must fit in 63 bits.
+        scaling = 2.0**60 / max(np.abs(terms).sum(), 2.0**12 * np.abs(terms).max(), 1e-200)
+        return _dot(self.booleans, np.ceil(terms * scaling).astype(np.int64))
 
 
 def _dot(booleans: list[cp_model.IntVar], weights: Ints) -> cp_model.LinearExpr:

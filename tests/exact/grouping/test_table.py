@@ -12,6 +12,7 @@ from brute_force.grouping import (
     table_of,
 )
 
+from gapless import registry
 from gapless.core.budget import Budget
 from gapless.core.errors import InputError
 from gapless.exact.grouping import search
@@ -186,6 +187,18 @@ def test_the_exported_model_reaches_the_optimum_and_no_more(offset, feasible):
     problem = GroupingProblem(noise(rows=4, cols=4))
     outcome = run_cpsat(export(problem, optimum(problem) + offset), Budget(workers=1))
     assert (outcome.finished, outcome.found) == (True, feasible)
+
+
+@pytest.mark.parametrize("measure", ["tschuprow", "cramer", "gk-tau", "theil-u"])
+@pytest.mark.parametrize(("offset", "confirmed"), [(0, True), (-1e-7, False)])
+def test_the_exported_model_says_which_outcome_confirms_a_value(measure, offset, confirmed):
+    from gapless.exact.cpsat import run_cpsat
+
+    problem = GroupingProblem(noise(rows=4, cols=4), registry.measures[measure])
+    model = export(problem, optimum(problem) + offset)
+    assert "OPTIMAL with an objective of 0 or less confirms" in model.name
+    outcome = run_cpsat(model, Budget(workers=1))
+    assert (outcome.finished, outcome.found, outcome.bound <= 0) == (True, True, confirmed)
 
 
 def test_cpsat_refuses_a_table_too_large_for_its_model():
