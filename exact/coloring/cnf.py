@@ -91,6 +91,7 @@ class Formula:
     def legend(self) -> list[str]:
         """Comment lines for a DIMACS file."""
         return [
+            f"c UNSATISFIABLE confirms that the graph needs at least {self.k + 1} colors.",
             f"c Satisfiable if and only if the graph can be colored with {self.k} colors.",
             f"c Variable v * {self.k} + c + 1: vertex v may take color c, both counted from 0.",
             f"c This clique takes the colors 0, 1, ...: {' '.join(map(str, self.clique))}",

@@ -11,7 +11,7 @@ from gapless.core.incumbent import Incumbent
 from gapless.exact.coloring.cnf import Formula
 from gapless.exact.coloring.colorers import distinct_colors, start, stated
 from gapless.exact.coloring.reductions import Core
-from gapless.exact.cpsat import run_cpsat
+from gapless.exact.cpsat import name_outcome, run_cpsat
 from gapless.heuristics.coloring.clique import greedy_clique
 from gapless.heuristics.coloring.dsatur import dsatur_colors
 from gapless.problems.coloring.problem import FewestColors
@@ -51,7 +51,9 @@ def exported_model(problem: FewestColors, value: float | None) -> cp_model.CpMod
     k = int(dsatur_colors(graph).max(initial=-1) + 1 if value is None else value)
     formula = Formula(graph, k, greedy_clique(graph))
     formula.refuse_if_large()
-    return _model(formula, len(formula.clique), Budget())
+    model = _model(formula, len(formula.clique), Budget())
+    name_outcome(model, k, str(k), "It counts the colors.")
+    return model
 
 
 def _model(formula: Formula, lower: int, budget: Budget) -> cp_model.CpModel:

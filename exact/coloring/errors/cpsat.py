@@ -13,7 +13,7 @@ from gapless.core.data import Codes
 from gapless.core.errors import InputError
 from gapless.core.incumbent import Incumbent
 from gapless.exact.coloring.errors.reduction import ReducedMatrix
-from gapless.exact.cpsat import run_cpsat
+from gapless.exact.cpsat import name_outcome, run_cpsat
 from gapless.problems.coloring.problem import FewestErrors
 
 # CP-SAT cannot be stopped while it loads a model, which takes too long past this size.
@@ -128,4 +128,5 @@ def exported_model(problem: FewestErrors, value: float | None) -> cp_model.CpMod
         raise InputError(f"the model would have more than {MAX_EXPORTED_CLAUSES:,} clauses")
     for _ in model.build():
         pass
+    name_outcome(model.model, value, f"{value or 0:.0f}", "It counts the errors.")
     return model.model

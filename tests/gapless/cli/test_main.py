@@ -81,6 +81,10 @@ def test_exported_models_have_the_same_optimum(cli, tmp_path):
     model.proto.parse_text_format((tmp_path / "model.pbtxt").read_text())
     solver.parameters.catch_sigint_signal = False
     assert (solver.solve(model), solver.objective_value) == (cp_model.OPTIMAL, 4)
+    assert model.name.startswith("Status OPTIMAL with an objective of 4 confirms that 4 is optimal")
+    assert "c UNSATISFIABLE confirms that the graph needs at least 4" in (
+        (tmp_path / "model.cnf").read_text()
+    )
     with Solver(bootstrap_with=CNF(from_file=str(tmp_path / "model.cnf")).clauses) as fewer:
         assert not fewer.solve()
 
