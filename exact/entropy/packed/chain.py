@@ -15,11 +15,11 @@ from gapless.exact.entropy.packed.cells import Cells
 from gapless.exact.entropy.packed.overlaps import least_part, most_taken
 from gapless.exact.entropy.packed.screen import Screen
 
-# Attributes get their lanes in passes. Each takes those of whose rarer rows two earlier ones cover
-# at most this share. They were tuned on words in news articles.
-_COVERED = (0.35, 0.45, 0.6)
-# The bounds pay if the first pass takes this share of the attributes. In dense data it takes few.
-_SPARSE = 0.1
+# An attribute comes early if so many earlier ones leave it this share of a rare attribute's rows.
+# Both were tuned on words in news articles.
+_COVERING, _LEFT = 3, 0.57
+# The bounds pay if this share of the attributes come early. In dense data, few do.
+_SPARSE = 0.4
 
 
 class Chain(NamedTuple):
@@ -31,24 +31,18 @@ class Chain(NamedTuple):
     after: Floats
 
 
-def sparse_order(pairs: Ints) -> Ints | None:
+def sparse_order(pairs: Ints, length: int) -> Ints | None:
     """An order of the lanes for attributes that come by falling entropy, or None if they are dense.
 
     It is by rising entropy, but an attribute that would spoil the bounds comes late, where it is a
     candidate in few branches.
     """
-    placed: list[int] = []
-    waiting = list(reversed(range(len(pairs))))
-    for share in _COVERED:
-        tried, waiting = waiting, []
-        for attribute in tried:
-            covered = np.sort(pairs[attribute, placed])[-2:].sum()
-            (placed if covered <= share * pairs[attribute, attribute] else waiting).append(
-                attribute
-            )
-        if len(placed) < _SPARSE * len(pairs):
-            return None
-    return np.array(placed + waiting)
+    early: list[int] = []
+    late: list[int] = []
+    for attribute in reversed(range(len(pairs))):
+        left = pairs[attribute, attribute] - np.sort(pairs[attribute, early])[-_COVERING:].sum()
+        (early if left >= _LEFT * pairs[-length, -length] else late).append(attribute)
+    return np.array(early + late) if len(early) >= _SPARSE * len(pairs) else None
 
 
 def taken_by_earlier(pairs: Ints, length: int) -> Ints:

@@ -44,15 +44,17 @@ def sibling_bounds(below: Floats, most: int) -> Floats:
     return least
 
 
-def tightened(known: Reach, given: Floats, scanned: Mapping[int, Reach], cutoff: float) -> Reach:
+def tightened(
+    known: Reach, given: Floats, scanned: Mapping[int, Reach], widest: int, cutoff: float
+) -> Reach:
     """Combine the bounds for each width of the branch that a node heads, or is a child in.
 
     `given[v, c]` is H(v | c), and `scanned` has the bounds for some wider branches.
     """
     size = known.below.shape[1]
-    siblings = sibling_bounds(known.below, size - 1)[:, 0]
+    siblings = sibling_bounds(known.below, widest)[:, 0]
     wide = np.full((2, *known.below.shape), math.inf)
-    for width in range(2, size):
+    for width in range(2, widest + 1):
         # A parent may cost nothing, but its children do.
         above = shared_out(siblings[width - 1], known.around.min(axis=0))
         least = np.array([siblings[width], above])[:, None, : size - width]

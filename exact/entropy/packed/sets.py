@@ -91,7 +91,7 @@ def _tables(problem: LowestPatterns, cutoff: float) -> _Tables | None:
         return None
     columns = bit_columns(data)
     pairs = pair_overlaps(new_cells(data, columns, 1))
-    if (order := sparse_order(pairs)) is None:
+    if (order := sparse_order(pairs, problem.length)) is None:
         order, taken = np.arange(len(data))[::-1], None
     else:
         taken = taken_by_earlier(pairs[np.ix_(order, order)], problem.length)

@@ -54,7 +54,7 @@ if TYPE_CHECKING:
 # The chain bound takes a pass over the rows, which pays when this many attributes are to come.
 _CHAIN_FROM = 4
 # The rounds' cutoffs, as shares of the best known. Each round takes a few times the one before.
-_ROUNDS = (0.3, 0.45, 0.6, 0.69, 0.77, 0.87)
+_ROUNDS = (0.3, 0.45, 0.6, 0.69, 0.77, 0.85)
 # Without packed cells, rounds only raise the bound. They then start later, with a small share.
 _BOUNDING_SHARE, _BOUNDING_DELAY = 0.25, 2000 * MILLISECOND
 

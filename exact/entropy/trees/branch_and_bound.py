@@ -32,12 +32,14 @@ from gapless.search.turn import Turn
 
 if TYPE_CHECKING:
     from gapless.exact.entropy.packed.subtrees import Subtree
-    from gapless.exact.entropy.packed.trees import Scanner
 
 # The cutoff takes this many even steps from the lower bound to a known tree, then doubling ones.
 _STEPS = 8
 # Smaller trees are too few for rounds to pay.
 _ROUNDS_FROM = 4
+# From this size on, U-trees with two children a node go first. They are quick to search, and often
+# lower the cutoff for the wide branches, whose number grows most steeply with it.
+_NARROW_FIRST_FROM = 5
 # The least step, as a share of the upper bound, so that doubling gets there in 20 rounds.
 _LEAST_STEP = 1e-6
 # In nanoseconds, for each pair of attributes: the bounds on one more node.
@@ -61,9 +63,13 @@ class Stage(NamedTuple):
 
 
 class Scanning(NamedTuple):
-    """A round on packed cells has done the scans before `step`. After the last, it joins."""
+    """A round on packed cells has done the scans before `step`. After the last, it joins.
+
+    It is for the trees in which no node has more children than `widest`.
+    """
 
     round: Round
+    widest: int
     step: int
     part: "Subtree | Roots | Stack | None" = None
 
@@ -125,6 +131,8 @@ class TreeRanking(PatternSearch[LowestPatterns]):
             is_last = known <= np.mean(start.cutoffs[node.number : node.number + 2])
             yield self._race(node._replace(cutoff=known) if is_last else node, start, turn)
         else:
+            if isinstance(node, Scanning) and node.part is None and known < node.round.cutoff:
+                node = node._replace(round=node.round._replace(cutoff=known))
             current, budget = node.round, turn.budget
             links = turn.shared("links", current, lambda: self._links(start, current, budget))
             if budget.stopped:
@@ -140,8 +148,13 @@ class TreeRanking(PatternSearch[LowestPatterns]):
         methods, length = [Method([Task(Stage(current, width=1))])], self.problem.length
         is_wide = self.problem.kind == "u-tree" and length > 2
         if is_wide and can_pack(start.projection.data, length - 1):
-            delay = 0 if "is hard" in turn.known else HEAD_START
-            methods.append(Method([Task(Scanning(current, 0))], PACKED_SHARE, delay))
+            # However little the scans find, each takes a pass over the pairs for each size.
+            least_effort = _PAIR_EFFORT * length**2 * start.weights.size / 2
+            delay = 0 if "is hard" in turn.known else HEAD_START + least_effort
+            scans: Open = Task(Scanning(current, length - 1, 0))
+            if length >= _NARROW_FIRST_FROM:
+                scans = followed_by([Task(Scanning(current, 2, 0))], scans)
+            methods.append(Method([scans], PACKED_SHARE, delay))
         if (number := current.number + 1) == len(start.cutoffs):
             return Race(methods)
         sequel = Round(current.first_cutoff, number, start.cutoffs[number])
@@ -167,31 +180,29 @@ class TreeRanking(PatternSearch[LowestPatterns]):
 
     def _scan(self, stage: Scanning, start: _Start, links: _Links, turn: Turn) -> list[Open]:
         from gapless.exact.entropy.packed.subtrees import Subtree
+        from gapless.exact.entropy.packed.trees import Scanner, Series
 
-        current, step, part = stage
-        _, number, cutoff = current
+        current, widest, step, part = stage
+        series, cutoff = Series(current.number, widest), current.cutoff
         if "is hard" not in turn.known:
             turn.learn("is hard", True)
             report_wide_beam(self.problem, turn)
-        scanner = turn.shared("scanner", (), lambda: self._scanner(start))
+        scanner = turn.shared(
+            "scanner", (), lambda: Scanner(start.projection.data, start.links, self.problem.length)
+        )
         if part is None:
-            scanner.tighten(number, step, links.hanging, cutoff, turn)
-        if step < len(scanner.steps):
+            scanner.tighten(series, step, links.hanging, cutoff, turn)
+        if step < len(scanner.steps(series)):
             assert part is None or isinstance(part, Subtree)
-            parts = scanner.scan(number, step, cutoff, part, turn)
-            left = [Task(Scanning(current, step, each)) for each in parts]
-            return [*left] if part else [followed_by(left, Task(Scanning(current, step + 1)))]
+            parts = scanner.scan(series, step, cutoff, part, turn)
+            left = [Task(stage._replace(part=each)) for each in parts]
+            return [*left] if part else [followed_by(left, Task(stage._replace(step=step + 1)))]
 
         def build() -> _Forest | None:
-            levels, hanging = scanner.outcome(number, links.blocks, cutoff, turn)
+            levels, hanging = scanner.outcome(series, links.blocks, cutoff, turn)
             return self._forest(start, current, levels, hanging, turn.budget)
 
-        return self._join(stage, start, turn.shared("scanned forest", current, build), turn)
-
-    def _scanner(self, start: _Start) -> "Scanner":
-        from gapless.exact.entropy.packed.trees import Scanner
-
-        return Scanner(start.projection.data, start.links, self.problem.length)
+        return self._join(stage, start, turn.shared("scanned forest", series, build), turn)
 
     def _start(self, cutoff: float, budget: Budget) -> _Start | None:
         """None after a stop, or if too few attributes are within the cutoff."""
@@ -249,8 +260,9 @@ class TreeRanking(PatternSearch[LowestPatterns]):
     ) -> list[Open]:
         if forest is None:
             return []
-        current, method = stage.round, type(stage).__name__
-        check_order(turn, (method, current), forest.table.order ^ checksum(forest.roots))
+        # Each way to a forest has a name of its own.
+        current, name = stage.round, (type(stage).__name__, *stage[:2])
+        check_order(turn, name, forest.table.order ^ checksum(forest.roots))
         part = stage.part or Roots(0, len(forest.roots))
         assert isinstance(part, Roots | Stack)
         problem, excluded = self.problem, np.isinf(forest.hanging).all(axis=1)
@@ -267,7 +279,7 @@ class TreeRanking(PatternSearch[LowestPatterns]):
         def planted(root: int) -> Pruning:
             plant(tree, root, excluded)
             # Each D-tree root leaves fewer attributes open, which tightens the bounds.
-            key = method, current, root if tree.is_d_tree else None
+            key = name, root if tree.is_d_tree else None
             return turn.own("pruning", key, lambda: pruning_for(root))
 
         def cutoffs() -> tuple[float, float]:

@@ -37,7 +37,7 @@ MAX_MODELLED_LINKS = 250_000
 # Branches a block: enough to hide the cost of a NumPy call, and few enough to heed a stop soon.
 _BLOCK = 1 << 17
 # In nanoseconds, as measured: a step's NumPy calls, and a branch's part in them beside its gain.
-_STEP_EFFORT, BRANCH_EFFORT = 100_000, 200
+_STEP_EFFORT, _BRANCH_EFFORT = 100_000, 200
 # One term in the bounds of `_propose`.
 _TERM_EFFORT = 2
 
@@ -121,7 +121,7 @@ class Widener(NamedTuple):
             hanging = self.completions[:, : -stars.width - 1].copy()
         pairs = np.empty((min(_BLOCK, len(stars.parent) * len(data)) + len(data), 2), np.int64)
         bounds = data.entropies, self.caps, hanging, np.empty(hanging.shape[1]), self.limit
-        efforts = gain_efforts(data) + BRANCH_EFFORT
+        efforts = gain_efforts(data) + _BRANCH_EFFORT
         taken, count, spent = _propose(stars, *bounds, efforts, float(effort), pairs)
         rows, added = pairs[:count].T
         wider = np.column_stack([stars.children[rows], added])

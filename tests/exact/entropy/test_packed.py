@@ -213,9 +213,11 @@ def test_each_scan_leaves_bounds_that_hold_for_all_low_trees(seed, monkeypatch):
     rows, weights, truth = data(seed, 6)
     tighten, seen = trees.tightened, []
 
-    def watched(known, given, scanned, cutoff):
-        seen.append((cutoff, tighten(known, given, scanned, cutoff)))
-        return seen[-1][1]
+    def watched(known, given, scanned, widest, cutoff):
+        reach = tighten(known, given, scanned, widest, cutoff)
+        if widest == 4:
+            seen.append((cutoff, reach))
+        return reach
 
     monkeypatch.setattr(trees, "tightened", watched)
     monkeypatch.setattr(tree_ranking, "_STEPS", 1)
