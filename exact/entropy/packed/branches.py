@@ -49,7 +49,7 @@ class Scan(NamedTuple):
     around: Floats
     # Each row has a branch's children and then its parent. It is empty if none are wanted.
     listed: Ints
-    count: Ints
+    filled: Ints
     listing_effort: float
     # For each level, by the nodes outside the branch: the least for the children so far, and for
     # those together with any parent and the nodes around it.
@@ -84,7 +84,7 @@ def new_scan(limits: Limits, cells: Cells, walk: Walk, listing_effort: float | N
         below,
         around,
         listed=np.empty((_MOST_LISTED + nodes if listing_effort else 0, levels), dtype=np.int64),
-        count=np.zeros(1, dtype=np.int64),
+        filled=np.zeros(1, dtype=np.int64),
         listing_effort=float(listing_effort or 0),
         chosen=chosen,
         placed=placed,
@@ -164,11 +164,11 @@ def _record(limits: Limits, scan: Scan, children: Ints, parent: int, own: float)
         below[width + nodes] = min(below[width + nodes], own + chosen[nodes])
         above[nodes] = min(above[nodes], own + around[nodes])
     if len(scan.listed):
-        row = scan.listed[scan.count[0]]
+        row = scan.listed[scan.filled[0]]
         for place in range(width):
             row[place] = children[place]
         row[width] = parent
-        scan.count[0] += 1
+        scan.filled[0] += 1
 
 
 @inlined
@@ -207,7 +207,7 @@ def _try_parents(cells: Cells, limits: Limits, scan: Scan, children: Ints, last:
             _record(limits, scan, children, cells.column[depth, lane], screen.gains[lane])
         _record_children(limits, scan, children)
     terms = (spare + 2) * (width / LANES + 2 * found)
-    return effort + _TERM_EFFORT * terms + scan.listing_effort * found
+    return effort + _TERM_EFFORT * terms + scan.listing_effort * found  # type: ignore[no-any-return]
 
 
 @lean_kernel
@@ -233,7 +233,7 @@ def scan_branches(
             continue
         if should_stop(flag):
             return PAUSED
-        if has_worked and (effort[0] <= 0 or scan.count[0] > _MOST_LISTED):
+        if has_worked and (effort[0] <= 0 or scan.filled[0] > _MOST_LISTED):
             walk.depth[0] = depth
             return OUT_OF_EFFORT
         walk.cursor[depth], walk.path[depth], has_worked = lane + 1, column, True

@@ -40,7 +40,7 @@ class Cells(NamedTuple):
     bits: Words
     all_set: Words
     # How many cells it has, and how many of those are packed. Many levels never need the others.
-    count: Ints
+    cell_count: Ints
     packed: Ints
     # For each cell: the one that it comes from, and whether it has the splitter's rarer value.
     origin: Ints
@@ -72,7 +72,7 @@ def new_cells(data: Attributes, columns: Words, levels: int) -> Cells:
         splitter=np.zeros(levels, dtype=np.int64),
         bits=aligned_zeros(levels * words, lanes, np.uint64).reshape(levels, words, lanes),
         all_set=np.full(words, ~np.uint64(0)),
-        count=np.ones(levels, dtype=np.int64),
+        cell_count=np.ones(levels, dtype=np.int64),
         packed=np.ones(levels, dtype=np.int64),
         origin=np.zeros((levels, most), dtype=np.int64),
         is_rare=np.zeros((levels, most), dtype=bool),
@@ -121,7 +121,7 @@ def pack(cells: Cells, level: int, count: int) -> float:
             store(cells.ones[level, cell], lane, overlaps(target, cells.all_set, start, stop, lane))
         moved += last - first
     cells.packed[level] = count
-    return moved * (_PLAN_EFFORT + _MOVE_EFFORT * width)
+    return moved * (_PLAN_EFFORT + _MOVE_EFFORT * width)  # type: ignore[no-any-return]
 
 
 @lean_kernel
@@ -137,7 +137,7 @@ def split(cells: Cells, level: int, splitter: int, kept: Ints) -> None:
         cells.source_lane[child, lane] = kept[lane]
         cells.column[child, lane] = cells.column[level, kept[lane]]
     for is_rare in (False, True):
-        for cell in range(cells.count[level]):
+        for cell in range(cells.cell_count[level]):
             ones = int(cells.ones[level, cell, splitter])
             mass = ones if is_rare else cells.mass[level, cell] - ones
             if mass > 1 or count == 0:
@@ -147,12 +147,12 @@ def split(cells: Cells, level: int, splitter: int, kept: Ints) -> None:
                     mass + 63 >> 6
                 )
                 count += 1
-    cells.count[child], cells.packed[child] = count, 0
+    cells.cell_count[child], cells.packed[child] = count, 0
 
 
 @inlined
 def pack_all(cells: Cells, level: int) -> float:
-    return pack(cells, level, cells.count[level])
+    return pack(cells, level, cells.cell_count[level])
 
 
 @inlined
@@ -165,7 +165,7 @@ def cell_gain(terms: Floats, mass: int, ones: int) -> float:
 def exact_gain(cells: Cells, level: int, lane: int) -> float:
     """H(the lane | the level's set)."""
     gained = 0.0
-    for cell in range(cells.count[level]):
+    for cell in range(cells.cell_count[level]):
         gained += cell_gain(
             cells.terms, cells.mass[level, cell], int(cells.ones[level, cell, lane])
         )

@@ -31,7 +31,7 @@ def shared_out(first: Floats, second: Floats) -> Floats:
     for nodes in range(1, least.shape[-1]):
         sums = first[..., nodes, None] + second[..., :-nodes]
         np.minimum(least[..., nodes:], sums, out=least[..., nodes:])
-    return least  # type: ignore[no-any-return]
+    return least
 
 
 def sibling_bounds(below: Floats, most: int) -> Floats:

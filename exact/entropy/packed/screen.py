@@ -43,15 +43,15 @@ def new_screen(cells: Cells) -> Screen:
 
 
 @inlined
-def _least_part(ones: Lanes, mass: float, curvature: float) -> Lanes:
+def _least_part(ones: Lanes, mass: np.float32, curvature: np.float32) -> Lanes:
     """At most mass h(ones / mass), but for rounding. `curvature` is 4 / mass^2."""
     q = ones * curvature * (splat(mass) - ones)
     return q * mass * ((q * _Q1 + _Q0) + q * q * (q * _Q3 + _Q2))
 
 
 @inlined
-def _curvature(mass: float) -> float:
-    return np.float32(4) / max(mass * mass, np.float32(1))  # type: ignore[return-value]
+def _curvature(mass: np.float32) -> np.float32:
+    return np.float32(4) / (mass * mass) if mass else mass
 
 
 @inlined
@@ -72,7 +72,7 @@ def apply_screen(
         store(gains, block, splat(0))
         blocks[np.uint64(active)] = block
         active += at_most(splat(0), load(limits, block)) != 0
-    for cell in range(cells.count[level]):
+    for cell in range(cells.cell_count[level]):
         if active == 0:
             break
         effort += pack(cells, level, cell + 1)

@@ -43,7 +43,7 @@ def enter(subtree: Subtree, cells: Cells) -> tuple[Walk, float]:
     path[:base], cursor[base], stop[base] = subtree.path, subtree.start, subtree.stop
     lanes = np.append(path[:base], subtree.columns)
     for level in range(base):
-        effort += pack(cells, level, cells.count[level])
+        effort += pack(cells, level, cells.cell_count[level])
         split(cells, level, lanes[0], lanes[1:])
         lanes = np.arange(len(lanes) - 1)
     return Walk(base, np.array([base]), path, cursor, stop), effort

@@ -100,7 +100,7 @@ class Scanner:
         outcome = scan_branches(cells, walk, limits, scan, effort, turn.budget.flag)
         turn.spend(turn.effort - float(effort[0]))
         turn.learn(("least", series, step), np.array([scan.below, scan.around]))
-        if len(found := len(data) - 1 - scan.listed[: scan.count[0]]):
+        if len(found := len(data) - 1 - scan.listed[: scan.filled[0]]):
             partition = turn.own("partition", (), lambda: new_partition(data))
             blocks = low_stars(data, partition, found[:, :-1], found[:, -1], cutoff, turn.budget)
             turn.learn(("listed", series, width, part.path, part.start), list(blocks))

@@ -151,10 +151,9 @@ class TreeRanking(PatternSearch[LowestPatterns]):
             # However little the scans find, each takes a pass over the pairs for each size.
             least_effort = _PAIR_EFFORT * length**2 * start.weights.size / 2
             delay = 0 if "is hard" in turn.known else HEAD_START + least_effort
-            scans: Open = Task(Scanning(current, length - 1, 0))
-            if length >= _NARROW_FIRST_FROM:
-                scans = followed_by([Task(Scanning(current, 2, 0))], scans)
-            methods.append(Method([scans], PACKED_SHARE, delay))
+            every_width = Task(Scanning(current, length - 1, 0))
+            narrow = [Task(Scanning(current, 2, 0))] if length >= _NARROW_FIRST_FROM else []
+            methods.append(Method([followed_by(narrow, every_width)], PACKED_SHARE, delay))
         if (number := current.number + 1) == len(start.cutoffs):
             return Race(methods)
         sequel = Round(current.first_cutoff, number, start.cutoffs[number])
@@ -265,7 +264,7 @@ class TreeRanking(PatternSearch[LowestPatterns]):
         check_order(turn, name, forest.table.order ^ checksum(forest.roots))
         part = stage.part or Roots(0, len(forest.roots))
         assert isinstance(part, Roots | Stack)
-        problem, excluded = self.problem, np.isinf(forest.hanging).all(axis=1)
+        problem, excluded = self.problem, np.isinf(forest.hanging.min(axis=1))
         tree = new_tree(start.projection, problem.kind, problem.length, problem.length)
         gatherer = Gatherer(problem, turn, problem.length)
 

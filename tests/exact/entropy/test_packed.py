@@ -79,7 +79,7 @@ def packed_along(packed, path):
     cells = new_cells(packed, bit_columns(packed), len(path) + 1)
     for level, attribute in enumerate(path):
         split(cells, level, attribute, np.arange(len(packed)))
-        pack(cells, level + 1, cells.count[level + 1])
+        pack(cells, level + 1, cells.cell_count[level + 1])
     return cells
 
 
