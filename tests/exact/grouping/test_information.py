@@ -94,7 +94,9 @@ def test_x_log_x_is_as_exact_as_the_rounding_allowance_needs():
 
 @pytest.mark.parametrize("seed", range(24))
 def test_the_chord_bound_holds_below_every_node(seed):
-    core = core_of(GroupingProblem(table_of(full_counts(seed, 5, 6)), "theil-u"))
+    # On a heavy diagonal, the best partitions fill every group that is still empty.
+    counts = full_counts(seed, 6, 6) + 10_000 * np.eye(6) * (seed % 6 == 4)
+    core = core_of(GroupingProblem(table_of(counts), "theil-u"))
     columns, rate, most = columns_of(core), [0, 0.2, 0.6, 0.95][seed % 4], 2 + seed % 5
     shares, best = core.p[:, columns.order], {}
     for groups in set_partitions(list(range(6))):
@@ -139,15 +141,18 @@ def test_each_doll_is_the_best_score_of_its_suffix(seed, monkeypatch):
 @pytest.mark.usefixtures("alone")
 @pytest.mark.parametrize("seed", range(36))
 def test_the_listing_holds_each_partition_above_the_cutoff_once(seed, monkeypatch):
-    counts = full_counts(seed, 4, 8)
+    counts = full_counts(seed, 4, 7)
     rules = [
         shaped(4),
         shaped(3),
         Rules(),
-        Rules(fewest=3, most=5, apart=[[0, 1], [2, 7]]),
+        Rules(fewest=3, most=5, apart=[[0, 1], [2, 6]]),
         Rules(fewest=3, ordinal=True, floating=[1, 5]),
     ][seed % 5]
-    share = 0.04 * (seed % 4 == 0)
+    # A least share that some groups meet exactly.
+    share = np.sort(counts.sum(0))[:2].sum() / counts.sum() * (seed % 4 == 0)
+    if seed % 7 < 3:
+        monkeypatch.setattr(tasks.DollSearch, "expand", lambda *_: ())
     problem = GroupingProblem(table_of(counts), "theil-u", shaped(2), rules, min_share=share)
     values = {}
     for groups in side_partitions(counts.sum(0), rules, share, ranked=False):
@@ -163,7 +168,7 @@ def test_the_listing_holds_each_partition_above_the_cutoff_once(seed, monkeypatc
 
     monkeypatch.setattr(row_tasks.Unfinished, "expand", note)
     monkeypatch.setattr(tasks, "BATCH", 3)
-    for effort in (None, 300) if not core_of(problem).contradictory else ():
+    for effort in (None, 1000) if not core_of(problem).contradictory else ():
         listed.clear()
         search.search(problem, Incumbent(problem, cutoff=cutoff), Budget(workers=1, effort=effort))
         assert listed == {groups: 1 for groups, value in values.items() if value > cutoff}
