@@ -17,6 +17,8 @@ from gapless.exact.grouping.information.x_log_x import multiply_add, x_log_x
 _STEPS = 4
 _FIRST_SHARE = 0.02
 _MOST_GROWTH = 2.0
+# Nodes with more groups get no bound, which limits its memory and the time that it cannot pause.
+_MOST_CHOICES = 32
 
 
 class Chords(NamedTuple):
@@ -35,7 +37,8 @@ def chords_for(columns: Columns, start: int, most: int) -> Chords:
     mass = columns.rest[start, columns.height]
     constant = float(columns.cross_entropies[start:].sum() - mass * math.log(mass))
     width, lanes = columns.lines.shape
-    return Chords(constant, np.zeros(lanes), np.empty((most, width)), *np.empty((3, most)))
+    rises = np.empty((min(most, _MOST_CHOICES), width))
+    return Chords(constant, np.zeros(lanes), rises, *np.empty((3, most)))
 
 
 @lean_kernel
@@ -54,6 +57,8 @@ def chord_bound(
     shares, tangents, loads = chords.shares, chords.tangents, chords.loads
     empty = len(shares) - opened
     choices = opened + min(empty, 1)
+    if choices > _MOST_CHOICES:
+        return np.inf
     fixed = chords.constant
     for group in range(choices):
         line = groups.lines[groups.slot[group]]

@@ -8,7 +8,7 @@ import numpy as np
 
 from gapless.core.data import Floats, Ints
 from gapless.exact.grouping.by_shape.completion import Clusterings, Completion, Partitions
-from gapless.exact.grouping.by_shape.group_scores import Shapes, score_groups
+from gapless.exact.grouping.by_shape.group_scores import Shapes
 from gapless.exact.grouping.by_shape.plans import EVERY, Plan
 from gapless.exact.grouping.by_shape.sweep import Listing
 from gapless.exact.grouping.dinkelbach import Cutoff
@@ -16,7 +16,6 @@ from gapless.exact.grouping.information.columns import ROUNDING
 from gapless.exact.grouping.information.rectangles import next_choice, rectangles_for, root
 from gapless.exact.grouping.splitting import allowance, in_pieces, spend
 from gapless.exact.grouping.two_way import TwoWay
-from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.search.tasks import MILLISECOND, Method, Open, Race, Task
 from gapless.search.turn import Turn
 
@@ -27,8 +26,6 @@ _CLUSTERING_SHARE = 0.25
 # Past so many free coordinates in all profiles, rectangles are hopeless. So they are with two rows
 # a group or fewer, where many choices nearly tie.
 _MOST_COORDINATES = 36
-# Screening pays once a clustering has been cut short, which this fact says. It cannot pause.
-_STUBBORN, _MOST_SCREENING_EFFORT = "stubborn rows", 100 * MILLISECOND
 _CALL_EFFORT = 80_000
 
 
@@ -50,8 +47,6 @@ class Unfinished(NamedTuple):
             return
         shapes = Shapes(width, int(heights[0]), int(heights[-1]), flipped=False)
         plan = Plan(shapes, EVERY, self.at_least, objective)
-        if _STUBBORN in turn.known:
-            batch = screened(Completion(table, plan, turn), batch)
         while len(batch):
             left = Completion(table, plan, turn, max(turn.effort - PATIENCE, 0)).complete(batch)
             batch, begun = batch[:0], defaultdict(list)
@@ -62,7 +57,6 @@ class Unfinished(NamedTuple):
                     assert isinstance(part, Clusterings)
                     begun[tuple(part.cols)].append(Task(Listing(plan, part)))
             for cols, tasks in begun.items():
-                turn.learn(_STUBBORN, True)
                 yield from self._raced(tasks, len(table.core.p), shapes, np.array(cols))
             if len(batch) and turn.effort <= 0:
                 yield from (
@@ -79,26 +73,6 @@ class Unfinished(NamedTuple):
         yield Race([Method(begun, _CLUSTERING_SHARE), Method(rectangles, delay=delay)])
 
 
-def screened(work: Completion, batch: Ints) -> Ints:
-    """The partitions that still win if each column group chooses the row groups for itself."""
-    core, scorer, width = work.core, work.scorer, work.shapes.width
-    effort = len(batch) * width * scorer.effort
-    if work.by_line or not scorer.cuts_rows or effort > _MOST_SCREENING_EFFORT:
-        return batch
-    cells = np.vstack([_merged_columns(core, cols) for cols in batch])
-    mass, scores = cells.sum(1), np.zeros(len(cells))
-    score_groups(core, scorer, cells, mass, np.maximum(1 - mass, 0), scores)
-    spend(work.turn, _CALL_EFFORT + effort)
-    kept: Ints = batch[scores.reshape(-1, width).sum(1) > -ROUNDING * sum(core.p.shape)]
-    return kept
-
-
-def _merged_columns(core: Core, cols: Ints) -> Floats:
-    """The shares by [column group, row]."""
-    cells: Floats = (cols == np.arange(cols.max() + 1)[:, None]) @ core.p.T
-    return cells
-
-
 class RowProfiles(NamedTuple):
     """For one partition of the columns, the row groups whose profiles lie in `nodes`, or all."""
 
@@ -109,7 +83,7 @@ class RowProfiles(NamedTuple):
 
     def expand(self, table: TwoWay, turn: Turn) -> Iterator[Task]:
         core, cutoff = table.core, Cutoff(table.problem, turn, self.at_least)
-        cells = _merged_columns(core, self.cols)
+        cells = (self.cols == np.arange(self.shapes.width)[:, None]) @ core.p.T
         nodes = root(cells, self.shapes.most) if self.nodes is None else self.nodes
         search, size = rectangles_for(cells, nodes), len(nodes)
         rounding = ROUNDING * sum(core.p.shape)

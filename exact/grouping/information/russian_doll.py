@@ -15,10 +15,9 @@ from gapless.exact.grouping.information.chord_bound import Chords, chord_bound, 
 from gapless.exact.grouping.information.columns import Columns, Groups
 from gapless.exact.grouping.information.x_log_x import multiply_add, x_log_x
 
-# The chord bound is tried where the last subtree at that depth took this many times its effort.
-_CHORD_PAYOFF = 2
-# It cannot pause.
-_MOST_CHORD_EFFORT = 1_000_000
+# The chord bound is tried where the last subtree at that depth took some multiple of its effort.
+# That is at least this, and changes by these factors: it holds steady if one try in four prunes.
+_LEAST_PAYOFF, _AFTER_FAILURE, _AFTER_SUCCESS = 2.0, 1.26, 0.5
 
 
 class Goal(NamedTuple):
@@ -53,6 +52,7 @@ class Trail(NamedTuple):
     replaced: Ints  # the slot that a column's group had before
     entered: Ints  # the effort at which the search went below this depth
     subtree: Floats  # the effort that it last spent there
+    payoff: Floats  # the multiple that the chord bound needs
 
 
 def bounds_for(columns: Columns, goal: Goal, dolls: list[float]) -> Bounds:
@@ -74,7 +74,12 @@ def bounds_for(columns: Columns, goal: Goal, dolls: list[float]) -> Bounds:
 
 def trail_for(columns: Columns) -> Trail:
     size = len(columns.rest)
-    return Trail(*np.zeros((2, size)), *np.zeros((2, size), dtype=np.int64), np.full(size, np.inf))
+    return Trail(
+        *np.zeros((2, size)),
+        *np.zeros((2, size), dtype=np.int64),
+        np.full(size, np.inf),
+        np.full(size, _LEAST_PAYOFF),
+    )
 
 
 @lean_kernel
@@ -133,9 +138,8 @@ def next_partitions(
         if not is_replayed:
             last = -1
             # An ordinal column joins the last group, or opens the next.
-            group[depth] = max(
-                group[depth] + 1, opened[depth] - 1 if depth < columns.ordinals else 0
-            )
+            first = opened[depth] - 1 if depth < columns.ordinals else 0
+            group[depth] = max(group[depth] + 1, first)
             if group[depth] > opened[depth] or group[depth] == goal.most:
                 depth -= 1
                 if depth >= fixed:
@@ -163,10 +167,11 @@ def next_partitions(
                 count += 1
         elif is_open:
             cost = chord_effort(columns, opened[depth + 1], depth + 1)
-            if _CHORD_PAYOFF * cost < trail.subtree[depth] and cost < _MOST_CHORD_EFFORT:
-                is_open = (
-                    chord_bound(columns, groups, chords, depth + 1, goal.rate, cutoff) > cutoff
-                )
+            if trail.payoff[depth] * cost < trail.subtree[depth]:
+                bound = chord_bound(columns, groups, chords, depth + 1, goal.rate, cutoff)
+                is_open = bound > cutoff
+                factor = _AFTER_FAILURE if is_open else _AFTER_SUCCESS
+                trail.payoff[depth] = max(trail.payoff[depth] * factor, _LEAST_PAYOFF)
                 effort += cost
         if is_open:
             trail.entered[depth] = effort

@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from brute_force.grouping import (
-    groupings,
     optimum,
     random_counts,
     random_problem,
@@ -21,7 +20,6 @@ from brute_force.grouping import (
 from gapless.core.budget import Budget
 from gapless.core.incumbent import Incumbent
 from gapless.exact.grouping import search
-from gapless.exact.grouping.by_shape import group_scores
 from gapless.exact.grouping.information import row_tasks, tasks
 from gapless.exact.grouping.information.chord_bound import chord_bound, chords_for
 from gapless.exact.grouping.information.columns import columns_of, groups_after
@@ -190,29 +188,6 @@ def test_rectangles_find_the_best_rows_and_rule_out_more(seed):
     assert information(merged_columns(cells, rows)) == pytest.approx(best, abs=2e-11)
     rectangles = rectangles_for(cells, root(cells, groups))
     assert next_choice(rectangles, 1, best + 1e-11, 1e-13, 10**12)[:2] == (0, False)
-
-
-@pytest.mark.usefixtures("alone")
-@pytest.mark.parametrize("seed", range(8))
-def test_screening_keeps_each_partition_that_can_win(seed, monkeypatch):
-    counts, share = full_counts(seed, 6, 5), 0.1 * (seed % 2)
-    # With two kinds of row, all column groups choose alike, and screening is exact.
-    counts = counts[[0, 0, 0, 1, 1, 1]] + 1 if seed % 4 < 2 else counts
-    problem = GroupingProblem(table_of(counts), "theil-u", shaped(2), shaped(3), min_share=share)
-    best, kept, screened = {}, set(), row_tasks.screened
-    for _, cols, value in groupings(problem):
-        best[as_sets(cols)] = max(value, best.get(as_sets(cols), 0))
-    cutoff = max(best.values(), default=1) - 1e-8
-
-    def note(work, batch):
-        kept.update(as_sets(groups_of(cols)) for cols in screened(work, batch))
-        return batch[:0]
-
-    monkeypatch.setattr(group_scores, "_FEW_ROWS", 0)
-    monkeypatch.setattr(row_tasks, "_STUBBORN", tasks.Doll(-1.0, 1))
-    monkeypatch.setattr(row_tasks, "screened", note)
-    search.search(problem, Incumbent(problem, cutoff=cutoff), Budget(workers=1))
-    assert kept >= {cols for cols, value in best.items() if value > cutoff}
 
 
 @pytest.mark.usefixtures("alone", "eager_rectangles")
