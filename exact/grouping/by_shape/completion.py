@@ -14,13 +14,14 @@ from gapless.exact.grouping.by_shape.k_means import (
     clustering_for,
     follow_path,
     next_clustering,
+    paths_left,
     start_clustering,
 )
 from gapless.exact.grouping.by_shape.line_dp import Line, cut_effort, cut_line, groups_of, line_for
 from gapless.exact.grouping.by_shape.plans import EVERY, Plan, rows_form_line
 from gapless.exact.grouping.by_shape.stubborn import MOST_AXES, Stubborn
 from gapless.exact.grouping.dinkelbach import Cutoff
-from gapless.exact.grouping.splitting import CALL_EFFORT, allowance, in_pieces, pieces, spend
+from gapless.exact.grouping.splitting import CALL_EFFORT, allowance, in_pieces, spend
 from gapless.exact.grouping.two_way import TwoWay
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.objective import block_gain, divisor, side_spread
@@ -38,7 +39,7 @@ _MOST_BOUNDED_GROUPS = 40
 _TALL = 60
 # A plain clustering gets this effort for each row, which is about what the bounds take to start.
 PATIENCE = 600
-# It gets far more until a run has spent so much on them that the bounds are worth compiling.
+# It gets far more until the bounds are worth compiling: one is given up, or all took this much.
 FIRST_PATIENCE, _PLAIN_EFFORT, _PLAIN = 20 * MILLISECOND, 200 * MILLISECOND, "plain clustering"
 # A listing is redone once the cutoff has risen by this part. Tuned on the benchmarks' tables.
 _STALE_RISE = 0.02
@@ -114,7 +115,7 @@ class Completion:
 
     def by_clustering(self, batch: Ints, after: "Clusterings | None" = None) -> list[Part]:
         core, shapes, line, turn = self.core, self.shapes, self._line, self.turn
-        search = self.resumed(after.cols, after.path, after.fixed) if after else self._clustering
+        search = self.resumed(*after, heavy_first=False) if after else self._clustering
         patience, given_up, at = self._patience(), np.zeros(len(batch), dtype=np.bool_), 0
         while at < len(batch):
             done, found, effort = _cluster_each(
@@ -126,12 +127,12 @@ class Completion:
                 self.offer(search.group[search.place[:-1]], batch[at])
             spend(turn, CALL_EFFORT + effort)
             if patience == FIRST_PATIENCE:
-                turn.tally(_PLAIN, effort)
+                turn.tally(_PLAIN, effort + _PLAIN_EFFORT * bool(given_up.any()))
             # With patience a clustering is never split, as its pieces could not be given up.
             if self.is_spent and not (patience and found):
                 break
         left = self._with_bounds(batch[given_up])
-        if paths := self.paths_left(search, shapes.most):
+        if paths := paths_left(search, shapes.most, turn.pieces):
             left += [Clusterings(batch[at].copy(), *path) for path in paths]
             at += 1
         return left + self._postponed(batch[at:])
@@ -140,7 +141,7 @@ class Completion:
         """The effort after which a clustering starts again with bounds, or 0 if none would pay."""
         rows, (width, _, most, _) = len(self.core.p), self.shapes
         fits = rows >= _TALL or (rows > FEW_ROWS and width <= MOST_AXES + 1)
-        if not (self.core.traits & PHI2 and fits and width > 2 and most <= _MOST_BOUNDED_GROUPS):
+        if not (self.core.traits & PHI2 and fits and most <= _MOST_BOUNDED_GROUPS):
             return 0
         return PATIENCE * rows if self.turn.known.get(_PLAIN, 0) > _PLAIN_EFFORT else FIRST_PATIENCE
 
@@ -151,24 +152,15 @@ class Completion:
             left += [stubborn] if self.is_spent else stubborn.expand(self)
         return left
 
-    def resumed(self, cols: Ints, path: Ints, fixed: int, mass_weight: float = 0.0) -> Clustering:
+    def resumed(self, cols: Ints, path: Ints, fixed: int, heavy_first: bool) -> Clustering:
         """A clustering that goes on after a path."""
         core, line = self.core, self._line
         search = clustering_for(core, self.shapes.width, fixed)
         self.gain_cutoffs_of(cols)
-        effort = start_clustering(core, search, line.cells, line.col_mass, mass_weight)
+        effort = start_clustering(core, search, line.cells, line.col_mass, heavy_first)
         follow_path(core.traits, search, path)
         spend(self.turn, 2 * CALL_EFFORT + effort)
         return search
-
-    def paths_left(self, search: Clustering, most: int) -> list[tuple[Ints, int]]:
-        """What is left of a clustering into `most` groups: each piece's path and its `fixed`."""
-        if search.depth[0] < 0:
-            return []
-        path = search.group[: search.depth[0] + 1].copy()
-        has_siblings = path < np.minimum(search.opened[: len(path)], most - 1)
-        ends = pieces(has_siblings, search.fixed, self.turn.pieces)
-        return [(path[:end], fixed) for end, fixed in ends]
 
     def gain_cutoffs_of(self, cols: Ints) -> Floats:
         """The gain that each number of row groups must exceed. It leaves the cells in the line."""
@@ -331,7 +323,7 @@ def _cluster_each(
             gain = _unmerged_gain(core.traits, core.rows.mass, line.cells, line.col_mass)
             if gain <= gain_cutoffs[fewest]:
                 continue
-            effort += start_clustering(core, search, line.cells, line.col_mass, 0.0)
+            effort += start_clustering(core, search, line.cells, line.col_mass, False)
         allowed = patience if patience else max(limit - effort, 1)
         found, spent = next_clustering(core, search, gain_cutoffs, fewest, allowed)
         effort += spent

@@ -9,6 +9,7 @@ import numpy as np
 
 from gapless.core.compiled import lean_kernel
 from gapless.core.data import Floats, Ints
+from gapless.exact.grouping.splitting import pieces
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.objective import CANCELLATION, block_gain
 from gapless.problems.grouping.traits import Traits
@@ -66,14 +67,23 @@ def clustering_for(core: Core, width: int, fixed: int = 0) -> Clustering:
     )
 
 
+def paths_left(search: Clustering, groups: int, most: int) -> list[tuple[Ints, int]]:
+    """Divide what is left of a search into at most so many pieces: their paths and `fixed`."""
+    if search.depth[0] < 0:
+        return []
+    path = search.group[: search.depth[0] + 1].copy()
+    has_siblings = path < np.minimum(search.opened[: len(path)], groups - 1)
+    return [(path[:end], fixed) for end, fixed in pieces(has_siblings, search.fixed, most)]
+
+
 @lean_kernel
 def start_clustering(
-    core: Core, search: Clustering, cells: Floats, col_mass: Floats, mass_weight: float
+    core: Core, search: Clustering, cells: Floats, col_mass: Floats, heavy_first: bool
 ) -> int:
     """Start a search, and return the effort.
 
     Rows are placed by falling gain: the outliers settle the groups, and the losses come early.
-    A row's share counts towards that order with `mass_weight`.
+    If `heavy_first`, a row's part of the cases counts as much as its part of the gain.
     """
     atoms, width = len(cells), len(col_mass)
     points, order, gains = search.points, search.order, search.kept
@@ -86,7 +96,8 @@ def start_clustering(
                 core.traits, False, cells[i, col], core.rows.mass[i], col_mass[col]
             )
         total += gains[i]
-        search.keys[i] = gains[i] + mass_weight * core.rows.mass[i]
+    for i in range(atoms):
+        search.keys[i] = gains[i] + heavy_first * total * core.rows.mass[i]
         _insert(order, search.keys, i)
     for depth in range(atoms - 1, -1, -1):
         i = order[depth]

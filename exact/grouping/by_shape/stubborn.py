@@ -7,6 +7,7 @@ import numpy as np
 
 from gapless.core.data import Floats, Ints
 from gapless.exact.grouping.by_shape.bounded_k_means import centers_for, next_bounded
+from gapless.exact.grouping.by_shape.k_means import Clustering, paths_left
 from gapless.exact.grouping.by_shape.lagrangian import Relaxation, first_open, relaxation_for
 from gapless.exact.grouping.splitting import CALL_EFFORT, in_pieces, spend
 
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
 MOST_AXES = 4
 # The effort of one cell in finding those axes.
 _CELL_EFFORT = 40
+# Branching goes on for this many times the effort of its start, to which a task adds so much. Then
+# it splits in two, and each piece starts again. Tuned on the shared tables under a least share.
+_BRANCHING, _TASK_EFFORT = 4, 300_000
 # Room for rounding in the singular values.
 _ROUNDING = 1e-11
 
@@ -34,7 +38,11 @@ class Stubborn(NamedTuple):
 
     def expand(self, work: "Completion") -> Iterator["Stubborn"]:
         core, turn, batch = work.core, work.turn, self.batch
-        points, ceilings = principal_points(work.residuals(batch), core.rows.mass, self.groups)
+        residuals = work.residuals(batch)
+        if self.fixed:
+            rows = self._resumed(work).order[: self.fixed]
+            _move_to_means(residuals[0], core.rows.mass, rows, np.array(self.path[: self.fixed]))
+        points, ceilings = principal_points(residuals, core.rows.mass, self.groups)
         relaxed = relaxation_for(points.shape[1], core.rows.mass, core.min_row_share, self.groups)
         spend(turn, 6 * CALL_EFFORT + _CELL_EFFORT * points.size)
         at = 0
@@ -65,10 +73,8 @@ class Stubborn(NamedTuple):
         core, turn, cols = work.core, work.turn, self.batch[0]
         centers, effort = centers_for(relaxed, top, gap)
         spend(turn, 5 * CALL_EFFORT + effort)
-        # Heavy rows go early, as the bound on the loss to come is tightest for light ones.
-        search, listed = work.resumed(cols, np.array(self.path), self.fixed, ceiling), 0
-        # It goes on for at least as long as it took to start, which each piece has to do again.
-        limit = max(work.allowance, min(spent + effort, turn.budget.effort or spent + effort))
+        search, listed = self._resumed(work), 0
+        limit = int(min(_BRANCHING * (spent + effort + _TASK_EFFORT), turn.budget.effort or np.inf))
         while search.depth[0] >= 0 and limit > 0:
             cutoffs = work.gain_cutoffs_of(cols)[: self.groups + 1]
             found, effort = next_bounded(
@@ -78,8 +84,20 @@ class Stubborn(NamedTuple):
                 work.offer(search.group[search.place[:-1]], cols)
             spend(turn, CALL_EFFORT + effort)
             listed, limit = int(search.depth[0]), limit - effort
-        for path, fixed in work.paths_left(search, self.groups):
+        # The deeper piece has more rows fixed, and so gets better multipliers.
+        for path, fixed in paths_left(search, self.groups, 2):
             yield Stubborn(self.batch, self.groups, tuple(path.tolist()), fixed)
+
+    def _resumed(self, work: "Completion") -> Clustering:
+        # The bound on the loss to come is tightest for light rows.
+        return work.resumed(self.batch[0], np.array(self.path), self.fixed, heavy_first=True)
+
+
+def _move_to_means(residuals: Floats, mass: Floats, rows: Ints, groups: Ints) -> None:
+    """Give these rows their groups' profiles. A grouping that keeps the groups has the same phi2."""
+    roots, members = np.sqrt(mass[rows])[:, None], groups == np.arange(groups.max() + 1)[:, None]
+    means = members @ (roots * residuals[rows]) / (members @ mass[rows])[:, None]
+    residuals[rows] = roots * means[groups]
 
 
 def principal_points(residuals: Floats, mass: Floats, groups: int) -> tuple[Floats, Floats]:
