@@ -12,13 +12,16 @@ from gapless.core.data import Floats
 from gapless.exact.grouping.by_shape.group_scores import Scorer, score_groups
 from gapless.heuristics.grouping.shared.atoms import Core
 
-# All were tuned on noise and on the shared tables. Halving or doubling one changes little.
+# All were tuned on noise and on the shared tables.
 # The softmax's temperature, as a part of the scorer's rate.
-_TEMPERATURE = 0.04
-_ROUNDS, _CLIMBS, _NEW_SETS = 6, 64, 512
+_TEMPERATURE = 0.02
+# A round adds the peaks of so many climbs to the pool, and so many of their neighbors.
+_CLIMBS, _NEW_SETS = 64, 256
+# The rounds end once so many in a row have found no set above the pool's best.
+_QUIET_ROUNDS, _MOST_ROUNDS = 2, 20
 _NEWTON_STEPS = 3
 # It keeps a step finite where the pool does not yet pin a multiplier.
-_RIDGE = 0.01
+_RIDGE = 0.05
 _STEP_LENGTHS = 0.5 ** np.arange(8)
 # Fitted to timings: the effort of a round, and its part that grows with the squared atoms.
 _ROUND_EFFORT, _PAIR_EFFORT = 700_000, 1500
@@ -29,20 +32,26 @@ def multipliers_for(core: Core, scorer: Scorer, gram: Floats, width: int) -> tup
     atoms, random, temperature = len(gram), np.random.default_rng(0), _TEMPERATURE * scorer.rate
     hashing = random.integers(1 << 40, size=atoms).astype(float)
     multipliers, pool, scores = np.zeros(atoms), np.zeros((0, atoms)), np.zeros(0)
-    for _ in range(_ROUNDS):
+    rounds = quiet = 0
+    while quiet < _QUIET_ROUNDS and rounds < _MOST_ROUNDS:
         starts = 1.0 * (random.random((_CLIMBS, atoms)) < 1 / width)
         sets = np.vstack([pool, _near_peaks(core, scorer.rate, gram, multipliers, starts, hashing)])
         _, first = np.unique(sets @ hashing, return_index=True)
         new = sets[first[first >= len(pool)]]
         mass, new_scores = new @ core.cols.mass, np.zeros(len(new))
         score_groups(core, scorer, new @ core.p.T, mass, 1 - mass, new_scores)
+        best = (scores - pool @ multipliers).max(initial=-np.inf)
+        rounds, quiet = (
+            rounds + 1,
+            0 if (new_scores - new @ multipliers > best).any() else quiet + 1,
+        )
         pool, scores = np.vstack([pool, new]), np.concatenate([scores, new_scores])
         for _ in range(_NEWTON_STEPS if len(pool) else 0):
             # In the relaxation, each column is in one of `width` groups.
             excess = pool - 1 / width
             step = _newton_step(excess, (scores - excess @ multipliers) / temperature)
             multipliers = multipliers + temperature * step
-    effort = _ROUNDS * (_ROUND_EFFORT + _PAIR_EFFORT * atoms**2) + len(pool) * scorer.effort
+    effort = rounds * (_ROUND_EFFORT + _PAIR_EFFORT * atoms**2) + len(pool) * scorer.effort
     return multipliers, effort
 
 
