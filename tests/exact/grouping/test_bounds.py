@@ -5,6 +5,7 @@ import functools
 import numpy as np
 import pytest
 from brute_force.grouping import set_partitions, table_of
+from scipy.optimize import linprog
 
 from gapless.core.budget import Budget
 from gapless.core.incumbent import Incumbent
@@ -17,7 +18,7 @@ from gapless.exact.grouping.by_shape import (
     plans,
     stubborn,
 )
-from gapless.exact.grouping.by_shape.lagrangian import SAVING, cover, first_open, relaxation_for
+from gapless.exact.grouping.by_shape.lagrangian import SAVING, best_saving, cover, first_open, relaxation_for
 from gapless.exact.grouping.two_way import TwoWay
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.instances.generators.grouping import noise
@@ -87,6 +88,19 @@ def test_the_lagrangian_bound_leaves_the_best_grouping_open(seed, cols):
     done, gap, *_ = first_open(relaxed, np.vstack([points, points]), costs, 10**12)
     assert gap > 0
     assert done == 1 or cols == 8
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_best_saving_is_that_of_the_linear_program(seed):
+    random = np.random.default_rng(seed)
+    worth, mass = random.integers(-4, 2, ROWS).astype(float), random.dirichlet(np.ones(ROWS))
+    least = random.uniform(0, 0.9)
+    best = -linprog(-worth * mass, [-mass], [-least], bounds=(0, 1)).fun
+    assert best_saving(worth, mass, least, -np.inf)[0] == pytest.approx(best)
+    # The lists of boxes rely on the lift, even if the knapsack has stopped early.
+    for enough in (-np.inf, best + 0.2):
+        saving, lift, _ = best_saving(worth, mass, least, enough)
+        assert saving == pytest.approx(mass @ np.maximum(worth + lift, 0) - lift * least)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
