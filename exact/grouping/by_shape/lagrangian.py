@@ -19,7 +19,9 @@ from gapless.core.data import Floats, Ints
 SAVING, BONUS, MIDDLE = range(3)
 # Each axis is halved this often at most, which is enough for a row of the least share.
 _HALVINGS_PER_AXIS = 64
-# Room for rounding in the sum of the multipliers.
+# The first box reaches at least this far on each axis.
+_LEAST_REACH = 2.0**-30
+# Room for rounding in the sum of the multipliers, and in a large box's squared distances.
 _ROUNDING = 1e-12
 
 # The rest only steer the ascent, and were tuned on the shared tables, where they matter little.
@@ -142,15 +144,17 @@ def cover(
     """
     stack, half_widths, points = relaxed.stack, relaxed.half_widths, relaxed.points
     for axis in range(len(points)):
-        low, high = np.inf, -np.inf
+        # A power of two is halved exactly, so that no mean falls between two boxes.
+        reach = _LEAST_REACH
         for row in range(points.shape[1]):
-            low, high = min(low, points[axis, row]), max(high, points[axis, row])
-        stack[0, MIDDLE + axis], half_widths[0, axis] = (low + high) / 2, (high - low) / 2
+            while reach < abs(points[axis, row]):
+                reach *= 2
+        stack[0, MIDDLE + axis], half_widths[0, axis] = 0.0, reach
     top = count = effort = 0
     while top >= 0 and count < len(boxes):
         box, halves, allowance, widest = stack[top], half_widths[top], 0.0, 0
         for axis in range(len(halves)):
-            allowance += halves[axis] ** 2
+            allowance += halves[axis] ** 2 * (1 + _ROUNDING)
             widest = axis if halves[axis] > halves[widest] else widest
         # Around the box's middle, a unit of mass costs at most the allowance more than at the mean.
         saving, lift, held = _saving_at(relaxed, box, allowance, floor)

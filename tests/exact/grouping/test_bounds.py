@@ -18,7 +18,13 @@ from gapless.exact.grouping.by_shape import (
     plans,
     stubborn,
 )
-from gapless.exact.grouping.by_shape.lagrangian import SAVING, best_saving, cover, first_open, relaxation_for
+from gapless.exact.grouping.by_shape.lagrangian import (
+    SAVING,
+    best_saving,
+    cover,
+    first_open,
+    relaxation_for,
+)
 from gapless.exact.grouping.two_way import TwoWay
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.instances.generators.grouping import noise
@@ -148,6 +154,21 @@ def test_a_bounded_clustering_finds_all_above_the_cutoff(seed, cols, lists_kept,
     values = np.sort(gains(p, groups, least).sum(1) / np.sqrt((groups - 1) * (cols - 1))) ** 0.5
     for count, effort in ((1, None), (min(len(values), 12), 2000)):
         assert count_offered(problem, values[-count] - 1e-8, monkeypatch, effort) == count
+
+
+@pytest.mark.parametrize("tiny", [1e-13, 1e-16, 1e-18, 2e-20])
+@pytest.mark.parametrize("seed", range(6))
+def test_tiny_distant_rows_do_not_swamp_the_others(seed, tiny, monkeypatch):
+    """A row that has a column to itself lies 1 / sqrt(its share) away from the rest."""
+    monkeypatch.setattr(completion.Completion, "_patience", lambda _: 1)
+    monkeypatch.setattr(plans, "_preference", lambda _, shapes: (shapes.flipped, 0, 0))
+    p, blocks = drawn(seed, 5)[0], 1 + seed % 2
+    p[:blocks], p[:, :blocks] = 0, 0
+    p[range(blocks), range(blocks)] = tiny
+    p /= p.sum()
+    problem = GroupingProblem(table_of(p), "tschuprow", shaped(4), shaped(5))
+    values = np.sort(gains(p, 4, 0).sum(1) / np.sqrt(3 * 4)) ** 0.5
+    assert count_offered(problem, values[-3] - 1e-9, monkeypatch) == 3
 
 
 @pytest.mark.parametrize("seed", SEEDS)
