@@ -11,7 +11,7 @@ from gapless.core.incumbent import Incumbent
 from gapless.exact.hierarchy.search import HierarchySearch
 from gapless.exact.hierarchy.tables import pass_cost
 from gapless.heuristics.hierarchy.hint import hint
-from gapless.heuristics.hierarchy.rebuilding import rebuilt
+from gapless.heuristics.hierarchy.rebuilding import PATIENCE, rebuilt
 from gapless.problems.hierarchy.model import Concept, Hierarchy
 from gapless.problems.hierarchy.problem import Decomposition
 from gapless.search.coordinator import run_search
@@ -22,18 +22,30 @@ from gapless.search.turn import Turn
 # seconds, so it waits longer.
 _HEAD_START, _HEAD_STARTS_BEFORE_FITTING = 250 * MILLISECOND, 2.5
 # After each such time without a gain, the walks get a smaller share, down to this part of it.
-_PATIENCE, _MOST_SLOWDOWN = 500 * MILLISECOND, 10
+_PATIENCE, _MOST_SLOWDOWN = 500 * MILLISECOND, 20
 # So many walks can go on at once. A single worker only ever gets to the first.
 _WALKERS = 4
-# The joint fit is kept short, and so are its tables: its work grows with their cells.
-_FITTING_EFFORT = 0.4
+# Joint fits come in rounds of two, which two workers share. Each round has twice the effort of the
+# one before, from the first's up to the most.
+_FITS_A_ROUND, _MOST_FITS = 2, 24
+_FITTING_EFFORT, _MOST_FITTING_EFFORT = 0.4, 1.6
+# Their work grows with the cells of their tables.
 _MOST_VALUES_TO_FIT = 30
-# The effort of what it counts as a second of work.
-_NOMINAL_SECOND = 700 * MILLISECOND
-# It gives nothing before its end, so it goes ahead of the other methods.
-_FITTING_WEIGHT = 1 / 8
-# A walk from one start may end differently each time, so the best few get several.
-_FITTED_STARTS, _WALKS_A_START = 3, 3
+# The effort of what they count as a second of work.
+_NOMINAL_SECOND = 1000 * MILLISECOND
+# A fit gives nothing before its end, so in the race its effort counts for less, and least at first.
+_FIRST_WEIGHT, _LATER_WEIGHT = 1 / 8, 1 / 2
+# Once the best value is less than this share above the bound, a proof comes in reach. Then the
+# fits' part of the effort falls with the square of that share, down to a last part.
+_WIDE_GAP, _MOST_FITTING_SLOWDOWN = 0.7, 80
+# A walk from a fitted tree may end differently each time, so the best few get several short ones.
+_FITTED_STARTS, _WALKS_A_START, _FITTED_PATIENCE = 2, 2, 15
+
+
+class JointFit(NamedTuple):
+    """Its number decides its effort and its random choices."""
+
+    number: int
 
 
 class NewWalk(NamedTuple):
@@ -74,8 +86,9 @@ class SearchWithWalks(HierarchySearch):
         methods = [Method(super().roots()), Method(walks, delay=delay, proves=False)]
         sizes = [len(variable.values) for variable in (*problem.attributes, problem.target)]
         if not problem.fixed and max(sizes) <= _MOST_VALUES_TO_FIT:
+            fits = [Task(JointFit(number)) for number in range(_FITS_A_ROUND)]
             later = _HEAD_STARTS_BEFORE_FITTING * delay
-            methods.append(Method([Task("joint fit")], delay=later, proves=False))
+            methods.append(Method(fits, delay=later, proves=False))
         return [Race(methods)]
 
     def expand(self, node: Any, turn: Turn) -> Expansion:
@@ -86,8 +99,8 @@ class SearchWithWalks(HierarchySearch):
                 return [Task(Walk(walker, number, root))]
             case Walk():
                 return self._walk(node, turn)
-            case "joint fit":
-                return self._fit_jointly(turn)
+            case JointFit(number):
+                return self._fit_jointly(number, turn)
         return super().expand(node, turn)
 
     @property
@@ -107,13 +120,12 @@ class SearchWithWalks(HierarchySearch):
         problem, is_fitted = self.problem, node.walker is None
         seed = [turn.budget.seed, is_fitted, node.walker or 0, node.number, node.steps]
         start = problem.hierarchy(_concept(node.root)) if node.root else None
-        walk = rebuilt(problem, start, turn.budget, np.random.default_rng(seed), node.idle)
+        random, patience = np.random.default_rng(seed), _FITTED_PATIENCE if is_fitted else PATIENCE
+        walk = rebuilt(problem, start, turn.budget, random, node.idle, patience)
         for steps, (current, idle) in enumerate(walk, node.steps + 1):
             self._offer(current, turn)
-            fruitless = "fruitless", is_fitted, turn.cutoff
-            turn.tally(fruitless, self._step_cost)
-            slowdown = min(1 + turn.known[fruitless] // _PATIENCE, _MOST_SLOWDOWN)
-            turn.spend(self._step_cost, weight=slowdown)
+            weight = _FIRST_WEIGHT * _fitting_slowdown(turn) if is_fitted else self._slowdown(turn)
+            turn.spend(self._step_cost, weight=weight)
             if turn.effort <= 0 or turn.budget.expired():
                 root = astuple(current.root) if current else None
                 yield Task(node._replace(root=root, steps=steps, idle=idle))
@@ -121,7 +133,13 @@ class SearchWithWalks(HierarchySearch):
         if node.walker is not None:
             yield Task(NewWalk(node.walker, node.number + 1))
 
-    def _fit_jointly(self, turn: Turn) -> Expansion:
+    def _slowdown(self, turn: Turn) -> int:
+        """Counts a step as one more without a gain."""
+        fruitless = "fruitless", turn.cutoff
+        turn.tally(fruitless, self._step_cost)
+        return int(min(1 + turn.known[fruitless] // _PATIENCE, _MOST_SLOWDOWN))
+
+    def _fit_jointly(self, number: int, turn: Turn) -> Expansion:
         """Trees whose tables are fitted jointly. On sparse samples they find what HINT cannot.
 
         Each of its walks builds on those before, so it is one task, which pauses at every move. How
@@ -132,30 +150,42 @@ class SearchWithWalks(HierarchySearch):
         from gapless.heuristics.hierarchy.joint.walks import Ending
 
         done: list[Ending] = []
-        while stored := turn.known.get(("fitted", len(done))):
+        while stored := turn.known.get(("fitted", number, len(done))):
             (tree, *others), *states = stored
             done.append(Ending(Model(_concept(tree), *others), *states))
-        fitting, count = fitting_trees(self.problem, turn.budget, _FITTING_EFFORT, done), len(done)
+        effort = min(_FITTING_EFFORT * 2 ** (number // _FITS_A_ROUND), _MOST_FITTING_EFFORT)
+        fitting, count = fitting_trees(self.problem, turn.budget, effort, done, number), len(done)
+        weight = _FIRST_WEIGHT if number < _FITS_A_ROUND else _LATER_WEIGHT
         try:
             while True:
                 if isinstance(step := next(fitting), Ending):
                     (tree, *others), *states = step
-                    turn.learn(("fitted", count), ((astuple(tree), *others), *states))
+                    turn.learn(("fitted", number, count), ((astuple(tree), *others), *states))
                     count += 1
                 else:
-                    turn.spend(step * _NOMINAL_SECOND, weight=_FITTING_WEIGHT)
+                    turn.spend(step * _NOMINAL_SECOND, weight=weight * _fitting_slowdown(turn))
                 if not turn.budget.stopped:  # Then it ends at once, with the trees that it has.
                     yield 0
         except StopIteration as end:
             starts = end.value[:_FITTED_STARTS]
         for start in starts:
             self._offer(start, turn)
-        for number, start in enumerate(starts * _WALKS_A_START):
-            yield Task(Walk(None, number, astuple(start.root)))
+        first_walk = number * _FITTED_STARTS * _WALKS_A_START
+        for walk, start in enumerate(starts * _WALKS_A_START, first_walk):
+            yield Task(Walk(None, walk, astuple(start.root)))
+        if number + _FITS_A_ROUND < _MOST_FITS:
+            yield Task(JointFit(number + _FITS_A_ROUND))
 
     def _offer(self, found: Hierarchy | None, turn: Turn) -> None:
         if found and turn.wants(found.cells) and not self.problem.errors(found):
             turn.offer(found)
+
+
+def _fitting_slowdown(turn: Turn) -> float:
+    if not turn.cutoff or not turn.bound:
+        return 1
+    gap = max(turn.cutoff - turn.bound, 1) / turn.bound
+    return min(max((_WIDE_GAP / gap) ** 2, 1), _MOST_FITTING_SLOWDOWN)
 
 
 def _concept(fields: tuple[Any, ...]) -> Concept:

@@ -18,7 +18,7 @@ NEVER = 10_000
 
 
 class Fronts(NamedTuple):
-    """Subset s has entries `starts[s]:starts[s + 1]`, whose least cells + 2 * width is its share."""
+    """Subset s has entries `starts[s]:starts[s + 1]`. Its share is the least cells + 2 * width."""
 
     starts: Ints
     widths: Limits

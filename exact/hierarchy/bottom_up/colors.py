@@ -130,7 +130,7 @@ def _refute(
     matrix: _Matrix, colors: int, start: int, most_steps: int, coloring: _Coloring
 ) -> tuple[bool, int]:
     """Whether so many colors surely fail, on the columns that can be reached from `start`."""
-    domains, taken, trail, branches, forced = coloring
+    domains, taken, trail, branches, _ = coloring
     for each in range(len(domains)):
         domains[each], taken[each] = (1 << colors) - 1, 0
     column, untried = start, 1

@@ -111,7 +111,7 @@ def fit_ensemble(examples: Examples, effort: float, budget: Budget) -> Ensemble:
 
 
 def fitting_ensemble(
-    examples: Examples, effort: float, budget: Budget, done: Sequence[Ending] = ()
+    examples: Examples, effort: float, budget: Budget, done: Sequence[Ending] = (), attempt: int = 0
 ) -> Steps[Ensemble]:
     if (classes := examples.labels.size) > MAX_CLASSES:
         raise InputError(f"the target has {classes:,} classes and the limit is {MAX_CLASSES}")
@@ -127,7 +127,7 @@ def fitting_ensemble(
     columns = [examples.inputs[attribute] for attribute in attributes]
     constant = Numbered(np.zeros(len(examples), np.int32), 1)
     sample = Examples(dict(enumerate([*columns, constant])), examples.labels, weights)
-    models = yield from search(sample, [*appeal, min(appeal) / 4], effort, budget, done)
+    models = yield from search(sample, [*appeal, min(appeal) / 4], effort, budget, done, attempt)
     votes = _votes(models)
     shares = [np.bincount(codes, weights, size) / weights.sum() for codes, size in columns]
     return Ensemble(models[: len(votes)], votes, attributes, shares)

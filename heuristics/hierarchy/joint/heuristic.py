@@ -49,9 +49,13 @@ def joint(
 
 
 def fitting_trees(
-    problem: Decomposition, budget: Budget, effort: float, done: Sequence[Ending] = ()
+    problem: Decomposition,
+    budget: Budget,
+    effort: float,
+    done: Sequence[Ending] = (),
+    attempt: int = 0,
 ) -> Steps[list[Hierarchy]]:
     """Trees that aim to reproduce every example, whatever its weight, the most promising first."""
     examples = replace(problem.examples, counts=np.ones(len(problem.examples)))
-    ensemble = yield from fitting_ensemble(examples, effort, budget, done)
+    ensemble = yield from fitting_ensemble(examples, effort, budget, done, attempt)
     return [ensemble.hierarchy(problem, model) for model in ensemble.models]

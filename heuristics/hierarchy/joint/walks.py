@@ -42,6 +42,8 @@ _NEAR = 12.0
 _AGREEING_WALKS, _FEW_ERRORS = 4, 0.1
 _TIE, _RELATIVE_TIE = 1.5, 0.02
 _INHERITED_MODELS = 8
+# Each stage takes a seed, and there are fewer stages than this.
+_SEEDS_AN_ATTEMPT = 10
 
 
 def finished(steps: Steps[Outcome]) -> Outcome:
@@ -59,6 +61,7 @@ def search(
     effort: float,
     budget: Budget,
     done: Sequence[Ending] = (),
+    attempt: int = 0,
 ) -> Steps[list[Model]]:
     """The best model of each walk, best first.
 
@@ -66,8 +69,10 @@ def search(
     model that also fits the next, that one has little or nothing left to do.
 
     Given the endings of walks that the same search has `done` before, it goes on after them.
+    Each `attempt` makes other random choices.
     """
-    shuffled = np.random.default_rng(budget.seed).permutation(len(sample))
+    seed = budget.seed + _SEEDS_AN_ATTEMPT * attempt
+    shuffled = np.random.default_rng(seed).permutation(len(sample))
     stages = [min(len(shuffled), MOST_EXAMPLES)]
     while stages[0] // 4 >= FEWEST_EXAMPLES:
         stages.insert(0, stages[0] // 4)
@@ -77,7 +82,7 @@ def search(
     for index, examples in enumerate(stages):
         fitter = Fitter(sample.subset(shuffled[:examples]), budget)
         work = work_left if examples == stages[-1] else work_left / 3
-        stage = _Stage(Moves(fitter, appeal, budget.seed + index), work, models, endings)
+        stage = _Stage(Moves(fitter, appeal, seed + index), work, models, endings)
         errors = fitter.error_rate(stage.models[0]) if settled else 1.0
         if models and errors > 0:
             yield from stage.refine()

@@ -167,7 +167,7 @@ def test_walks_go_on_from_the_fitted_trees_where_the_search_has_given_up(monkeyp
     monkeypatch.setattr(projection, "MOST_LEAVES_PARTIAL", 2)
     monkeypatch.setattr(auto, "_WALKERS", 0)
     monkeypatch.setattr(auto, "_WALKS_A_START", 1)
-    monkeypatch.setattr("gapless.heuristics.hierarchy.rebuilding._PATIENCE", 5)
+    monkeypatch.setattr(auto, "_MOST_FITS", 4)
     problem = Decomposition(planted_hierarchy(6, 3, share=0.1, seed=4))
     first, again = (solved(problem, short_turns(2), "auto") for _ in range(2))
     assert (first.status, first.stopped) == ("feasible", None)
@@ -196,6 +196,8 @@ def test_a_joint_fit_goes_on_from_checkpoints_to_the_same_models(monkeypatch):
     monkeypatch.setattr(auto, "_WALKERS", 0)
     monkeypatch.setattr(auto, "_WALKS_A_START", 0)
     monkeypatch.setattr(auto, "_FITTING_EFFORT", 0.07)
+    monkeypatch.setattr(auto, "_FITS_A_ROUND", 1)
+    monkeypatch.setattr(auto, "_MOST_FITS", 1)
     problem, scores = Decomposition(planted_hierarchy(4, 3, share=0.5)), []
     with short_turns(1, max_polls=10**9) as budget:
         solve(problem, budget, "none", "auto")
