@@ -68,7 +68,7 @@ def attributes(seed, width):
 
 
 def solved(rows, weights, options, checkpoint=None, **limits):
-    command = Lowest(weight=weights, heuristic="none", **options)
+    command = Lowest(weight=weights, **{"heuristic": "none", **options})
     with Budget(**{"workers": 1, **limits}) as budget:
         budget.checkpoint = checkpoint
         return command.solve(command.pose(rows), budget)
@@ -156,7 +156,6 @@ def test_the_lowest_sets_are_those_of_brute_force(seed, is_sparse, monkeypatch):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_sets_that_span_both_halves_of_the_lanes_are_found(seed, monkeypatch):
-    """A parity of three hides until its set is whole, wherever its attributes are."""
     monkeypatch.setattr(chain, "_SPARSE", 2)
     monkeypatch.setattr(set_ranking, "_ROUNDS", ())
     random = np.random.default_rng(seed)
@@ -166,6 +165,17 @@ def test_sets_that_span_both_halves_of_the_lanes_are_found(seed, monkeypatch):
     scores = Truth(rows).scores("set", 4)
     for top in (3, 30):
         assert_ranks(solved(rows, None, {"size": 4, "top": top}), "set", scores, top)
+
+
+def test_no_round_clears_a_parity_of_the_two_lowest_and_the_two_highest(monkeypatch):
+    """The first round's cutoff is just below it. Under the second, only two halves hold it."""
+    monkeypatch.setattr(chain, "_SPARSE", 2)
+    monkeypatch.setattr(set_ranking, "_ROUNDS", (0.74, 0.754))
+    rows = np.random.default_rng(0).random((20_000, 18)) < [0.35, 0.35, *[0.42] * 14, 0.5, 0.5]
+    rows[:, -1] = rows[:, 0] ^ rows[:, 1] ^ rows[:, -2]
+    result = solved(rows, None, {"size": 4, "heuristic": "greedy"})
+    assert 0.74 < result.value / result.heuristic.value < 0.754
+    assert sorted(map(int, result.solution["attributes"])) == [0, 1, 16, 17]
 
 
 @pytest.mark.parametrize("seed", range(12))
