@@ -7,6 +7,7 @@ import numpy as np
 from gapless.core.data import Floats, Ints
 from gapless.exact.grouping.information.x_log_x import LANES
 from gapless.heuristics.grouping.shared.atoms import Core
+from gapless.heuristics.grouping.shared.shape_bounds import column_gains
 
 # What rounding may move a sum of x ln x by, for each row and column of the table.
 ROUNDING = 4e-15
@@ -78,13 +79,6 @@ def _placing_order(core: Core) -> Ints:
         order[[chosen, end - 1]] = order[[end - 1, chosen]]
         suffix += cells[order[end - 1]]
     return order
-
-
-def column_gains(cells: Floats, row_mass: Floats) -> Floats:
-    """Each column's part of the mutual information, for shares by [column, row]."""
-    ratios = np.where(cells > 0, cells / np.outer(cells.sum(1), row_mass), 1)
-    gains: Floats = (cells * np.log(ratios)).sum(1)
-    return gains
 
 
 def groups_after(columns: Columns, start: int, path: Ints) -> Groups:

@@ -12,8 +12,8 @@ import numpy as np
 
 from gapless.core.compiled import lean_kernel
 from gapless.core.data import Floats, Ints
-from gapless.exact.grouping.information.columns import column_gains
 from gapless.exact.grouping.information.x_log_x import multiply_add, x_log_x
+from gapless.heuristics.grouping.shared.shape_bounds import column_gains
 
 # A chord spans at least this part of its upper end, or rounding would spoil its slope.
 _LEAST_SPAN = 1e-7

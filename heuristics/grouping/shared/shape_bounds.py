@@ -20,6 +20,10 @@ from gapless.problems.grouping.traits import (
 SLOW_SPECTRUM_CELLS = 500_000
 # What rounding the shares may move a singular value by, however small it is.
 _SINGULAR_ERROR = 1e-14
+# What rounding may move a column's information by, for each unit of its share.
+_GAIN_ERROR = 1e-11
+# More ranges than this lower the bound on Theil's U by about 1% at most.
+_SHARE_RANGES = 500
 
 
 def allowed_shapes(core: Core) -> Bools:
@@ -95,21 +99,41 @@ def most_phi2(residuals: Floats, *, rough: bool = False) -> Floats:
     return bounds
 
 
+def column_gains(cells: Floats, row_mass: Floats) -> Floats:
+    """Each column's part of the mutual information, for shares by [column, row]."""
+    ratios = np.where(cells > 0, cells / np.outer(cells.sum(1), row_mass), 1)
+    gains: Floats = (cells * np.log(ratios)).sum(1)
+    return gains
+
+
+def _most_theil_u(core: Core, first_square: float) -> float:
+    """The most information that a column group can have for its entropy, over ranges of its share.
+
+    See docs/grouping-information.md, "Without a search".
+    """
+    mass = core.cols.mass
+    shares = np.geomspace(max(mass.min(), core.min_col_share), 1, _SHARE_RANGES + 1)
+    low, high = shares[:-1], shares[1:]
+    spectral = np.log1p(first_square * (1 / low - 1)) / -np.log(low)
+    gains = column_gains(core.p.T, core.rows.mass) + _GAIN_ERROR * mass
+    order = np.argsort(-gains / mass)
+    packed = np.interp(low, *(np.append(0, each[order].cumsum()) for each in (mass, gains)))
+    knapsack = np.append(packed[:-1] / low[:-1] / -np.log(high[:-1]), np.inf)
+    return float(np.minimum(spectral, knapsack).max())
+
+
 def spectral_bounds(core: Core, *, rough: bool = False) -> Floats:
     """A bound on the objective of each candidate shape, and minus infinity for the others.
 
     Goodman-Kruskal tau is a mean of phi2 over tables with two columns, so it is at most the
-    first squared singular value, s. A column group of share C has chi-squared
-    divergence at most s (1 - C) / C from the rows' margin, and so information at most
-    C log(1 + s (1 - C) / C). Against its entropy, -C log C, that is highest for the least C.
+    first squared singular value.
     """
     shapes = candidate_shapes(core)
     if core.traits & ORDINAL or not shapes.any():
         return unit_bounds(core)
     phi2 = most_phi2(standardized_residuals(core.p), rough=rough)
     if core.traits & INFORMATION:
-        least = max(core.cols.mass.min(), core.min_col_share)
-        return np.where(shapes, np.log1p(phi2[0] * (1 / least - 1)) / -np.log(least), -np.inf)
+        return np.where(shapes, _most_theil_u(core, phi2[0]), -np.inf)
     if core.traits & GINI:
         return np.where(shapes, phi2[0], -np.inf)
     groups = np.minimum.outer(np.arange(len(shapes)), np.arange(shapes.shape[1]))

@@ -27,6 +27,7 @@ from gapless.exact.grouping.information.rectangles import next_choice, rectangle
 from gapless.exact.grouping.information.x_log_x import x_log_x
 from gapless.exact.grouping.two_way import TwoWay
 from gapless.heuristics.grouping.shared.posing import core_of
+from gapless.heuristics.grouping.shared.shape_bounds import spectral_bounds
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.side import Rules
 from gapless.search.turn import Turn
@@ -88,6 +89,21 @@ def test_x_log_x_is_as_exact_as_the_rounding_allowance_needs():
     found = np.array([x_log_x(x) for x in numbers])
     assert found == pytest.approx(numbers * np.log(numbers), rel=2e-15, abs=4e-16)
     assert x_log_x(0.0) == 0
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_bound_without_a_search_holds_for_each_column_group(seed):
+    counts = full_counts(seed, 5, 7)
+    # One rare column far from the margin makes the knapsack nearly exact.
+    counts = np.column_stack([counts * 50 + 10_000, np.eye(5)[0] * 20]) if seed % 2 else counts
+    shares = counts / counts.sum()
+    bound = spectral_bounds(core_of(GroupingProblem(table_of(counts), "theil-u"))).max()
+    ratios = []
+    for inside in list(itertools.product([0, 1], repeat=counts.shape[1]))[1:-1]:
+        cells = shares @ inside
+        own = entropy(cells.sum(keepdims=True))
+        ratios.append((own - entropy(cells) - cells @ np.log(shares.sum(1))) / own)
+    assert bound >= max(ratios)
 
 
 @pytest.mark.parametrize("seed", range(24))
