@@ -49,11 +49,12 @@ def rectangles_for(cells: Floats, nodes: Floats) -> Rectangles:
     leading = int(column_gains(cells, mass).argmax())
     stack = np.empty((len(nodes) + _ROOM, *nodes.shape[1:]))
     stack[: len(nodes)] = nodes
+    col_entropy = float(-col_mass @ np.log(col_mass))
+    slopes, intercepts, sums = np.empty((3, *nodes.shape[2:]))
+    credits, best = np.empty((2, len(mass)))
+    choice = np.empty(len(mass), dtype=np.int64)
     return Rectangles(
-        *(cells, mass, leading, float(-col_mass @ np.log(col_mass)), stack),
-        *np.empty((3, *nodes.shape[2:])),
-        *np.empty((2, len(mass))),
-        np.empty(len(mass), dtype=np.int64),
+        cells, mass, leading, col_entropy, stack, slopes, intercepts, sums, credits, best, choice
     )
 
 

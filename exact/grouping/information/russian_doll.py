@@ -74,12 +74,10 @@ def bounds_for(columns: Columns, goal: Goal, dolls: list[float]) -> Bounds:
 
 def trail_for(columns: Columns) -> Trail:
     size = len(columns.rest)
-    return Trail(
-        *np.zeros((2, size)),
-        *np.zeros((2, size), dtype=np.int64),
-        np.full(size, np.inf),
-        np.full(size, _LEAST_PAYOFF),
-    )
+    terms, totals = np.zeros((2, size))
+    replaced, entered = np.zeros((2, size), dtype=np.int64)
+    subtree, payoff = np.full(size, np.inf), np.full(size, _LEAST_PAYOFF)
+    return Trail(terms, totals, replaced, entered, subtree, payoff)
 
 
 @lean_kernel

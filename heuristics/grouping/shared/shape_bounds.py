@@ -117,7 +117,8 @@ def _most_theil_u(core: Core, first_square: float) -> float:
     spectral = np.log1p(first_square * (1 / low - 1)) / -np.log(low)
     gains = column_gains(core.p.T, core.rows.mass) + _GAIN_ERROR * mass
     order = np.argsort(-gains / mass)
-    packed = np.interp(low, *(np.append(0, each[order].cumsum()) for each in (mass, gains)))
+    sizes, worths = (np.append(0, each[order].cumsum()) for each in (mass, gains))
+    packed = np.interp(low, sizes, worths)
     knapsack = np.append(packed[:-1] / low[:-1] / -np.log(high[:-1]), np.inf)
     return float(np.minimum(spectral, knapsack).max())
 
