@@ -110,7 +110,7 @@ def _narrow(
             highest = max(highest, saving)
         top[depth + 1, group] = highest
     starts[depth + 1, groups] = end
-    return _ENTRY_EFFORT * entries
+    return _ENTRY_EFFORT * int(entries)
 
 
 @lean_kernel

@@ -33,14 +33,14 @@ from gapless.search.turn import Turn
 # How many partitions a listing hands over at once.
 BATCH = 256
 # The bounds on a clustering pay for more rows than this, and up to so many groups.
-FEW_ROWS = 12
+_FEW_ROWS = 12
 _MOST_BOUNDED_GROUPS = 40
 # With fewer rows, they pay only if their axes are all that the column groups have.
 _TALL = 60
 # A plain clustering gets this effort for each row, which is about what the bounds take to start.
-PATIENCE = 600
+_PATIENCE = 600
 # It gets far more until the bounds are worth compiling: one is given up, or all took this much.
-FIRST_PATIENCE, _PLAIN_EFFORT, _PLAIN = 20 * MILLISECOND, 200 * MILLISECOND, "plain clustering"
+_FIRST_PATIENCE, _PLAIN_EFFORT, _PLAIN = 20 * MILLISECOND, 200 * MILLISECOND, "plain clustering"
 # A listing is redone once the cutoff has risen by this part. Tuned on the benchmarks' tables.
 _STALE_RISE = 0.02
 # The effort of one cell in the spectral bound.
@@ -126,7 +126,7 @@ class Completion:
             if found:
                 self.offer(search.group[search.place[:-1]], batch[at])
             spend(turn, CALL_EFFORT + effort)
-            if patience == FIRST_PATIENCE:
+            if patience == _FIRST_PATIENCE:
                 turn.tally(_PLAIN, effort + _PLAIN_EFFORT * bool(given_up.any()))
             # With patience a clustering is never split, as its pieces could not be given up.
             if self.is_spent and not (patience and found):
@@ -140,10 +140,12 @@ class Completion:
     def _patience(self) -> int:
         """The effort after which a clustering starts again with bounds, or 0 if none would pay."""
         rows, (width, _, most, _) = len(self.core.p), self.shapes
-        fits = rows >= _TALL or (rows > FEW_ROWS and width <= MOST_AXES + 1)
+        fits = rows >= _TALL or (rows > _FEW_ROWS and width <= MOST_AXES + 1)
         if not (self.core.traits & PHI2 and fits and most <= _MOST_BOUNDED_GROUPS):
             return 0
-        return PATIENCE * rows if self.turn.known.get(_PLAIN, 0) > _PLAIN_EFFORT else FIRST_PATIENCE
+        return (
+            _PATIENCE * rows if self.turn.known.get(_PLAIN, 0) > _PLAIN_EFFORT else _FIRST_PATIENCE
+        )
 
     def _with_bounds(self, batch: Ints) -> list[Part]:
         left: list[Part] = []

@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapless.core.compiled import lean_kernel
+from gapless.core.compiled import lean_kernel, should_stop
 from gapless.core.data import Floats, Ints
+from gapless.exact.grouping.splitting import STEP
 
 # A box is a line of numbers: the two that `cover` finds out, and from `MIDDLE` on its middle.
 SAVING, BONUS, MIDDLE = range(3)
@@ -59,9 +60,10 @@ class Relaxation(NamedTuple):
     found: Floats  # scratch: the boxes that join the pool
     stack: Floats  # scratch: the boxes that `cover` has yet to look at
     half_widths: Floats  # theirs
+    flag: Ints
 
 
-def relaxation_for(axes: int, mass: Floats, least: float, groups: int) -> Relaxation:
+def relaxation_for(axes: int, mass: Floats, least: float, groups: int, flag: Ints) -> Relaxation:
     multipliers, direction, worth = np.zeros((3, len(mass)))
     centers = _POOL_PER_GROUP * groups
     halvings = max(_HALVINGS_PER_AXIS * axes, centers)
@@ -72,6 +74,7 @@ def relaxation_for(axes: int, mass: Floats, least: float, groups: int) -> Relaxa
         found=np.empty((_NEW_CENTERS, MIDDLE + axes)),
         stack=np.empty((halvings, MIDDLE + axes)),
         half_widths=np.empty((halvings, axes)),
+        flag=flag,
     )
 
 
@@ -159,6 +162,8 @@ def cover(
         # Around the box's middle, a unit of mass costs at most the allowance more than at the mean.
         saving, lift, held = _saving_at(relaxed, box, allowance, floor)
         effort += points.size
+        if effort % STEP < points.size and should_stop(relaxed.flag):
+            return len(boxes), effort
         is_fine = max(held, relaxed.least) * allowance <= error + slope * (saving - floor)
         if saving <= floor:
             top -= 1
@@ -312,6 +317,8 @@ def _ascend(relaxed: Relaxation, cost: float) -> tuple[float, float, int]:
         margin = (-gap if gap < 0 else max(gap, aim / 2)) / groups
         count, spent = cover(relaxed, top + margin, max(margin, aim / 10) / 4, 1.0, relaxed.found)
         effort += spent
+        if effort > STEP and should_stop(relaxed.flag):
+            break
         for box in range(count):
             _add_center(relaxed, relaxed.found[box], step)
         if count:

@@ -34,7 +34,7 @@ def multipliers_for(core: Core, scorer: Scorer, gram: Floats, width: int) -> tup
     multipliers, pool, scores = np.zeros(atoms), np.zeros((0, atoms)), np.zeros(0)
     rounds = quiet = 0
     while quiet < _QUIET_ROUNDS and rounds < _MOST_ROUNDS:
-        starts = 1.0 * (random.random((_CLIMBS, atoms)) < 1 / width)
+        starts = (random.random((_CLIMBS, atoms)) < 1 / width).astype(np.float64)
         sets = np.vstack([pool, _near_peaks(core, scorer.rate, gram, multipliers, starts, hashing)])
         _, first = np.unique(sets @ hashing, return_index=True)
         new = sets[first[first >= len(pool)]]

@@ -43,7 +43,9 @@ class Stubborn(NamedTuple):
             rows = self._resumed(work).order[: self.fixed]
             _move_to_means(residuals[0], core.rows.mass, rows, np.array(self.path[: self.fixed]))
         points, ceilings = principal_points(residuals, core.rows.mass, self.groups)
-        relaxed = relaxation_for(points.shape[1], core.rows.mass, core.min_row_share, self.groups)
+        relaxed = relaxation_for(
+            points.shape[1], core.rows.mass, core.min_row_share, self.groups, turn.budget.flag
+        )
         spend(turn, 6 * CALL_EFFORT + _CELL_EFFORT * points.size)
         at = 0
         while at < len(batch):
@@ -94,7 +96,7 @@ class Stubborn(NamedTuple):
 
 
 def _move_to_means(residuals: Floats, mass: Floats, rows: Ints, groups: Ints) -> None:
-    """Give these rows their groups' profiles. A grouping that keeps the groups has the same phi2."""
+    """Give these rows their groups' profiles. Any grouping that keeps them has the same phi2."""
     roots, members = np.sqrt(mass[rows])[:, None], groups == np.arange(groups.max() + 1)[:, None]
     means = members @ (roots * residuals[rows]) / (members @ mass[rows])[:, None]
     residuals[rows] = roots * means[groups]

@@ -67,7 +67,8 @@ def relaxed_rows(p, groups, least):
     expected = np.outer(p.sum(1), p.sum(0))
     residuals = (p - expected) / np.sqrt(expected)
     points, ceilings = stubborn.principal_points(residuals[None], p.sum(1), groups)
-    return relaxation_for(points.shape[1], p.sum(1), least, groups), points, ceilings[0]
+    relaxed = relaxation_for(points.shape[1], p.sum(1), least, groups, Budget().flag)
+    return relaxed, points, ceilings[0]
 
 
 @pytest.mark.parametrize("seed", range(45))
