@@ -107,7 +107,9 @@ class HierarchySearch(Search[Decomposition]):
                 return ()
             case Cardinalities():
                 return self._fit(node, projection)
-        return _sweeps().expand(node, projection, self.leaves)
+        from gapless.exact.hierarchy.bottom_up import sweeps
+
+        return sweeps.expand(node, projection, self.leaves)
 
     def proof(self, known: Mapping[Hashable, Any]) -> str:
         step: int = known.get("proof", _BY_ATTRIBUTES)
@@ -168,8 +170,11 @@ class HierarchySearch(Search[Decomposition]):
                 yield Task(node, stuck=True)
                 return
             if node.bottom_up and len(used) > 1 and not projection.examples.complete:
+                # Easy inputs need not load them.
+                from gapless.exact.hierarchy.bottom_up import sweeps
+
                 turn.learn("proof", _BY_SWEEPS)
-                tasks.append(_sweeps().first_sweep(projection, self.leaves, node.cells))
+                tasks.append(sweeps.first_sweep(projection, self.leaves, node.cells))
             else:
                 tasks.append(Task(Mergers(used, ())))
         # An addition that leaves a clash needs one more, which costs no less than the smallest.
@@ -251,13 +256,6 @@ class HierarchySearch(Search[Decomposition]):
         if shape:
             return assembled(leaves, shape)
         return leaves[0] if self.problem.fixed else joined(leaves, 2)
-
-
-def _sweeps() -> Any:
-    """Easy inputs need not load them."""
-    from gapless.exact.hierarchy.bottom_up import sweeps
-
-    return sweeps
 
 
 def _cutoff(turn: Turn) -> int:

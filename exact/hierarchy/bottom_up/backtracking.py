@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gapless.core.compiled import inlined, lean_kernel, lowest_bit, popcount
-from gapless.core.data import Floats, Ints, Words
+from gapless.core.data import Ints, Words
 from gapless.exact.hierarchy.bottom_up import MOST_VALUES
 from gapless.exact.hierarchy.bottom_up.bits import WORDS
 from gapless.exact.hierarchy.bottom_up.pairs import MOST_BLOCKS
@@ -24,8 +24,8 @@ REFUTED, SOLVED, UNDECIDED = range(3)
 STEP_COST = 14
 # A subtree of 16 leaves has fewer nodes. One with more cells stays undecided.
 _MOST_NODES, _MOST_CELLS = 64, 512
-# Each failure counts this much more than the one before, as in VSIDS, until all are scaled down.
-_BUMP_GROWTH, _LARGEST_BUMP = 1.1, 1e50
+# After so many blocks in a row that narrow nothing, branching is quicker than revising the rest.
+_QUIET_BLOCKS = 4
 
 
 class Stack(NamedTuple):
@@ -38,8 +38,8 @@ class Stack(NamedTuple):
     nodes: NDArray[np.void]
     owners: Ints  # each cell's table
     reached: Ints
-    failures: Floats
-    order: Ints  # of the blocks, those that failed lately first
+    failures: Ints
+    order: Ints  # of the blocks, those that narrowed a domain lately first
     space: Space
 
 
@@ -60,7 +60,7 @@ def new_stack(blocks: int = MOST_BLOCKS) -> Stack:
         np.zeros(_MOST_NODES, NODE),
         owners,
         reached,
-        np.zeros(_MOST_CELLS),
+        np.zeros(_MOST_CELLS, np.int64),
         np.zeros(blocks, np.int64),
         Space(*map(bits, rows)),
     )
@@ -82,7 +82,7 @@ def decide(
     for block in range(len(blocks)):
         stack.order[block] = block
     depth = steps = 0
-    bump, failed_last = 1.0, -1
+    failed_last = -1
     while steps < most_steps:
         outcome, revised = _propagate(nodes, blocks, class_row, depth, cells, stack)
         steps += revised * cells
@@ -92,12 +92,7 @@ def decide(
             depth -= 1
             failed_last = stack.chosen[depth]
             stack.domains[depth, failed_last] &= ~stack.tried[depth]
-            failures[failed_last] += bump
-            bump *= _BUMP_GROWTH
-            if bump > _LARGEST_BUMP:
-                for cell in range(cells):
-                    failures[cell] = failures[cell] / bump + 1 / bump
-                bump = 1.0
+            failures[failed_last] += 1
             continue
         cell = _branching_cell(stack.domains[depth], cells, failed_last, stack)
         if cell >= 0:
@@ -115,20 +110,30 @@ def decide(
 def _propagate(
     nodes: NDArray[np.void], blocks: Words, class_row: int, depth: int, cells: int, stack: Stack
 ) -> tuple[int, int]:
-    """Revise each block until it narrows nothing. Returns the outcome and the revisions."""
-    order, outcome = stack.order, UNCHANGED
+    """Revise blocks until they narrow nothing. Returns the outcome and the revisions.
+
+    It leaves blocks out only if there is a cell to branch on.
+    """
+    order, domains, outcome = stack.order, stack.domains[depth], UNCHANGED
     for cell in range(cells):
         stack.reached[cell] = 0
-    place = revised = 0
+    place = revised = quiet = 0
     while place < len(blocks):
-        block = blocks[order[place]]
-        own = revise(nodes, block, class_row, stack.domains[depth], stack.reached, stack.space)
+        own = revise(nodes, blocks[order[place]], class_row, domains, stack.reached, stack.space)
         revised += 1
-        if own == FAILED:
+        if own != UNCHANGED:
             order[place], order[place // 2] = order[place // 2], order[place]
-            return FAILED, revised
-        outcome = max(outcome, own)
-        place += own == UNCHANGED
+            if own == FAILED:
+                return FAILED, revised
+            outcome, quiet = own, 0
+            continue
+        quiet += 1
+        if quiet >= _QUIET_BLOCKS and _branching_cell(domains, cells, -1, stack) >= 0:
+            # This block goes last, so that those left out get their turn.
+            for later in range(place + 1, len(blocks)):
+                order[later - 1], order[later] = order[later], order[later - 1]
+            break
+        place += 1
     return outcome, revised
 
 

@@ -48,14 +48,12 @@ def needed_colors(codes: Codes, labels: Codes, subsets: Ints) -> tuple[Ints, int
     parts = codes * np.cumprod([1, *sizes[:-1]])[:, np.newaxis]
     whole, keys = parts.sum(axis=0), np.zeros(count, np.int64)
     slots = np.empty(4 << count.bit_length(), np.int32)
-    *lists, degrees = np.empty((7, count), np.int32)
-    matrix = _Matrix(labels.astype(np.int32), *lists, np.empty(count, np.int64), degrees)
-    coloring = _Coloring(
-        *np.empty((2, count), np.int64),
-        np.empty((2 * MOST_VALUES * count, 2), np.int64),  # Each changes once a color at most.
-        np.empty((_MOST_OPEN, 4), np.int64),
-        np.empty(count, np.int32),
-    )
+    classes, domains, taken = np.empty((3, count), np.int64)
+    degrees, forced, *lists = np.empty((8, count), np.int32)
+    matrix = _Matrix._make([labels.astype(np.int32), *lists, classes, degrees])
+    # A column or a row changes once for each color at most.
+    trail = np.empty((2 * MOST_VALUES * count, 2), np.int64)
+    coloring = _Coloring(domains, taken, trail, np.empty((_MOST_OPEN, 4), np.int64), forced)
     colors, steps, previous = np.empty_like(subsets), 0, 0
     for place, subset in enumerate(subsets.tolist()):
         for line, part in enumerate(parts):

@@ -58,8 +58,8 @@ def closest_pairs(examples: Examples, used: tuple[int, ...]) -> Pairs:
         for line in codes[:-2]:
             distances += (line[start:end, np.newaxis] != line[-others:]).view(np.uint8)
         close = np.flatnonzero(distances <= farthest)
-        ends = start + close // others, later[start] + close % others
-        found.append(np.stack([distances.ravel()[close], *ends]))
+        first, second = np.divmod(close, others)
+        found.append(np.stack([distances.ravel()[close], start + first, later[start] + second]))
         if sum(each.shape[1] for each in found) > 2 * MOST_PAIRS:
             found = [_closest(found)]
             farthest = found[0][0, -1] - 1

@@ -15,7 +15,7 @@ from gapless.exact.hierarchy.bottom_up.bits import count, empty, load, partners,
 
 UNCHANGED, NARROWED, FAILED = range(3)
 # A cell whose example must differ from one in another known cell narrows that at once. Measured.
-_OPPOSED_WEIGHT = 8
+_OPPOSED_WEIGHT = 6
 
 # A leaf or a table. Its values have the rows from `row` on, and a table's cells begin at `cell`.
 # `left` is -1 for a leaf, whose rows in a block begin at `cell`.

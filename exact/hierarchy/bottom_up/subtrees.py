@@ -1,6 +1,7 @@
 """Subtrees without their tables, as arrays, and the larger ones that they combine into."""
 
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterable
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,18 +29,20 @@ class Subtrees(NamedTuple):
     combinations: Codes  # of the top table's inputs, or 0 if there is no such table
     tokens: Tokens
 
-    def taken(self, chosen: NDArray[np.generic] | slice) -> "Subtrees":
-        return Subtrees(*(np.ascontiguousarray(column[chosen]) for column in self))
+    def taken(self, chosen: NDArray[Any] | slice) -> "Subtrees":
+        return self._make(np.ascontiguousarray(column[chosen]) for column in self)
 
 
 def blank(count: int, leaves: int) -> Subtrees:
     """A leaf takes up to three tokens, if its values are merged, and one more to join it."""
-    return Subtrees(*np.zeros((4, count), np.int32), np.zeros((count, 4 * leaves), np.uint8))
+    subsets, widths, cells, combinations = np.zeros((4, count), np.int32)
+    return Subtrees(subsets, widths, cells, combinations, np.zeros((count, 4 * leaves), np.uint8))
 
 
 def united(first: Subtrees, second: Subtrees) -> Subtrees:
     """Both, ordered by subset and then by cells."""
-    both = Subtrees(*map(np.concatenate, zip(first, second, strict=True)))
+    columns: Iterable[tuple[Any, Any]] = zip(first, second, strict=True)
+    both = Subtrees._make(map(np.concatenate, columns))
     return both.taken(np.lexsort((both.cells, both.subsets)))
 
 

@@ -1,6 +1,6 @@
 """The tasks. A sweep lists the subtrees within a threshold of cells, one size after another."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -124,15 +124,16 @@ def _begin(node: Sweep, projection: Projection) -> Open:
     horizon = min(node.cells + _LOOKAHEAD, MOST_CELLS)
     threshold, allowed = allowances(_fewest(node, colors, horizon), node.cells, horizon)
     turn.spend(allowances_cost(count))
-    if allowed is None or threshold > node.cells:
-        return Task(node._replace(cells=threshold), threshold)
+    node = node._replace(cells=threshold)
+    if allowed is None or not turn.wants(threshold):
+        return Task(node, threshold)
     if len(wanted := np.flatnonzero((colors == 0) & (allowed >= 0).any(axis=1))):
         # Small subsets go first, as their bounds put many large ones out of reach.
         cost, sizes = _EXAMPLE_COST * len(projection.examples), np.bitwise_count(wanted)
         largest = np.sort(sizes)[: 1 + 2 * allowances_cost(count) // cost][-1]
         wanted = wanted[sizes <= largest]
         parts = np.array_split(wanted, min(1 + len(wanted) * cost // SUBSETS_EFFORT, len(wanted)))
-        return Race([Method([Task(Colors(node.used, part)) for part in parts])], then=[Task(node)])
+        return _stage([Colors(node.used, part) for part in parts], node, threshold)
     widths = max(np.flatnonzero((allowed >= 0).any(axis=0))[-1] + 1, node.listed.shape[1])
     sweep = node._replace(listed=_resized(node.listed, widths))
     return _next_level(sweep, _resized(allowed, widths), 1)
@@ -174,15 +175,16 @@ def _next_level(sweep: Sweep, allowed: Limits, done: int) -> Open:
     for size in range(done + 1, len(sweep.used) + 1):
         chosen = subsets[np.bitwise_count(subsets) == size]
         if (candidates := combined(sweep.subtrees, chosen, sweep.listed, allowed)) is None:
-            return Task("too many subtrees", stuck=True)
+            return Task("too many subtrees", sweep.cells, stuck=True)
         if batches := _batches(candidates):
-            tasks = [
-                Task(Batch(sweep.used, number, candidates.taken(batch)))
-                for number, batch in enumerate(batches)
-            ]
-            return Race([Method(tasks)], then=[Task(Level(sweep, allowed, size, candidates))])
+            tasks = [Batch(sweep.used, n, candidates.taken(each)) for n, each in enumerate(batches)]
+            return _stage(tasks, Level(sweep, allowed, size, candidates), sweep.cells)
     listed = np.maximum(sweep.listed, allowed)
     return Task(sweep._replace(cells=sweep.cells + 1, listed=listed), sweep.cells + 1)
+
+
+def _stage(nodes: Sequence[Colors | Batch], sequel: Sweep | Level, cells: int) -> Race:
+    return Race([Method([Task(node, cells) for node in nodes])], [Task(sequel, cells)], cells)
 
 
 def _batches(candidates: Subtrees) -> list[slice]:
