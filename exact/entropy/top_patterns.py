@@ -10,7 +10,7 @@ from gapless.core.budget import Budget
 from gapless.core.incumbent import Incumbent
 from gapless.exact.entropy.gatherer import Wanted
 from gapless.heuristics.entropy.forward import grow
-from gapless.problems.entropy.listing import Batch, batch_of, joined
+from gapless.problems.entropy.listing import Batch, batch_of
 from gapless.problems.entropy.patterns import TIE, Pattern
 from gapless.problems.entropy.problem import LowestPatterns
 from gapless.search.ledger import Ledger
@@ -67,11 +67,12 @@ class TopPatterns(Ledger):
         return Wanted(-self.most_cost, self.problem.top, (), _NODE_EFFORT, patterns, patterns)
 
     def enter(self, findings: list[Batch]) -> None:
-        batch = joined(findings)
-        costs = self.problem.sign * batch.scores
-        best_first = np.argsort(costs, kind="stable")[: self.problem.top]
-        entering = best_first[costs[best_first] <= self.most_cost].tolist()
-        self._add((float(costs[index]), batch.pattern(index)) for index in entering)
+        """One by one, as two batches may hold the same pattern, which takes only one rank."""
+        for batch in findings:
+            costs = self.problem.sign * batch.scores
+            best_first = np.argsort(costs, kind="stable")[: self.problem.top]
+            entering = best_first[costs[best_first] <= self.most_cost].tolist()
+            self._add((float(costs[index]), batch.pattern(index)) for index in entering)
 
     def add_patterns(self, patterns: Iterable[Pattern]) -> None:
         self._add((self.problem.sign * self.problem.score(each), each) for each in patterns)

@@ -187,6 +187,20 @@ def test_the_lowest_u_trees_are_those_of_brute_force(seed):
         assert_ranks(result, "u-tree", scores_of(seed, width, "u-tree", size), top)
 
 
+@pytest.mark.parametrize("kind", ["set", "u-tree"])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_pattern_that_one_turn_finds_twice_takes_one_rank(kind, seed, monkeypatch):
+    """The wide beam and the search then report it together."""
+
+    def wide_only(problem, budget, width):
+        return grow(problem, budget, width) if width == top_patterns._WIDE_BEAM else []
+
+    monkeypatch.setattr(top_patterns, "grow", wide_only)
+    rows = np.random.default_rng(seed).random((100, 8)) < 0.5
+    result = solved(rows, None, {"kind": kind, "size": 3, "top": 10})
+    assert_ranks(result, kind, Truth(rows).scores(kind, 3), 10)
+
+
 @cache
 def lowest_tree(truth, root, others):
     """By the definition: any children, and any way to share out the other nodes among them."""
