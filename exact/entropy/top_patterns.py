@@ -9,7 +9,7 @@ import numpy as np
 from gapless.core.budget import Budget
 from gapless.core.incumbent import Incumbent
 from gapless.exact.entropy.gatherer import Wanted
-from gapless.heuristics.entropy.forward import grow
+from gapless.heuristics.entropy.forward import STARTS, grow
 from gapless.problems.entropy.listing import Batch, batch_of
 from gapless.problems.entropy.patterns import TIE, Pattern
 from gapless.problems.entropy.problem import LowestPatterns
@@ -102,5 +102,10 @@ def report_wide_beam(problem: LowestPatterns, turn: Turn) -> None:
         turn.report(
             batch_of(grown, [problem.score(each) for each in grown], problem.data.entropies)
         )
-    # Each pattern of the beam takes a pass over the data for each of its nodes.
-    turn.spend(_WIDE_BEAM * problem.length * len(problem.data.rows))
+    turn.spend(wide_beam_effort(problem))
+
+
+def wide_beam_effort(problem: LowestPatterns) -> float:
+    """Each start, and each pattern that it keeps, takes a pass over the data."""
+    passes = min(STARTS, problem.size) + _WIDE_BEAM * problem.length
+    return float(passes * len(problem.data.rows))

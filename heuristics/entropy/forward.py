@@ -15,7 +15,7 @@ from gapless.problems.entropy.patterns import TIE, Kind, Pattern
 from gapless.problems.entropy.problem import Enumeration, LowestPatterns
 
 # One attribute says little about what can grow from it, so a beam tries many at first.
-_STARTS = 500
+STARTS = 500
 
 Growable: TypeAlias = Enumeration | LowestPatterns
 
@@ -34,7 +34,7 @@ def greedy(problem: Growable, budget: Budget) -> Pattern | None:
 
 
 def beam(
-    problem: Growable, budget: Budget, *, width: int = 32, starts: int = _STARTS
+    problem: Growable, budget: Budget, *, width: int = 32, starts: int = STARTS
 ) -> Pattern | None:
     """The greedy from `starts` attributes, keeping `width` patterns of each size.
 
@@ -50,7 +50,7 @@ def beam(
     return choose(found, key=problem.score, default=None)
 
 
-def grow(problem: Growable, budget: Budget, width: int, starts: int = _STARTS) -> list[Pattern]:
+def grow(problem: Growable, budget: Budget, width: int, starts: int = STARTS) -> list[Pattern]:
     """The patterns that a beam of this width ends with, the best first."""
     if isinstance(problem, LowestPatterns):
         projection, length, limit, sign = (

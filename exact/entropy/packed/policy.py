@@ -19,6 +19,8 @@ _MOST_ROWS, _MOST_COPIES = 1 << 22, 64
 _MOST_LEVELS = 13
 # The most 8-byte entries in one table.
 _ROOM = 1 << 24
+# The overlaps of all pairs are counted in one step, which this many words keep under a second.
+_MOST_PAIR_WORDS = 1 << 29
 
 
 def packed_shape(data: Attributes, levels: int) -> tuple[int, int, int]:
@@ -34,4 +36,5 @@ def can_pack(data: Attributes, levels: int) -> bool:
         and data.total <= min(_MOST_ROWS, _MOST_COPIES * len(data.weights))
         and levels <= _MOST_LEVELS
         and max(levels * words, lanes) * lanes <= _ROOM
+        and lanes**2 * (data.total // 64) <= _MOST_PAIR_WORDS
     )

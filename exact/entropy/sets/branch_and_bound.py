@@ -42,7 +42,7 @@ from gapless.exact.entropy.tasks import (
     check_order,
     checksum,
 )
-from gapless.exact.entropy.top_patterns import report_wide_beam
+from gapless.exact.entropy.top_patterns import report_wide_beam, wide_beam_effort
 from gapless.problems.entropy.attributes import Attributes
 from gapless.problems.entropy.problem import LowestPatterns
 from gapless.search.tasks import MILLISECOND, Method, Open, Race, Task
@@ -126,8 +126,12 @@ class SetRanking(PatternSearch[LowestPatterns]):
         if self.problem.sense == "max":
             return whole
         is_packed = can_pack(self.problem.data, self.problem.length)
-        terms = (PACKED_SHARE, HEAD_START) if is_packed else (_BOUNDING_SHARE, _BOUNDING_DELAY)
-        return Race([Method([whole]), Method([Task(Round(first_cutoff, 0, is_packed))], *terms)])
+        share, delay = (
+            (PACKED_SHARE, HEAD_START) if is_packed else (_BOUNDING_SHARE, _BOUNDING_DELAY)
+        )
+        first_round = Task(Round(first_cutoff, 0, is_packed))
+        rounds = Method([first_round], share, delay + wide_beam_effort(self.problem))
+        return Race([Method([whole]), rounds])
 
     def _round(self, current: Round, turn: Turn) -> Open:
         (first_cutoff, number, is_packed), known = current, -turn.advice.least_merit

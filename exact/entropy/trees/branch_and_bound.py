@@ -17,7 +17,7 @@ from gapless.exact.entropy.counting.projection import Projection, contenders
 from gapless.exact.entropy.gatherer import Gatherer
 from gapless.exact.entropy.packed.policy import HEAD_START, PACKED_SHARE, can_pack
 from gapless.exact.entropy.tasks import PatternSearch, check_order, checksum, followed_by
-from gapless.exact.entropy.top_patterns import report_wide_beam
+from gapless.exact.entropy.top_patterns import report_wide_beam, wide_beam_effort
 from gapless.exact.entropy.trees.branch_table import Table, table_of
 from gapless.exact.entropy.trees.branches import Stars, Widener, all_caps, count_of, low_links
 from gapless.exact.entropy.trees.completion_bounds import completions
@@ -150,6 +150,7 @@ class TreeRanking(PatternSearch[LowestPatterns]):
         if is_wide and can_pack(start.projection.data, length - 1):
             # However little the scans find, each takes a pass over the pairs for each size.
             least_effort = _PAIR_EFFORT * length**2 * start.weights.size / 2
+            least_effort += wide_beam_effort(self.problem)
             delay = 0 if "is hard" in turn.known else HEAD_START + least_effort
             every_width = Task(Scanning(current, length - 1, 0))
             narrow = [Task(Scanning(current, 2, 0))] if length >= _NARROW_FIRST_FROM else []

@@ -293,3 +293,5 @@ def test_only_two_values_with_small_whole_weights_are_packed():
     assert not packs(rows, np.full(len(rows), 0.3))
     assert not packs(rows, np.full(len(rows), 1000))
     assert not packs(rows + rows[::-1], None)
+    assert packs(np.eye(900, dtype=int), None)
+    assert not packs(np.eye(900, dtype=int), np.full(900, 60))
