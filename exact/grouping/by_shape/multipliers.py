@@ -40,6 +40,8 @@ def multipliers_for(core: Core, scorer: Scorer, gram: Floats, width: int) -> tup
         new = sets[first[first >= len(pool)]]
         mass, new_scores = new @ core.cols.mass, np.zeros(len(new))
         score_groups(core, scorer, new @ core.p.T, mass, 1 - mass, new_scores)
+        # A set with which no row groups are feasible scores minus infinity.
+        new, new_scores = new[new_scores > -np.inf], new_scores[new_scores > -np.inf]
         best = (scores - pool @ multipliers).max(initial=-np.inf)
         rounds, quiet = (
             rounds + 1,
@@ -52,7 +54,8 @@ def multipliers_for(core: Core, scorer: Scorer, gram: Floats, width: int) -> tup
             step = _newton_step(excess, (scores - excess @ multipliers) / temperature)
             multipliers = multipliers + temperature * step
     effort = rounds * (_ROUND_EFFORT + _PAIR_EFFORT * atoms**2) + len(pool) * scorer.effort
-    return multipliers, effort
+    # A multiplier that is no number would fail every comparison, and so rule out everything.
+    return np.where(np.isfinite(multipliers), multipliers, 0.0), effort
 
 
 def _near_peaks(

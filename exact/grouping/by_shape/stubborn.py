@@ -9,7 +9,7 @@ from gapless.core.data import Floats, Ints
 from gapless.exact.grouping.by_shape.bounded_k_means import centers_for, next_bounded
 from gapless.exact.grouping.by_shape.k_means import Clustering, paths_left
 from gapless.exact.grouping.by_shape.lagrangian import Relaxation, first_open, relaxation_for
-from gapless.exact.grouping.splitting import CALL_EFFORT, in_pieces, spend
+from gapless.exact.grouping.splitting import CALL_EFFORT, STEP, in_pieces, spend
 
 if TYPE_CHECKING:
     from gapless.exact.grouping.by_shape.completion import Completion
@@ -79,8 +79,9 @@ class Stubborn(NamedTuple):
         limit = int(min(_BRANCHING * (spent + effort + _TASK_EFFORT), turn.budget.effort or np.inf))
         while search.depth[0] >= 0 and limit > 0:
             cutoffs = work.gain_cutoffs_of(cols)[: self.groups + 1]
+            cost = ceiling - cutoffs[-1]
             found, effort = next_bounded(
-                core, search, relaxed, centers, cutoffs, ceiling - cutoffs[-1], listed, limit
+                core, search, relaxed, centers, cutoffs, cost, listed, min(limit, STEP)
             )
             if found:
                 work.offer(search.group[search.place[:-1]], cols)

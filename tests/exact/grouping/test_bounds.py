@@ -193,6 +193,18 @@ def test_any_multipliers_leave_all_above_the_cutoff(seed, monkeypatch):
     assert count_offered(problem, values[-20] - 1e-8, monkeypatch) == 20
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("least_cell", [700, 3000])
+def test_multipliers_pass_over_sets_that_no_row_groups_fit(least_cell):
+    rows = Rules(ordinal=True, fewest=3, most=3, apart=[["r1", "r2"]])
+    core = core_of(GroupingProblem(noise(rows=12, cols=14), "tschuprow", rows, min_cell=least_cell))
+    shapes = group_scores.Shapes(3, 3, 3, flipped=False)
+    scorer = group_scores.scorer_for(core, shapes, 0.002, Budget().flag)
+    residuals = core.p - np.outer(core.rows.mass, core.cols.mass)
+    gram = residuals.T @ (residuals / core.rows.mass[:, None])
+    assert np.isfinite(peeling.multipliers_for(core, scorer, gram, 3)[0]).all()
+
+
 def test_multipliers_prove_noise_of_22_by_22_in_few_steps():
     problem = GroupingProblem(noise(rows=22, cols=22, seed=102))
     assert solve(problem, Budget(workers=1, max_polls=3000)).status == "optimal"
