@@ -16,6 +16,8 @@ ROUNDING = 4e-15
 _BALANCE = 3.0
 # Balancing takes quadratic time, and dolls do not get far into more columns.
 _MOST_BALANCED = 100
+# Far more than rounding can set equal scores apart.
+_TIE = 1e-12
 
 
 class Columns(NamedTuple):
@@ -75,10 +77,15 @@ def _placing_order(core: Core) -> Ints:
     for end in range(len(order), 1, -1):
         left = order[:end]
         gains = column_gains(cells[left] + suffix, core.rows.mass)
-        chosen = (total * mass[left] + _BALANCE * gains).argmin()
+        chosen = first_highest(-total * mass[left] - _BALANCE * gains)
         order[[chosen, end - 1]] = order[[end - 1, chosen]]
         suffix += cells[order[end - 1]]
     return order
+
+
+def first_highest(scores: Floats) -> int:
+    """All workers must choose alike, though another processor rounds logarithms otherwise."""
+    return int(np.argmax(scores >= scores.max() - _TIE))
 
 
 def groups_after(columns: Columns, start: int, path: Ints) -> Groups:

@@ -12,6 +12,7 @@ import numpy as np
 
 from gapless.core.compiled import lean_kernel
 from gapless.core.data import Floats, Ints
+from gapless.exact.grouping.information.columns import first_highest
 from gapless.exact.grouping.information.x_log_x import multiply_add, x_log_x
 from gapless.heuristics.grouping.shared.shape_bounds import column_gains
 
@@ -46,7 +47,7 @@ class Rectangles(NamedTuple):
 
 def rectangles_for(cells: Floats, nodes: Floats) -> Rectangles:
     mass, col_mass = cells.sum(0), cells.sum(1)
-    leading = int(column_gains(cells, mass).argmax())
+    leading = first_highest(column_gains(cells, mass))
     stack = np.empty((len(nodes) + _ROOM, *nodes.shape[1:]))
     stack[: len(nodes)] = nodes
     col_entropy = float(-col_mass @ np.log(col_mass))
