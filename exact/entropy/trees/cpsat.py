@@ -9,7 +9,7 @@ from gapless.core.budget import Budget
 from gapless.core.errors import InputError
 from gapless.core.incumbent import Incumbent
 from gapless.core.problem import TOLERANCE
-from gapless.exact.cpsat import run_cpsat
+from gapless.exact.cpsat import name_outcome, run_cpsat
 from gapless.exact.entropy.counting.projection import Projection, project
 from gapless.exact.entropy.top_patterns import TopPatterns
 from gapless.exact.entropy.trees.branches import modelled_links
@@ -67,7 +67,10 @@ def build_model(problem: LowestPatterns, limit: float, budget: Budget) -> TreeMo
 
 
 def exported_model(problem: LowestPatterns, value: float | None) -> cp_model.CpModel:
-    return build_model(problem, math.inf if value is None else value + TOLERANCE, Budget()).model
+    model = build_model(problem, math.inf if value is None else value + TOLERANCE, Budget()).model
+    least = math.floor(((value or 0) - TOLERANCE) * _UNITS_A_BIT)
+    name_outcome(model, value, f"{least} or more", f"It is in bits, times {_UNITS_A_BIT}.")
+    return model
 
 
 def cpsat(problem: LowestPatterns, best: Incumbent[Pattern], budget: Budget) -> None:

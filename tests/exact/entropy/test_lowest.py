@@ -1,5 +1,6 @@
 """The lowest and highest patterns, and the bounds behind them, against brute force."""
 
+import re
 from itertools import combinations, permutations, product
 
 import numpy as np
@@ -90,6 +91,17 @@ def test_the_exported_model_has_the_optimum_by_itself():
     model = exported_model(Lowest(kind="d-tree", size=3).pose(rows), None)
     optimum = min(Truth(rows).scores("d-tree", 3).values())
     assert run_cpsat(model, Budget(workers=1)).bound / 2**40 == pytest.approx(optimum, abs=1e-9)
+
+
+@pytest.mark.parametrize(("offset", "confirmed"), [(0, True), (1e-6, False)])
+def test_the_exported_model_says_which_outcome_confirms_a_value(offset, confirmed):
+    from gapless.exact.cpsat import run_cpsat
+
+    rows, _ = random_data(4, 5)
+    value = min(Truth(rows).scores("d-tree", 3).values()) + offset
+    model = exported_model(Lowest(kind="d-tree", size=3).pose(rows), value)
+    least = int(re.search(r"objective of (\d+) or more confirms", model.name)[1])
+    assert (run_cpsat(model, Budget(workers=1)).bound >= least) == confirmed
 
 
 def test_places_that_constant_attributes_fill_need_no_search():
