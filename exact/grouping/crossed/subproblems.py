@@ -118,6 +118,9 @@ class _SubproblemTurn:
     def learn(self, key: Hashable, value: Any) -> None:
         self._turn.learn((self._subproblem, key), value)
 
+    def tally(self, key: Hashable, amount: float) -> None:
+        self._turn.tally((self._subproblem, key), amount)
+
     def shared(self, name: str, key: Hashable, build: Callable[[], Any]) -> Any:
         return self._turn.shared(name, (self._subproblem, key), build)
 
