@@ -30,7 +30,7 @@ class Subtrees(NamedTuple):
     tokens: Tokens
 
     def taken(self, chosen: NDArray[Any] | slice) -> "Subtrees":
-        return self._make(np.ascontiguousarray(column[chosen]) for column in self)
+        return Subtrees._make(np.ascontiguousarray(column[chosen]) for column in self)
 
 
 def blank(count: int, leaves: int) -> Subtrees:

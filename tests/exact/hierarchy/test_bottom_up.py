@@ -79,6 +79,13 @@ def test_idle_attributes_let_a_table_merge_values(spare, cells):
     assert outcome(Sweeps, Decomposition(records(rows, classes, sizes))) == (cells, cells)
 
 
+def test_a_concept_that_saves_one_cell_is_not_needless():
+    rows = list(product(range(3), range(3), range(2)))[1:]
+    classes = [2 * ((a * 3 + b) % 4) + c for a, b, c in rows]
+    assert fewest_cells(rows, classes, [3, 3, 2]) == 3 * 3 + 4 * 2
+    assert outcome(Sweeps, Decomposition(records(rows, classes))) == (17, 17)
+
+
 @pytest.mark.parametrize("most_steps", [0, 30])
 def test_sat_settles_what_stays_undecided(most_steps, monkeypatch):
     monkeypatch.setattr(sweeps, "MOST_STEPS", most_steps)
@@ -206,3 +213,16 @@ def test_the_colors_needed_are_at_most_the_chromatic_number_and_mostly_equal():
             gaps.append(chromatic_number(rows, classes, bound) - colors)
     assert min(gaps) == 0
     assert np.mean(gaps) < 0.05
+
+
+def test_a_planted_coloring_is_never_refuted():
+    """Each edge is a row of two classes. So many are hard to color without backtracking."""
+    found = []
+    for seed in range(200):
+        random, colors = np.random.default_rng(seed), 3 + seed % 3
+        edges = random.integers(5 * colors, size=(6 * colors**2, 2))
+        edges = edges[edges[:, 0] % colors != edges[:, 1] % colors]
+        codes = np.array([edges.ravel(), np.arange(edges.size) // 2])
+        (needed,), _ = needed_colors(codes, np.arange(edges.size) % 2, np.array([1]))
+        found.append(needed - colors)
+    assert max(found) == 0
