@@ -1,5 +1,6 @@
 """The search, which raises the bound, in a race with walks that lower the best value."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import astuple
 from typing import Any, NamedTuple
@@ -38,6 +39,8 @@ _FIRST_WEIGHT, _LATER_WEIGHT = 1 / 8, 1 / 2
 # Once the best value is less than this share above the bound, a proof comes in reach. Then the
 # fits' part of the effort falls with the square of that share, down to a last part.
 _WIDE_GAP, _MOST_FITTING_SLOWDOWN = 0.7, 80
+# A tree with more examples a cell than this is nearly right, which slows the fits up to so much.
+_WELL_SUPPORTED, _MOST_FOR_SUPPORT = 8, 16
 # A walk from a fitted tree may end differently each time, so the best few get several short ones.
 _FITTED_STARTS, _WALKS_A_START, _FITTED_PATIENCE = 2, 2, 15
 
@@ -124,7 +127,9 @@ class SearchWithWalks(HierarchySearch):
         walk = rebuilt(problem, start, turn.budget, random, node.idle, patience)
         for steps, (current, idle) in enumerate(walk, node.steps + 1):
             self._offer(current, turn)
-            weight = _FIRST_WEIGHT * _fitting_slowdown(turn) if is_fitted else self._slowdown(turn)
+            weight = (
+                _FIRST_WEIGHT * self._fitting_slowdown(turn) if is_fitted else self._slowdown(turn)
+            )
             turn.spend(self._step_cost, weight=weight)
             if turn.effort <= 0 or turn.budget.expired():
                 root = astuple(current.root) if current else None
@@ -133,11 +138,21 @@ class SearchWithWalks(HierarchySearch):
         if node.walker is not None:
             yield Task(NewWalk(node.walker, node.number + 1))
 
-    def _slowdown(self, turn: Turn) -> int:
+    def _slowdown(self, turn: Turn) -> float:
         """Counts a step as one more without a gain."""
         fruitless = "fruitless", turn.cutoff
         turn.tally(fruitless, self._step_cost)
-        return int(min(1 + turn.known[fruitless] // _PATIENCE, _MOST_SLOWDOWN))
+        slowdown = min(1 + int(turn.known[fruitless] // _PATIENCE), _MOST_SLOWDOWN)
+        return slowdown * math.sqrt(self._fitting_slowdown(turn))
+
+    def _fitting_slowdown(self, turn: Turn) -> float:
+        """It grows as a much better tree becomes less likely."""
+        if not turn.cutoff or not turn.bound:
+            return 1
+        gap = max(turn.cutoff - turn.bound, 1) / turn.bound
+        support = len(self.problem.examples) / turn.cutoff / _WELL_SUPPORTED
+        slowdown = max((_WIDE_GAP / gap) ** 2, 1) * min(max(support, 1), _MOST_FOR_SUPPORT)
+        return min(slowdown, _MOST_FITTING_SLOWDOWN)
 
     def _fit_jointly(self, number: int, turn: Turn) -> Expansion:
         """Trees whose tables are fitted jointly. On sparse samples they find what HINT cannot.
@@ -163,7 +178,7 @@ class SearchWithWalks(HierarchySearch):
                     turn.learn(("fitted", number, count), ((astuple(tree), *others), *states))
                     count += 1
                 else:
-                    turn.spend(step * _NOMINAL_SECOND, weight=weight * _fitting_slowdown(turn))
+                    turn.spend(step * _NOMINAL_SECOND, weight=weight * self._fitting_slowdown(turn))
                 if not turn.budget.stopped:  # Then it ends at once, with the trees that it has.
                     yield 0
         except StopIteration as end:
@@ -179,13 +194,6 @@ class SearchWithWalks(HierarchySearch):
     def _offer(self, found: Hierarchy | None, turn: Turn) -> None:
         if found and turn.wants(found.cells) and not self.problem.errors(found):
             turn.offer(found)
-
-
-def _fitting_slowdown(turn: Turn) -> float:
-    if not turn.cutoff or not turn.bound:
-        return 1
-    gap = max(turn.cutoff - turn.bound, 1) / turn.bound
-    return min(max((_WIDE_GAP / gap) ** 2, 1), _MOST_FITTING_SLOWDOWN)
 
 
 def _concept(fields: tuple[Any, ...]) -> Concept:
