@@ -52,6 +52,9 @@ _FREE_COST = 75 * MILLISECOND
 # Trying whole shapes settles easy inputs within this effort. After it the sweeps are far quicker,
 # except where very many subtrees are equally good, so the shapes keep a small share.
 _HEAD_START, _TOP_DOWN_SHARE = 400 * MILLISECOND, 1 / 32
+# The head start grows by as much for so many examples. Where they fill over half the table, the
+# first shapes are likely to fit, and get an even share.
+_EXAMPLES_A_HEAD_START, _DENSE_TOP_DOWN_SHARE = 15_000, 1.0
 # About the nanoseconds that a leaf takes when a tree is put together and looked up.
 _LEAF_COST = 25_000
 # Sweeps pass over all the examples for each subset.
@@ -79,9 +82,13 @@ class HierarchySearch(Search[Decomposition]):
         top_down = self._examined(Start(0, ()), free_passes)
         if not self._suits_sweeps():
             return [top_down, too_large]
+        examples = self.problem.examples
+        is_dense = 2 * len(examples) > examples.combinations
+        share = _DENSE_TOP_DOWN_SHARE if is_dense else _TOP_DOWN_SHARE
+        head_start = _HEAD_START * (1 + len(examples) / _EXAMPLES_A_HEAD_START)
         methods = [
-            Method([top_down], share=_TOP_DOWN_SHARE),
-            Method([Task(Start(0, (), bottom_up=True))], delay=_HEAD_START / _TOP_DOWN_SHARE),
+            Method([top_down], share=share),
+            Method([Task(Start(0, (), bottom_up=True))], delay=head_start / share),
         ]
         return [Race(methods, bound=top_down.bound), too_large]
 

@@ -106,6 +106,7 @@ def test_where_no_tree_has_tables_each_is_tried_once(workers, effort, monkeypatc
         yield 1
         return list(tree.concepts())[:-1]
 
+    monkeypatch.setattr(search, "_MOST_EXAMPLES_TO_SWEEP", 0)
     monkeypatch.setattr(projection.Projection, "conflict_set", refuted)
     monkeypatch.setattr(projection, "least_colors", lambda *_: 1)
     rows = [(0, 0, 0, 0, 0), (0, 1, 1, 1, 0), (1, 0, 1, 0, 1), (1, 1, 0, 1, 1), (1, 1, 1, 0, 0)]
