@@ -41,8 +41,8 @@ _FIRST_WEIGHT, _LATER_WEIGHT = 1 / 8, 1 / 2
 _WIDE_GAP, _MOST_FITTING_SLOWDOWN = 0.7, 80
 # A tree with more examples a cell than this is nearly right, which slows the fits up to so much.
 _WELL_SUPPORTED, _MOST_FOR_SUPPORT = 8, 16
-# A walk from a fitted tree may end differently each time, so the best few get several short ones.
-_FITTED_STARTS, _WALKS_A_START, _FITTED_PATIENCE = 2, 2, 15
+# A walk from a fitted tree may end differently each time, so the best few get several.
+_FITTED_STARTS, _WALKS_A_START, _FITTED_PATIENCE = 3, 2, 45
 
 
 class JointFit(NamedTuple):
