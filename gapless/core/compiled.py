@@ -12,6 +12,7 @@ from numba.extending import intrinsic
 
 from gapless.core.data import Ints
 from gapless.core.kernel_cache import KernelCache, mark_with_dependencies
+from gapless.core.kernel_linking import Kernel
 from gapless.core.stopwatch import COMPILING, LOADING, Stopwatch
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -19,7 +20,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def _compiled(function: Function, **options: bool) -> Function:
     mark_with_dependencies(function)
-    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    usual = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled = Kernel(function, targetoptions=usual | options)
     with suppress(RuntimeError):  # No folder is writable, as in some containers.
         compiled._cache = KernelCache(function)
     return cast(Function, compiled)
