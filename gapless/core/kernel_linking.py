@@ -1,8 +1,8 @@
 """Spares a kernel that is called by another the work that only a call from Python needs.
 
-numba gives each function a wrapper, optimizes it and makes machine code of it. A caller uses none of
-that: it links in the callee's LLVM code, and does all three again. For a search that is a third of
-the time to compile.
+numba gives each function a wrapper, optimizes it and makes machine code of it. A caller uses none
+of that: it links in the callee's LLVM code, and does all three again. For a search that is a third
+of the time to compile.
 """
 
 from collections.abc import Callable
