@@ -38,18 +38,25 @@ SAMPLES = [
 ]
 SAMPLE_SECONDS = 20
 # A name, the percentage of its rows, and the seed that draws them.
-LONG_PROOFS = [("nursery", 5, 0), ("car", 12, 1), ("nursery", 4, 2), ("nursery", 4, 0)]
+LONG_PROOFS = [
+    ("nursery", 3.4, 3),
+    ("nursery", 3.4, 4),
+    ("nursery", 3, 0),
+    ("enterprise", 1.2, 0),
+    ("enterprise", 1.2, 1),
+]
 COLUMNS = ["Input", "Rows", "HINT", "Best", "Bound", "HINT's time", "Exact time"]
 
 
 def sample(folder, name, share, seed=0):
-    frame = pd.read_csv(folder / f"data/records/{name}.csv", dtype=str, keep_default_na=False)
+    (file,) = folder.glob(f"data/*/{name}.csv*")
+    frame = pd.read_csv(file, dtype=str, keep_default_na=False)
     rows = np.random.default_rng(seed).choice(len(frame), int(share * len(frame)), replace=False)
     return frame.iloc[np.sort(rows)]
 
 
 def write_long_proofs(folder, into):
-    """Files such as nursery5_0.csv, for the timings of the search core."""
+    """Files such as nursery3_0.csv, for the timings of the search core."""
     for name, percent, seed in LONG_PROOFS:
         rows = sample(Path(folder), name, percent / 100, seed)
         rows.to_csv(Path(into, f"{name}{percent}_{seed}.csv"), index=False)

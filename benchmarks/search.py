@@ -23,38 +23,38 @@ from gapless import registry
 # {samples} has random rows of that. All were chosen by their time on one worker alone.
 CASES = {
     "grouping": [
-        "group {data}/tables/mortality_cause_age.csv shape=6x5",
-        "group {data}/tables/mortality_cause_age.csv shape=5x5",
-        "group noise:rows=22,cols=22,seed=100",
-        "group noise:rows=22,cols=22,seed=101",
-        "group noise:rows=22,cols=22,seed=109",
+        "group {data}/tables/criminals_finger_height.csv shape=4x4",
+        "group {data}/tables/criminals_finger_height.csv shape=4x4 min_share=0.05",
+        "group {data}/tables/adult_age_education.csv shape=4x4 min_share=0.05",
+        "group {data}/tables/olympic_event_country.csv shape=4x4 measure=theil-u",
+        "group {data}/tables/mortality_cause_age.csv shape=4x4 measure=theil-u",
     ],
     "coloring": [
         "color random_graph:vertices=230,density=0.9,seed=2",
         "color random_graph:vertices=180,density=0.8,seed=2",
         "color {data}/graphs/queen8_8.col exact=sat",
-        "color nursery_tenth bound=parents,housing,social colors=3",
+        "color nursery_tenth bound=parents,form,housing colors=3",
         "color nursery_tenth bound=parents,housing,social colors=3 exact=search",
     ],
     "hierarchy": [
-        "decompose {samples}/nursery5_0.csv",
-        "decompose {samples}/nursery4_2.csv",
-        "decompose {samples}/car12_1.csv",
-        "decompose planted_hierarchy:attributes=7,share=0.06,seed=1",
-        "decompose planted_hierarchy:attributes=7,share=0.05,seed=2",
+        "decompose {samples}/nursery3.4_3.csv",
+        "decompose {samples}/nursery3.4_4.csv",
+        "decompose {samples}/nursery3_0.csv",
+        "decompose {samples}/enterprise1.2_0.csv",
+        "decompose {samples}/enterprise1.2_1.csv",
     ],
     "entropy": [
-        "sets {data}/binary/plants.dat threshold=2.4 count=true",
         "sets {data}/binary/chess.dat threshold=3 maximal=true",
         "trees {data}/binary/news100.dat kind=d threshold=0.41 count=true",
         "lowest {data}/binary/plants.dat kind=d-tree size=21",
-        "lowest {data}/binary/plants.dat kind=u-tree size=8",
+        "lowest {data}/binary/jester.dat.gz kind=u-tree size=7 min_frequency=0.05",
+        "lowest {data}/binary/netflix.dat.gz kind=u-tree size=5 min_frequency=0.05",
     ],
 }
 LONG_CASES = {
-    "grouping": ["group {data}/tables/author_letter.csv shape=6x6"],
-    "coloring": ["color random_graph:vertices=110,density=0.5,seed=2"],
-    "hierarchy": ["decompose {samples}/nursery4_0.csv"],
+    "grouping": ["group {data}/tables/criminals_finger_height.csv shape=4x4"],
+    "coloring": ["color random_graph:vertices=230,density=0.9,seed=2"],
+    "hierarchy": ["decompose {samples}/nursery3_0.csv"],
     "entropy": ["sets {data}/binary/plants.dat threshold=2.7 count=true"],
 }
 SECONDS = 3600
