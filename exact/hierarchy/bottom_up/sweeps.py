@@ -22,7 +22,7 @@ from gapless.exact.hierarchy.bottom_up.whole_trees import WholeTree, solve_whole
 from gapless.exact.hierarchy.leaves import Attributes, Leaves
 from gapless.exact.hierarchy.projection import Projection
 from gapless.exact.hierarchy.shapes import SUBSETS_EFFORT
-from gapless.search.tasks import Expansion, Method, Open, Race, Task
+from gapless.search.tasks import Expansion, Method, Race, Task
 
 # A width is at most half the threshold, and has to fit in a token.
 MOST_CELLS = 2 * LEAF - 1
@@ -80,6 +80,16 @@ class Level(NamedTuple):
         return self.sweep.used
 
 
+class Stage(NamedTuple):
+    """Parts whose facts the sequel reads. They replace those of the stage before, so that stage's
+    sequel must be a finished task by then."""
+
+    used: Attributes
+    parts: Sequence[Colors | Batch]
+    sequel: Sweep | Level
+    cells: int
+
+
 def first_sweep(projection: Projection, leaves: Leaves, cells: int) -> Task:
     """Its subtrees are the attributes, and their mergers with the cheapest idle inputs."""
     used, found = projection.used, []
@@ -99,14 +109,15 @@ def first_sweep(projection: Projection, leaves: Leaves, cells: int) -> Task:
 
 
 def expand(
-    node: Sweep | Colors | Batch | Level | WholeTree, projection: Projection, leaves: Leaves
+    node: Sweep | Stage | Colors | Batch | Level | WholeTree, projection: Projection, leaves: Leaves
 ) -> Expansion:
     match node:
         case Sweep():
             return [_begin(node, projection)]
+        case Stage():
+            return _work_off(node, projection)
         case Colors():
-            _color(node, projection)
-            return ()
+            return _color(node, projection)
         case Batch():
             return _refute(node, projection)
         case Level():
@@ -114,7 +125,7 @@ def expand(
     return solve_whole(node, projection, leaves)
 
 
-def _begin(node: Sweep, projection: Projection) -> Open:
+def _begin(node: Sweep, projection: Projection) -> Task:
     """A subset's least width counts as 2 until a tree in reach could use it."""
     if node.cells > MOST_CELLS:
         return Task(node, stuck=True)
@@ -133,7 +144,8 @@ def _begin(node: Sweep, projection: Projection) -> Open:
         largest = np.sort(sizes)[: 1 + 2 * allowances_cost(count) // cost][-1]
         wanted = wanted[sizes <= largest]
         parts = np.array_split(wanted, min(1 + len(wanted) * cost // SUBSETS_EFFORT, len(wanted)))
-        return _stage([Colors(node.used, part) for part in parts], node, threshold)
+        colorings = [Colors(node.used, part) for part in parts]
+        return Task(Stage(node.used, colorings, node, threshold), threshold)
     widths = max(np.flatnonzero((allowed >= 0).any(axis=0))[-1] + 1, node.listed.shape[1])
     sweep = node._replace(listed=_resized(node.listed, widths))
     return _next_level(sweep, _resized(allowed, widths), 1)
@@ -156,20 +168,20 @@ def _resized(limits: Limits, widths: int) -> Limits:
     return resized
 
 
-def _color(node: Colors, projection: Projection) -> None:
+def _color(node: Colors, projection: Projection) -> Iterator[float]:
     examples, turn = projection.examples, projection.turn
     codes = np.array([examples.inputs[attribute].codes for attribute in node.used])
     colors = np.zeros(2 ** len(node.used), np.uint8)
     colors[node.subsets], steps = needed_colors(codes, examples.labels.codes, node.subsets)
-    turn.spend(_COLOR_STEP_COST * steps)
     for subset in np.flatnonzero(colors >= _MANY_COLORS).tolist():
         bound = [attribute for leaf, attribute in enumerate(node.used) if subset >> leaf & 1]
         if examples.cells(bound) <= _FEW_COLUMNS:
             colors[subset] = max(colors[subset], min(projection.least_values(bound), LEAF))
     turn.learn(("colors", node.used), colors)
+    yield _COLOR_STEP_COST * steps
 
 
-def _next_level(sweep: Sweep, allowed: Limits, done: int) -> Open:
+def _next_level(sweep: Sweep, allowed: Limits, done: int) -> Task:
     """The next size that has candidates, or else the next sweep."""
     subsets = np.flatnonzero((allowed > sweep.listed).any(axis=1))
     for size in range(done + 1, len(sweep.used) + 1):
@@ -178,13 +190,24 @@ def _next_level(sweep: Sweep, allowed: Limits, done: int) -> Open:
             return Task("too many subtrees", sweep.cells, stuck=True)
         if batches := _batches(candidates):
             tasks = [Batch(sweep.used, n, candidates.taken(each)) for n, each in enumerate(batches)]
-            return _stage(tasks, Level(sweep, allowed, size, candidates), sweep.cells)
+            level = Level(sweep, allowed, size, candidates)
+            return Task(Stage(sweep.used, tasks, level, sweep.cells), sweep.cells)
     listed = np.maximum(sweep.listed, allowed)
     return Task(sweep._replace(cells=sweep.cells + 1, listed=listed), sweep.cells + 1)
 
 
-def _stage(nodes: Sequence[Colors | Batch], sequel: Sweep | Level, cells: int) -> Race:
-    return Race([Method([Task(node, cells) for node in nodes])], [Task(sequel, cells)], cells)
+def _work_off(stage: Stage, projection: Projection) -> Expansion:
+    """Most stages take less than a message to a worker, so only what outlasts a turn is shared."""
+    _, parts, sequel, cells = stage
+    left, effort = list(parts), projection.turn.effort
+    while left and effort > 0:
+        node = left.pop(0)
+        steps = _color(node, projection) if isinstance(node, Colors) else _refute(node, projection)
+        for spent in steps:
+            effort -= spent
+            yield spent
+    then = Task(sequel, cells)
+    yield Race([Method([Task(node, cells) for node in left])], [then], cells) if left else then
 
 
 def _batches(candidates: Subtrees) -> list[slice]:
@@ -193,7 +216,7 @@ def _batches(candidates: Subtrees) -> list[slice]:
     return [slice(start, start + length) for start in range(0, count, length)]
 
 
-def _refute(node: Batch, projection: Projection) -> Expansion:
+def _refute(node: Batch, projection: Projection) -> Iterator[float]:
     turn, candidates = projection.turn, node.candidates
     pairs = pairs_of(projection)
     survives = np.zeros(len(candidates.cells), np.bool_)
@@ -214,7 +237,7 @@ def _refute(node: Batch, projection: Projection) -> Expansion:
     turn.learn(("survivors", node.used, node.number), survives)
 
 
-def _go_on(node: Level, projection: Projection, leaves: Leaves) -> Iterator[Open]:
+def _go_on(node: Level, projection: Projection, leaves: Leaves) -> Expansion:
     sweep, known = node.sweep, projection.turn.known
     numbers = range(len(_batches(node.candidates)))
     survives = np.concatenate([known["survivors", sweep.used, number] for number in numbers])
