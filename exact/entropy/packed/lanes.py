@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.core import cgutils
+from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 
 from gapless.core.data import Words
+from gapless.core.vectors import VectorType
 from gapless.exact.entropy.packed.policy import LANES
 
 Singles: TypeAlias = NDArray[np.float32]
@@ -25,17 +26,7 @@ _WORDS = ir.VectorType(ir.IntType(64), LANES)
 _COUNTS = ir.VectorType(ir.IntType(32), LANES)
 
 
-class _LanesType(types.Type):
-    pass
-
-
-class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
-
-
-register_model(_LanesType)(_LanesModel)
-_lanes = _LanesType("Lanes")
+_lanes = VectorType("AttributeLanes", _FLOATS)
 
 
 def _repeated(builder: Any, value: Any) -> Any:

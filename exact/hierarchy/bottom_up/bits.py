@@ -5,14 +5,15 @@ other. Sets combine with `&`, `|` and `~`.
 """
 
 import operator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numba
 from llvmlite import ir
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import intrinsic, lower_builtin, type_callable
 
 from gapless.core.data import Words
+from gapless.core.vectors import VectorType, define_operator
 
 WORDS = 8
 PAIRS = 64 * WORDS // 2
@@ -29,30 +30,12 @@ if TYPE_CHECKING:
     def count(bits: Words) -> int: ...
 
 else:
+    _bits = VectorType("Bits", _VECTOR)
 
-    class _BitsType(numba.types.Type):
-        pass
-
-    _bits = _BitsType("Bits")
-
-    @register_model(_BitsType)
-    class _BitsModel(models.PrimitiveModel):
-        def __init__(self, manager, numba_type):
-            super().__init__(manager, numba_type, _VECTOR)
-
-    def _define(operation: Any, instruction: str) -> None:
-        @type_callable(operation)
-        def result_type(_):
-            return lambda first, second: _bits if first == second == _bits else None
-
-        @lower_builtin(operation, _bits, _bits)
-        def generate(context, builder, signature, arguments):
-            return getattr(builder, instruction)(*arguments)
-
-    _define(operator.and_, "and_")
-    _define(operator.iand, "and_")
-    _define(operator.or_, "or_")
-    _define(operator.ior, "or_")
+    define_operator(operator.and_, _bits, "and_")
+    define_operator(operator.iand, _bits, "and_")
+    define_operator(operator.or_, _bits, "or_")
+    define_operator(operator.ior, _bits, "or_")
 
     @type_callable(operator.invert)
     def _complement_type(_):

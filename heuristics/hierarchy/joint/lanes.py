@@ -5,14 +5,16 @@ Lanes add, multiply and divide with each other; `spread` makes them from a numbe
 """
 
 import operator
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import intrinsic
 from numpy.typing import NDArray
+
+from gapless.core.vectors import VectorType, define_operator
 
 LANES = 64
 Singles: TypeAlias = NDArray[np.float32]
@@ -38,30 +40,12 @@ if TYPE_CHECKING:
     def total(lanes: Singles) -> float: ...
 
 else:
+    _lanes = VectorType("ExampleLanes", _VECTOR)
 
-    class _LanesType(numba.types.Type):
-        pass
-
-    _lanes = _LanesType("Lanes")
-
-    @register_model(_LanesType)
-    class _LanesModel(models.PrimitiveModel):
-        def __init__(self, manager, numba_type):
-            super().__init__(manager, numba_type, _VECTOR)
-
-    def _define(operation: Any, instruction: str) -> None:
-        @type_callable(operation)
-        def result_type(_):
-            return lambda first, second: _lanes if first == second == _lanes else None
-
-        @lower_builtin(operation, _lanes, _lanes)
-        def generate(context, builder, signature, arguments):
-            return getattr(builder, instruction)(*arguments, flags=["contract"])
-
-    _define(operator.add, "fadd")
-    _define(operator.iadd, "fadd")
-    _define(operator.mul, "fmul")
-    _define(operator.truediv, "fdiv")
+    define_operator(operator.add, _lanes, "fadd", flags=["contract"])
+    define_operator(operator.iadd, _lanes, "fadd", flags=["contract"])
+    define_operator(operator.mul, _lanes, "fmul", flags=["contract"])
+    define_operator(operator.truediv, _lanes, "fdiv", flags=["contract"])
 
     def _address(context, builder, signature, arguments):
         array_type = signature.args[0]
