@@ -17,7 +17,6 @@ from gapless.instances.generators.grouping import noise
 RANKED = ("gamma", "tau-b", "tau-c", "somers-d")
 REACH = [
     (16, 16, {}),
-    (22, 22, {}),
     (40, 8, {}),
     (30, 30, {"ordinal": "both"}),
     (12, 12, {"shape": "4x4"}),
