@@ -11,6 +11,10 @@ _HEURISTICS = {
         "heuristics.grouping.divisive:divisive",
         "heuristics.grouping.local:local",
     ],
+    "grouping/mdl": [
+        "heuristics.grouping.mdl.greedy:greedy",
+        "heuristics.grouping.mdl.local:local",
+    ],
     "grouping/crossed": ["heuristics.grouping.crossed:greedy"],
     "coloring/colors": ["heuristics.coloring.hint:hint", "heuristics.coloring.dsatur:dsatur"],
     "coloring/errors": ["heuristics.coloring.merging:hint"],
@@ -22,6 +26,7 @@ _HEURISTICS = {
 # These start in the problem's folder under `exact`.
 _EXACT_SOLVERS = {
     "grouping/table": ["search:search", "cpsat:cpsat", "exhaustive.batched:exhaustive"],
+    "grouping/mdl": ["mdl.search:search", "mdl.exhaustive:exhaustive"],
     "grouping/crossed": ["crossed.search:search", "exhaustive.one_by_one:exhaustive"],
     "coloring/colors": ["auto:auto", "sat:sat", "cpsat:cpsat"],
     "coloring/errors": ["errors.auto:auto", "errors.russian_dolls:search", "errors.cpsat:cpsat"],
@@ -44,6 +49,8 @@ _EXAMINERS = {
     "trees": "entropy:examine_listing",
     "lowest": "entropy:examine_ranks",
 }
+_MEASURES = ["tschuprow", "cramer", "gk-tau", "theil-u", "mutual-information", "information-value"]
+_MEASURES += ["gamma", "tau-b", "tau-c", "somers-d"]
 _GENERATORS = {
     "grouping": ["noise", "uniform"],
     "coloring": ["random_graph", "planted_graph", "planted_matrix"],
@@ -71,8 +78,9 @@ register.model("entropy/lowest", "gapless.exact.entropy.trees.cpsat:exported_mod
 for name in ("grouping", "coloring", "hierarchy", "entropy"):
     register.view(name, f"gapless.render.{name}")
 
-for name in ("tschuprow", "cramer", "gk-tau", "theil-u", "gamma", "tau-b", "tau-c", "somers-d"):
+for name in _MEASURES:
     register.measure(f"gapless.problems.grouping.measures:{name.upper().replace('-', '_')}", name)
+register.measure("gapless.problems.grouping.mdl:MDL", "mdl")
 
 for module, generators in _GENERATORS.items():
     for name in generators:

@@ -38,7 +38,7 @@ class Group(Command):
     """
 
     problem = "grouping"
-    variants = ("table", "crossed")
+    variants = ("table", "crossed", "mdl")
 
     measure: "str | Measure" = option(
         "tschuprow", measure_choice, "What to maximize: $measures.", "NAME"
@@ -53,6 +53,11 @@ class Group(Command):
     unmerged: str | None = option(None, Choice(*SIDES), "Leave this side as it is.")
     min_share: float = option(0, Number(0, 1), "Least share of the cases in every group.", "P")
     min_cell: float = option(0, Number(), "Least count in every merged cell.", "COUNT")
+    trend: str | None = option(
+        None,
+        Choice("rising", "falling", "peak", "valley", "best"),
+        "How the second of two classes' rate runs along the ordinal side.",
+    )
     together: LabelLists | None = option(
         None, label_lists, "Categories that share a group.", "[rows=]A,B", repeatable=True
     )
@@ -114,13 +119,17 @@ class Group(Command):
             from gapless.commands.group_permutations import check_countable
 
             check_countable(table)
-        problem = GroupingProblem(
+        kind = GroupingProblem
+        if self.measure == "mdl":
+            from gapless.problems.grouping.mdl import MdlProblem as kind
+        problem = kind(
             table,
             self.measure,
             self.rules("rows", table.rows, table.cols),
             self.rules("cols", table.cols, table.rows),
             min_share=self.min_share,
             min_cell=self.min_cell,
+            trend=self.trend,
         )
         for side in (problem.rows, problem.cols) if self.rows else ():
             variable = side.variable

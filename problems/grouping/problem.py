@@ -39,6 +39,7 @@ class GroupingProblem(AssociationProblem[Grouping]):
         min_share: float = 0.0,
         min_cell: float = 0.0,
         share_binds_cols: bool = True,
+        trend: str | None = None,
     ) -> None:
         if table.counts.size > MOST_CELLS:
             raise InputError(
@@ -50,6 +51,7 @@ class GroupingProblem(AssociationProblem[Grouping]):
         self.min_share = float(min_share)
         self.min_cell = float(min_cell)
         self.share_binds_cols = share_binds_cols
+        self.trend = trend
         self.rows = Side("row", table.rows, table.counts.max(1, initial=0) > 0, rows)
         self.cols = Side("column", table.cols, table.counts.max(0, initial=0) > 0, cols)
         self.counts: Floats = table.counts[self.rows.kept][:, self.cols.kept].astype(float, "C")
@@ -125,7 +127,7 @@ class GroupingProblem(AssociationProblem[Grouping]):
         return -1 if self.measure.signed(merge_table(self.shares, rows, cols)) < -SLACK else 1
 
     def _varied(self, table: Table, rows: Rules, cols: Rules) -> "GroupingProblem":
-        return GroupingProblem(
+        return type(self)(
             table,
             self.measure,
             rows,
@@ -133,4 +135,5 @@ class GroupingProblem(AssociationProblem[Grouping]):
             min_share=self.min_share,
             min_cell=self.min_cell,
             share_binds_cols=self.share_binds_cols,
+            trend=self.trend,
         )

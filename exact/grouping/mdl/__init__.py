@@ -1,0 +1,1 @@
+"""Proofs for the grouping that saves the most bits."""

@@ -1,0 +1,1 @@
+"""Proofs where one side is grouped, and the other is given."""

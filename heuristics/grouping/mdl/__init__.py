@@ -1,0 +1,1 @@
+"""Heuristics for the grouping that saves the most bits."""
