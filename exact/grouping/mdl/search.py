@@ -1,0 +1,84 @@
+"""The exact search for mdl. docs/grouping-mdl-proof.md derives its bounds."""
+
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from gapless.core.budget import Budget
+from gapless.core.incumbent import Incumbent
+from gapless.core.problem import tolerance
+from gapless.exact.grouping.families import Hosts, both_pinned, next_hosts_of_both
+from gapless.exact.grouping.mdl.both_sides import shape_tasks
+from gapless.exact.grouping.mdl.posing import Work
+from gapless.exact.grouping.mdl.shape_bounds import ShapeBounds, bound_without_search
+from gapless.exact.grouping.splitting import StoppedError
+from gapless.heuristics.grouping.mdl.local import best_found
+from gapless.heuristics.grouping.shared.posing import core_of
+from gapless.problems.grouping.mdl import MdlProblem
+from gapless.problems.grouping.solution import Grouping
+from gapless.search.coordinator import run_search
+from gapless.search.tasks import Expansion, Search, Task
+from gapless.search.turn import Turn
+
+# A smaller table is solved in less time than a local search takes to start.
+FEW_CELLS = 40
+
+
+def search(problem: MdlProblem, best: Incumbent[Grouping], budget: Budget) -> None:
+    _search(problem, best, budget, stops_at_first=False)
+
+
+def exceeds(problem: MdlProblem, value: float, budget: Budget, seconds: float) -> bool | None:
+    """Whether some grouping scores above `value`, or None if time runs out first."""
+    # A bound within the tolerance of the incumbent's cutoff would count as a tie.
+    best = Incumbent(problem, cutoff=value - 2 * tolerance(value, value))
+    with budget.part(seconds) as part:
+        _search(problem, best, part, stops_at_first=True)
+    if best.value is not None and best.value > value:
+        return True
+    return False if best.closed else None
+
+
+def _search(
+    problem: MdlProblem, best: Incumbent[Grouping], budget: Budget, stops_at_first: bool
+) -> None:
+    bounds = bound_without_search(problem, best, budget)
+    if bounds is None or best.closed or budget.stopped:
+        return
+    if problem.size > FEW_CELLS and (found := best_found(problem, budget)) is not None:
+        best.offer(found)
+    if not (best.closed or budget.stopped):
+        run_search(MdlSearch(problem, bounds), best, budget)
+
+
+class MdlSearch(Search[MdlProblem]):
+    """Each kind of node has its own `expand`."""
+
+    frees_gil = True
+    pauses = True
+
+    def __init__(self, problem: MdlProblem, bounds: ShapeBounds) -> None:
+        super().__init__(problem)
+        self.bounds = bounds
+
+    def roots(self) -> list[Task]:
+        return [Task(Pinning())]
+
+    def expand(self, node: Any, turn: Turn) -> Expansion:
+        with suppress(StoppedError):
+            yield from node.expand(Work(self.problem, self.bounds, turn))
+
+
+class Pinning(NamedTuple):
+    """The groupings in which the first floating atoms have these hosts."""
+
+    hosts: Hosts = ()
+
+    def expand(self, work: Work) -> Expansion:
+        core = core_of(work.problem)
+        if further := next_hosts_of_both(core, self.hosts):
+            yield from (Task(Pinning(hosts)) for hosts in further)
+        elif not both_pinned(core, self.hosts).contradictory:
+            if all(side.is_tabulated for side in work.sides(self.hosts)):
+                yield from shape_tasks(work, self.hosts)
+            else:
+                yield Task(self, stuck=True)

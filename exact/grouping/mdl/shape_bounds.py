@@ -1,0 +1,139 @@
+"""Bounds on each shape's value, in nats, that take no search.
+
+ln n! is split into e(n) = n ln n - n, whose sum over the blocks never rises by merging, and
+Stirling's remainder s(n), which is concave. See "Bounds for a shape" in docs/grouping-mdl-proof.md.
+"""
+
+import math
+
+import numpy as np
+
+from gapless.core.budget import Budget
+from gapless.core.data import Floats
+from gapless.core.incumbent import Incumbent
+from gapless.exact.grouping.dinkelbach import offer_a_start
+from gapless.heuristics.grouping.shared.margins import largest_shape
+from gapless.heuristics.grouping.shared.posing import core_of
+from gapless.problems.grouping.mdl import NATS_PER_BIT, MdlProblem
+from gapless.problems.grouping.mdl_criterion import log_binomial
+from gapless.problems.grouping.solution import Grouping, merge_table
+
+# Past these sizes the singular values, and the program over sorted categories, take over 0.1 s.
+_MOST_SPECTRUM_CELLS = 250_000
+_MOST_SORTED = 300
+# Ramanujan's formula overstates a remainder by at most this much, which it does at 0.
+_REMAINDER_ERROR = 0.0056
+
+
+def leading(counts: Floats) -> Floats:
+    """e(n) = n ln n - n."""
+    terms: Floats = counts * (np.log(np.where(counts > 0, counts, 1)) - 1)
+    return terms
+
+
+def remainder_above(counts: Floats) -> Floats:
+    """Ramanujan's upper bound on s(n) = ln n! - e(n)."""
+    cubic = ((8 * counts + 4) * counts + 1) * counts + 1 / 30
+    return np.log(math.pi**3 * cubic) / 6
+
+
+def even_remainders(problem: MdlProblem) -> Floats:
+    """For each shape, a bound on the sum of s over its blocks: that of equal blocks."""
+    heights, widths = (np.arange(side.most + 1) for side in (problem.rows, problem.cols))
+    filled = np.outer(heights, widths).clip(1, np.count_nonzero(problem.counts))
+    return filled * remainder_above(problem.cases / filled)
+
+
+def split_remainders(cells: Floats, count: int) -> Floats:
+    """For each line of `cells`, a bound on the sum of s over `count` groups of its cells.
+
+    The most even groups leave the large cells alone, and level the others.
+    """
+    rising = np.sort(cells, axis=1)
+    largest, tails = rising[:, -count:], rising.cumsum(1)[:, -count:]
+    level = (tails / np.arange(1, count + 1)).min(1, keepdims=True)
+    sums: Floats = remainder_above(np.maximum(largest, level)).sum(1)
+    return sums
+
+
+def least_overheads(margin: Floats, most: int) -> Floats:
+    """For 0 to `most` groups of these categories, a lower bound on their summed overheads.
+
+    A group's overhead is its length less e(n): ln C(n + m - 1, m - 1) + s(n).
+    """
+    if len(margin) > _MOST_SORTED:
+        counts = np.arange(most + 1)
+        alone = (np.log1p(margin) + margin * np.log1p(1 / margin)).sum()
+        return np.asarray(alone - counts * (np.log1p(margin.sum() / counts.clip(1)) / 2 + 1 / 12))
+    # The overhead is concave in n, so the best groups are intervals of the sorted categories.
+    running = np.append(0, np.sort(margin).cumsum())
+    starts, ends = np.triu_indices(len(running), 1)
+    cases = running[ends] - running[starts]
+    overheads = np.full((len(running), len(running)), np.inf)
+    overheads[starts, ends] = log_binomial(cases, ends - starts - 1) + remainder_above(cases)
+    sums, least = overheads[0], [np.inf]
+    for _ in range(most):
+        least.append(sums[-1])
+        sums = (sums[:, None] + overheads).min(0)
+    return np.array(least) - _REMAINDER_ERROR * np.arange(most + 1)
+
+
+class ShapeBounds:
+    """The parts of the bounds that depend on the shape alone. Matrices are [height, width].
+
+    `fixed` is the value of a grouping before its groups' and blocks' terms, or minus infinity for
+    a shape that is ruled out. `unmerged` bounds the whole value by the information of the unmerged
+    table, and `upper` by that or by the singular values.
+    """
+
+    def __init__(self, problem: MdlProblem) -> None:
+        core, counts = core_of(problem), problem.counts
+        self.remainders = even_remainders(problem)
+        self.fixed = np.full(self.remainders.shape, -np.inf)
+        most_rows, most_cols = largest_shape(core)
+        heights = np.arange(core.rows.fewest, most_rows + 1)[:, None]
+        widths = np.arange(core.cols.fewest, most_cols + 1)
+        fixed = problem.null_length - problem.shape_lengths(heights, widths)
+        self.fixed[heights, widths] = np.where(heights * widths * core.min_cell > 1, -np.inf, fixed)
+        self.overheads = (
+            least_overheads(counts.sum(1), problem.rows.most),
+            least_overheads(counts.sum(0), problem.cols.most),
+        )
+        independent = self.fixed + self.remainders - leading(np.array(problem.cases))
+        independent -= self.overheads[0][:, None] + self.overheads[1]
+        atoms = merge_table(counts, core.rows.atom_of, core.cols.atom_of)
+        information = leading(atoms).sum() + leading(np.array(problem.cases))
+        information -= leading(atoms.sum(0)).sum() + leading(atoms.sum(1)).sum()
+        self.unmerged: Floats = independent + information
+        self.upper = self.unmerged
+        if atoms.size <= _MOST_SPECTRUM_CELLS:
+            spectral = problem.cases * _information_by_rank(core.p, self.fixed.shape)
+            self.upper = np.minimum(self.unmerged, independent + spectral)
+
+
+def _information_by_rank(shares: Floats, shape: tuple[int, ...]) -> Floats:
+    """The information is at most ln(1 + phi2), and k groups keep k - 1 singular values of phi2."""
+    expected = np.outer(shares.sum(1), shares.sum(0))
+    values = np.linalg.svd((shares - expected) / np.sqrt(expected), compute_uv=False)
+    kept = np.append(0, (values**2).cumsum())
+    ranks = np.minimum.outer(np.arange(shape[0]), np.arange(shape[1])) - 1
+    return np.log1p(kept[ranks.clip(0, len(values))])
+
+
+def in_bits(problem: MdlProblem, bound: float) -> float:
+    return float(bound + problem.rounding) / NATS_PER_BIT
+
+
+def bound_without_search(
+    problem: MdlProblem, best: Incumbent[Grouping], budget: Budget
+) -> ShapeBounds | None:
+    """Offer a first solution and prove a bound, even after a stop. None means that is all."""
+    if problem.unassociated is not None:
+        best.offer(problem.unassociated)
+    bounds = None if core_of(problem).contradictory else ShapeBounds(problem)
+    if bounds is None or bounds.upper.max() == -np.inf:
+        best.prove_exhausted("the constraints")
+        return None
+    offer_a_start(problem, best, budget)
+    best.prove_unseen(in_bits(problem, bounds.upper.max()), "the information of the whole table")
+    return bounds

@@ -1,0 +1,121 @@
+"""An mdl problem without floating atoms, as each of its two sides sees it."""
+
+from functools import cached_property
+
+import numpy as np
+
+from gapless.core.compiled import lean_kernel
+from gapless.core.data import Floats, Ints
+from gapless.exact.grouping.families import Family, Intervals, family_of, family_size
+from gapless.exact.grouping.mdl.shape_bounds import ShapeBounds, leading
+from gapless.heuristics.grouping.shared.atoms import Axis, Core
+from gapless.problems.grouping.mdl import MdlProblem
+from gapless.problems.grouping.mdl_terms import factorial_table, log_factorial
+from gapless.problems.grouping.solution import Grouping, merge_table
+
+# A side is tabulated up to this many sets, which is 18 nominal atoms or 723 ordinal ones, and up to
+# this many cells in those sets, which take 160 MB.
+MOST_SETS, MOST_CELLS = 1 << 18, 20_000_000
+
+
+class Side:
+    """The side is the rows of `core` and of `counts`, and matrices by shape are [its, the other's].
+
+    A set of atoms is known by its index in `family`. Only a side that `is_tabulated` has those.
+    """
+
+    def __init__(self, problem: MdlProblem, core: Core, bounds: ShapeBounds) -> None:
+        self.core, self.axis = core, core.rows
+        counts = problem.counts.T if core.flipped else problem.counts
+        self.counts = merge_table(counts, core.rows.atom_of, core.cols.atom_of)
+        self.sizes = np.bincount(core.rows.atom_of).astype(float)
+        self.factorials = factorial_table(problem.counts)
+        # Differences of running sums may round a cell down. The problem has the last word.
+        self.least_cell = core.min_cell and (core.min_cell - 1e-13) * problem.cases
+        self.fixed, self.remainders = (
+            each.T if core.flipped else each for each in (bounds.fixed, bounds.remainders)
+        )
+        # What a one-sided bound adds to the `entropies` and the remainders of this side's groups.
+        other_side = leading(self.counts.sum(0)).sum() + bounds.overheads[not core.flipped]
+        self.one_sided: Floats = self.fixed - other_side
+        sets = family_size(self.axis)
+        self.is_tabulated = sets <= MOST_SETS and sets * self.counts.shape[1] <= MOST_CELLS
+
+    @cached_property
+    def family(self) -> Family:
+        return family_of(self.axis)
+
+    @cached_property
+    def cells(self) -> Floats:
+        """Each set's cases in each atom of the other side."""
+        return self.family.sums(self.counts)
+
+    @cached_property
+    def lengths(self) -> Floats:
+        """What each set adds to the length as a group. It is infinite if the set cannot be one."""
+        least = max(self.core.min_row_share, self.core.cols.fewest * self.core.min_cell)
+        lengths = self.group_lengths(self.cells.sum(1), self.family.sums(self.sizes))
+        return np.where(self.family.allowed(least), lengths, np.inf)
+
+    @cached_property
+    def entropies(self) -> Floats:
+        """Each set's sum of e(n) over the unmerged other side, less its length."""
+        terms: Floats = leading(self.cells).sum(1) - self.lengths
+        return terms
+
+    def information_lost(self) -> Floats:
+        """What merging each set alone takes off the unmerged table's information."""
+        alone = leading(self.counts).sum(1) - leading(self.counts.sum(1))
+        merged = leading(self.cells).sum(1) - leading(self.cells.sum(1))
+        lost: Floats = self.family.sums(alone) - merged
+        return lost
+
+    def log_factorials(self, counts: Floats) -> Floats:
+        terms = np.array(counts, dtype=float, order="C")
+        _to_log_factorials(terms.reshape(-1), self.factorials)
+        return terms
+
+    def group_lengths(self, cases: Floats, sizes: Floats) -> Floats:
+        fewer = (sizes - 1).clip(0)
+        return self.log_factorials(cases + fewer) - self.log_factorials(fewer)
+
+    def block_terms(self, cells: Floats) -> Floats:
+        """What blocks add to the value. It is minus infinity for those with too few cases."""
+        terms = self.log_factorials(cells)
+        if self.least_cell:
+            terms[cells < self.least_cell] = -np.inf
+        return terms
+
+    def members(self, sets: Ints) -> Floats:
+        """A line of 0 and 1 for each set."""
+        atoms, family = np.arange(len(self.sizes)), self.family
+        if isinstance(family, Intervals):
+            inside = (family.starts[sets, None] <= atoms) & (atoms < family.ends[sets, None])
+            return inside.astype(float)
+        return (sets[:, None] >> atoms & 1).astype(float)
+
+    def groups(self, path: Ints) -> Ints:
+        """The group of each atom in the partition into these sets."""
+        groups: Ints = self.members(path).argmax(0)
+        return groups
+
+    def solution(self, own: Ints, others: Ints) -> Grouping:
+        return self.core.solution(own, others)
+
+
+def sides_of(problem: MdlProblem, core: Core, bounds: ShapeBounds) -> tuple[Side, Side]:
+    """The rows and the columns. Nominal atoms rise by mass, so the heavy ones are placed first."""
+    core = core.merged(_ranks(core.rows), _ranks(core.cols))
+    return Side(problem, core, bounds), Side(problem, core.transposed(), bounds)
+
+
+def _ranks(axis: Axis) -> Ints:
+    return (
+        np.arange(len(axis.mass)) if axis.ordinals else axis.mass.argsort(kind="stable").argsort()
+    )
+
+
+@lean_kernel
+def _to_log_factorials(counts: Floats, table: Floats) -> None:
+    for index in range(len(counts)):
+        counts[index] = log_factorial(counts[index], table)
