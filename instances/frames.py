@@ -48,6 +48,7 @@ class Frame:
 
     `header` holds their labels. `index` gives the rows', if they come apart from the cells.
     `separator` is None unless the cells were typed into a file. A bare grid is not `labelled`.
+    `typed(lines)` gives each column's cells on those lines as they stand in a file.
     """
 
     names: list[str]
@@ -57,6 +58,7 @@ class Frame:
     separator: str | None = None
     labelled: bool = True
     notes: list[str] = field(default_factory=list)
+    typed: Callable[[Ints], list[Sequence[Any]]] | None = None
 
     def body(self, places: Sequence[int]) -> Body:
         body = self.read(places, False)
@@ -67,9 +69,21 @@ class Frame:
         """Some columns on the first rows only."""
         return self.read(places, True).columns if places else []
 
-    @cached_property
+    @property
     def columns(self) -> list[Column]:
-        return self.body(range(len(self.names))).columns
+        return self._whole.columns
+
+    def cells(self) -> tuple[list[str], list[Sequence[Any]]]:
+        """The names and cells of all columns, for writing them out again."""
+        columns, lines, weights, _ = self._whole
+        cells = self.typed(lines) if self.typed else [*map(cells_in, columns)]
+        if weights is None:
+            return self.names, cells
+        return [*self.names, "weight"], [*cells, weights.tolist()]
+
+    @cached_property
+    def _whole(self) -> Body:
+        return self.body(range(len(self.names)))
 
 
 def frame_of_series(labels: Any, length: int, series: Callable[[int, slice], Any]) -> Frame:

@@ -34,7 +34,7 @@ def as_records(
         if target is None:
             raise InputError("the input was read as baskets of items, so --target must name one")
         reading = replace(reading, columns=None, ignore=())  # Loading has applied them.
-    frame = _named_columns(_as_frame(loaded), reading)
+    frame = _named_columns(as_frame(loaded), reading)
     names, notes = frame.names, frame.notes
     weighing = [] if weight is None else [find(weight, names, "column")]
     aimed = [] if target is False else [_target_place(target, names, weighing, reading)]
@@ -93,7 +93,7 @@ def cross(rows: Column, cols: Column, weights: Floats | None = None) -> Table:
     return Table(counts.reshape(height, width).astype(np.float64), next(sides), next(sides))
 
 
-def _as_frame(loaded: Loaded) -> Frame:
+def as_frame(loaded: Loaded) -> Frame:
     if isinstance(loaded, Frame):
         return loaded
     if isinstance(loaded, Baskets):

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gapless.core.data import Bools, Codes, Label
+from gapless.core.data import Bools, Codes, Ints, Label
 from gapless.core.errors import InputError, counted, listed
 from gapless.core.polling import poll
 from gapless.instances.frames import (
@@ -88,8 +88,9 @@ def frame_of_sheet(sheet: Sheet, reading: Reading, notes: list[str]) -> Frame:
     labelled = reading.header is not False
     names = [header.names[c] if labelled else str(c - used[0] + 1) for c in used]
     reader = _BodyReader(sheet, header, used, list(map(str, names)))
+    labels = column_of("", names)
     return Frame(
-        reader.names, column_of("", names), reader.read, None, sheet.separator, labelled, notes
+        reader.names, labels, reader.read, None, sheet.separator, labelled, notes, reader.typed
     )
 
 
@@ -118,6 +119,13 @@ class _BodyReader:
         if sum(len(row) for _, row in self.sheet.top) > _TINY_CELLS:
             return self._read(places, head)
         return self._whole._replace(columns=[self._whole.columns[place] for place in places])
+
+    def typed(self, lines: Ints) -> list[Sequence[Any]]:
+        wanted = set(lines.tolist())
+        rows = [row for line, row in enumerate(self.sheet.rows(), start=1) if line in wanted]
+        *columns, last = ([row[c] if c < len(row) else "" for row in rows] for c in self.used)
+        # Splitting a line leaves its end on the last cell.
+        return [*columns, [cell.removesuffix("\n") if type(cell) is str else cell for cell in last]]
 
     @cached_property
     def _whole(self) -> Body:

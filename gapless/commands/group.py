@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,17 @@ from gapless.commands.group_options import (
     label_lists,
     measure_choice,
 )
-from gapless.commands.options import Choice, Names, Number, flag, names, option, picture_file, text
+from gapless.commands.options import (
+    Choice,
+    Names,
+    Number,
+    OutputFile,
+    flag,
+    names,
+    option,
+    picture_file,
+    text,
+)
 from gapless.core.errors import InputError, listed
 from gapless.core.problem import Problem, Sense
 
@@ -22,8 +33,13 @@ if TYPE_CHECKING:
     from gapless.core.budget import Budget
     from gapless.core.data import Records, Table, Variable
     from gapless.core.result import LiveResult
+    from gapless.instances.load import Loaded
     from gapless.problems.grouping.measure import Measure
+    from gapless.problems.grouping.problem import GroupingProblem
     from gapless.problems.grouping.side import Rules
+    from gapless.render.shown import ShownResult
+
+_RESAMPLING = ("permutations", "bootstrap")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,11 +91,17 @@ class Group(Command):
     permutations: int = option(
         0, Number(0, 10**7, whole=True), "Find a valid p-value from N re-solves."
     )
+    bootstrap: int = option(
+        0, Number(0, 10**7, whole=True), "Show how often categories stay together in N re-solves."
+    )
     rows: Names | None = option(None, names, "For records: the predictor, or several.", "A[,B]")
     cols: str | None = option(None, text, "For records: the target.", "NAME")
     weight: str | None = option(None, text, "For records: the column of weights.", "NAME")
     plot: str | Path | None = option(
         None, picture_file, "Draw the table before and after, or the frontier.", output=True
+    )
+    recode: str | Path | None = option(
+        None, OutputFile(".csv", ".tsv"), "Write the records with their groups.", output=True
     )
 
     @property
@@ -95,34 +117,38 @@ class Group(Command):
         if self.rows is None:
             if self.cols is not None or self.weight is not None:
                 raise InputError("records need --rows, the column that predicts --cols")
+            if self.recode:
+                raise InputError("--recode needs records, whose columns --rows and --cols name")
             return as_table(load(source, replace(reading, wanted="table")), reading)
+        loaded = load(source, reading)
+        if self.recode:
+            self._inputs.append(loaded)
         return as_records(
-            load(source, reading),
-            reading,
-            target=self.cols,
-            weight=self.weight,
-            columns=names(self.rows),
+            loaded, reading, target=self.cols, weight=self.weight, columns=names(self.rows)
         )
+
+    @cached_property
+    def _inputs(self) -> list["Loaded"]:
+        """What was read, for --recode: standard input cannot be read again."""
+        return []
 
     def state(self, data: "Table | Records") -> Problem[Any]:
         from gapless.core.data import Table
-        from gapless.problems.grouping.problem import GroupingProblem
 
+        resampling = [spelled(name) for name in _RESAMPLING if getattr(self, name)]
         if not isinstance(data, Table) and len(data.attributes) > 1:
             from gapless.commands.crossed import crossed_problem
 
-            if self.permutations:
-                raise InputError("--permutations takes one predictor in --rows")
+            two_way = [*resampling, *["--trend"] * bool(self.trend), *["mdl"] * self._is_mdl]
+            if two_way:
+                raise InputError(f"{two_way[0]} takes one predictor in --rows")
             return crossed_problem(self, data)
         table = data if isinstance(data, Table) else _cross_tabulated(data)
-        if self.permutations:
+        if resampling:
             from gapless.commands.group_permutations import check_countable
 
-            check_countable(table)
-        kind = GroupingProblem
-        if self.measure == "mdl":
-            from gapless.problems.grouping.mdl import MdlProblem as kind
-        problem = kind(
+            check_countable(table, resampling[0])
+        problem = self._problem_class()(
             table,
             self.measure,
             self.rules("rows", table.rows, table.cols),
@@ -131,6 +157,10 @@ class Group(Command):
             min_cell=self.min_cell,
             trend=self.trend,
         )
+        if self.bootstrap:
+            from gapless.commands.group_bootstrap import check_pairs_fit
+
+            check_pairs_fit(problem)
         for side in (problem.rows, problem.cols) if self.rows else ():
             variable = side.variable
             if side.ordinal and not variable.ordered and variable.numbers is None:
@@ -140,30 +170,38 @@ class Group(Command):
                 )
         return problem
 
-    def solve(self, problem: Any, budget: "Budget") -> "LiveResult":
-        alone = super().solve
-        if not (self.frontier or self.permutations):
-            return alone(problem, budget)
-        from gapless.commands.group_frontier import frontier_shapes, keep_better, solve_shapes
-        from gapless.commands.group_permutations import permutation_test
+    @property
+    def _is_mdl(self) -> bool:
+        return getattr(self.measure, "name", self.measure) == "mdl"
 
-        limits = group_counts(self.max_shape or (None, None))
-        shapes = frontier_shapes(problem, limits) if self.frontier else []
-        stages = 1 + self.frontier + bool(self.permutations)
-        with budget.part(budget.remaining / stages) as part:
-            result = alone(problem, part)
-        with budget.part(budget.remaining / max(stages - 1, 1)) as part:
-            parts = solve_shapes(problem, shapes, alone, part)
-        if result.exact and result.stopped:
-            keep_better(result, parts=parts)
-        result.parts = [*parts]
-        stops = [each.stopped for each in (result, *result.parts)]
-        if self.permutations and result.value is not None:
-            test = permutation_test(problem, result, self.permutations, budget, alone)
-            result.details["permutations"] = test
-            stops.append((budget.stopped or "time") if test["undecided"] else None)
-        result.stopped = next(filter(None, stops), None)
+    def _problem_class(self) -> type["GroupingProblem"]:
+        if self._is_mdl:
+            from gapless.problems.grouping.mdl import MdlProblem
+
+            return MdlProblem
+        from gapless.problems.grouping.problem import GroupingProblem
+
+        return GroupingProblem
+
+    def solve(self, problem: Any, budget: "Budget") -> "LiveResult":
+        from gapless.commands.group_findings import add_findings
+
+        if self.frontier or self.permutations or self.bootstrap:
+            from gapless.commands.group_stages import solve_in_stages
+
+            result = solve_in_stages(self, problem, super().solve, budget)
+        else:
+            result = super().solve(problem, budget)
+        add_findings(result)
         return result
+
+    def write(self, result: "ShownResult") -> None:
+        if self.recode:
+            from gapless.instances.records import as_frame
+            from gapless.render.recoding import write_recoded
+
+            write_recoded(result, as_frame(self._inputs.pop()), Path(self.recode))
+        super().write(result)
 
     def rules(self, side: str, variable: "Variable", other: "Variable") -> "Rules":
         """What the options ask of one side."""
@@ -182,7 +220,7 @@ class Group(Command):
             raise InputError(f"--floating needs an ordinal side: add --ordinal {side}")
         return Rules(
             ordinal=ordinal,
-            fewest=exact or 2,
+            fewest=exact or (1 if self._is_mdl else 2),
             most=min(filter(None, (exact, most)), default=None),
             unmerged=self.unmerged == side,
             together=lists["together"],

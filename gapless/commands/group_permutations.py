@@ -9,7 +9,6 @@ from gapless.core.data import Ints, Table
 from gapless.core.errors import InputError
 from gapless.core.problem import TOLERANCE, Json
 from gapless.core.result import Result
-from gapless.exact.grouping.search import exceeds
 from gapless.problems.grouping.problem import GroupingProblem
 
 # The limit of NumPy's hypergeometric draws.
@@ -18,11 +17,16 @@ MOST_CASES = 10**9 - 1
 _PATIENCE = 10
 
 
-def check_countable(table: Table) -> None:
+def check_countable(table: Table, option: str) -> None:
     if (table.counts % 1).any():
-        raise InputError("--permutations needs whole counts, and this table has fractions")
+        raise InputError(f"{option} needs whole counts, and this table has fractions")
     if table.counts.sum() > MOST_CASES:
-        raise InputError(f"--permutations takes at most {MOST_CASES:,} cases")
+        raise InputError(f"{option} takes at most {MOST_CASES:,} cases")
+
+
+def patience(budget: Budget, draws_left: int) -> float:
+    """The seconds that the next draw may take."""
+    return _PATIENCE * budget.remaining / draws_left
 
 
 def permutation_test(
@@ -42,7 +46,7 @@ def permutation_test(
     while len(verdicts) < draws and not budget.expired():
         budget.activity = lambda: f"permutation {len(verdicts) + 1:,} of {draws:,}"
         drawn = problem.with_cells(_shuffled(counts, random).astype(float))
-        seconds = _PATIENCE * budget.remaining / (draws - len(verdicts))
+        seconds = patience(budget, draws - len(verdicts))
         verdicts.append(_reaches(drawn, observed, budget, seconds, solve))
     reaching = verdicts.count(True)
     undecided = draws - reaching - verdicts.count(False)
@@ -86,6 +90,10 @@ def _reaches(
         if result.stopped or observed.stopped:
             return None
         return result.value is not None and result.value >= observed.value - TOLERANCE
+    if drawn.variant == "mdl":
+        from gapless.exact.grouping.mdl.search import exceeds
+    else:
+        from gapless.exact.grouping.search import exceeds
     verdict = exceeds(drawn, observed.value - TOLERANCE, budget, seconds)
     if verdict and observed.status != "optimal":
         bound = observed.exact.bound

@@ -19,17 +19,21 @@ def csv_cell(value: object) -> object:
     return f"'{value}" if is_formula else value
 
 
-def to_csv(grid: Grid) -> str:
+def to_csv(grid: Grid, separator: str = ",", as_typed: bool = False) -> str:
+    """Control characters are spelled out, unless the cells are a user's data, `as_typed`."""
+
     @cache
     def as_text(text: str) -> object:
-        return text if _NO_FORMULA.fullmatch(text) else csv_cell(printable(text))
+        if _NO_FORMULA.fullmatch(text.strip(" ")):
+            return text
+        return csv_cell(text if as_typed else printable(text))
 
     out = io.StringIO()
     rows = (
         [as_text(cell) if isinstance(cell, str) else cell for cell in row]
         for row in (grid.header, *grid.rows)
     )
-    csv.writer(out, lineterminator="\n").writerows(rows)
+    csv.writer(out, delimiter=separator, lineterminator="\n").writerows(rows)
     return out.getvalue()
 
 

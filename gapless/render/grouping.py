@@ -5,8 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 from gapless.core.data import Floats, Label
 from gapless.core.errors import InputError, listed
+from gapless.problems.grouping.association import AssociationProblem
 from gapless.problems.grouping.measure import proportions
 from gapless.problems.grouping.problem import GroupingProblem
+from gapless.problems.grouping.retained import chi2_share
+from gapless.render import stability
 from gapless.render.blocks import Block, Grid
 from gapless.render.shown import ShownResult
 from gapless.render.summary import gap_text
@@ -17,15 +20,27 @@ if TYPE_CHECKING:
 MOST_GROUPS = 40
 MOST_LABELS = 60
 MOST_COLUMNS = 12
-_OTHER_VIEWS = {"crossed": "crossed", "tree": "induction", "split": "induction"}
+_OTHER_VIEWS = {"crossed": "crossed", "tree": "induction", "split": "induction", "bins": "bins"}
 
 
 def blocks(result: ShownResult) -> list[Block]:
     view = _other_view(result)
     shown = view.blocks(result) if view else _groups(result)
+    if result.best is not None and isinstance(result.instance, AssociationProblem):
+        shown = [*_kept(result), *shown]
     if result.options.get("frontier"):
         shown = [*shown, _frontier(result)]
-    return [*shown, *_significance(result)]
+    return [*shown, *_significance(result), *stability.blocks(result)]
+
+
+def _kept(result: ShownResult) -> list[Block]:
+    if result.instance.merged(result.best).size == 1:
+        if result.status == "optimal":
+            return ["no association: no grouping saves more bits than it costs"]
+        return ["no association found"]
+    if (share := chi2_share(result.instance, result.best)) is None:
+        return ["keeps: the table's chi-squared is 0, so there is nothing to keep"]
+    return [f"keeps: {share:.1%} of the table's chi-squared"]
 
 
 def _groups(result: ShownResult) -> list[Block]:
@@ -33,7 +48,8 @@ def _groups(result: ShownResult) -> list[Block]:
     if result.best is None:
         return []
     solution = problem.describe(result.best)
-    merged = problem.merged(result.best)
+    if (merged := problem.merged(result.best)).size == 1:
+        return []
     shares = proportions(merged)
     shown: list[Block] = [
         group_grid(problem.table.rows.name or "rows", "R", solution["rows"], shares.sum(1)),
@@ -59,11 +75,12 @@ def _frontier(result: ShownResult) -> Grid:
             part.exact and part.exact.value,
             part.exact and part.exact.bound,
             gap_text(part.gap),
+            _percent(share) if (share := part.details.get("chi2_share")) is not None else None,
             part.status,
         ]
         for part in result.parts
     ]
-    return Grid("Frontier", ["shape", quick, "best", "bound", "gap", "status"], rows)
+    return Grid("Frontier", ["shape", quick, "best", "bound", "gap", "chi2 kept", "status"], rows)
 
 
 def _significance(result: ShownResult) -> list[Block]:
@@ -91,6 +108,14 @@ def graph(result: ShownResult) -> Any:
     if result.instance.variant != "tree":
         raise InputError("this result has no graph")
     return _other_view(result).graph(result)
+
+
+def recode(result: ShownResult, records: Any, rows: str | None, cols: str | None) -> Any:
+    from gapless.render import recoding
+
+    if not isinstance(result.instance, AssociationProblem):
+        raise InputError("only a result of `group` can recode records; a tree has `predict`")
+    return recoding.recode(result, records, rows, cols)
 
 
 def _other_view(result: ShownResult) -> Any:

@@ -1,6 +1,6 @@
-"""Pictures of a grouping: residual heat maps before and after, and the frontier."""
+"""Pictures of a grouping: residual heat maps before and after, the frontier and the bootstrap."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,12 +8,12 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
 
-from gapless.core.data import Floats, Label
+from gapless.core.data import Floats, Ints, Label
 from gapless.core.errors import InputError
-from gapless.core.result import Result
 from gapless.problems.grouping.measure import proportions
 from gapless.problems.grouping.measures import standardized_residuals
 from gapless.problems.grouping.problem import GroupingProblem
+from gapless.render import stability
 from gapless.render.blocks import printable
 from gapless.render.shown import ShownResult
 
@@ -29,20 +29,23 @@ def draw_grouping(result: ShownResult) -> Figure:
     if result.best is None:
         raise InputError("there is no solution to draw")
     height = float(np.clip(3.5 + 0.14 * len(result.instance.rows), 5, 12))
-    if not result.parts:
-        figure = Figure(figsize=(13, height))
-        _draw_tables(figure, result)
-        return figure
-    figure = Figure(figsize=(13, height + 4))
-    places = figure.add_gridspec(2, height_ratios=[4, height])
-    above, below = figure.add_subfigure(places[0]), figure.add_subfigure(places[1])
-    draw_frontier(above.add_subplot(), result)
-    _draw_tables(below, result)
+    panels: list[tuple[float, Callable[[Figure | SubFigure, ShownResult], None]]]
+    panels = [(height, _draw_tables)]
+    if result.parts:
+        panels.insert(0, (4.0, _draw_frontier))
+    if result.details.get("bootstrap"):
+        panels.append((max(height, 5.5), _draw_stability))
+    heights = [inches for inches, _ in panels]
+    figure = Figure(figsize=(13, sum(heights)))
+    places = figure.add_gridspec(len(panels), height_ratios=heights)
+    for index, (_, draw) in enumerate(panels):
+        draw(figure.add_subfigure(places[index]) if len(panels) > 1 else figure, result)
     return figure
 
 
-def draw_frontier(axes: Axes, result: Result) -> None:
+def _draw_frontier(figure: Figure | SubFigure, result: ShownResult) -> None:
     """A line for each number of column groups. A whisker runs up to the bound of an open shape."""
+    axes = figure.add_subplot()
     parts = [part for part in result.parts if part.value is not None]
     for width in sorted({part.details["shape"][1] for part in parts}):
         line = [part for part in parts if part.details["shape"][1] == width]
@@ -69,19 +72,41 @@ def _draw_tables(figure: Figure | SubFigure, result: ShownResult) -> None:
     sides = groups["rows"], groups["cols"]
     labels = ([_shortened(label) for group in side for label in group] for side in sides)
     figure.colorbar(_heat_map(before, in_order, *labels), ax=before, shrink=0.7)
-    for numbers, draw in ((rows, before.axhline), (cols, before.axvline)):
-        for edge in np.bincount(numbers).cumsum()[:-1]:
-            draw(edge - 0.5, color="black", linewidth=2)
+    _outline(before, rows, cols)
     image = _heat_map(
         after, problem.merged(result.best), *map(_group_names, "RC", sides, _LABEL_LINES)
     )
     figure.colorbar(image, ax=after, shrink=0.7, label="Pearson residual")
-    name, unmerged = printable(problem.objective), problem.measure.of(problem.counts)
-    before.set_title(
-        f"Before: {name} = {unmerged:.4f}" if unmerged > -np.inf else "Before: infeasible"
-    )
+    name = printable(problem.objective)
+    before.set_title(_before_merging(problem, name))
     after.set_title(f"After: {name} = {result.value:.4f}")
     before.set(ylabel=printable(problem.table.rows.name), xlabel=printable(problem.table.cols.name))
+
+
+def _before_merging(problem: GroupingProblem, name: str) -> str:
+    if problem.variant == "mdl":
+        return "Before"  # Its value is that of a grouping, and the constraints may forbid this one.
+    unmerged = problem.measure.of(problem.counts)
+    return f"Before: {name} = {unmerged:.4f}" if unmerged > -np.inf else "Before: infeasible"
+
+
+def _draw_stability(figure: Figure | SubFigure, result: ShownResult) -> None:
+    both = figure.subplots(1, 2, width_ratios=[3, 2])
+    for axes, (_, side, groups, together) in zip(both, stability.sides(result), strict=True):
+        order = groups.argsort(kind="stable")
+        labels = [_shortened(side.labels[category]) for category in order]
+        image = _cells(axes, together[np.ix_(order, order)], labels, labels, "Blues", (0, 1))
+        _outline(axes, groups, groups)
+        axes.set_title(f"Bootstrap of {printable(side.variable.name or f'{side.kind}s')}")
+    figure.colorbar(image, ax=both[1], shrink=0.7, label="share of draws in one group")
+
+
+def _outline(axes: Axes, rows: Ints, cols: Ints) -> None:
+    """Lines between the groups, thin enough not to hide the cells of a long side."""
+    for groups, draw in ((rows, axes.axhline), (cols, axes.axvline)):
+        width = float(np.clip(_MOST_TICKS / (groups.max() + 1) / 4, 0.1, 2))
+        for edge in np.bincount(groups).cumsum()[:-1]:
+            draw(edge - 0.5, color="black", linewidth=width)
 
 
 def _shortened(label: Label) -> str:
@@ -112,16 +137,29 @@ def _heat_map(axes: Axes, counts: Floats, rows: Sequence[str], cols: Sequence[st
     """Color shows the residual, and the number the count."""
     residuals = standardized_residuals(proportions(counts)) * np.sqrt(counts.sum())
     limit = max(np.abs(residuals).max(), 1e-6)
-    image = axes.imshow(residuals, "RdBu", vmin=-limit, vmax=limit, aspect="auto")
+    image = _cells(axes, residuals, rows, cols, "RdBu", (-limit, limit))
+    if counts.size <= _MOST_NUMBERS and len(cols) <= _MOST_NUMBERED_COLUMNS:
+        for (row, col), count in np.ndenumerate(counts):
+            color = "white" if abs(residuals[row, col]) > 0.6 * limit else "black"
+            text = f"{count:,.0f}" if 1e3 <= count < 1e9 else f"{count:.4g}"
+            axes.text(col, row, text, ha="center", va="center", color=color, size=8)
+    return image
+
+
+def _cells(
+    axes: Axes,
+    values: Floats,
+    rows: Sequence[str],
+    cols: Sequence[str],
+    colors: str,
+    limits: tuple[float, float],
+) -> AxesImage:
+    # By default matplotlib smooths in both directions once either side is long.
+    image = axes.imshow(values, colors, clim=limits, aspect="auto", interpolation="nearest")
     for axis, names in ((axes.yaxis, rows), (axes.xaxis, cols)):
         step = -(-len(names) // _MOST_TICKS)
         axis.set_ticks(range(0, len(names), step), names[::step], size=9 if len(names) < 36 else 7)
     widest = max(len(line) for name in cols for line in name.split("\n"))
     axes.tick_params("x", labelrotation=90 if widest * len(cols) > 40 else 0)
     axes.spines[:].set_visible(True)
-    if counts.size <= _MOST_NUMBERS and len(cols) <= _MOST_NUMBERED_COLUMNS:
-        for (row, col), count in np.ndenumerate(counts):
-            color = "white" if abs(residuals[row, col]) > 0.6 * limit else "black"
-            text = f"{count:,.0f}" if 1e3 <= count < 1e9 else f"{count:.4g}"
-            axes.text(col, row, text, ha="center", va="center", color=color, size=8)
     return image

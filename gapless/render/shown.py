@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @dataclass(kw_only=True, repr=False, eq=False)
 class ShownResult(LiveResult):
     """The view that is registered for its problem has `blocks(result)`, and may have
-    `figure(result)` and `graph(result)`.
+    `figure(result)`, `graph(result)` and `recode(result, records, rows, cols)`.
     """
 
     @classmethod
@@ -66,6 +66,19 @@ class ShownResult(LiveResult):
         if not hasattr(self._view(), "graph"):
             raise InputError("this result has no graph")
         return self._view().graph(self)
+
+    def recode(self, records: Any, *, rows: str | None = None, cols: str | None = None) -> Any:
+        """A copy of the records, with a column `NAME_group` for each variable that was grouped.
+
+        `rows` and `cols` name the variables' columns, if the table did not.
+
+        >>> result = gapless.group("hair_eye")
+        >>> result.recode({"hair": ["Red", " Blond", None]}, rows="hair")["hair_group"]
+        ['R1', 'R2', None]
+        """
+        if not hasattr(self._view(), "recode"):
+            raise InputError("only a result of `group` can recode records")
+        return self._view().recode(self, records, rows, cols)
 
     def _view(self) -> Any:
         return registry.views.get(self.problem, plain)

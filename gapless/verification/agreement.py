@@ -11,6 +11,8 @@ from gapless.core.problem import tolerance, value_of
 from gapless.core.result import KNOWN_FORMATS, ExactRun, HeuristicRun
 from gapless.verification.audit import Audit, Claim, FalseClaimError, agrees
 
+_FURTHER_FINDINGS = {"permutations", "bootstrap"}
+
 
 def check_agreement(audit: Audit, title: str | None = None) -> None:
     """A part may have a `title` of its own."""
@@ -134,7 +136,7 @@ def _check_status(audit: Audit) -> None:
         audit.expect(result.count is None and result.complete is None, "nothing was to be counted")
     proven = status in ("optimal", "infeasible")
     # Parts and further findings can be left unfinished beside a proof.
-    alone = not (result.parts or audit.prefix or "permutations" in result.details)
+    alone = not (result.parts or audit.prefix or result.details.keys() & _FURTHER_FINDINGS)
     audit.expect(not (proven and alone and result.stopped), f"an {status} run was not stopped")
     proven_ranks = sum(part.status == "optimal" for part in result.parts)
     ranks_open = audit.problem.ranks > max(proven_ranks, 1) and not audit.prefix

@@ -1,26 +1,38 @@
-"""The claims of `group`: a frontier's shapes, and a permutation test."""
+"""The claims of `group`: what it keeps, a frontier's shapes, a permutation test, a bootstrap."""
 
 from contextlib import suppress
 from functools import partial
 
 from gapless.commands.group import Group
+from gapless.commands.group_bootstrap import bootstrap
 from gapless.commands.group_frontier import frontier_shapes
 from gapless.commands.group_options import group_counts
 from gapless.commands.group_permutations import p_interval, permutation_test
 from gapless.core.budget import Budget
 from gapless.core.errors import InvalidSolutionError
 from gapless.core.problem import Json
+from gapless.problems.grouping.retained import chi2_share
+from gapless.registry import SolverSide
 from gapless.solving.solve import solve
+from gapless.solving.solvers import solver_name
 from gapless.verification.agreement import check_agreement, claim_bound
 from gapless.verification.audit import Audit, FalseClaimError, Repetition, agrees, is_count
 
 
 def examine_grouping(audit: Audit, command: Group) -> None:
     claim_bound(audit)
+    _examine_share(audit)
     if command.frontier:
         _examine_frontier(audit, command)
     if (test := audit.take("permutations")) is not None:
         _examine_permutations(audit, command, test)
+    if (found := audit.take("bootstrap")) is not None:
+        _examine_bootstrap(audit, command, found)
+
+
+def _examine_share(audit: Audit) -> None:
+    if audit.solution is not None:
+        audit.expect_detail("chi2_share", chi2_share(audit.problem, audit.solution))
 
 
 def _examine_frontier(audit: Audit, command: Group) -> None:
@@ -34,6 +46,7 @@ def _examine_frontier(audit: Audit, command: Group) -> None:
         part.take("shape")
         check_agreement(part)
         claim_bound(part)
+        _examine_share(part)
         _compare(audit, part)
         _compare(part, audit)
 
@@ -81,3 +94,28 @@ def _examine_permutations(audit: Audit, command: Group, test: Json) -> None:
         return bool(reaching <= least and most <= reaching + undecided)
 
     audit.repetitions.append(Repetition(statement, repeats))
+
+
+def _examine_bootstrap(audit: Audit, command: Group, found: Json) -> None:
+    if not agrees(found["draws"], command.bootstrap):
+        raise InvalidSolutionError("the bootstrap's draws are not those in its options")
+    statement = "the bootstrap's shares"
+    side: SolverSide = "exact" if audit.result.exact else "heuristic"
+    solver = solver_name(getattr(command, side) or "auto")
+    if solver not in ("auto", *command.solver_names(side)):
+        audit.unchecked(f"{statement}: they rest on a plug-in, which `verify` does not run")
+        return
+    if found["unfinished"]:
+        audit.unchecked(f"{statement}: a stopped bootstrap does not repeat")
+        return
+
+    def repeats(budget: Budget) -> bool:
+        budget.seed = command.seed
+        again = bootstrap(audit.problem, command, budget)
+        # Of groupings that tie, another release or other workers may choose another.
+        alike = audit.repeatable and audit.result.provenance.get("workers") == budget.workers
+        if alike and not again["unfinished"] and not agrees(found, again):
+            raise FalseClaimError("other shares")
+        return agrees(found, again)
+
+    audit.repetitions.append(Repetition(f"{statement} are as stated", repeats))
