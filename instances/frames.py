@@ -76,7 +76,7 @@ class Frame:
     def cells(self) -> tuple[list[str], list[Sequence[Any]]]:
         """The names and cells of all columns, for writing them out again."""
         columns, lines, weights, _ = self._whole
-        cells = self.typed(lines) if self.typed else [*map(cells_in, columns)]
+        cells: list[Sequence[Any]] = self.typed(lines) if self.typed else [*map(cells_in, columns)]
         if weights is None:
             return self.names, cells
         return [*self.names, "weight"], [*cells, weights.tolist()]

@@ -88,6 +88,6 @@ class _Pairs:
         self.joined[pairs] += groups[:, None] == groups
 
     def describe(self) -> Json:
-        shares = (self.joined / np.maximum(self.present, 1)).round(_DIGITS)
-        together = np.where(self.present > 0, shares.astype(object), None)
+        together = (self.joined / np.maximum(self.present, 1)).round(_DIGITS).astype(object)
+        together[self.present == 0] = None
         return {"labels": self.side.labels, "together": together.tolist()}

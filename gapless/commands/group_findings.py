@@ -61,7 +61,7 @@ def _sides(problem: Any, solution: Any) -> Iterator[tuple[Side, Ints, Floats]]:
     row_shares = problem.shares.sum(1)
     if problem.variant == "crossed":
         for side, groups, categories in zip(problem.sides, rows, problem.cells, strict=True):
-            yield side, groups, np.bincount(categories, row_shares)
+            yield side, groups, np.bincount(categories, row_shares).astype(float)
     else:
         yield problem.rows, rows, row_shares
     yield problem.cols, cols, problem.shares.sum(0)

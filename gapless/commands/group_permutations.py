@@ -1,6 +1,7 @@
 """A p-value that allows for the optimization: re-solve tables drawn with the same margins."""
 
 from collections.abc import Callable
+from importlib import import_module
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from gapless.problems.grouping.problem import GroupingProblem
 MOST_CASES = 10**9 - 1
 # One draw may take this many times its even part of the time that is left.
 _PATIENCE = 10
+# Each has an `exceeds`, which is quicker than finding a draw's optimum.
+_SEARCHES = {"table": "gapless.exact.grouping.search", "mdl": "gapless.exact.grouping.mdl.search"}
 
 
 def check_countable(table: Table, option: str) -> None:
@@ -90,11 +93,8 @@ def _reaches(
         if result.stopped or observed.stopped:
             return None
         return result.value is not None and result.value >= observed.value - TOLERANCE
-    if drawn.variant == "mdl":
-        from gapless.exact.grouping.mdl.search import exceeds
-    else:
-        from gapless.exact.grouping.search import exceeds
-    verdict = exceeds(drawn, observed.value - TOLERANCE, budget, seconds)
+    exceeds = import_module(_SEARCHES[drawn.variant]).exceeds
+    verdict: bool | None = exceeds(drawn, observed.value - TOLERANCE, budget, seconds)
     if verdict and observed.status != "optimal":
         bound = observed.exact.bound
         return (bound is not None and exceeds(drawn, bound - TOLERANCE, budget, seconds)) or None
