@@ -6,10 +6,12 @@ from contextlib import suppress
 import numpy as np
 
 from gapless.core.budget import Budget
+from gapless.core.errors import InputError
 from gapless.core.incumbent import Incumbent
 from gapless.exact.grouping.benders.decomposition import by_decomposition
 from gapless.exact.grouping.by_blocks.cpsat import by_blocks, prove_uncompiled
 from gapless.exact.grouping.dinkelbach import Cutoff, free_bounds, offer_a_start, report
+from gapless.exact.grouping.one_side.cpsat import prove_group_sum
 from gapless.exact.grouping.splitting import StoppedError
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.solution import Grouping
@@ -17,6 +19,11 @@ from gapless.problems.grouping.solution import Grouping
 
 def cpsat(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
     """Rule out each shape that the singular values leave open, the smallest first."""
+    if problem.trend:
+        raise InputError("cpsat has no model of --trend; use --exact search or exhaustive")
+    if problem.measure.group:
+        prove_group_sum(problem, best, budget)
+        return
     if not problem.measure.compiled:
         prove_uncompiled(problem, best, budget)
         return

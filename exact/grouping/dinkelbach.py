@@ -46,7 +46,7 @@ def offer_a_start(
 ) -> None:
     """Any feasible grouping, if a stop came before the first solution or may well do so."""
     needed = best.cutoff is None and (budget.stopped or problem.size > _SLOW_START_CELLS)
-    if needed and (start := feasible_grouping(core_of(problem))):
+    if needed and (start := feasible_grouping(core_of(problem))) and problem.allows(start):
         best.offer(start)
 
 

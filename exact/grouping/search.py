@@ -15,9 +15,11 @@ from gapless.exact.grouping.by_shape.sweep import Sweep
 from gapless.exact.grouping.dinkelbach import Cutoff, free_bounds, offer_a_start
 from gapless.exact.grouping.families import family_size
 from gapless.exact.grouping.information.tasks import information_test
+from gapless.exact.grouping.one_side.search import search_one_side
 from gapless.exact.grouping.splitting import Pausing, StoppedError, left_by
 from gapless.exact.grouping.two_way import TwoWay
 from gapless.heuristics.grouping.local import LocalSearch
+from gapless.heuristics.grouping.shared.one_side import adds_up_along_a_side
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.solution import Grouping
 from gapless.problems.grouping.traits import INFORMATION
@@ -44,6 +46,9 @@ _TIGHTENING = 1 / 8
 
 
 def search(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
+    if adds_up_along_a_side(problem):
+        search_one_side(problem, best, budget)
+        return
     if not problem.measure.compiled:
         search_uncompiled(problem, best, budget)
         return
@@ -59,7 +64,7 @@ def exceeds(problem: GroupingProblem, value: float, budget: Budget, seconds: flo
 
     That is often far quicker to tell than the optimum is to find.
     """
-    if problem.measure.compiled:
+    if problem.measure.compiled and not problem.trend_binds:
         table = TwoWay(problem, budget.seed, enough=value)
         if table.highest <= value:
             return False
@@ -70,7 +75,7 @@ def exceeds(problem: GroupingProblem, value: float, budget: Budget, seconds: flo
     else:
         best = Incumbent(problem)
         with budget.part(seconds) as part:
-            search_uncompiled(problem, best, part)
+            search(problem, best, part)
     if best.value is not None and best.value > value:
         return True
     return False if best.closed else None

@@ -4,6 +4,7 @@ import math
 from functools import cached_property
 
 from gapless.core.data import Floats
+from gapless.exact.grouping.partitions import partition_counts
 from gapless.exact.grouping.splitting import StoppedError
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.objective import value_of
@@ -11,6 +12,7 @@ from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.heuristics.grouping.shared.shape_bounds import shape_divisors, spectral_bounds
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.solution import Grouping
+from gapless.problems.grouping.traits import OVER_LN_2
 from gapless.search.turn import Turn
 
 _OFFER_EFFORT = 60_000
@@ -48,6 +50,15 @@ class TwoWay:
     @cached_property
     def upper_bounds(self) -> Floats:
         return spectral_bounds(self.core)
+
+    @cached_property
+    def lists_rows(self) -> bool:
+        """Whether the search for information lists the rows, which have fewer partitions."""
+        if not self.core.traits & OVER_LN_2:
+            return False
+        axes = self.core.rows, self.core.cols
+        rows, cols = (partition_counts(axis)[: axis.most + 1].sum() for axis in axes)
+        return bool(rows < cols)
 
     @cached_property
     def divisors(self) -> Floats:

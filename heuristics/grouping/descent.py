@@ -17,8 +17,8 @@ from gapless.heuristics.grouping.shared.objective import (
 from gapless.problems.grouping.traits import (
     INFORMATION,
     ORDINAL,
-    OVER_COL_SPREAD,
     OVER_LEAST_FREEDOM,
+    ROWS_ARE_FREE,
     Traits,
 )
 
@@ -226,7 +226,7 @@ def _sweep(
     atoms, ordinals = len(rows), core.rows.ordinals
     # Only Tschuprow's t and ordinal measures gain by merging the predicting side.
     settled = bool(
-        (core.traits & (OVER_LEAST_FREEDOM | OVER_COL_SPREAD)) and not core.flipped and not best[0]
+        (core.traits & (OVER_LEAST_FREEDOM | ROWS_ARE_FREE)) and not core.flipped and not best[0]
     )
     if height == atoms and (core.rows.fewest == atoms or (settled and atoms > len(cols))):
         return best[0], best[1], False

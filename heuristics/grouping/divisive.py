@@ -9,10 +9,11 @@ from gapless.core.data import Floats, Ints
 from gapless.heuristics.grouping.local import LocalSearch
 from gapless.heuristics.grouping.reach import feasible_grouping
 from gapless.heuristics.grouping.shared.atoms import Core
-from gapless.heuristics.grouping.shared.posing import core_of
+from gapless.heuristics.grouping.shared.posing import core_of, trend_by_atoms
 from gapless.heuristics.grouping.uncompiled import any_feasible
 from gapless.problems.grouping.problem import GroupingProblem
-from gapless.problems.grouping.solution import Grouping, merge_table
+from gapless.problems.grouping.solution import SLACK, Grouping, merge_table
+from gapless.problems.grouping.trend import follows
 
 _BATCH_CELLS = 1 << 20
 # A larger group's principal axis is approximated, as its singular values would take seconds.
@@ -84,6 +85,8 @@ def _best_split(
             values = problem.measure.of_each(upright, problem.counts)
             values[tables[:, group : group + 2].sum(2).min(1) < core.min_row_share] = -np.inf
             values[tables.min((1, 2)) < (0 if unsplit else core.min_cell)] = -np.inf
+            if trend := trend_by_atoms(problem):
+                values[~follows(trend, tables, SLACK)] = -np.inf
             if values.max() > best + 1e-12:
                 best, best_rows = float(values.max()), rows + (rows > group)
                 best_rows[order[batch[values.argmax()] :]] += 1
@@ -141,7 +144,7 @@ def _split_tables(
 def _repaired(problem: GroupingProblem, solution: Grouping, budget: Budget) -> Grouping | None:
     if problem.allows(solution):
         return solution
-    if not problem.measure.compiled:
+    if problem.trend or not problem.measure.compiled:
         return any_feasible(problem, budget)
     if budget.stopped:
         return feasible_grouping(core_of(problem))

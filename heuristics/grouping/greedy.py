@@ -4,11 +4,12 @@ import numpy as np
 
 from gapless.core.budget import Budget
 from gapless.core.data import Ints
+from gapless.heuristics.grouping.binning import binning_lines, merged_bins
 from gapless.heuristics.grouping.merging import best_merge, fill_losses, lines_of, merge, totals
 from gapless.heuristics.grouping.reach import MERGE_NODES, feasible_grouping
 from gapless.heuristics.grouping.shared.objective import beats
 from gapless.heuristics.grouping.shared.posing import core_of
-from gapless.heuristics.grouping.uncompiled import greedy_by_calls
+from gapless.heuristics.grouping.uncompiled import any_feasible, greedy_by_calls
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.solution import Grouping, merge_table
 
@@ -22,6 +23,8 @@ def greedy(problem: GroupingProblem, budget: Budget, full_path: bool = False) ->
     if core_of(problem).contradictory:
         return None
     if not problem.measure.compiled:
+        if lines := binning_lines(problem):
+            return merged_bins(lines, budget, full_path) or any_feasible(problem, budget)
         return greedy_by_calls(problem, budget, full_path)
     table = _ShrinkingTable(problem, budget.flag, full_path)
     if core_of(problem).constrained and table.goal is None:
@@ -33,6 +36,8 @@ def greedy(problem: GroupingProblem, budget: Budget, full_path: bool = False) ->
     while not budget.expired() and table.merge_best():
         pass
     last = table.answer()
+    if problem.trend and not (last and problem.allows(last)):
+        last = table.peak or any_feasible(problem, budget)
     return max(filter(None, (table.peak, last)), key=problem.score) if table.peak else last
 
 
@@ -109,7 +114,7 @@ class _ShrinkingTable:
         for lines, axis in ((rows, core.rows), (cols, core.cols)):
             if np.count_nonzero(lines.mass) > axis.most:
                 return False
-        plain = not (core.constrained or self.problem.measure.ordinal)
+        plain = not (core.constrained or self.problem.measure.ordinal or self.problem.trend)
         return plain or self.problem.allows(self._current())
 
     def _groups_after(self, side: int, a: int, b: int) -> list[Ints]:

@@ -22,6 +22,7 @@ from gapless.problems.grouping.traits import (
     OVER_COL_SPREAD,
     OVER_MEAN_SPREAD,
     PHI2,
+    SYMMETRIC,
     Traits,
 )
 
@@ -243,7 +244,7 @@ def best_merge(
     groups, spread = _margin(traits, mass)
     across, other_spread = _margin(traits, other.mass)
     # Where no merge changes the divisor more than another, the least loss decides.
-    by_loss = bool(traits & PHI2 or (traits & OVER_COL_SPREAD and not flipped))
+    by_loss = bool(traits & SYMMETRIC or (traits & OVER_COL_SPREAD and not flipped))
     common = divisor(traits, flipped, groups - 1, across, spread, other_spread, untied)
     best, best_a, best_b = -1.0, 0, 0
     for a in range(len(mass) if groups > lines.fewest else 0):

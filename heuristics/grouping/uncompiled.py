@@ -8,6 +8,7 @@ import numpy as np
 from gapless.core.budget import Budget
 from gapless.core.data import Bools, Ints
 from gapless.core.problem import Solution
+from gapless.heuristics.grouping.binning import binning_lines, coarse_bins
 from gapless.heuristics.grouping.reach import MERGE_NODES, feasible_grouping
 from gapless.heuristics.grouping.shared.atoms import Axis
 from gapless.heuristics.grouping.shared.posing import axes_of, core_of, from_atoms
@@ -39,8 +40,9 @@ def local_by_calls(problem: AssociationProblem[Solution], budget: Budget) -> Sol
 
 
 def any_feasible(problem: AssociationProblem[Solution], budget: Budget) -> Solution | None:
-    """After a dead end or a stop: a walk, or else any groups that keep the constraints."""
-    found: Any = walk(problem, budget)
+    """After a dead end or a stop: coarse bins, a walk, or any groups that keep the constraints."""
+    found: Any = isinstance(problem, GroupingProblem) and coarse_bins(binning_lines(problem))
+    found = found or walk(problem, budget)
     if found is None and isinstance(problem, GroupingProblem):
         found = feasible_grouping(core_of(problem))
     return found if found and problem.allows(found) else None

@@ -12,12 +12,15 @@ from gapless.heuristics.grouping.shared.posing import axes_of, from_atoms
 from gapless.problems.grouping.association import AssociationProblem
 from gapless.problems.grouping.crossed import CrossedProblem
 from gapless.problems.grouping.measure import Measure
-from gapless.problems.grouping.solution import merge_table
+from gapless.problems.grouping.problem import GroupingProblem
+from gapless.problems.grouping.solution import Grouping, merge_table
 
 _STEPS_PER_ATOM = 80
 _MOST_CELL_VISITS = 100_000_000
 # The part of the steps that are taken although they lead away from feasibility.
 _DETOURS = 0.05
+# A column too many for the measure counts as this many infeasible terms, so that it goes first.
+_FAULTS_PER_COLUMN = 3
 
 
 def walk(
@@ -81,6 +84,10 @@ def _rank(problem: AssociationProblem[Any], groups: list[Ints]) -> tuple[float, 
     for held, least in ((margins, problem.least_share), (shares, problem.least_cell)):
         if least:
             violation += float((1 - held / least).clip(0).sum())
+    if not violation and isinstance(problem, GroupingProblem) and problem.trend:
+        # Fewer groups are likelier to follow it.
+        keeps_trend = problem.keeps_trend(*problem.numbered(Grouping(rows, cols)))
+        violation = 0.0 if keeps_trend else 1 - 1 / shares.size
     if violation:
         return violation, 0.0
     measure = problem.measure
@@ -92,5 +99,8 @@ def rank_of_table(measure: Measure, counts: Floats) -> tuple[float, float]:
     if (value := measure.of(counts)) > -np.inf:
         return 0.0, -value
     # Below 1, so that the walk mends the constraints first.
-    faults = int(np.isinf(measure.terms(counts)).sum()) if measure.block else 0
+    if measure.columns not in (None, counts.shape[1]):
+        faults = len(counts) + _FAULTS_PER_COLUMN * counts.shape[1]
+    else:
+        faults = 0 if measure.function else int(np.isinf(measure.terms(counts)).sum())
     return (faults + 1) / (faults + 2), 0.0

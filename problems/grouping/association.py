@@ -7,8 +7,9 @@ import numpy as np
 from gapless.core.data import Floats
 from gapless.core.errors import InputError, InvalidSolutionError
 from gapless.core.precision import check_range
-from gapless.core.problem import Problem, Solution
+from gapless.core.problem import Json, Problem, Solution
 from gapless.problems.grouping.measure import Measure
+from gapless.problems.grouping.side import Side
 from gapless.problems.grouping.solution import SLACK
 
 
@@ -64,7 +65,10 @@ class AssociationProblem(Problem[Solution]):
         return True
 
     def plain_bound(self) -> float | None:
-        return self.measure.upper_bound
+        return self.measure.bound_for(self.counts)
+
+    def plain_proof(self) -> tuple[str, Json | None]:
+        return ("the unmerged table", None) if self.measure.bound else super().plain_proof()
 
     @abstractmethod
     def merged(self, solution: Solution) -> Floats:
@@ -73,6 +77,17 @@ class AssociationProblem(Problem[Solution]):
     @abstractmethod
     def _merged_shares(self, solution: Solution) -> Floats:
         """The merged table, once the groups are checked against the rules of their sides."""
+
+    def _fit_columns(self, cols: Side) -> None:
+        """Give a measure that needs a certain number of column groups just that."""
+        if not (needed := self.measure.columns):
+            return
+        need = f"{self.measure.name} needs {needed} column groups"
+        if not cols.fewest <= needed <= cols.most:
+            raise InputError(f"{need}, which the table or the options rule out")
+        if len(cols) > needed:
+            self.notes.append(f"{need}, so the {len(cols)} columns are merged")
+        cols.fewest = cols.most = needed
 
     def _check_margins(self, row: str, column: str) -> None:
         """Refuse a table past the range of exact results. Single cells may be however small."""

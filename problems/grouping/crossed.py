@@ -62,6 +62,7 @@ class CrossedProblem(AssociationProblem[CrossedGrouping]):
         self.shape, self.min_share, self.min_cell = shape, min_share, min_cell
         weights = np.ones(len(records)) if records.weights is None else records.weights
         self.cols, classes = self._side(records.target, weights, cols)
+        self._fit_columns(self.cols)
         self.sides: list[Side] = []
         # A predictor with one value takes no part, and is shown as one group.
         self.constant: dict[str, list[Any]] = {}

@@ -1,6 +1,6 @@
 """The built-in measures of association, from their definitions.
 
-Each takes proportions whose last two axes are a table without empty rows or columns.
+A formula takes proportions whose last two axes are a table without empty rows or columns.
 """
 
 import math
@@ -17,6 +17,7 @@ from gapless.problems.grouping.traits import (
     ORDINAL,
     OVER_COL_SPREAD,
     OVER_LEAST_FREEDOM,
+    OVER_LN_2,
     OVER_MEAN_FREEDOM,
     OVER_MEAN_SPREAD,
     OVER_MOST_PAIRS,
@@ -25,6 +26,9 @@ from gapless.problems.grouping.traits import (
     PHI2,
     Traits,
 )
+
+# The exponential of more than this is near the end of the floats.
+_LARGEST_EXPONENT = 700
 
 
 def standardized_residuals(p: Floats) -> Floats:
@@ -123,6 +127,32 @@ def _theil_u(p: Floats) -> Floats:
     return _explained(p, entropy)
 
 
+def _bits(share: Floats, row_share: Floats, col_share: Floats) -> Floats:
+    bits: Floats = share * np.log2(np.where(share > 0, share / row_share / col_share, 1))
+    return bits
+
+
+def _bits_unmerged(counts: Floats) -> float:
+    return MUTUAL_INFORMATION.of(counts)
+
+
+def _information_value(counts: Floats, totals: Floats) -> Floats:
+    p, q = counts[:, 0] / totals[0], counts[:, 1] / totals[1]
+    return np.where((p > 0) & (q > 0), (p - q) * (np.log(p) - np.log(q)), -np.inf)
+
+
+def _most_information_value(counts: Floats) -> float:
+    """See docs/grouping-binning.md, "Without a search"."""
+    # No feasible group's weight of evidence, ln(p / q), is farther from 0.
+    farthest = math.log(counts.sum()) - math.log(counts[counts > 0].min())
+    if counts.shape[1] > 2 or farthest > _LARGEST_EXPONENT:
+        return 2 * farthest
+    p, q = (counts / counts.sum(0)).T
+    with np.errstate(divide="ignore"):
+        evidence = (np.log(p) - np.log(q)).clip(-farthest, farthest)
+    return float((p - q) @ evidence - p @ np.expm1(-evidence) - q @ np.expm1(evidence))
+
+
 def _built_in(
     name: str, title: str, formula: Callable[[Floats], Floats], traits: Traits
 ) -> Measure:
@@ -137,6 +167,23 @@ GAMMA = _built_in("gamma", "|gamma|", _gamma, ORDINAL | OVER_UNTIED_PAIRS)
 TAU_B = _built_in("tau-b", "|tau-b|", _tau_b, ORDINAL | OVER_MEAN_SPREAD)
 TAU_C = _built_in("tau-c", "|tau-c|", _tau_c, ORDINAL | OVER_MOST_PAIRS)
 SOMERS_D = _built_in("somers-d", "|Somers' d|", _somers_d, ORDINAL | OVER_ROW_SPREAD)
+MUTUAL_INFORMATION = Measure(
+    "mutual-information",
+    block=_bits,
+    title="mutual information",
+    vectorized=True,
+    bound=_bits_unmerged,
+    monotone=True,
+    traits=INFORMATION | OVER_LN_2,
+)
+INFORMATION_VALUE = Measure(
+    "information-value",
+    group=_information_value,
+    title="information value",
+    columns=2,
+    bound=_most_information_value,
+    convex=True,
+)
 
 
 def find_measure(measure: str | Measure) -> Measure:

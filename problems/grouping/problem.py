@@ -15,19 +15,24 @@ from gapless.problems.grouping.measure import Measure, proportions
 from gapless.problems.grouping.measures import find_measure
 from gapless.problems.grouping.side import Rules, Side
 from gapless.problems.grouping.solution import SLACK, Grouping, merge_table
+from gapless.problems.grouping.trend import COURSES, follows, trend_of
 
 MOST_CELLS = 4_000_000
 NOMINAL = Rules()
+# What a described solution says beyond its groups.
+_DERIVED = ("empty", "sign", "trend")
 
 
 class GroupingProblem(AssociationProblem[Grouping]):
     """`counts` is the table without its empty rows and columns; `rows` and `cols` are its sides.
 
     A solution is a pair of integer sequences: the group of each row of `counts`, and of each
-    column.
+    column. A `trend` runs along the rows if `trend_axis` is 0, and along the columns if it is 1.
     """
 
     variant = "table"
+    trend: str | None = None
+    trend_axis = 0
 
     def __init__(
         self,
@@ -62,6 +67,8 @@ class GroupingProblem(AssociationProblem[Grouping]):
                 f"{self.measure.name} needs an order on both sides: add --ordinal both"
             )
         self.notes = list(table.notes)
+        self._fit_columns(self.cols)
+        self.trend_axis = self._trend_axis()
         for side in (self.rows, self.cols):
             if side.empty:
                 self.notes.append(f"empty {side.kind}s, in no group: {listed(side.empty)}")
@@ -83,6 +90,16 @@ class GroupingProblem(AssociationProblem[Grouping]):
         varied.shares = proportions(varied.counts)
         return varied
 
+    @property
+    def trend_binds(self) -> bool:
+        """Whether there is a trend, and two categories that it could order."""
+        side = self.cols if self.trend_axis else self.rows
+        return bool(self.trend) and np.count_nonzero(side.is_ordinal) > 1
+
+    def with_counts(self, counts: Floats) -> "GroupingProblem":
+        """The same question, asked of any counts with the same labels."""
+        return self._varied(replace(self.table, counts=counts), *self.rules)
+
     def with_shape(self, rows: int, cols: int) -> "GroupingProblem":
         """The same question, for exactly this many groups."""
         return self._varied(
@@ -102,7 +119,41 @@ class GroupingProblem(AssociationProblem[Grouping]):
         rows, cols = self.numbered(solution)
         self.rows.check(rows, self.measure.ordinal)
         self.cols.check(cols, self.measure.ordinal)
+        if not self.keeps_trend(rows, cols):
+            raise InvalidSolutionError(f"the rates do not follow the trend {self.trend!r}")
         return merge_table(self.shares, rows, cols)
+
+    def keeps_trend(self, rows: Ints, cols: Ints) -> bool:
+        """For `numbered` groups. Twice the solvers' slack keeps rounding from a disagreement."""
+        return not self.trend or bool(follows(self.trend, self._in_order(rows, cols), 2 * SLACK))
+
+    def _in_order(self, rows: Ints, cols: Ints) -> Floats:
+        """[group, class] for the `numbered` groups that the trend binds."""
+        side, groups = (self.cols, cols) if self.trend_axis else (self.rows, rows)
+        classes = rows if self.trend_axis else cols
+        merged = merge_table(self.shares, rows, cols)
+        ranked = groups[side.is_ordinal].max(initial=-1) + 1
+        return (merged.T if self.trend_axis else merged)[:ranked, classes]
+
+    def _trend_axis(self) -> int:
+        if self.trend is None:
+            return 0
+        if self.trend not in COURSES:
+            raise InputError(
+                f"the trend must be one of {listed(list(COURSES))}, not {self.trend!r}"
+            )
+        for axis, (side, classes) in enumerate([(self.rows, self.cols), (self.cols, self.rows)]):
+            if side.ordinal and len(classes) == 2:
+                return axis
+        if 2 not in self.counts.shape:
+            raise InputError(
+                "--trend needs two classes, but the table has {} rows and {} columns with "
+                "cases".format(*self.counts.shape)
+            )
+        other = "rows" if len(self.cols) == 2 else "cols"
+        raise InputError(
+            f"--trend needs an ordinal side against the classes: add --ordinal {other}"
+        )
 
     def describe(self, solution: Grouping) -> Json:
         rows, cols = self.numbered(solution)
@@ -111,14 +162,16 @@ class GroupingProblem(AssociationProblem[Grouping]):
             described["empty"] = {"rows": self.rows.empty, "cols": self.cols.empty}
         if self.measure.ordinal:
             described["sign"] = self._sign(rows, cols)
+        if self.trend:
+            described["trend"] = trend_of(self._in_order(rows, cols), self.trend, 2 * SLACK)
         return described
 
     def parse(self, described: Mapping[str, Any]) -> Grouping:
         solution = Grouping(
             self.rows.parse(described.get("rows")), self.cols.parse(described.get("cols"))
         )
-        expected = self.describe(solution) if {"empty", "sign"} & set(described) else {}
-        for key in ("empty", "sign"):
+        expected = self.describe(solution) if set(_DERIVED) & set(described) else {}
+        for key in _DERIVED:
             if key in described and described[key] != expected.get(key):
                 raise InvalidSolutionError(f"{key!r} does not match the table")
         return solution

@@ -20,3 +20,9 @@ OVER_COL_SPREAD = 1 << 7
 OVER_ROW_SPREAD = 1 << 8
 OVER_MEAN_SPREAD = 1 << 9  # the geometric mean of the two
 OVER_UNTIED_PAIRS = 1 << 10  # concordant plus discordant
+OVER_LN_2 = 1 << 11  # which turns nats into bits
+
+# Any of these: the measure is that of the transposed table, and its divisor goes by the shape.
+SYMMETRIC = PHI2 | OVER_LN_2
+# Any of these: the rows' groups have no part in the divisor, so merging rows never pays.
+ROWS_ARE_FREE = OVER_COL_SPREAD | OVER_LN_2

@@ -1,6 +1,8 @@
 """Two-way grouping from the definitions, and random problems to try it on."""
 
 import itertools
+import re
+from fractions import Fraction
 
 import numpy as np
 from brute_force.exact import exactly, log, sqrt, wide_weights
@@ -11,7 +13,10 @@ from gapless.problems.grouping.side import Rules
 
 BLOCK_MEASURES = ["tschuprow", "cramer", "gk-tau", "theil-u"]
 RANKED_MEASURES = ["gamma", "tau-b", "tau-c", "somers-d"]
-MEASURES = BLOCK_MEASURES + RANKED_MEASURES
+# A measure's place in this list seeds its random problems.
+MEASURES = [*BLOCK_MEASURES, *RANKED_MEASURES, "mutual-information"]
+BLOCK_MEASURES += ["mutual-information"]
+TRENDS = ["rising", "falling", "peak", "valley", "best"]
 
 
 def table_of(counts):
@@ -35,9 +40,15 @@ def measure(name, table):
         return sqrt(phi2 / (least - 1 if name == "cramer" else freedom))
     if name == "gk-tau":
         return (sum(p**2 / rows[i] for i, _, p in cells) - (1 - col_gini)) / col_gini
-    if name == "theil-u":
+    if name in ("theil-u", "mutual-information"):
         information = sum(p * log(p / (rows[i] * cols[j])) for i, j, p in cells if p)
-        return information / -sum(share * log(share) for share in cols)
+        entropy = -sum(share * log(share) for share in cols)
+        return information / (entropy if name == "theil-u" else log(2 * one))
+    if name == "information-value":
+        if len(cols) != 2 or not all(map(all, table)):
+            return None
+        shares = [(a / total / cols[0], b / total / cols[1]) for a, b in table]
+        return sum((p - q) * log(p / q) for p, q in shares)
     concordant = 2 * sum(p * q for i, j, p in cells for a, b, q in cells if a > i and b > j)
     discordant = 2 * sum(p * q for i, j, p in cells for a, b, q in cells if a > i and b < j)
     divisors = {
@@ -87,6 +98,23 @@ def side_partitions(margin, rules, min_share, ranked):
             yield groups
 
 
+def trends_of(problem, rows, cols):
+    """The trends that hold for these groups, in rational arithmetic."""
+    counts, (rules, _) = problem.table.counts, problem.rules
+    if not (rules.ordinal and np.count_nonzero(counts.sum(0)) == 2):
+        counts, rules, rows = counts.T, problem.rules[1], cols
+    floating = set(() if rules.unmerged else rules.floating or ())
+    first, second = ([*map(Fraction, col)] for col in counts.T if col.any())
+    rates = [
+        sum(second[i] for i in group) / sum(first[i] + second[i] for i in group)
+        for group in rows
+        if set(group) - floating
+    ]
+    steps = "".join("u" if a < b else "d" for a, b in itertools.pairwise(rates) if a != b)
+    patterns = ["u*", "d*", "u*d*", "d*u*", "u*d*|d*u*"]
+    return [name for name, each in zip(TRENDS, patterns, strict=True) if re.fullmatch(each, steps)]
+
+
 def groupings(problem, *, exact=False, measure=measure):
     """Every feasible pair of partitions, with its value."""
     counts, name = problem.table.counts, problem.measure.name
@@ -101,6 +129,8 @@ def groupings(problem, *, exact=False, measure=measure):
     for rows in row_choices:
         lines = [counts[group].sum(0).tolist() for group in rows]
         for cols in col_choices:
+            if problem.trend and problem.trend not in trends_of(problem, rows, cols):
+                continue
             merged = [[sum(line[j] for j in group) for group in cols] for line in lines]
             if min(map(min, merged)) >= problem.min_cell * (1 - 1e-12):
                 value = measure(name, merged)

@@ -14,9 +14,8 @@ from gapless.core.budget import Budget
 from gapless.core.data import Bools, Floats, Ints
 from gapless.core.errors import InputError
 from gapless.core.incumbent import Incumbent
-from gapless.exact.grouping.benders.gains import most_gains, row_gains
+from gapless.exact.grouping.benders.gains import most_gains
 from gapless.exact.grouping.benders.set_partitioning import SetPartitioning
-from gapless.exact.grouping.by_blocks.blocks import group_spreads
 from gapless.exact.grouping.dinkelbach import Cutoff
 from gapless.exact.grouping.families import (
     Family,
@@ -27,11 +26,12 @@ from gapless.exact.grouping.families import (
 )
 from gapless.exact.grouping.splitting import poll
 from gapless.heuristics.grouping.shared.atoms import Core
+from gapless.heuristics.grouping.shared.objective import group_spreads, row_gains
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.heuristics.grouping.shared.shape_bounds import candidate_shapes, shape_divisors
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.solution import Grouping
-from gapless.problems.grouping.traits import OVER_COL_SPREAD, PHI2
+from gapless.problems.grouping.traits import OVER_COL_SPREAD, SYMMETRIC
 
 # A side's sets must fit in a table: 17 nominal categories, or 511 ordinal ones.
 MOST_SETS = 2**17
@@ -49,8 +49,7 @@ def by_decomposition(
     whole, cutoff = core_of(problem), Cutoff(problem, best)
 
     def sides(core: Core) -> list[Decomposition]:
-        # Only phi2 is symmetric.
-        cores = [core, core.transposed()] if core.traits & PHI2 else [core]
+        cores = [core, core.transposed()] if core.traits & SYMMETRIC else [core]
         return [Decomposition(each, cutoff, budget) for each in cores]
 
     def rule_out(rows: int, cols: int) -> float:
@@ -136,7 +135,7 @@ class Decomposition:
         col_groups, narrow = col_members[partition].argmax(0), core.p @ col_members[partition].T
         order, (family, members) = self._row_sets(narrow, height)
         cells = family.sums(narrow[order])
-        gains = row_gains(core.traits, cells, family.mass, col_family.mass[partition])
+        gains = row_gains(core.traits, False, cells, family.mass, col_family.mass[partition])
         is_allowed = family.allowed(core.min_row_share) & (cells.min(1) >= core.min_cell)
         weights = np.where(is_allowed, gains, -np.inf)
         subproblem = SetPartitioning(family, members, weights, height, self.budget)
@@ -154,15 +153,15 @@ class Decomposition:
         if not _is_line(self.core, height, narrow.shape[1]):
             return np.arange(len(narrow)), self._rows
         order = np.argsort(narrow[:, 0] / narrow.sum(1), kind="stable")
-        return order, _with_members(Intervals(rows._replace(mass=rows.mass[order])))
+        return order, with_members(Intervals(rows._replace(mass=rows.mass[order])))
 
     @cached_property
     def _rows(self) -> tuple[Family, Bools]:
-        return _with_members(family_of(self.core.rows))
+        return with_members(family_of(self.core.rows))
 
     @cached_property
     def _cols(self) -> tuple[Family, Bools]:
-        return _with_members(family_of(self.core.cols))
+        return with_members(family_of(self.core.cols))
 
     @cached_property
     def _allowed_cols(self) -> Bools:
@@ -186,5 +185,5 @@ class Decomposition:
         return group_spreads(self.core.traits, family.mass, family.others)
 
 
-def _with_members(family: Family) -> tuple[Family, Bools]:
+def with_members(family: Family) -> tuple[Family, Bools]:
     return family, family.sums(np.eye(len(family.axis.mass), dtype=np.float32)) > 0

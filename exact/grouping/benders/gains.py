@@ -55,14 +55,3 @@ def _cut_rows(
                     best[end, k] = max(best[end, k], best[start, k - 1] + gain)
         for k in range(most + 1):
             gains[k, column] = best[rows, k]
-
-
-@kernel
-def row_gains(traits: Traits, cells: Floats, shares: Floats, masses: Floats) -> Floats:
-    """What each set of rows gains, from its cells in the column groups."""
-    gains = np.zeros(len(cells))
-    for row in range(len(cells)):
-        if shares[row] > 0:
-            for col in range(len(masses)):
-                gains[row] += block_gain(traits, False, cells[row, col], shares[row], masses[col])
-    return gains

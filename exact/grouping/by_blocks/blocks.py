@@ -15,7 +15,7 @@ from gapless.core.data import Bools, Floats
 from gapless.exact.grouping.dinkelbach import MARGIN
 from gapless.exact.grouping.families import Intervals, family_of
 from gapless.heuristics.grouping.shared.atoms import Core
-from gapless.heuristics.grouping.shared.objective import block_gain, group_spread
+from gapless.heuristics.grouping.shared.objective import block_gain, group_spreads
 from gapless.problems.grouping.measure import proportions
 from gapless.problems.grouping.measures import gini
 from gapless.problems.grouping.problem import GroupingProblem
@@ -97,15 +97,6 @@ def _gains(traits: Traits, flipped: bool, cells: Floats, rows: Floats, cols: Flo
             if rows[i] > 0 and cols[j] > 0:
                 gains[j, i] = block_gain(traits, flipped, cells[j, i], rows[i], cols[j])
     return gains
-
-
-@kernel
-def group_spreads(traits: Traits, mass: Floats, others: Floats) -> Floats:
-    spreads = np.zeros(len(mass))
-    for index in range(len(mass)):
-        if mass[index] > 0:
-            spreads[index] = group_spread(traits, mass[index], others[index])
-    return spreads
 
 
 def forms_of(blocks: Blocks) -> list[Form]:

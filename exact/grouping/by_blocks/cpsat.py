@@ -134,6 +134,9 @@ def export(problem: GroupingProblem, value: float | None) -> cp_model.CpModel:
     may also hold for a grouping that falls short by the last digits.
     """
     core = core_of(problem)
+    if problem.trend or problem.measure.group:
+        cause = "--trend" if problem.trend else problem.measure.name
+        raise InputError(f"{cause} has no single CP-SAT model, so there is none to export")
     _check_size(core)
     if not problem.measure.compiled:
         raise InputError(f"--export takes only the built-in measures, not {problem.measure.name}")

@@ -28,7 +28,7 @@ from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.objective import objective_of
 from gapless.heuristics.grouping.shared.shape_bounds import allowed_shapes, shape_divisors
 from gapless.problems.grouping.solution import Grouping
-from gapless.problems.grouping.traits import PHI2
+from gapless.problems.grouping.traits import SYMMETRIC
 from gapless.search.tasks import Expansion, Method, Race, Task
 from gapless.search.turn import Turn
 
@@ -201,7 +201,9 @@ class _Credits:
         self.core = core = blocks.core
         objective, (height, width) = objective_of(core.traits, level), core.p.shape
         shapes = (
-            table.upper_bounds > objective if core.traits & PHI2 else allowed_shapes(table.core)
+            table.upper_bounds > objective
+            if core.traits & SYMMETRIC
+            else allowed_shapes(table.core)
         )
         shapes = (shapes.T if core.flipped else shapes)[: height + 1, : width + 1]
         self.gain_cutoffs = np.where(shapes, objective * shape_divisors(core), np.inf)

@@ -84,9 +84,9 @@ class BlockSum:
     def prepare(self) -> Pausing[None]:
         core, measure = self.core, self.problem.measure
         yield from self._call_measure()
-        self.ahead = yield from _best_sums(self.cols, self.terms, core.cols.most)
+        self.ahead = yield from best_sums(self.cols, self.terms, core.cols.most)
         credits = np.ascontiguousarray(self.ahead[:, self.cols.whole].T)
-        sums = yield from _best_sums(self.rows, credits, core.rows.most)
+        sums = yield from best_sums(self.rows, credits, core.rows.most)
         for rows, cols in np.argwhere(allowed_shapes(core)).tolist():
             if (most := sums[rows, self.rows.whole, cols]) > -np.inf:
                 divisor = measure.divisor_of(*((cols, rows) if core.flipped else (rows, cols)))
@@ -206,7 +206,7 @@ def _branch(part: BlockSum, node: Node, cutoff: SumCutoff, turn: Turn) -> list[N
         so_far, left = part.terms[node.groups].sum(0), width - len(node.groups)
         if not left:
             height = int(node.upper_bounds.argmax())
-            row_sets = without_pause(_best_sets(rows, so_far, height), turn.budget)
+            row_sets = without_pause(best_sets(rows, so_far, height), turn.budget)
             row_groups = np.argmax([part.blocks.rows.members(each) for each in row_sets], 0)
             col_groups = np.argmax([part.blocks.cols.members(each) for each in node.groups], 0)
             turn.offer(solution := part.core.solution(row_groups, col_groups))
@@ -217,7 +217,7 @@ def _branch(part: BlockSum, node: Node, cutoff: SumCutoff, turn: Turn) -> list[N
         credits = so_far + part.terms[groups] + part.ahead[left - 1, states]
         viable = np.flatnonzero(credits.max(1) > -np.inf)
         weights = np.ascontiguousarray(credits[viable].T)
-        sums = without_pause(_best_sums(rows, weights, heights[-1]), turn.budget)
+        sums = without_pause(best_sums(rows, weights, heights[-1]), turn.budget)
         bounds = sums[:, rows.whole].T / part.divisors[: len(sums), width]
         bounds[:, :fewest] = -np.inf
         highest = bounds.max(1)
@@ -233,9 +233,9 @@ def _branch(part: BlockSum, node: Node, cutoff: SumCutoff, turn: Turn) -> list[N
     return stack[::-1]
 
 
-def _best_sets(choices: Choices, weights: Floats, count: int) -> Pausing[list[int]]:
+def best_sets(choices: Choices, weights: Floats, count: int) -> Pausing[list[int]]:
     """The heaviest partition into `count` sets."""
-    sums = yield from _best_sums(choices, weights.reshape(-1, 1), count)
+    sums = yield from best_sums(choices, weights.reshape(-1, 1), count)
     state, sets = choices.whole, []
     for left in reversed(range(count)):
         options = np.flatnonzero(choices.before == state)
@@ -246,7 +246,7 @@ def _best_sets(choices: Choices, weights: Floats, count: int) -> Pausing[list[in
     return sets
 
 
-def _best_sums(choices: Choices, weights: Floats, most: int) -> Pausing[Floats]:
+def best_sums(choices: Choices, weights: Floats, most: int) -> Pausing[Floats]:
     """`sums[m, state, c]` is the best partition of a state into m sets, by `weights[set, c]`."""
     sums = np.full((most + 1, choices.whole + 1, weights.shape[1]), -np.inf)
     sums[0, 0] = 0.0

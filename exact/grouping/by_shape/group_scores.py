@@ -16,8 +16,8 @@ from gapless.core.data import Floats, Ints
 from gapless.exact.grouping.by_shape.line_dp import Line, cut_effort, cut_line, line_for
 from gapless.exact.grouping.by_shape.stretches import stretch_effort, stretch_gain
 from gapless.heuristics.grouping.shared.atoms import Core
-from gapless.heuristics.grouping.shared.objective import block_gain, group_spread
-from gapless.problems.grouping.traits import INFORMATION, OVER_MEAN_FREEDOM, PHI2, Traits
+from gapless.heuristics.grouping.shared.objective import LN_2, block_gain, group_spread
+from gapless.problems.grouping.traits import INFORMATION, OVER_LN_2, OVER_MEAN_FREEDOM, PHI2, Traits
 
 # With so few rows, completing a partition costs less than a sharper score.
 _FEW_ROWS = 9
@@ -39,6 +39,7 @@ class Shapes(NamedTuple):
 class Scorer(NamedTuple):
     """`rate` is the charge for a unit of spread or, for phi2, of the share of the cases outside it.
 
+    Mutual information is charged for the share inside it.
     Rows are left unmerged unless `cuts_rows`. `effort` is that of one score.
     """
 
@@ -75,6 +76,8 @@ def _cuts_rows(core: Core, shapes: Shapes) -> bool:
 
 @lean_kernel
 def charge(traits: Traits, rate: float, mass: float, others: float) -> float:
+    if traits & OVER_LN_2:
+        return rate * LN_2 * mass
     return rate * (others if traits & PHI2 else group_spread(traits, mass, others))
 
 

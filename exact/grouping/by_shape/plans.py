@@ -13,7 +13,7 @@ from gapless.exact.grouping.dinkelbach import Cutoff
 from gapless.exact.grouping.families import family_size
 from gapless.exact.grouping.two_way import TwoWay
 from gapless.heuristics.grouping.shared.atoms import Core
-from gapless.problems.grouping.traits import INFORMATION, PHI2
+from gapless.problems.grouping.traits import INFORMATION, SYMMETRIC
 from gapless.search.tasks import MILLISECOND
 
 # The listings: all partitions, or those that may win by peeling or by the subset DP.
@@ -60,8 +60,7 @@ def rivals_for(
 ) -> list[Rival]:
     """The plans for a shape, the most promising first. There are none if it is past reach."""
     sides = [Shapes(cols, rows, rows, flipped=False)]
-    if table.core.traits & PHI2:
-        # These measures are symmetric, so nothing else changes with the sides.
+    if table.core.traits & SYMMETRIC:
         sides.append(Shapes(rows, cols, cols, flipped=True))
     preferences = {shapes: _preference(table.side(shapes.flipped), shapes) for shapes in sides}
     rivals: list[Rival] = []

@@ -9,10 +9,16 @@ from gapless.core.data import Floats
 from gapless.exact.grouping.crossed.layout import Goal
 from gapless.heuristics.grouping.shared.objective import value_of
 from gapless.heuristics.grouping.shared.posing import axes_of
-from gapless.heuristics.grouping.shared.shape_bounds import most_phi2
+from gapless.heuristics.grouping.shared.shape_bounds import most_bits, most_phi2
 from gapless.problems.grouping.crossed import CrossedProblem
 from gapless.problems.grouping.measures import standardized_residuals
-from gapless.problems.grouping.traits import INFORMATION, OVER_COL_SPREAD, OVER_MEAN_FREEDOM, Traits
+from gapless.problems.grouping.traits import (
+    INFORMATION,
+    OVER_COL_SPREAD,
+    OVER_LN_2,
+    OVER_MEAN_FREEDOM,
+    Traits,
+)
 
 _MOST_PAIR_VISITS = 10**8
 
@@ -24,11 +30,15 @@ class Spectrum:
         self.traits = traits
         self.sums = most_phi2(standardized_residuals(p))
         self.peak = 1.0 if traits & INFORMATION else value_of(traits, float(self.sums[0]))
+        if traits & OVER_LN_2:
+            self.peak = float(most_bits(self.sums)[-1])
 
     def upper_bound(self, goal: Goal) -> float:
         """The highest value of any table that the goal asks for."""
         if self.traits & OVER_COL_SPREAD:
             return self.peak
+        if self.traits & OVER_LN_2:
+            return float(most_bits(self.sums[: min(goal.most_rows, goal.cols) - 1])[-1])
         # Once the rows outnumber the columns, more of them cannot help.
         enough = min(goal.most_rows, max(goal.fewest_rows, goal.cols))
         rows = np.arange(goal.fewest_rows, enough + 1)

@@ -32,7 +32,7 @@ from gapless.exact.grouping.splitting import StoppedError
 from gapless.heuristics.grouping.shared.atoms import Axis
 from gapless.heuristics.grouping.shared.posing import axes_of, is_contradictory
 from gapless.problems.grouping.crossed import CrossedGrouping, CrossedProblem
-from gapless.problems.grouping.traits import OVER_COL_SPREAD
+from gapless.problems.grouping.traits import ROWS_ARE_FREE
 from gapless.search.coordinator import run_search
 from gapless.search.tasks import Expansion, Method, Race, Search, Task
 from gapless.search.turn import Turn
@@ -116,7 +116,7 @@ class CrossedSearch(Search[CrossedProblem]):
     @property
     def _is_relaxed(self) -> bool:
         """Merging rows never raises these measures, so only a constraint can call for it."""
-        return bool(self.problem.measure.traits & OVER_COL_SPREAD) and fits_two_way(self.problem)
+        return bool(self.problem.measure.traits & ROWS_ARE_FREE) and fits_two_way(self.problem)
 
     @property
     def _has_singles(self) -> bool:

@@ -43,7 +43,7 @@ def bound_by_monotony(problem: AssociationProblem[Solution], best: Incumbent[Sol
     if not measure.monotone:
         return
     counts = problem.merged(from_atoms(problem, [np.arange(len(axis.mass)) for axis in axes]))
-    if not measure.block:
+    if measure.function:
         bound = measure.of(counts)
     else:
         total, (rows, cols) = math.fsum(measure.terms(counts).flat), counts.shape

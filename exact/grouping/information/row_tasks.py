@@ -16,6 +16,8 @@ from gapless.exact.grouping.information.columns import ROUNDING
 from gapless.exact.grouping.information.rectangles import next_choice, rectangles_for, root
 from gapless.exact.grouping.splitting import allowance, in_pieces, spend
 from gapless.exact.grouping.two_way import TwoWay
+from gapless.heuristics.grouping.shared.objective import LN_2
+from gapless.problems.grouping.traits import OVER_LN_2
 from gapless.search.tasks import MILLISECOND, Method, Open, Race, Task
 from gapless.search.turn import Turn
 
@@ -42,10 +44,12 @@ class Unfinished(NamedTuple):
 
     def _of_width(self, table: TwoWay, turn: Turn, width: int, batch: Ints) -> Iterator[Open]:
         objective = Cutoff(table.problem, turn, self.at_least).objective
-        heights = np.flatnonzero(table.upper_bounds[:, width] > objective)
+        flipped = table.lists_rows
+        upper_bounds = table.upper_bounds.T if flipped else table.upper_bounds
+        heights = np.flatnonzero(upper_bounds[:, width] > objective)
         if not len(heights):
             return
-        shapes = Shapes(width, int(heights[0]), int(heights[-1]), flipped=False)
+        shapes = Shapes(width, int(heights[0]), int(heights[-1]), flipped)
         plan = Plan(shapes, EVERY, self.at_least, objective)
         while len(batch):
             left = Completion(table, plan, turn, max(turn.effort - PATIENCE, 0)).complete(batch)
@@ -57,7 +61,7 @@ class Unfinished(NamedTuple):
                     assert isinstance(part, Clusterings)
                     begun[tuple(part.cols)].append(Task(Listing(plan, part)))
             for cols, tasks in begun.items():
-                yield from self._raced(tasks, len(table.core.p), shapes, np.array(cols))
+                yield from self._raced(tasks, len(table.side(flipped).p), shapes, np.array(cols))
             if len(batch) and turn.effort <= 0:
                 yield from (
                     Task(self._replace(batch=each)) for each in in_pieces(batch, turn.pieces)
@@ -82,15 +86,16 @@ class RowProfiles(NamedTuple):
     nodes: Floats | None
 
     def expand(self, table: TwoWay, turn: Turn) -> Iterator[Task]:
-        core, cutoff = table.core, Cutoff(table.problem, turn, self.at_least)
+        core, cutoff = table.side(self.shapes.flipped), Cutoff(table.problem, turn, self.at_least)
         cells = (self.cols == np.arange(self.shapes.width)[:, None]) @ core.p.T
         nodes = root(cells, self.shapes.most) if self.nodes is None else self.nodes
         search, size = rectangles_for(cells, nodes), len(nodes)
         rounding = ROUNDING * sum(core.p.shape)
+        divisor = LN_2 if core.traits & OVER_LN_2 else search.col_entropy
         while size:
             before = cutoff.value
             size, found, effort = next_choice(
-                search, size, before * search.col_entropy, rounding, allowance(turn)
+                search, size, before * divisor, rounding, allowance(turn)
             )
             if found:
                 solution = core.solution(_with_groups(search.choice, self.shapes.fewest), self.cols)

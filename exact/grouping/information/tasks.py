@@ -1,5 +1,6 @@
 """The Dinkelbach test for Theil's U: does I - u H exceed 0 for some grouping?
 
+For mutual information the rate u is 0, and I itself must exceed the cutoff.
 It lists the partitions of the columns for which it does with the rows unmerged, and completes
 each. Beside the listing, another method solves the dolls, which reach it as facts.
 """
@@ -29,6 +30,8 @@ from gapless.exact.grouping.information.russian_doll import (
 from gapless.exact.grouping.splitting import allowance, left_by, pieces, spend
 from gapless.exact.grouping.two_way import TwoWay
 from gapless.heuristics.grouping.shared.atoms import Core
+from gapless.heuristics.grouping.shared.objective import LN_2
+from gapless.problems.grouping.traits import OVER_LN_2
 from gapless.search.tasks import MILLISECOND, Expansion, Method, Open, Race, Task
 from gapless.search.turn import Turn
 
@@ -47,7 +50,7 @@ _NO_PATH = np.array([-1])
 
 def information_test(table: TwoWay, turn: Turn, at_least: float) -> Expansion:
     """The groupings that beat both the cutoff and `at_least`."""
-    core, sweep = table.core, Sweep(at_least)
+    core, sweep = table.side(table.lists_rows), Sweep(at_least)
     if core.rows.ordinals and math.prod(table_shape(core, core.rows.most)) > _MOST_LINE_CELLS:
         yield from sweep.expand(table, turn)
         return
@@ -114,8 +117,9 @@ class ColumnBranch(NamedTuple):
         (at_least, path, fixed), columns = self, _columns(table, turn)
         while goal := _goal(table, turn, at_least):
             # Without a solution to beat, any feasible one will do.
-            has_cutoff = Cutoff(table.problem, turn, at_least).value >= 0
-            cutoff = -columns.rounding if has_cutoff else -math.inf
+            value = Cutoff(table.problem, turn, at_least).value
+            nats = value * LN_2 if table.core.traits & OVER_LN_2 else 0.0
+            cutoff = nats - columns.rounding if value >= 0 else -math.inf
             path, batch, _ = _branch(columns, goal, at_least, path, fixed, cutoff, turn)
             yield from Unfinished(at_least, batch).expand(table, turn)
             if not len(path):
@@ -129,15 +133,18 @@ class ColumnBranch(NamedTuple):
 
 
 def _columns(table: TwoWay, turn: Turn) -> Columns:
-    return turn.shared("information columns", None, lambda: columns_of(table.core))
+    return turn.shared(
+        "information columns", None, lambda: columns_of(table.side(table.lists_rows))
+    )
 
 
 def _goal(table: TwoWay, turn: Turn, at_least: float) -> Goal | None:
     """What the shapes ask of the columns, or None if no grouping can win."""
-    core, rate = table.core, Cutoff(table.problem, turn, at_least).value
-    if rate >= min(table.highest, 1):
+    core, value = table.side(table.lists_rows), Cutoff(table.problem, turn, at_least).value
+    rate = 0.0 if core.traits & OVER_LN_2 else value
+    if value >= table.highest or rate >= 1:
         return None
-    widths = np.flatnonzero(table.upper_bounds.max(0) >= 0)
+    widths = np.flatnonzero(table.upper_bounds.max(int(table.lists_rows)) >= 0)
     least_share = max(core.min_col_share, core.rows.fewest * core.min_cell) * (1 - 1e-12)
     return Goal(0, int(widths[0]), int(widths[-1]), least_share, max(rate, 0.0))
 

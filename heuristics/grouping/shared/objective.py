@@ -5,6 +5,8 @@ The quotient is the objective: the measure itself, or its square for Tschuprow's
 
 import math
 
+import numpy as np
+
 from gapless.core.compiled import kernel
 from gapless.core.data import Floats
 from gapless.problems.grouping.traits import (
@@ -12,6 +14,7 @@ from gapless.problems.grouping.traits import (
     INFORMATION,
     OVER_COL_SPREAD,
     OVER_LEAST_FREEDOM,
+    OVER_LN_2,
     OVER_MEAN_FREEDOM,
     OVER_MEAN_SPREAD,
     OVER_MOST_PAIRS,
@@ -26,6 +29,7 @@ CANCELLATION = 1e-14
 TINY_DIVISOR = 1e-7
 # The same thousands of shares, summed in another order, may differ by this part.
 _SUMMING_ERROR = 1e-12
+LN_2 = math.log(2)
 
 
 @kernel
@@ -48,11 +52,33 @@ def block_gain(traits: Traits, flipped: bool, p: float, row: float, col: float) 
 
 
 @kernel
+def row_gains(
+    traits: Traits, flipped: bool, cells: Floats, shares: Floats, masses: Floats
+) -> Floats:
+    """What each set of rows gains, from its cells in the column groups."""
+    gains = np.zeros(len(cells))
+    for row in range(len(cells)):
+        if shares[row] > 0:
+            for col in range(len(masses)):
+                gains[row] += block_gain(traits, flipped, cells[row, col], shares[row], masses[col])
+    return gains
+
+
+@kernel
 def group_spread(traits: Traits, share: float, others: float) -> float:
     """A group's part of its side's entropy or Gini index. `others` is 1 - share."""
     if traits & INFORMATION:
         return -share * (math.log1p(-others) if share > 0.5 else math.log(share))
     return share * others
+
+
+@kernel
+def group_spreads(traits: Traits, mass: Floats, others: Floats) -> Floats:
+    spreads = np.zeros(len(mass))
+    for index in range(len(mass)):
+        if mass[index] > 0:
+            spreads[index] = group_spread(traits, mass[index], others[index])
+    return spreads
 
 
 @kernel
@@ -93,6 +119,8 @@ def divisor(
         return min(rows, cols) - 1.0
     if traits & OVER_COL_SPREAD:
         return col_spread
+    if traits & OVER_LN_2:
+        return LN_2
     if traits & OVER_UNTIED_PAIRS:
         return untied
     if traits & OVER_MEAN_SPREAD:

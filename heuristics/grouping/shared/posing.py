@@ -17,6 +17,7 @@ from gapless.problems.grouping.crossed import CrossedGrouping, CrossedProblem
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.solution import Grouping, merge_table
 from gapless.problems.grouping.traits import ORDINAL
+from gapless.problems.grouping.trend import MIRRORED
 
 Posed = TypeVar("Posed")
 
@@ -54,6 +55,14 @@ def axes_of(problem: GroupingProblem | CrossedProblem) -> list[Axis]:
     masses = [np.bincount(cells, problem.shares.sum(1)) for cells in problem.cells]
     sides = zip([*problem.sides, problem.cols], [*masses, problem.shares.sum(0)], strict=True)
     return [axis_of(side, mass.astype(float)) for side, mass in sides]
+
+
+def trend_by_atoms(problem: GroupingProblem) -> str | None:
+    """The trend, if it binds, of the classes' second atom. A floating class is always that one."""
+    if not (problem.trend and problem.trend_binds):
+        return None
+    classes = axes_of(problem)[1 - problem.trend_axis]
+    return MIRRORED[problem.trend] if classes.atom_of[0] else problem.trend
 
 
 def from_atoms(problem: AssociationProblem[Solution], groups: Sequence[Ints]) -> Solution:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from gapless.core.data import Bools, Floats
+from gapless.core.data import Bools, Floats, Ints
 from gapless.heuristics.grouping.shared.atoms import Axis, Core
 from gapless.heuristics.grouping.shared.margins import largest_shape
+from gapless.heuristics.grouping.shared.objective import LN_2
 from gapless.problems.grouping.measures import standardized_residuals
 from gapless.problems.grouping.traits import (
     GINI,
@@ -12,6 +13,7 @@ from gapless.problems.grouping.traits import (
     ORDINAL,
     OVER_COL_SPREAD,
     OVER_LEAST_FREEDOM,
+    OVER_LN_2,
     OVER_MEAN_FREEDOM,
     OVER_MOST_PAIRS,
 )
@@ -47,6 +49,8 @@ def candidate_shapes(core: Core) -> Bools:
         shapes &= (cols < rows) | (cols == core.cols.most)
     elif core.traits & OVER_COL_SPREAD:
         shapes &= rows == core.rows.most
+    elif core.traits & OVER_LN_2:
+        shapes &= (rows == core.rows.most) & (cols == core.cols.most)
     # These two are weighted means of what each group scores against the rest of its side.
     if core.traits & GINI and _may_pool(core.cols):
         shapes &= cols == 2
@@ -73,12 +77,27 @@ def shape_divisors(core: Core) -> Floats:
     least: Floats = np.minimum(rows, cols)
     if core.traits & OVER_LEAST_FREEDOM:
         return least - 1
+    if core.traits & OVER_LN_2:
+        return np.full_like(least, LN_2)
     return 1 - 1 / least if core.traits & OVER_MOST_PAIRS else np.zeros_like(least)
 
 
 def unit_bounds(core: Core) -> Floats:
-    """1 for each candidate shape, which no objective exceeds, and minus infinity for the others."""
-    return np.where(candidate_shapes(core), 1.0, -np.inf)
+    """The end of the objective's range for each candidate shape, and minus infinity for others."""
+    shapes = candidate_shapes(core)
+    highest = np.log2(_shorter_sides(shapes)) if core.traits & OVER_LN_2 else 1.0
+    return np.where(shapes, highest, -np.inf)
+
+
+def _shorter_sides(shapes: Bools) -> Ints:
+    sides: Ints = np.minimum.outer(np.arange(len(shapes)), np.arange(shapes.shape[1])).clip(2)
+    return sides
+
+
+def most_bits(phi2: Floats) -> Floats:
+    """A bound on mutual information for each entry of `most_phi2`, by Jensen's inequality."""
+    bits: Floats = np.log1p(phi2) / LN_2
+    return bits
 
 
 def most_phi2(residuals: Floats, *, rough: bool = False) -> Floats:
@@ -133,9 +152,10 @@ def spectral_bounds(core: Core, *, rough: bool = False) -> Floats:
     if core.traits & ORDINAL or not shapes.any():
         return unit_bounds(core)
     phi2 = most_phi2(standardized_residuals(core.p), rough=rough)
+    if core.traits & OVER_LN_2:
+        return np.where(shapes, most_bits(phi2)[_shorter_sides(shapes) - 2], -np.inf)
     if core.traits & INFORMATION:
         return np.where(shapes, _most_theil_u(core, phi2[0]), -np.inf)
     if core.traits & GINI:
         return np.where(shapes, phi2[0], -np.inf)
-    groups = np.minimum.outer(np.arange(len(shapes)), np.arange(shapes.shape[1]))
-    return np.where(shapes, phi2[groups.clip(2) - 2] / shape_divisors(core), -np.inf)
+    return np.where(shapes, phi2[_shorter_sides(shapes) - 2] / shape_divisors(core), -np.inf)

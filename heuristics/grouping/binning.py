@@ -1,0 +1,191 @@
+"""`greedy` and `local` where the measure adds up along one side, which is a line or is sorted."""
+
+import math
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from gapless.core.budget import Budget
+from gapless.core.data import Bools, Floats, Ints
+from gapless.heuristics.grouping.shared.atoms import Core
+from gapless.heuristics.grouping.shared.one_side import OneSide, adds_up_along_a_side, upright_core
+from gapless.heuristics.grouping.shared.posing import trend_by_atoms
+from gapless.heuristics.grouping.shared.sorted_lines import sorted_lines
+from gapless.problems.grouping.measures import standardized_residuals
+from gapless.problems.grouping.problem import GroupingProblem
+from gapless.problems.grouping.solution import SLACK, Grouping, merge_table
+from gapless.problems.grouping.trend import COURSES, wrong_steps
+
+# The splits of the columns in two that are tried, and the orders of nominal rows for each.
+_MOST_SPLITS, _MOST_ORDERS = 8, 4
+# With more groups than this, a round of `greedy` makes many merges.
+_MANY_GROUPS = 64
+# The program over intervals takes milliseconds for so many cuts. Each floating row halves them.
+_COARSE_CUTS = 256
+# `local` ends after so many rounds without a gain.
+_PATIENCE = 2
+
+
+def binning_lines(problem: GroupingProblem) -> list[OneSide]:
+    """The ordinal sides that stand for a problem, if it is of this kind."""
+    if not adds_up_along_a_side(problem) or (core := upright_core(problem)).contradictory:
+        return []
+    lines = []
+    for side in (OneSide(problem, each) for each in _with_fixed_columns(core)):
+        if side.core.rows.ordinals:
+            lines.append(side)
+        elif side.sorts:
+            lines += islice(sorted_lines(side), _MOST_ORDERS)
+    return lines
+
+
+def _with_fixed_columns(core: Core) -> Iterator[Core]:
+    """For two column groups: the cuts of the columns' order, or of their first principal axis."""
+    atoms, cols = core.p.shape[1], core.cols
+    if cols.fewest == atoms:
+        yield core
+    elif cols.most == 2:
+        residuals, place = standardized_residuals(core.p), np.arange(atoms)
+        if not cols.ordinals:
+            axis = np.linalg.svd(residuals, full_matrices=False)[2][0]
+            place = (axis / np.sqrt(cols.mass)).argsort(kind="stable").argsort()
+        splits = place >= np.arange(1, cols.ordinals or atoms)[:, None]
+        splits = splits != splits[:, :1]
+        shares = splits @ cols.mass
+        spreads = np.maximum(shares * (1 - shares), SLACK)
+        phi2 = np.square(splits * np.sqrt(cols.mass) @ residuals.T).sum(1) / spreads
+        best_first = splits[np.argsort(-phi2, kind="stable")].astype(np.int64)
+        merged = (core.merged(np.arange(len(core.p)), split) for split in best_first)
+        allowed = (
+            each
+            for each in merged
+            if not each.contradictory and each.cols.mass.min() >= core.min_col_share
+        )
+        yield from islice(allowed, _MOST_SPLITS)
+
+
+def best_of(problem: GroupingProblem, found: list[Grouping]) -> Grouping | None:
+    return max(found, key=problem.score, default=None) if found[1:] else next(iter(found), None)
+
+
+def merged_bins(lines: list[OneSide], budget: Budget, full_path: bool) -> Grouping | None:
+    found = [each for line in lines if (each := _merge_bins(line, budget, full_path))]
+    return best_of(lines[0].problem, found)
+
+
+def _merge_bins(side: OneSide, budget: Budget, full_path: bool) -> Grouping | None:
+    """Merge the groups that break a rule, and then others until that would lower the measure."""
+    rows, over = side.core.rows, side.divisor or (lambda _: 1.0)
+    groups, columns = np.arange(len(rows.mass)), np.arange(len(side.totals))
+    best, best_value = None, -math.inf
+    while True:
+        cells = merge_table(side.cells, groups, columns)
+        count, ordinals = len(cells), int(groups[rows.ordinals - 1]) + 1
+        first, second = _pairs(count, ordinals)
+        terms = side.terms(np.concatenate([cells, cells[first] + cells[second]]))
+        is_faulty = terms[:count] == -np.inf
+        own = np.where(is_faulty, 0, terms[:count])
+        changes = terms[count:] - own[first] - own[second]
+        # Infeasible groups that stay so together, as for lack of one class, are pooled first.
+        changes[is_faulty[first] & is_faulty[second] & (changes == -np.inf)] = np.inf
+        is_faulty |= (cells.sum(1) < side.least_group) | (cells.min(1) < side.least_cell)
+        mends = is_faulty[first] | is_faulty[second]
+        if not is_faulty.any() and (trend := trend_by_atoms(side.problem)):
+            mends[: ordinals - 1] = _against(trend, cells[:ordinals])
+        total, is_sound = float(own.sum()), not (is_faulty.any() or mends.any())
+        if is_sound and count <= rows.most and total / over(count) >= best_value:
+            best, best_value = groups, total / over(count)
+        if count == rows.fewest or budget.expired():
+            break
+        ranked = np.argsort(-changes, kind="stable")
+        for a, b in np.sort(groups[rows.cannot_link]).tolist():
+            ranked = ranked[(first[ranked] != a) | (second[ranked] != b)]
+        merges = 1 + max(count - max(_MANY_GROUPS, rows.most * (count > rows.most)), 0) // 4
+        if not is_sound:
+            ranked = ranked[mends[ranked]]
+            merges = (len(ranked) + 1) // 2
+        elif count <= rows.most and not full_path:
+            ranked = ranked[(total + changes[ranked]) / over(count - 1) >= total / over(count)]
+        if not len(chosen := ranked[: min(merges, count - rows.fewest)]):
+            break
+        groups = _after_merges(count, first[chosen], second[chosen])[groups]
+    return None if best is None else side.solution(best)
+
+
+def _pairs(count: int, ordinals: int) -> tuple[Ints, Ints]:
+    """The neighbors, and then each floating group with every one before it."""
+    firsts = [np.arange(ordinals - 1), *map(np.arange, range(ordinals, count))]
+    seconds = [np.arange(1, ordinals), *(np.full(each, each) for each in range(ordinals, count))]
+    return np.concatenate(firsts), np.concatenate(seconds)
+
+
+def _against(trend: str, cells: Floats) -> Bools:
+    """The steps that break a trend, with its turn where pooling them would lose the least."""
+    wrong, mass = wrong_steps(cells, SLACK), cells.sum(1) / cells.sum()
+    losses = np.diff(cells[:, 1] / cells.sum(1)) ** 2 / (1 / mass[:-1] + 1 / mass[1:])
+    summed = np.zeros((2, len(cells)))
+    summed[:, 1:] = (wrong * (losses + SLACK)).cumsum(1)
+    options = []
+    for first, last in ((course[0], course[-1]) for course in COURSES[trend]):
+        costs = summed[first] + (summed[last, -1] - summed[last])
+        turn = int(costs.argmin())
+        options.append((costs[turn], np.concatenate([wrong[first, :turn], wrong[last, turn:]])))
+    return min(options, key=lambda option: option[0])[1]
+
+
+def _after_merges(count: int, first: Ints, second: Ints) -> Ints:
+    """The groups' new numbers. A merge is left out if an earlier one has taken one of its pair."""
+    target, taken = np.arange(count), set()
+    for a, b in zip(first.tolist(), second.tolist(), strict=True):
+        if a not in taken and b not in taken:
+            taken |= {a, b}
+            target[b] = a
+    numbers: Ints = (target == np.arange(count)).cumsum() - 1
+    return numbers[target]
+
+
+def coarse_bins(lines: list[OneSide]) -> Grouping | None:
+    """A way out of a dead end, which is quick enough to take after a stop."""
+    found = [each for line in lines for each in _among(line, _quantiles(line, 0.0), None)]
+    return best_of(lines[0].problem, found) if lines else None
+
+
+def recut_bins(side: OneSide, budget: Budget) -> Iterator[Grouping]:
+    """Large-neighborhood search: the best of the present cuts, some near them, and quantiles."""
+    ordinals, atom_of = side.core.rows.ordinals, side.core.rows.atom_of
+    random, best, failures = np.random.default_rng(budget.seed), -math.inf, 0
+    present = near = np.empty(0, dtype=np.int64)
+    while failures < _PATIENCE and len(present) <= _COARSE_CUTS and not budget.expired():
+        cuts = np.unique(np.concatenate([present, near, _quantiles(side, random.random())]))
+        failures += 1
+        for solution in _among(side, cuts, budget):
+            if (value := side.problem.score(solution)) > best:
+                best, failures = value, 0
+                yield solution
+                groups = np.empty(len(side.cells), dtype=np.int64)
+                groups[atom_of] = solution[side.core.flipped]
+                present = 1 + np.flatnonzero(np.diff(groups[:ordinals]))
+        if len(cuts) == ordinals - 1:
+            return
+        reach = max(1, _COARSE_CUTS // (2 * len(present) + 1))
+        near = (present[:, None] + np.arange(-reach, reach + 1)).ravel().clip(1, ordinals - 1)
+
+
+def _quantiles(side: OneSide, shift: float) -> Ints:
+    """Cuts by the cases and by the rows, and those that keep rows apart. A short line has all."""
+    rows = side.core.rows
+    count = _COARSE_CUTS >> (len(rows.mass) - rows.ordinals + 1) // 2
+    if rows.ordinals <= max(count, 2 * rows.fewest):
+        return np.arange(1, rows.ordinals)
+    count = max(count // 2, rows.fewest)
+    steps, held = (np.arange(count) + shift) / count, rows.mass[: rows.ordinals].cumsum()
+    cuts = [held.searchsorted(steps * held[-1]), steps * rows.ordinals, rows.cannot_link.ravel()]
+    return np.unique(np.concatenate(cuts).astype(np.int64).clip(1, rows.ordinals - 1))
+
+
+def _among(side: OneSide, cuts: Ints, budget: Budget | None) -> Iterator[Grouping]:
+    ordinals, atoms = side.core.rows.ordinals, np.arange(len(side.cells))
+    line = cuts.searchsorted(atoms[:ordinals], side="right")
+    groups = np.concatenate([line, atoms[ordinals:] - ordinals + len(cuts) + 1])
+    return side.merged(groups).best_cuts(budget)
