@@ -59,6 +59,9 @@ def _groups(result: ShownResult) -> list[Block]:
         header = ["", *(f"C{number + 1}" for number in range(merged.shape[1]))]
         rows = [[f"R{number + 1}", *map(_count, row)] for number, row in enumerate(merged.tolist())]
         shown.append(Grid("Merged table", header, rows))
+    if "trend" in solution:
+        classes = problem.rows if problem.trend_axis else problem.cols
+        shown.insert(0, f"trend: {solution['trend']}, in the rate of {classes.labels[1]}")
     if "sign" in solution:
         direction = "rise" if solution["sign"] > 0 else "fall"
         signed = problem.measure.signed(merged)

@@ -18,7 +18,7 @@ _PLAINEST = ("exhaustive", "levelwise", "cpsat")
 # Groupings that exhaustion scores in a second, and patterns that a listing does, at the very most.
 _GROUPINGS_A_SECOND = 3e8
 _PATTERNS_A_SECOND = 1e7
-_CALLS_A_SECOND = 1e5  # Of a user's measure.
+_CALLS_A_SECOND = 3e5  # Of a measure that is not compiled.
 
 
 def engines(problem: Problem[Any], first: Choice | None, claimant: Choice | None) -> list[Solver]:
