@@ -129,8 +129,8 @@ class MdlProblem(GroupingProblem):
         self._checked_shares(Grouping(rows, cols))
         merged = merge_table(self.counts, rows, cols)
         model = float(self.shape_lengths(*merged.shape)) - self._null_spreads
-        model += log_spreads(merged.sum(1), np.bincount(rows))
-        model += log_spreads(merged.sum(0), np.bincount(cols))
+        margins = np.concatenate([merged.sum(1), merged.sum(0)])
+        model += log_spreads(margins, np.concatenate([np.bincount(rows), np.bincount(cols)]))
         return (log_dependence(merged) - model) / NATS_PER_BIT
 
     @cached_property

@@ -43,7 +43,8 @@ def log_binomial(first: ArrayLike, second: ArrayLike) -> Floats:
     small, large = np.minimum(a, b), np.maximum(a, b)
     ratio = small / np.where(large > 0, large, 1)
     leading = (a + b) * np.log1p(ratio) - small * np.log(np.where(ratio > 0, ratio, 1))
-    nats: Floats = leading + _remainder(a + b) - _remainder(a) - _remainder(b)
+    whole, *parts = _remainder([a + b, small, large])
+    nats: Floats = leading + whole - parts[0] - parts[1]
     return nats
 
 
@@ -58,8 +59,9 @@ def log_dependence(table: Floats) -> float:
     # A block that is too small to show beside its expected count adds as an empty one does.
     growth = excess / expected
     deviances = table * np.log1p(np.where(growth > -1, growth, 0)) - excess
-    margins = _remainder(rows).sum() + _remainder(cols).sum() - _remainder(cases)
-    return float(deviances.sum() + _remainder(table).sum() - margins)
+    remainders = _remainder(np.concatenate([rows, cols, [cases], table.ravel()]))
+    margins = len(rows) + len(cols)
+    return float(deviances.sum() + remainders[margins:].sum() - remainders[:margins].sum())
 
 
 def log_spreads(cases: Floats, sizes: Ints) -> float:
@@ -75,7 +77,7 @@ def _remainder(numbers: ArrayLike) -> Floats:
     series = (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square / 1680))) / large
     nats: Floats = np.where(n > 0, 0.5 * np.log(2 * math.pi * large) + series, 0.0)
     is_small = (n > 0) & (n < _SERIES_FROM)
-    values, places = np.unique(n[is_small], return_inverse=True)
-    exact = [math.lgamma(each + 1) - each * math.log(each) + each for each in values.tolist()]
-    nats[is_small] = np.array(exact)[places]
+    small = n[is_small]
+    factorials = np.fromiter(map(math.lgamma, (small + 1).tolist()), float, len(small))
+    nats[is_small] = factorials - small * np.log(small) + small
     return nats

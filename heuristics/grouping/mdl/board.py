@@ -22,12 +22,14 @@ _STEP = 0.1
 _CROWDING = 4.0
 # The places in a side's `tally`: the slots that may be in use, and the groups in them.
 SLOTS, GROUPS = 0, 1
+GUMBELS = 1 << 13
 
 
 class Partition(NamedTuple):
     """One side. Atom i has `amounts[starts[i]:starts[i + 1]]` cases with the atoms in `across`.
 
-    `group` gives each atom's slot. `cases` and `sizes` are by slot, and a slot may be empty.
+    `group` gives each atom's slot. `cases`, `sizes`, `terms` and `costs` are by slot, which may
+    be empty. `profiles` holds each atom's cases by the other side's slots, as of `fill_profile`.
     """
 
     starts: Ints
@@ -45,7 +47,10 @@ class Partition(NamedTuple):
     group: Ints
     cases: Floats
     sizes: Floats
+    terms: Floats
     tally: Ints
+    profiles: Floats
+    costs: Floats
 
 
 class Board(NamedTuple):
@@ -63,14 +68,15 @@ class Board(NamedTuple):
     barrier: float
     tolerance: float
     penalty: Floats
-    # For the side that is moving: its atoms' cases by the other's slots, the shape's term by its
-    # number of groups, and room for a number a slot.
-    profiles: Floats
+    gumbels: Floats
+    drawn: Ints
+    # The shape's term, by the number of groups on the side that is moving.
     shape_costs: Floats
-    costs: Floats
 
 
-def board_for(problem: MdlProblem) -> tuple[Board, tuple[Partition, Partition]]:
+def board_for(
+    problem: MdlProblem, random: np.random.Generator
+) -> tuple[Board, tuple[Partition, Partition]]:
     core, counts, cases = core_of(problem), atom_counts(problem), problem.cases
     height, width = (atoms + 1 for atoms in counts.shape)
     barrier = 2 / _STEP * (cases + problem.size) * math.log(cases + problem.size)
@@ -85,9 +91,9 @@ def board_for(problem: MdlProblem) -> tuple[Board, tuple[Partition, Partition]]:
         barrier=barrier,
         tolerance=tolerance,
         penalty=np.array([barrier]),
-        profiles=np.empty(height * width),
+        gumbels=random.gumbel(size=GUMBELS),
+        drawn=np.zeros(1, dtype=np.int64),
         shape_costs=np.empty(max(height, width) + 1),
-        costs=np.empty(max(height, width)),
     )
     rows, cols = problem.partition_lengths
     return board, (
@@ -114,7 +120,10 @@ def _partition(axis: Axis, counts: Floats, least: float, lengths: Floats, stride
         group=np.zeros(len(counts), dtype=np.int64),
         cases=np.zeros(len(counts) + 1),
         sizes=np.zeros(len(counts) + 1),
+        terms=np.zeros(len(counts) + 1),
         tally=np.zeros(2, dtype=np.int64),
+        profiles=np.empty((len(counts), counts.shape[1] + 1)),
+        costs=np.empty(len(counts) + 1),
     )
 
 
@@ -137,11 +146,9 @@ def group_cost(board: Board, own: Partition, cases: float, size: float) -> float
 
 
 @lean_kernel
-def shape_cost(board: Board, own: Partition, other: Partition, groups: int) -> float:
-    """For this many groups on `own`, and those that `other` has."""
-    if groups < own.fewest:
+def shape_cost(board: Board, own: Partition, other: Partition, groups: int, others: int) -> float:
+    if groups < own.fewest or others < other.fewest:
         return np.inf
-    others = other.tally[GROUPS]
     cost = own.partition_lengths[min(groups, own.most)]
     cost += other.partition_lengths[min(others, other.most)]
     cost += group_length(board.cases, float(groups * others), board.table)
@@ -169,14 +176,15 @@ def load(board: Board, sides: tuple[Partition, Partition]) -> float:
         for block in range(row * rows.stride, row * rows.stride + cols.tally[SLOTS]):
             board.terms[block] = block_cost(board, board.blocks[block])
             length += board.terms[block]
-    return length + shape_cost(board, rows, cols, rows.tally[GROUPS])
+    return length + shape_cost(board, rows, cols, rows.tally[GROUPS], cols.tally[GROUPS])
 
 
 @lean_kernel
 def _load_groups(board: Board, own: Partition) -> float:
-    numbers = board.costs
+    numbers = own.costs
     for slot in range(len(own.sizes)):
-        numbers[slot], own.cases[slot], own.sizes[slot] = -1.0, 0.0, 0.0
+        numbers[slot] = -1.0
+        own.cases[slot] = own.sizes[slot] = own.terms[slot] = 0.0
     groups = 0
     for atom in range(len(own.group)):
         if numbers[own.group[atom]] < 0:
@@ -188,8 +196,95 @@ def _load_groups(board: Board, own: Partition) -> float:
     own.tally[SLOTS] = own.tally[GROUPS] = groups
     length = 0.0
     for slot in range(groups):
-        length += group_cost(board, own, own.cases[slot], own.sizes[slot])
+        own.terms[slot] = group_cost(board, own, own.cases[slot], own.sizes[slot])
+        length += own.terms[slot]
     for pair in range(len(own.cannot_link)):
         if own.group[own.cannot_link[pair, 0]] == own.group[own.cannot_link[pair, 1]]:
             length += board.penalty[0]
     return length
+
+
+@lean_kernel
+def fill_profile(own: Partition, other: Partition, atom: int) -> None:
+    # One slot more, which the other side may open.
+    for slot in range(min(other.tally[SLOTS] + 1, len(other.sizes))):
+        own.profiles[atom, slot] = 0.0
+    for entry in range(own.starts[atom], own.starts[atom + 1]):
+        own.profiles[atom, other.group[own.across[entry]]] += own.amounts[entry]
+
+
+@lean_kernel
+def add(board: Board, own: Partition, other: Partition, atom: int, slot: int, sign: float) -> float:
+    """Put an atom into a slot, or take it out. Returns the change in length, but for the shape."""
+    change = 0.0
+    for across in range(other.tally[SLOTS]):
+        amount = own.profiles[atom, across]
+        if amount:
+            block = slot * own.stride + across * other.stride
+            board.blocks[block] += sign * amount
+            term = block_cost(board, board.blocks[block])
+            change += term - board.terms[block]
+            board.terms[block] = term
+    own.tally[GROUPS] -= own.sizes[slot] > 0
+    own.cases[slot] += sign * own.atom_cases[atom]
+    own.sizes[slot] += sign * own.atom_sizes[atom]
+    own.tally[GROUPS] += own.sizes[slot] > 0
+    own.tally[SLOTS] = max(own.tally[SLOTS], slot + 1)
+    term = group_cost(board, own, own.cases[slot], own.sizes[slot])
+    change += term - own.terms[slot]
+    own.terms[slot] = term
+    for pair in range(len(own.cannot_link)):
+        change += sign * board.penalty[0] * (_barred_slot(own, pair, atom) == slot)
+    return change
+
+
+@lean_kernel
+def fill_costs(board: Board, own: Partition, other: Partition, atom: int) -> int:
+    """What an atom that was taken out would add in each slot, but for the shape.
+
+    Returns how many slots there are to choose from. Of the empty ones, only one has a finite cost.
+    """
+    home, costs = own.group[atom], own.costs
+    spare = empty_slot(own) if own.sizes[home] else home
+    slots = max(own.tally[SLOTS], spare + 1)
+    for slot in range(slots):
+        cases, size = own.cases[slot] + own.atom_cases[atom], own.sizes[slot] + own.atom_sizes[atom]
+        costs[slot] = group_cost(board, own, cases, size) - own.terms[slot]
+        if not own.sizes[slot] and slot != spare:
+            costs[slot] = np.inf
+    for across in range(other.tally[SLOTS]):
+        amount = own.profiles[atom, across]
+        if amount:
+            for slot in range(slots):
+                # Unsigned, so that no test for a negative index slows the innermost loop.
+                block = np.uint64(slot * own.stride + across * other.stride)
+                grown = block_cost(board, board.blocks[block] + amount)
+                costs[np.uint64(slot)] += grown - board.terms[block]
+    for pair in range(len(own.cannot_link)):
+        barred = _barred_slot(own, pair, atom)
+        if barred >= 0:
+            costs[barred] += board.penalty[0]
+    costs[home] -= board.tolerance
+    return int(slots)
+
+
+@lean_kernel
+def empty_slot(own: Partition) -> int:
+    slot = 0
+    while own.sizes[slot]:
+        slot += 1
+    return slot
+
+
+@lean_kernel
+def _barred_slot(own: Partition, pair: int, atom: int) -> int:
+    """The slot that a cannot-link bars to an atom, or -1 if it concerns other atoms."""
+    first, second = own.cannot_link[pair, 0], own.cannot_link[pair, 1]
+    return int(own.group[first + second - atom]) if first == atom or second == atom else -1
+
+
+@lean_kernel
+def gumbel(board: Board) -> float:
+    """The next of the variates, which go round and round."""
+    board.drawn[0] = (board.drawn[0] + 1) % GUMBELS
+    return float(board.gumbels[board.drawn[0]])

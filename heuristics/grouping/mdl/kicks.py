@@ -19,33 +19,48 @@ def drawn(axis: Axis, count: int, random: np.random.Generator) -> Ints:
     return groups
 
 
-def split(axis: Axis, groups: Ints, random: np.random.Generator) -> bool:
+def split(axis: Axis, groups: Ints, random: np.random.Generator) -> None:
     """Split a group in place, if any has two atoms. Larger ones are likelier."""
     sizes = np.bincount(groups, minlength=len(groups))
     shared = (sizes[groups] > 1).nonzero()[0]
     if not len(shared):
-        return False
-    atom = shared[int(random.random() * len(shared))]
+        return
+    atom = _any_of(shared, random)
     members = (groups == groups[atom]).nonzero()[0]
-    in_order = members[members < axis.ordinals]
-    if atom < axis.ordinals:
-        leaving = in_order[in_order >= atom] if atom > in_order[0] else in_order[:1]
-    elif len(in_order):
-        leaving = members[members == atom]
+    if members[0] >= axis.ordinals:
+        random.shuffle(members)
+        leaving = members[: 1 + int(random.random() * (len(members) - 1))]
+    elif members[0] < atom < axis.ordinals:
+        leaving = members[(members >= atom) & (members < axis.ordinals)]
     else:
-        leaving = random.permutation(members)[: 1 + int(random.random() * (len(members) - 1))]
+        leaving = members[members == atom]
     groups[leaving] = sizes.argmin()
-    return True
 
 
-def merge(axis: Axis, groups: Ints, random: np.random.Generator) -> bool:
-    """Merge two groups in place, if there are two."""
+def merge(axis: Axis, groups: Ints, random: np.random.Generator) -> None:
+    """Merge two groups in place, and split one if that leaves too few."""
+    if _merged(axis, groups, random) < axis.fewest:
+        split(axis, groups, random)
+
+
+def exchange(axis: Axis, groups: Ints, random: np.random.Generator) -> None:
+    """Merge two groups in place, and split one."""
+    _merged(axis, groups, random)
+    split(axis, groups, random)
+
+
+def _merged(axis: Axis, groups: Ints, random: np.random.Generator) -> int:
+    """Returns how many groups are left."""
     used = np.bincount(groups).nonzero()[0]
-    gone = used[int(random.random() * len(used))]
-    line = groups[: axis.ordinals]
+    gone = _any_of(used, random)
     hosts = used[used != gone]
-    if len(held := (line == gone).nonzero()[0]) and len(held) < len(line):
+    line = groups[: axis.ordinals]
+    if 0 < len(held := (line == gone).nonzero()[0]) < len(line):
         hosts = line[[end for end in (held[0] - 1, held[-1] + 1) if 0 <= end < len(line)]]
-    if len(hosts):
-        groups[groups == gone] = hosts[int(random.random() * len(hosts))]
-    return bool(len(hosts))
+    groups[groups == gone] = _any_of(hosts, random)
+    return len(used) - 1
+
+
+def _any_of(choices: Ints, random: np.random.Generator) -> int:
+    """Many times as quick as `random.choice`."""
+    return int(choices[int(random.random() * len(choices))])

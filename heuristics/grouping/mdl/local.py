@@ -3,34 +3,57 @@
 import math
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
 from gapless.core.budget import Budget
 from gapless.core.data import Floats, Ints
+from gapless.core.errors import InvalidSolutionError
 from gapless.heuristics.grouping.mdl import kicks
-from gapless.heuristics.grouping.mdl.board import board_for, load
+from gapless.heuristics.grouping.mdl.atoms import atom_counts
+from gapless.heuristics.grouping.mdl.board import GUMBELS, board_for, load
 from gapless.heuristics.grouping.mdl.descent import settle
 from gapless.heuristics.grouping.mdl.greedy import greedy
+from gapless.heuristics.grouping.mdl.twins import move_twins, twins_of
 from gapless.heuristics.grouping.reach import feasible_grouping
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.problems.grouping.mdl import MdlProblem
 from gapless.problems.grouping.solution import Grouping
 
-P = dict(
-    pat=4, base=30, restart=0.05, acc=2.0, heat=1.0, sweeps=3, both=0.3, rs=12, eff=1e9, greedy=1e8
-)
-LOG = []
-_GUMBELS = 1 << 13
+# `greedy` gives the start while its cells times lines stay below this, a tenth of a second.
+_GREEDY_EFFORT = 30_000_000
+# The search ends after this many kicks without a record, and so many more an atom. That is ten
+# times what the hardest real tables need on average.
+_PATIENCE, _PATIENCE_PER_ATOM = 30, 2
+# It also ends at this effort, in blocks visited, of which a second holds some hundred million.
+_TOTAL_EFFORT = 1_000_000_000
+# The kicks' chances. The rest merge or split one group.
+_RESTART, _REFINE, _SHAKE_TWINS = 0.05, 0.3, 0.2
+# A small kick changes both sides this often.
+_BOTH_SIDES = 0.6
+_MOST_SPLITS = 4
+_MOST_DRAWN_GROUPS = 64
+
+# Temperatures are in nats, so that 1 samples the posterior. Each entry is one side's turn.
+_COOLING = np.linspace(1, 0.5, 6)
+_SLOW_COOLING = np.linspace(1, 0.5, 16)
+_WARM = np.full(3, 2.0)
+_COLD = np.empty(0)
+_TWIN_TEMPERATURE = 10.0
+# The walk goes on from a worse optimum by Metropolis's rule, at this temperature.
+_WALK_TEMPERATURE = 2.0
 
 
 def local(problem: MdlProblem, budget: Budget) -> Iterator[Grouping]:
     """Ever better groupings."""
     record = -math.inf
-    for found in _candidates(problem, budget):
-        if found is not None and problem.allows(found) and (value := problem.score(found)) > record:
-            record = value
-            yield found
+    for found in filter(None, _candidates(problem, budget)):
+        with suppress(InvalidSolutionError):
+            if (value := problem.score(found)) > record:
+                record = value
+                yield found
 
 
 def best_found(problem: MdlProblem, budget: Budget) -> Grouping | None:
@@ -39,90 +62,115 @@ def best_found(problem: MdlProblem, budget: Budget) -> Grouping | None:
 
 
 def _candidates(problem: MdlProblem, budget: Budget) -> Iterator[Grouping | None]:
-    yield problem.unassociated
     core = core_of(problem)
-    if core.contradictory:
-        return
-    is_small = core.p.size * sum(core.p.shape) <= P["greedy"]
-    start = greedy(problem, budget) if is_small else None
-    if start is None or start is problem.unassociated:
-        start = feasible_grouping(core) if core.constrained else None
+    is_small = core.p.size * sum(core.p.shape) <= _GREEDY_EFFORT
+    start = greedy(problem, budget) if is_small else problem.unassociated
     yield start
-    yield from _Walk(problem, budget).records(start)
+    if not core.contradictory:
+        if start is None or start is problem.unassociated:
+            start = feasible_grouping(core) if core.constrained else None
+            yield start
+        yield from _IteratedSearch(problem, budget).records(start)
 
 
-class _Walk:
+class _Optimum(NamedTuple):
+    """A local optimum: its penalized length, and the groups of each side's atoms."""
+
+    length: float
+    groups: list[Ints]
+
+
+class _IteratedSearch:
     def __init__(self, problem: MdlProblem, budget: Budget) -> None:
         self.problem, self.budget = problem, budget
         self.core = core_of(problem)
         self.axes = self.core.rows, self.core.cols
-        self.board, self.sides = board_for(problem)
         self.random = np.random.default_rng(budget.seed)
-        self.gumbels = self.random.gumbel(size=_GUMBELS)
+        self.board, self.sides = board_for(problem, self.random)
+        self.twins, self.twin_cells = twins_of(self.core, atom_counts(problem))
+        self.current = _Optimum(math.inf, [])
         self.effort = 0
 
     def records(self, start: Grouping | None) -> Iterator[Grouping]:
-        if start is None:
-            length, groups = self._restart()
-        else:
-            groups = [np.empty(len(axis.mass), dtype=np.int64) for axis in self.axes]
-            for atoms, axis, given in zip(groups, self.axes, self.problem.numbered(start)):
-                atoms[axis.atom_of] = given
-            length, groups = self._settled(groups, 0, np.empty(0))
-        shortest, best = length, groups
-        yield self.core.solution(*groups)
-        patience = P["base"] + P["pat"] * sum(self.core.p.shape)
-        stale = 0
-        n = 0
-        while stale < patience and self.effort < P["eff"] and not self.budget.expired():
+        """Groupings of ever less length. The first few may break constraints."""
+        reached = self._restart() if start is None else self._settled(self._atoms(start), 0, _COLD)
+        patience = _PATIENCE + _PATIENCE_PER_ATOM * sum(self.core.p.shape)
+        shortest, stale = math.inf, 0
+        while True:
+            if reached.length < shortest - self.board.tolerance:
+                shortest, stale = reached.length, 0
+                yield self.core.solution(*reached.groups)
+            if reached.length < self.current.length + self.random.exponential(_WALK_TEMPERATURE):
+                self.current = reached
             stale += 1
-            n += 1
-            kind = self.random.random() < P["restart"]
-            reached, trial = self._restart() if kind else self._kick(groups)
-            if reached < length + P["acc"] * self.random.exponential():
-                length, groups = reached, trial
-            if reached < shortest - self.board.tolerance:
-                shortest, best, stale = reached, trial, 0
-                LOG.append((n, self.effort, kind, reached))
-                yield self.core.solution(*trial)
-        LOG.append((n, self.effort, None, shortest))
+            if stale > patience or self.effort > _TOTAL_EFFORT or self.budget.expired():
+                return
+            reached = self._kicked()
 
-    def _restart(self) -> tuple[float, list[Ints]]:
-        top = max(4, min(64, self.problem.cases**0.5 / 2))
-        wanted = round(2 * (top / 2) ** self.random.random())
-        groups = [
-            kicks.drawn(axis, min(max(wanted, axis.fewest), axis.most), self.random)
-            for axis in self.axes
-        ]
-        return self._settled(groups, self.random.integers(2), np.full(P["rs"], P["heat"]))
+    def _atoms(self, solution: Grouping) -> list[Ints]:
+        groups = [np.empty(atoms, dtype=np.int64) for atoms in self.core.p.shape]
+        for side, numbers in enumerate(self.problem.numbered(solution)):
+            groups[side][self.axes[side].atom_of] = numbers
+        return groups
 
-    def _kick(self, groups: list[Ints]) -> tuple[float, list[Ints]]:
-        groups = [each.copy() for each in groups]
-        first, kind, both, heat = self.random.random(4).tolist()
-        side = int(2 * first)
+    def _kicked(self) -> _Optimum:
+        kind, place, strength = self.random.random(3).tolist()
+        groups = [each.copy() for each in self.current.groups]
+        side = int(2 * place)
         if self.axes[side].fewest == len(groups[side]):
             side = 1 - side
-        for each in (side, 1 - side)[: 1 + (both < P["both"])]:
-            axis, own = self.axes[each], groups[each]
-            count = own.max() + 1
-            if kind < 2 / 3:
-                count -= kicks.merge(axis, own, self.random)
-            if kind > 1 / 3 or count < axis.fewest:
-                kicks.split(axis, own, self.random)
-        return self._settled(groups, side, np.full(P["sweeps"], P["heat"] * 2 * heat))
+        if kind < _RESTART:
+            return self._restart()
+        if kind < _RESTART + _REFINE:
+            # Several groups that are worth their price only together, as in a sparse table.
+            for axis, own in zip(self.axes, groups, strict=True):
+                for _ in range(1 + int(_MOST_SPLITS * self.random.random())):
+                    kicks.split(axis, own, self.random)
+            return self._settled(groups, side, _COOLING)
+        if kind < _RESTART + _REFINE + _SHAKE_TWINS and len(self.twins):
+            return self._settled(groups, side, _COLD, strength * _TWIN_TEMPERATURE)
+        change = (kicks.merge, kicks.exchange, kicks.split)[int(3 * self.random.random())]
+        for each in (side, 1 - side) if self.random.random() < _BOTH_SIDES else (side,):
+            change(self.axes[each], groups[each], self.random)
+        return self._settled(groups, side, strength * _WARM)
+
+    def _restart(self) -> _Optimum:
+        """From random groups, of any number that leaves some four cases a block."""
+        most = min(max(self.problem.cases**0.5 / 2, 4), _MOST_DRAWN_GROUPS)
+        groups = []
+        for axis in self.axes:
+            count = round(2 * (most / 2) ** self.random.random())
+            groups.append(kicks.drawn(axis, min(max(count, axis.fewest), axis.most), self.random))
+        return self._settled(groups, int(self.random.integers(2)), _SLOW_COOLING)
 
     def _settled(
-        self, groups: list[Ints], first: int, temperatures: Floats
-    ) -> tuple[float, list[Ints]]:
-        board, sides = self.board, self.sides
+        self, groups: list[Ints], first: int, temperatures: Floats, twin_heat: float = 0.0
+    ) -> _Optimum:
+        board, sides, flag = self.board, self.sides, self.budget.flag
         for side, each in zip(sides, groups, strict=True):
             side.group[:] = each
-        penalties = [board.barrier]
+        board.drawn[0] = self.random.random() * GUMBELS
         if self.core.constrained and len(temperatures):
-            penalties.insert(0, board.barrier ** self.random.random())
-        for board.penalty[0] in penalties:
+            # A milder penalty lets the groups cross what is infeasible.
+            board.penalty[0] = board.barrier ** self.random.random()
             load(board, sides)
-            gumbels = self.gumbels[int(self.random.random() * _GUMBELS / 2) :]
-            self.effort += settle(board, sides, int(first), temperatures, gumbels, self.budget.flag)
-            temperatures = temperatures[:0]
-        return load(board, sides), [side.group.copy() for side in sides]
+            self.effort += settle(board, sides, first, temperatures, flag)
+            board.penalty[0], temperatures = board.barrier, _COLD
+        load(board, sides)
+        if twin_heat:
+            self._move_twins(twin_heat)
+        length = math.inf
+        while True:
+            self.effort += settle(board, sides, first, temperatures, flag)
+            before, length, temperatures = length, load(board, sides), _COLD
+            is_known = abs(length - self.current.length) <= board.tolerance
+            if is_known or length >= before or not self._move_twins(0.0):
+                return _Optimum(length, [side.group.copy() for side in sides])
+
+    def _move_twins(self, heat: float) -> bool:
+        if not len(self.twins):
+            return False
+        arguments = self.twins, self.twin_cells, heat, self.budget.flag
+        moves, effort = move_twins(self.board, self.sides, *arguments)
+        self.effort += effort
+        return moves > 0
