@@ -1,62 +1,84 @@
-"""Optimal groupings of categories as a scikit-learn transformer."""
+"""Optimal binning and grouping of categories as a scikit-learn transformer."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+import math
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from gapless.commands.induce import Induce
-from gapless.core.data import MISSING, Ints, Label, Records
+from gapless.core.budget import Budget
+from gapless.core.data import MISSING, Column, Label, Records, find
 from gapless.core.errors import InputError
+from gapless.estimators.grouper_bins import Bins
+from gapless.estimators.grouper_solving import Grouper, Solved
+from gapless.estimators.grouper_target import ClassTarget, NumberTarget, Target
 from gapless.estimators.inputs import CategoricalEstimator, warn_if_stopped
-from gapless.instances.encoder import as_measurements, encode, holds_codes, place
+from gapless.instances.encoder import MOST_CODES, as_measurements
 from gapless.instances.labels import as_label
 from gapless.problems.grouping.measure import Measure
-from gapless.problems.grouping.side import Rules
-from gapless.problems.induction.split import Split, SplitProblem
-from gapless.problems.induction.tree import Branching
+from gapless.problems.grouping.measures import find_measure
+from gapless.problems.grouping.trend import COURSES
+from gapless.problems.induction.problem import check_classes, predictor_of
 from gapless.render.shown import ShownResult
-from gapless.solving.solve import solve
 
-_OWN_OPTIONS = ("n_groups", "max_groups", "merge_classes", "unseen", "output")
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# The parameters that `induce` checks.
+_SHARED = ("min_share", "ordinal", "bins", "heuristic", "exact", "time_limit", "workers", "seed")
+_WORDS = {
+    "unseen": ("auto", "largest", "separate", "error"),
+    "output": ("codes", "labels", "woe"),
+    "infeasible": ("error", "merge"),
+    "target_type": ("auto", "classes", "numbers"),
+}
 
 
 class CategoryGrouper(OneToOneFeatureMixin, TransformerMixin, CategoricalEstimator):  # type: ignore[misc]
-    """Replaces each column's categories by the groups that are most associated with the classes.
+    """Replaces each column's values by groups that predict the classes, or a numeric target.
 
-    Each column is solved on its own, as by `gapless.group`. Ordered categoricals merge only with
-    their neighbors. So do measurements: numbers with fractions, or with more than `bins` values.
-    A column that is constant, or that cannot meet the constraints, becomes one group.
+    By default the data choose each column's groups and their number, which is one for noise.
+    With a `measure`, each column is solved as by `gapless.group`. Measurements and ordered
+    categoricals merge only with their neighbors, and may be given a `trend`. A column that cannot
+    meet the constraints raises, unless `infeasible="merge"` lets it be one group.
 
-    A category that `fit` never saw joins the column's largest group, gets the code -1 with
-    `unseen="separate"`, or raises with `unseen="error"`. A new measurement joins its interval.
-    The output holds group numbers, or with `output="labels"` their descriptions. A DataFrame
-    comes back as one, with its names and index.
+    The output holds group numbers, their descriptions (`output="labels"`), or their weights of
+    evidence (`output="woe"`), which are positive where `classes_[1]` is more frequent than overall.
+    A DataFrame comes back as one, with its names and index.
 
     Fitting sets `groups_` (lists of categories) and `results_` (greedy, optimum and gap), by name.
+    `bin_table` and `plot` show the bins.
 
-    >>> X, y = [["a"], ["b"], ["c"], ["c"]], [1, 0, 1, 1]
+    >>> X, y = [["a"], ["b"], ["c"], ["c"]] * 10, [1, 0, 1, 1] * 10
     >>> gapless.CategoryGrouper().fit(X, y).groups_
     {'x0': [['a', 'c'], ['b']]}
     """
 
     def __init__(
         self,
-        measure: str | Measure = "tschuprow",
+        measure: str | Measure = "auto",
         *,
         n_groups: int | None = None,
         max_groups: int | None = None,
         min_share: float = 0.0,
+        trend: str | Mapping[str | int, str | None] | None = None,
+        infeasible: str = "error",
         merge_classes: bool = True,
+        target_type: str = "auto",
         ordinal: str | None = None,
         nominal: Sequence[str | int] = (),
-        bins: int = 32,
-        unseen: str = "largest",
+        bins: int | None = None,
+        unseen: str = "auto",
         output: str = "codes",
+        smoothing: float = 1.0,
         heuristic: Any = "greedy",
         exact: str = "auto",
         time_limit: float = 60,
@@ -67,12 +89,16 @@ class CategoryGrouper(OneToOneFeatureMixin, TransformerMixin, CategoricalEstimat
         self.n_groups = n_groups
         self.max_groups = max_groups
         self.min_share = min_share
+        self.trend = trend
+        self.infeasible = infeasible
         self.merge_classes = merge_classes
+        self.target_type = target_type
         self.ordinal = ordinal
         self.nominal = nominal
         self.bins = bins
         self.unseen = unseen
         self.output = output
+        self.smoothing = smoothing
         self.heuristic = heuristic
         self.exact = exact
         self.time_limit = time_limit
@@ -84,74 +110,197 @@ class CategoryGrouper(OneToOneFeatureMixin, TransformerMixin, CategoricalEstimat
         tags.transformer_tags.preserves_dtype = []
         return tags
 
-    def _fit(self, X: Any, records: Records) -> None:
-        self._check_own_options()
-        options = {k: v for k, v in self.get_params(deep=False).items() if k not in _OWN_OPTIONS}
-        command = Induce.from_options(options | {"nominal": self._nominal_names(X, records)})
-        if command.ordinal not in ("rows", "both"):
-            few = [each for each in records.attributes if len(each.values) <= command.bins]
-            codes = [c.name for c in few if holds_codes(as_measurements(c, []), command.bins)]
-            command = replace(command, nominal={*command.nominal, *codes})
-        problem = command.state(records)
-        root = problem.root_problem
-        self.predictors_ = problem.question.predictors
-        self.results_, self.branchings_ = {}, {}
-        with command.budget() as budget:
-            for done, index in enumerate(root.tallies):
-                name, column = records.names[index], self._column_problem(root, index)
-                # A hard column leaves the later ones their share of the time.
-                with budget.part(budget.remaining / min(len(root.tallies) - done, 4)) as part:
-                    result = solve(column.two_way(index), part, command.heuristic, command.exact)
-                warn_if_stopped(result.stopped)
-                self.results_[name] = ShownResult.of(result)
-                if result.best is not None:
-                    self.branchings_[name] = column.branching(Split(index, result.best))
-        self.groups_: dict[str, list[list[Label]]] = {
-            each.name: [list(each.values)] for each in records.attributes
-        } | {name: branching.described["rows"] for name, branching in self.branchings_.items()}
-
     def transform(self, X: Any) -> Any:
-        columns = [self._grouped(index, values) for index, values in enumerate(self._columns(X))]
-        grouped = np.stack(columns, axis=1)
-        if isinstance(X, pd.DataFrame):
-            return pd.DataFrame(grouped, index=X.index, columns=X.columns)
-        return grouped
+        columns = zip(self._columns(X), self.bins_.values(), strict=True)
+        grouped = np.column_stack([self._grouped(bins, cells) for cells, bins in columns])
+        if not isinstance(X, pd.DataFrame):
+            return grouped
+        names = X.columns if grouped.shape[1] == X.shape[1] else self.get_feature_names_out()
+        return pd.DataFrame(grouped, index=X.index, columns=names)
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
+        """The input's names. Weights of evidence for over two classes are named `column_class`."""
+        names: NDArray[Any] = super().get_feature_names_out(input_features)
+        if self.output != "woe" or self.target_type_ == "numbers" or len(self.classes_) <= 2:
+            return names
+        return np.array([f"{name}_{label}" for name in names for label in self.classes_], object)
+
+    def bin_table(self, column: str | int | None = None) -> pd.DataFrame:
+        """A row for each bin of a column, or of all columns. The index is the bin's code."""
+        tables = [bins.table() for bins in self._chosen(column)]
+        return pd.concat(tables).rename_axis("code")
+
+    def plot(self, column: str | int | None = None, path: str | Path | None = None) -> "Figure":
+        """Draw the bins of a column, or of all, and save the picture if a path is given."""
+        from gapless.render.bins_picture import draw_bins
+        from gapless.render.pictures import picture_style, save_figure
+
+        chosen = self._chosen(column)
+        with picture_style():
+            figure = draw_bins([b.table() for b in chosen], [b.predictor.on_scale for b in chosen])
+            if path is not None:
+                save_figure(figure, path)
+        return figure
+
+    def _check_target(self, labels: NDArray[Any]) -> None:
+        self._check_own_options()
+        self.target_type_ = self.target_type
+        if self.target_type == "auto":
+            is_numeric = labels.dtype.kind in "iuf" and (
+                (labels % 1).any()
+                or (self.measure == "auto" and len(np.unique(labels)) > MOST_CODES)
+            )
+            self.target_type_ = "numbers" if is_numeric else "classes"
+        if self.target_type_ == "classes":
+            super()._check_target(labels)
+        elif not pd.api.types.is_numeric_dtype(pd.Series(labels).infer_objects()):
+            raise InputError("target_type='numbers' needs a y of numbers")
+        elif self.measure != "auto":
+            raise InputError("a measure needs classes, and y holds numbers; leave `measure` out")
 
     def _check_own_options(self) -> None:
-        for name, words in (
-            ("unseen", ("largest", "separate", "error")),
-            ("output", ("codes", "labels")),
-        ):
+        for name, words in _WORDS.items():
             if getattr(self, name) not in words:
                 raise InputError(f"{name} must be one of {', '.join(words)}")
         for name in ("n_groups", "max_groups"):
             count = getattr(self, name)
             if count is not None and not (isinstance(count, int | np.integer) and count >= 2):
                 raise InputError(f"{name} must be a whole number from 2 up, got {count!r}")
+        if self.n_groups and self.max_groups and self.n_groups > self.max_groups:
+            raise InputError(f"n_groups={self.n_groups} is more than max_groups={self.max_groups}")
+        if not (isinstance(self.smoothing, Real) and 0 <= self.smoothing < math.inf):
+            raise InputError(f"smoothing must be a number from 0 up, got {self.smoothing!r}")
 
-    def _column_problem(self, root: SplitProblem, index: int) -> SplitProblem:
-        tally = root.tallies[index]
-        most = min(len(tally.counts), *filter(None, (self.n_groups, self.max_groups)), np.inf)
-        question = replace(
-            root.question,
-            rows=Rules(fewest=int(most) if self.n_groups else 2, most=int(most)),
-            cols=replace(root.question.cols, unmerged=not self.merge_classes),
+    def _fit(self, X: Any, records: Records) -> None:
+        options = {name: getattr(self, name) for name in _SHARED}
+        options |= {} if self.measure == "auto" else {"measure": self.measure}
+        command = Induce.from_options(options | {"nominal": self._nominal_names(X, records)})
+        columns = [
+            each if each.name in command.nominal else as_measurements(each, [], None, command.bins)
+            for each in records.attributes
+        ]
+        trends = self._trends(columns, command)
+        grouper = Grouper(
+            command=command,
+            target=self._target(records, any(trends)),
+            measure=None if self.measure == "auto" else find_measure(command.measure),
+            bins=None if self.bins is None else command.bins,
+            n_groups=self.n_groups,
+            max_groups=self.max_groups,
+            merge_classes=self.merge_classes,
         )
-        return SplitProblem(question, root.classes, {index: tally})
+        self.results_: dict[str, ShownResult] = {}
+        self.bins_: dict[str, Bins] = {}
+        with command.budget() as budget:
+            for done, (column, trend) in enumerate(zip(columns, trends, strict=True)):
+                # A hard column leaves the later ones their share of the time.
+                with budget.part(budget.remaining / min(len(columns) - done, 4)) as part:
+                    self.bins_[column.name] = self._binned(grouper, column, trend, part)
+        self.groups_: dict[str, list[list[Label]]] = {
+            name: bins.groups for name, bins in self.bins_.items()
+        }
+        warn_if_stopped(next(filter(None, (each.stopped for each in self.results_.values())), None))
 
-    def _grouped(self, index: int, values: Any) -> Any:
-        predictor = self.predictors_[index]
-        name, placed = predictor.variable.name, place(predictor, values, [])
-        branching: Branching | None = self.branchings_.get(name)
-        groups: Ints = branching.route(placed) if branching else np.zeros(len(placed), np.int64)
-        unseen = np.isnan(placed)
-        if unseen.any():
-            unseen &= encode(predictor.variable, values, []) < 0
+    def _target(self, records: Records, has_trend: bool) -> Target:
+        if self.target_type_ == "numbers":
+            del self.classes_
+            return NumberTarget(records, winsorize=not has_trend)
+        target = ClassTarget(records)
+        check_classes(target.variable)
+        if has_trend and len(self.classes_) > 2:
+            raise InputError(
+                f"a trend needs two classes or numbers, and y has {len(self.classes_)} classes"
+            )
+        return target
+
+    def _trends(self, columns: list[Column], command: Induce) -> list[str | None]:
+        """One trend binds every column that has an order."""
+        names = [column.name for column in columns]
+        ordered = [
+            predictor_of(c, command.ordinal, c.name in command.nominal).on_scale for c in columns
+        ]
+        given = self.trend if isinstance(self.trend, Mapping) else {}
+        for trend in given.values() if isinstance(self.trend, Mapping) else [self.trend]:
+            if trend not in (None, *COURSES):
+                raise InputError(f"trend must be one of {', '.join(COURSES)}, got {trend!r}")
+        trends = [self.trend if isinstance(self.trend, str) and each else None for each in ordered]
+        for column, trend in given.items():
+            index = _index_of(column, names)
+            if trend and not ordered[index]:
+                raise InputError(f"{names[index]!r} has no order, and so can have no trend")
+            trends[index] = trend
+        if isinstance(self.trend, str) and not any(trends):
+            raise InputError("a trend needs a column of numbers, dates or ordered categories")
+        return trends
+
+    def _binned(self, grouper: Grouper, column: Column, trend: str | None, budget: Budget) -> Bins:
+        target, none = grouper.target, np.empty(0, np.int64)
+        if len(column.values) == 1 or len(target.variable.values) == 1:
+            whole = grouper.whole(column)
+            note = "constant" if len(column.values) == 1 else "the target is constant"
+            return Bins.of(column, whole, np.zeros(1, np.int64), none, target, self.smoothing, note)
+        try:
+            solved = grouper.solved(column, trend, budget)
+        except InputError as error:
+            raise InputError(f"column {column.name!r}: {error}") from error
+        if solved.result.stopped == "interrupt":
+            raise KeyboardInterrupt
+        self.results_[column.name] = ShownResult.of(solved.result)
+        groups, note = solved.groups, ""
+        if groups is None or not groups.any():
+            note = self._why_one_group(grouper, solved, column, trend, budget)
+            groups = np.zeros(len(solved.prebins.counts), np.int64)
+        return Bins.of(column, solved.prebins, groups, solved.rare, target, self.smoothing, note)
+
+    def _why_one_group(
+        self, grouper: Grouper, solved: Solved, column: Column, trend: str | None, budget: Budget
+    ) -> str:
+        """The table's note, if the data or the user chose this. Any other reason raises."""
+        result = solved.result
+        if result.stopped and result.status not in ("optimal", "infeasible"):
+            raise InputError(
+                f"the {result.stopped} limit ended the fit before {column.name!r} had groups"
+            )
+        if result.status == "unknown":
+            raise InputError(
+                f"the heuristic found no groups for {column.name!r} that meet the constraints; "
+                "exact='auto' finds them, if there are any"
+            )
+        if solved.groups is not None and grouper.can_split(solved, column, trend, budget):
+            bound = trend or self.min_share
+            return f"no split{' within the constraints' if bound else ''} beats chance"
+        obstacle = grouper.obstacle(solved, column, trend)
+        if self.infeasible == "error":
+            raise InputError(
+                f"{column.name!r} {obstacle}. Ask for less, or let it be one group "
+                "with infeasible='merge'"
+            )
+        return obstacle
+
+    def _chosen(self, column: str | int | None) -> list[Bins]:
+        check_is_fitted(self)
+        fitted = list(self.bins_.values())
+        return fitted if column is None else [fitted[_index_of(column, list(self.bins_))]]
+
+    def _grouped(self, bins: Bins, cells: Any) -> Any:
+        groups, unseen = bins.route(cells)
         if unseen.any() and self.unseen == "error":
-            value = as_label(np.asarray(values)[unseen][0])
+            name, value = bins.predictor.variable.name, as_label(np.asarray(cells)[unseen][0])
             raise InputError(f"{name!r} has the unseen value {MISSING if value == '' else value!r}")
-        groups[unseen] = -1 if self.unseen == "separate" else branching.largest if branching else 0
-        if self.output == "codes":
-            return groups
-        labels = branching.conditions if branching else ["all"]
-        return np.array([*labels, "unseen"], dtype=object)[groups]
+        if self.unseen == "largest":
+            groups[unseen] = bins.branching.largest
+        else:
+            groups[unseen] = -1 if self.unseen == "separate" or self.output == "woe" else bins.rare
+        if self.output == "woe":
+            return np.vstack([bins.woe, np.zeros(bins.woe.shape[1])])[groups]
+        if self.output == "labels":
+            return np.array([*bins.labels, "unseen"], dtype=object)[groups]
+        return groups
+
+
+def _index_of(column: str | int, names: list[str]) -> int:
+    if isinstance(column, str):
+        return find(column, names, "column")
+    if not (isinstance(column, int | np.integer) and 0 <= column < len(names)):
+        raise InputError(f"there is no column {column!r}; X has {len(names)} columns")
+    return int(column)

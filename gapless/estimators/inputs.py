@@ -64,6 +64,7 @@ class CategoricalEstimator(BaseEstimator):  # type: ignore[misc]
             attributes = tuple(rows_of(column, rows) for column in attributes)
             labels, weights = labels[rows], weights[rows]
 
+        self._check_target(labels)
         self.classes_, classes = np.unique(labels, return_inverse=True)
         target = Column(
             name=str(getattr(y, "name", None) or "y"),
@@ -71,6 +72,9 @@ class CategoricalEstimator(BaseEstimator):  # type: ignore[misc]
             codes=classes.astype(np.int32),
         )
         return Records(attributes, target, lines=rows + 1, weights=weights)
+
+    def _check_target(self, labels: NDArray[Any]) -> None:
+        check_classification_targets(labels)
 
     def _columns(self, X: Any) -> list[Any]:
         """The columns of new data, checked against those seen at fit."""
@@ -123,7 +127,6 @@ def _checked_labels(y: Any) -> NDArray[Any]:
     if pd.isna(labels).any():
         raise InputError("y has missing values; leave those rows out")
     check_array(labels, dtype=None, ensure_2d=False, input_name="y")
-    check_classification_targets(labels)
     return labels
 
 

@@ -50,11 +50,7 @@ class InductionProblem(Problem[Node]):
         assert target is not None
         if not records.attributes:
             raise InputError("a tree needs a predictor beside the target")
-        if len(target.values) > MOST_CLASSES:
-            raise InputError(
-                f"the target {target.name!r} has {len(target.values):,} classes; "
-                f"the limit is {MOST_CLASSES}"
-            )
+        check_classes(target)
         self.sense = "max"
         self.notes = list(records.notes)
         self.bins = bins
@@ -170,6 +166,11 @@ class InductionProblem(Problem[Node]):
 
     def _check_predictors(self) -> None:
         question = self.question
+        if question.measure.name == "mdl":
+            raise InputError(
+                "mdl does not work in a tree, which chooses its own size by pruning; "
+                "use it in `group` or CategoryGrouper, or choose another measure"
+            )
         ordinal = question.measure.ordinal
         if ordinal and not (question.cols.ordinal and all(p.on_scale for p in question.predictors)):
             raise InputError(
@@ -188,6 +189,14 @@ class InductionProblem(Problem[Node]):
                 f"{counted(binned, 'numeric predictor')} binned anew at each node (--bins); "
                 "optimal means among the cuts between bins"
             )
+
+
+def check_classes(target: Variable) -> None:
+    if len(target.values) > MOST_CLASSES:
+        raise InputError(
+            f"the target {target.name!r} has {len(target.values):,} classes; "
+            f"the limit is {MOST_CLASSES}"
+        )
 
 
 def predictor_of(column: Column, ordinal: str | None, nominal: bool) -> Predictor:

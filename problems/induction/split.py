@@ -113,6 +113,9 @@ class SplitProblem(Problem[Split]):
         bounds = np.full(len(phi2), math.inf if most is None else most)
         if traits & (PHI2 | GINI):
             bounds = np.minimum(bounds, phi2**0.5 if traits & PHI2 else phi2)
+        if self.measure.bound:
+            own = (self.measure.bound_for(table) for table in tables)
+            bounds = np.minimum(bounds, [math.inf if each is None else each for each in own])
         # Rounding keeps the order of tied predictors from depending on that of the records.
         order = np.argsort(-phi2.round(10), kind="stable")
         return dict(zip(np.array(self.contenders)[order].tolist(), bounds[order], strict=True))

@@ -83,6 +83,11 @@ def _occurring(codes: Codes, size: int) -> tuple[Ints, Codes]:
     return kept, codes if len(kept) == size else (occurs.cumsum(dtype=np.int32) - 1)[codes]
 
 
+def quantile_cuts(mass: Floats, bins: int) -> Ints:
+    """The values that start a bin, given the cases up to and with each. Some may repeat."""
+    return np.searchsorted(mass[:-2], mass[-1] * np.arange(1, bins) / bins) + 1
+
+
 def _cuts(by_class: Floats, bins: int) -> Ints:
     """The quantiles, and the places where the class changes, so that sharp edges are not blurred.
 
@@ -90,7 +95,6 @@ def _cuts(by_class: Floats, bins: int) -> Ints:
     """
     below = by_class.cumsum(1)
     mass = below.sum(0)
-    quantiles = np.searchsorted(mass[:-2], mass[-1] * np.arange(1, bins) / bins)
     occurs = by_class > 0
     edges = np.flatnonzero((occurs[:, 1:] | occurs[:, :-1]).sum(0, dtype=np.int16) > 1)
     if len(edges) > bins:
@@ -99,5 +103,5 @@ def _cuts(by_class: Floats, bins: int) -> Ints:
         edges = np.array(
             [((line[:-1] - left * line[-1]) ** 2 / balance).argmax() for line in below]
         )
-    cuts: Ints = np.union1d(quantiles, edges) + 1
+    cuts: Ints = np.union1d(quantile_cuts(mass, bins), edges + 1)
     return cuts

@@ -154,3 +154,18 @@ def test_a_predictor_that_cannot_meet_the_least_share_displaces_none():
 def test_weights_past_the_range_of_exact_results_are_refused():
     with pytest.raises(gapless.InputError, match="limit for exact results"):
         gapless.induce(random_frame(0).assign(w=[1e40, *[1] * 59]), target="y", weight="w")
+
+
+@pytest.mark.parametrize("measure", ["mutual-information", "information-value"])
+def test_a_root_split_by_information_is_the_best_of_any_predictor(measure):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.choice([*"pqr"], (300, 4)), columns=[*"abcd"])
+    frame["y"] = rng.random(300) < 0.2 + 0.3 * (frame.c == "p") + 0.28 * (frame.b == "q")
+    result = gapless.induce(frame, measure=measure, max_depth=1, heuristic="none")
+    values = [gapless.group(frame, rows=name, cols="y", measure=measure).value for name in "abcd"]
+    assert (result.status, result.value) == ("optimal", pytest.approx(max(values)))
+
+
+def test_a_tree_refuses_mdl():
+    with pytest.raises(gapless.InputError, match="mdl does not work in a tree"):
+        gapless.induce("lenses", measure="mdl")
