@@ -270,7 +270,7 @@ def _recut(
     right: int,
     best: tuple[float, float],
 ) -> tuple[tuple[float, float], int]:
-    """Put the best cut in a stretch of ordinal atoms; those after it go to the slot `right`."""
+    """Put the best cut in a run of ordinal atoms; those after it go to the slot `right`."""
     left = rows[start]
     for atom in range(start, cut):
         _move(board, rows, atom, right)

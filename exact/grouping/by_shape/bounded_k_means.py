@@ -1,6 +1,6 @@
 """The branch and bound of `k_means` for phi2, with two bounds on what the unplaced rows will lose.
 
-Both cost far more than a plain node, so only stubborn partitions of the columns come here. They
+Both cost far more than a plain node, so only hard partitions of the columns come here. They
 are derived in docs/grouping.md, under "Clustering the rows".
 """
 

@@ -17,9 +17,9 @@ from gapless.exact.grouping.by_shape.k_means import (
     paths_left,
     start_clustering,
 )
+from gapless.exact.grouping.by_shape.lagrangian_tasks import MOST_AXES, RelaxedClusterings
 from gapless.exact.grouping.by_shape.line_dp import Line, cut_effort, cut_line, groups_of, line_for
 from gapless.exact.grouping.by_shape.plans import EVERY, Plan, rows_form_line
-from gapless.exact.grouping.by_shape.stubborn import MOST_AXES, Stubborn
 from gapless.exact.grouping.dinkelbach import Cutoff
 from gapless.exact.grouping.splitting import CALL_EFFORT, allowance, in_pieces, spend
 from gapless.exact.grouping.two_way import TwoWay
@@ -150,8 +150,8 @@ class Completion:
     def _with_bounds(self, batch: Ints) -> list[Part]:
         left: list[Part] = []
         for groups in range(self.shapes.fewest, self.shapes.most + 1) if len(batch) else ():
-            stubborn = Stubborn(batch, groups)
-            left += [stubborn] if self.is_spent else stubborn.expand(self)
+            relaxed = RelaxedClusterings(batch, groups)
+            left += [relaxed] if self.is_spent else relaxed.expand(self)
         return left
 
     def resumed(self, cols: Ints, path: Ints, fixed: int, heavy_first: bool) -> Clustering:

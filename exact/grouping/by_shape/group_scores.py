@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from gapless.core.compiled import lean_kernel
 from gapless.core.data import Floats, Ints
+from gapless.exact.grouping.by_shape.k_means_1d import k_means_1d_effort, k_means_1d_gain
 from gapless.exact.grouping.by_shape.line_dp import Line, cut_effort, cut_line, line_for
-from gapless.exact.grouping.by_shape.stretches import stretch_effort, stretch_gain
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.objective import LN_2, block_gain, group_spread
 from gapless.problems.grouping.traits import INFORMATION, OVER_LN_2, OVER_MEAN_FREEDOM, PHI2, Traits
@@ -67,7 +67,7 @@ def score_effort(core: Core, shapes: Shapes) -> int:
         return 10 * len(core.p)
     if core.rows.ordinals or core.traits & INFORMATION:
         return cut_effort(core, 1, shapes.most)
-    return stretch_effort(len(core.p), shapes.most)
+    return k_means_1d_effort(len(core.p), shapes.most)
 
 
 def _cuts_rows(core: Core, shapes: Shapes) -> bool:
@@ -86,7 +86,9 @@ def group_gain(core: Core, scorer: Scorer, mass: float) -> float:
     """The most gain of the group whose cells are in the scorer's line."""
     line, gain = scorer.line, 0.0
     if scorer.cuts_rows and not (core.rows.ordinals or core.traits & INFORMATION):
-        gain = stretch_gain(core, line, mass, scorer.scratch) / (mass if core.traits & PHI2 else 1)
+        gain = k_means_1d_gain(core, line, mass, scorer.scratch) / (
+            mass if core.traits & PHI2 else 1
+        )
     elif scorer.cuts_rows:
         line.col_mass[0] = mass
         cut_line(core, line)

@@ -96,7 +96,7 @@ def cut_line(core: Core, line: Line) -> None:
             for k in range(most + 1):
                 best[end, held, k] = -np.inf
     best[0, 0, 0] = 0.0
-    # A group is the stretch order[start:end] with the floating set `joining`, and
+    # A group is the interval order[start:end] with the floating set `joining`, and
     #     best[end, held | joining, k + 1] = max of best[start, held, k] + the group's gain.
     for start in range(length + 1):
         if (start + 1) % _STARTS_PER_POLL == 0 and should_stop(line.flag):
@@ -130,7 +130,7 @@ def cut_line(core: Core, line: Line) -> None:
                     first = _holds(cannot_link[pair, 0], start, end, length, joining)
                     second = _holds(cannot_link[pair, 1], start, end, length, joining)
                     feasible &= not (first and second)
-                # A nominal side's best feasible groups need not be stretches, so it ignores these.
+                # A nominal side's best feasible groups need not be intervals, so it ignores these.
                 if ordinal and not feasible:
                     continue
                 for held in range(sets):
@@ -152,9 +152,9 @@ def _add(sums: Floats, cells: Floats, row: int) -> None:
 
 @lean_kernel
 def _neighbors_mass(mass: Floats, order: Ints, start: int, end: int) -> float:
-    """What a stretch of nominal rows may add to its own mass, toward the least share.
+    """What an interval of nominal rows may add to its own mass, toward the least share.
 
-    If rows could be divided, the best groups with the least share would be stretches of the line.
+    If rows could be divided, the best groups with the least share would be intervals of the line.
     The gain is convex in each cut, so one way of rounding the cuts to whole rows loses nothing.
     """
     before: float = mass[order[start - 1]] if start > 0 else 0.0

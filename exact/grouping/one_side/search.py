@@ -14,6 +14,7 @@ from gapless.exact.grouping.dinkelbach import free_bounds
 from gapless.exact.grouping.exhaustive.batched import exhaustive
 from gapless.exact.grouping.exhaustive.one_by_one import bound_by_monotony, prove_objective
 from gapless.exact.grouping.families import Family, Subsets
+from gapless.exact.grouping.one_side.branch_and_bound import LorenzSearch
 from gapless.exact.grouping.partitions import partitions
 from gapless.exact.grouping.splitting import StoppedError, poll, without_pause
 from gapless.heuristics.grouping.binning import binning_lines, coarse_bins, recut_bins
@@ -21,10 +22,15 @@ from gapless.heuristics.grouping.shared.one_side import OneSide, upright_core
 from gapless.heuristics.grouping.shared.sorted_lines import sorted_lines
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.solution import Grouping
+from gapless.search.coordinator import run_search
 
 PROOF = "dynamic programming"
 # The program takes seconds on a longer line, so a stop should find a good solution in place.
 _LONG_LINE = 2000
+# Up to so many nominal rows, a table of all their sets is quicker than branching.
+MOST_TABLED_ROWS = 13
+# The Lorenz curve is made of running sums, in which a smaller part of the cases would be lost.
+_LEAST_CELL = 1e-10
 
 
 def search_one_side(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
@@ -74,12 +80,18 @@ def _solve(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) 
         best.prove_exhausted(PROOF)
         return
     prove_objective(problem.measure, max(bound for bound, _ in unsettled), best, "the sorted rows")
-    if len(unsettled[0][1].cells) > MOST_NOMINAL_ATOMS:
-        exhaustive(problem, best, budget)
+    bounds, sides = map(list, zip(*unsettled, strict=True))
+    counts = problem.counts
+    if best.closed:
         return
-    for _, side in unsettled:
-        _by_subsets(side, best, budget)
-    best.prove_exhausted(PROOF)
+    if len(sides[0].cells) <= MOST_TABLED_ROWS:
+        for side in sides:
+            _by_subsets(side, best, budget)
+        best.prove_exhausted(PROOF)
+    elif counts[counts > 0].min() < _LEAST_CELL * counts.sum():
+        exhaustive(problem, best, budget)
+    else:
+        run_search(LorenzSearch(problem, sides, bounds), best, budget)
 
 
 def _cut(line: OneSide, best: Incumbent[Grouping], budget: Budget) -> None:
@@ -93,7 +105,7 @@ def _cut(line: OneSide, best: Incumbent[Grouping], budget: Budget) -> None:
 
 
 def _sorted_bound(side: OneSide, best: Incumbent[Grouping], budget: Budget) -> float | None:
-    """Offer the best cuts of the sorted rows. If others may be better, return a bound on the sum.
+    """Offer good cuts of the sorted rows. If others may be better, return a bound on the sum.
 
     The bound is the optimum with no constraint but the most groups.
     """
@@ -109,7 +121,8 @@ def _sorted_bound(side: OneSide, best: Incumbent[Grouping], budget: Budget) -> f
         best.offer(optimum)
         return None
     for line in sorted_lines(side):
-        _cut(line, best, budget)
+        for solution in recut_bins(line, budget):
+            best.offer(solution)
     return max(sums)
 
 

@@ -14,9 +14,9 @@ from gapless.exact.grouping.by_shape import (
     bounded_k_means,
     completion,
     group_scores,
+    lagrangian_tasks,
     peeling,
     plans,
-    stubborn,
 )
 from gapless.exact.grouping.by_shape.lagrangian import (
     SAVING,
@@ -66,7 +66,7 @@ def shaped(groups):
 def relaxed_rows(p, groups, least):
     expected = np.outer(p.sum(1), p.sum(0))
     residuals = (p - expected) / np.sqrt(expected)
-    points, ceilings = stubborn.principal_points(residuals[None], p.sum(1), groups)
+    points, ceilings = lagrangian_tasks.principal_points(residuals[None], p.sum(1), groups)
     relaxed = relaxation_for(points.shape[1], p.sum(1), least, groups, Budget().flag)
     return relaxed, points, ceilings[0]
 

@@ -1,6 +1,6 @@
 """The most that one column group gains over nominal rows, where the gain is a sum of squares.
 
-This is one-dimensional k-means: the best row groups are stretches of the rows, sorted by their
+This is one-dimensional k-means: the best row groups are intervals of the rows, sorted by their
 rates. Peeling spends much of its time here, so unlike `line_dp` it keeps only the value.
 """
 
@@ -12,8 +12,8 @@ from gapless.exact.grouping.by_shape.line_dp import Line, sort_by_rate
 from gapless.heuristics.grouping.shared.atoms import Core
 
 
-def stretch_effort(rows: int, most: int) -> int:
-    """Fitted to timings: the sort, and then the stretches."""
+def k_means_1d_effort(rows: int, most: int) -> int:
+    """Fitted to timings: the sort, and then the intervals."""
     return 30 * rows + (most > 2) * rows**2 * (most + 4) // 6
 
 
@@ -33,7 +33,7 @@ def _pool_end(mass: Floats, excess: Floats, end: int, step: int, least: float) -
 
 
 @lean_kernel
-def stretch_gain(core: Core, line: Line, col_mass: float, scratch: Floats) -> float:
+def k_means_1d_gain(core: Core, line: Line, col_mass: float, scratch: Floats) -> float:
     """A bound on the sum of excess^2 / mass over the row groups, exact without constraints.
 
     `scratch` has three lines, and one for each number of groups from 0 on.
@@ -44,7 +44,7 @@ def stretch_gain(core: Core, line: Line, col_mass: float, scratch: Floats) -> fl
     for at in range(rows):
         mass[at + 1] = core.rows.mass[line.order[at]]
         excess[at + 1] = line.cells[line.order[at], 0] - mass[at + 1] * col_mass
-    # If rows could be divided, the best groups would be stretches, so each end lies in one group.
+    # If rows could be divided, the best groups would be intervals, so each end lies in one group.
     _pool_end(mass, excess, 0, 1, least)
     _pool_end(mass, excess, rows + 1, -1, least)
     length = 0
@@ -52,7 +52,7 @@ def stretch_gain(core: Core, line: Line, col_mass: float, scratch: Floats) -> fl
         mass[length], excess[length] = mass[at], excess[at]
         length += mass[at] > 0
 
-    # best[k, end] is the most gain of up to k stretches before `end`.
+    # best[k, end] is the most gain of up to k intervals before `end`.
     held = total = 0.0
     for end in range(length):
         held, total = held + mass[end], total + excess[end]
@@ -62,7 +62,7 @@ def stretch_gain(core: Core, line: Line, col_mass: float, scratch: Floats) -> fl
         held = total = 0.0
         for end in range(start, length - 1):
             held, total = held + mass[end], total + excess[end]
-            # Rounding its cuts to whole rows takes at most its two neighbors from a stretch.
+            # Rounding its cuts to whole rows takes at most its two neighbors from an interval.
             is_enough = held + mass[start - 1] + mass[end + 1] >= least
             gains[end] = total * total / held if is_enough else -np.inf
         for k in range(2, most):

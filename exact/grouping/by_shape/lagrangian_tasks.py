@@ -25,7 +25,7 @@ _BRANCHING, _TASK_EFFORT = 4, 300_000
 _ROUNDING = 1e-11
 
 
-class Stubborn(NamedTuple):
+class RelaxedClusterings(NamedTuple):
     """Partitions of the columns, each with all its groupings of the rows into so many `groups`.
 
     A lone partition may have a path, and then has only the groupings after that.
@@ -36,7 +36,7 @@ class Stubborn(NamedTuple):
     path: tuple[int, ...] = (-1,)
     fixed: int = 0
 
-    def expand(self, work: "Completion") -> Iterator["Stubborn"]:
+    def expand(self, work: "Completion") -> Iterator["RelaxedClusterings"]:
         core, turn, batch = work.core, work.turn, self.batch
         residuals = work.residuals(batch)
         if self.fixed:
@@ -59,7 +59,8 @@ class Stubborn(NamedTuple):
                 at += 1
             if at < len(batch) and work.is_spent:
                 yield from (
-                    Stubborn(each, self.groups) for each in in_pieces(batch[at:], turn.pieces)
+                    RelaxedClusterings(each, self.groups)
+                    for each in in_pieces(batch[at:], turn.pieces)
                 )
                 return
 
@@ -71,7 +72,7 @@ class Stubborn(NamedTuple):
         gap: float,
         top: float,
         spent: int,
-    ) -> Iterator["Stubborn"]:
+    ) -> Iterator["RelaxedClusterings"]:
         core, turn, cols = work.core, work.turn, self.batch[0]
         centers, effort = centers_for(relaxed, top, gap)
         spend(turn, 5 * CALL_EFFORT + effort)
@@ -89,7 +90,7 @@ class Stubborn(NamedTuple):
             listed, limit = int(search.depth[0]), limit - effort
         # The deeper piece has more rows fixed, and so gets better multipliers.
         for path, fixed in paths_left(search, self.groups, 2):
-            yield Stubborn(self.batch, self.groups, tuple(path.tolist()), fixed)
+            yield RelaxedClusterings(self.batch, self.groups, tuple(path.tolist()), fixed)
 
     def _resumed(self, work: "Completion") -> Clustering:
         # The bound on the loss to come is tightest for light rows.
