@@ -1,53 +1,50 @@
-"""The search, which raises the bound, in a race with walks that lower the best value."""
+"""The search, which raises the bound, in a race with heuristics that lower the best value."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import astuple
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gapless.core.budget import Budget
 from gapless.core.incumbent import Incumbent
-from gapless.exact.hierarchy.search import HierarchySearch
+from gapless.exact.hierarchy.search import HierarchySearch, cutoff_of
 from gapless.exact.hierarchy.tables import pass_cost
+from gapless.heuristics.hierarchy.annealing import MOST_VALUES
 from gapless.heuristics.hierarchy.hint import hint
-from gapless.heuristics.hierarchy.rebuilding import PATIENCE, rebuilt
+from gapless.heuristics.hierarchy.rebuilding import rebuilt
 from gapless.problems.hierarchy.model import Concept, Hierarchy
 from gapless.problems.hierarchy.problem import Decomposition
 from gapless.search.coordinator import run_search
 from gapless.search.tasks import MILLISECOND, Expansion, Method, Open, Race, Task
 from gapless.search.turn import Turn
 
-# The search runs this long before the walks begin, which settles most inputs. The joint fit takes
-# seconds, so it waits longer.
-_HEAD_START, _HEAD_STARTS_BEFORE_FITTING = 250 * MILLISECOND, 2.5
-# After each such time without a gain, the walks get a smaller share, down to this part of it.
-_PATIENCE, _MOST_SLOWDOWN = 500 * MILLISECOND, 20
-# So many walks can go on at once. A single worker only ever gets to the first.
-_WALKERS = 4
-# Joint fits come in rounds of two, which two workers share. Each round has twice the effort of the
-# one before, from the first's up to the most.
-_FITS_A_ROUND, _MOST_FITS = 2, 24
-_FITTING_EFFORT, _MOST_FITTING_EFFORT = 0.4, 1.6
-# Their work grows with the cells of their tables.
-_MOST_VALUES_TO_FIT = 30
-# The effort of what they count as a second of work.
-_NOMINAL_SECOND = 1000 * MILLISECOND
-# A fit gives nothing before its end, so in the race its effort counts for less, and least at first.
-_FIRST_WEIGHT, _LATER_WEIGHT = 1 / 8, 1 / 2
-# Once the best value is less than this share above the bound, a proof comes in reach. Then the
-# fits' part of the effort falls with the square of that share, down to a last part.
-_WIDE_GAP, _MOST_FITTING_SLOWDOWN = 0.7, 80
-# A tree with more examples a cell than this is nearly right, which slows the fits up to so much.
-_WELL_SUPPORTED, _MOST_FOR_SUPPORT = 8, 16
-# A walk from a fitted tree may end differently each time, so the best few get several.
-_FITTED_STARTS, _WALKS_A_START, _FITTED_PATIENCE = 3, 2, 45
+# The search runs this long before the walks begin, which settles most inputs. The annealing has
+# kernels to load, so it waits longer.
+_HEAD_START, _HEAD_STARTS_BEFORE_ANNEALING = 250 * MILLISECOND, 2
+# So many walks can go on at once, and so many runs of annealing. One worker only gets to the first.
+_WALKERS, _ANNEALERS = 4, 8
+# A method's effort counts once more in the race for each such effort that has brought it no gain.
+_PATIENCE = 600 * MILLISECOND
+# The annealing finds nearly all that the walks do, and sooner. Beside it they get this share.
+_WALKS_BESIDE_ANNEALING = 1 / 16
+# No method's effort counts more often than this, before the gap is considered.
+_MOST_SLOWDOWN = 20
+# Once the best value is less than this share above the bound, a proof comes in reach, and better
+# trees matter less, up to so many times.
+_WIDE_GAP, _MOST_FOR_A_NARROW_GAP = 0.3, 4
+# The first run of annealing has this effort. Each has so much more than the last, up to the most.
+_FIRST_RUN, _GROWTH, _LONGEST_RUN = 250 * MILLISECOND, 1.12, 2000 * MILLISECOND
+# One run in so many starts from the best hierarchy.
+_RUNS_A_RESTART = 3
 
 
-class JointFit(NamedTuple):
-    """Its number decides its effort and its random choices."""
+class Annealing(NamedTuple):
+    """An annealer's next run."""
 
+    annealer: int
     number: int
 
 
@@ -59,12 +56,9 @@ class NewWalk(NamedTuple):
 
 
 class Walk(NamedTuple):
-    """A walk that has come to the tree `root`, after `steps` of which the last few were `idle`.
+    """A walk that has come to the tree `root`, after `steps` of which the last few were `idle`."""
 
-    One from a fitted tree has no `walker`, and no successor.
-    """
-
-    walker: int | None
+    walker: int
     number: int
     root: tuple[Any, ...] | None
     steps: int = 0
@@ -86,114 +80,87 @@ class SearchWithWalks(HierarchySearch):
             return super().roots()
         delay = _HEAD_START + 10 * self._step_cost
         walks = [Task(NewWalk(walker, 0)) for walker in range(_WALKERS)]
-        methods = [Method(super().roots()), Method(walks, delay=delay, proves=False)]
-        sizes = [len(variable.values) for variable in (*problem.attributes, problem.target)]
-        if not problem.fixed and max(sizes) <= _MOST_VALUES_TO_FIT:
-            fits = [Task(JointFit(number)) for number in range(_FITS_A_ROUND)]
-            later = _HEAD_STARTS_BEFORE_FITTING * delay
-            methods.append(Method(fits, delay=later, proves=False))
+        share = _WALKS_BESIDE_ANNEALING if self._suits_annealing else 1
+        methods = [Method(super().roots()), Method(walks, share, delay, proves=False)]
+        if self._suits_annealing:
+            runs = [Task(Annealing(annealer, 0)) for annealer in range(_ANNEALERS)]
+            methods.append(Method(runs, delay=_HEAD_STARTS_BEFORE_ANNEALING * delay, proves=False))
         return [Race(methods)]
 
     def expand(self, node: Any, turn: Turn) -> Expansion:
         match node:
             case NewWalk(walker, number):
-                best = None if number % 2 else turn.solution
-                root = astuple(best.root) if best and self._has_our_codes(best) else None
-                return [Task(Walk(walker, number, root))]
+                best = None if number % 2 else self._best(turn)
+                return [Task(Walk(walker, number, astuple(best.root) if best else None))]
             case Walk():
                 return self._walk(node, turn)
-            case JointFit(number):
-                return self._fit_jointly(number, turn)
+            case Annealing():
+                return self._anneal(node, turn)
         return super().expand(node, turn)
+
+    @cached_property
+    def _suits_annealing(self) -> bool:
+        problem = self.problem
+        most = max(len(variable.values) for variable in (*problem.attributes, problem.target))
+        return problem.size > 1 and most <= MOST_VALUES and not problem.fixed
 
     @property
     def _step_cost(self) -> int:
         """One rebuild takes about three passes for each attribute."""
         return 3 * self.problem.size * pass_cost(self.problem.examples)
 
-    def _has_our_codes(self, hierarchy: Hierarchy) -> bool:
-        """A first solution from a file may order the attributes and their values otherwise."""
+    def _best(self, turn: Turn) -> Hierarchy | None:
+        """None for a first solution from a file that orders attributes or values otherwise."""
+        best: Hierarchy | None = turn.solution
+        if best is None:
+            return None
         theirs, ours = (
-            [(attribute.name, *map(str, attribute.values)) for attribute in attributes]
-            for attributes in (hierarchy.attributes, self.problem.attributes)
+            [(each.name, *map(str, each.values)) for each in (*owner.attributes, owner.target)]
+            for owner in (best, self.problem)
         )
-        return theirs == ours
+        return best if theirs == ours else None
 
     def _walk(self, node: Walk, turn: Turn) -> Iterator[Task]:
-        problem, is_fitted = self.problem, node.walker is None
-        seed = [turn.budget.seed, is_fitted, node.walker or 0, node.number, node.steps]
+        problem = self.problem
+        random = np.random.default_rng([turn.budget.seed, 0, node.walker, node.number, node.steps])
         start = problem.hierarchy(_concept(node.root)) if node.root else None
-        random, patience = np.random.default_rng(seed), _FITTED_PATIENCE if is_fitted else PATIENCE
-        walk = rebuilt(problem, start, turn.budget, random, node.idle, patience)
+        walk = rebuilt(problem, start, turn.budget, random, node.idle)
         for steps, (current, idle) in enumerate(walk, node.steps + 1):
-            self._offer(current, turn)
-            weight = (
-                _FIRST_WEIGHT * self._fitting_slowdown(turn) if is_fitted else self._slowdown(turn)
-            )
-            turn.spend(self._step_cost, weight=weight)
+            if current and turn.wants(current.cells) and not problem.errors(current):
+                turn.offer(current)
+            _spend(turn, "walks", self._step_cost)
             if turn.effort <= 0 or turn.budget.expired():
                 root = astuple(current.root) if current else None
                 yield Task(node._replace(root=root, steps=steps, idle=idle))
                 return
-        if node.walker is not None:
-            yield Task(NewWalk(node.walker, node.number + 1))
+        yield Task(NewWalk(node.walker, node.number + 1))
 
-    def _slowdown(self, turn: Turn) -> float:
-        """Counts a step as one more without a gain."""
-        fruitless = "fruitless", turn.cutoff
-        turn.tally(fruitless, self._step_cost)
-        slowdown = min(1 + int(turn.known[fruitless] // _PATIENCE), _MOST_SLOWDOWN)
-        return slowdown * math.sqrt(self._fitting_slowdown(turn))
+    def _anneal(self, node: Annealing, turn: Turn) -> Expansion:
+        """A run pauses after each stretch. It is short, so after a checkpoint it begins again."""
+        from gapless.heuristics.hierarchy.annealing.runs import annealed
 
-    def _fitting_slowdown(self, turn: Turn) -> float:
-        """It grows as a much better tree becomes less likely."""
-        if not turn.cutoff or not turn.bound:
-            return 1
+        random = np.random.default_rng([turn.budget.seed, 1, *node])
+        start = None if (node.number + 1) % _RUNS_A_RESTART else self._best(turn)
+        effort = _FIRST_RUN * _GROWTH ** min(
+            node.number, math.log(_LONGEST_RUN / _FIRST_RUN, _GROWTH)
+        )
+        for found, cost in annealed(self.problem, start, effort, lambda: cutoff_of(turn), random):
+            if found:
+                turn.offer(found)
+            _spend(turn, "annealing", cost)
+            yield 0
+        yield Task(node._replace(number=node.number + 1))
+
+
+def _spend(turn: Turn, method: str, effort: float) -> None:
+    """In the race, a method's effort counts for more as a better tree becomes less likely."""
+    fruitless = "fruitless", method, turn.cutoff
+    turn.tally(fruitless, effort)
+    slowdown = min(1 + turn.known[fruitless] / _PATIENCE, _MOST_SLOWDOWN)
+    if turn.cutoff and turn.bound:
         gap = max(turn.cutoff - turn.bound, 1) / turn.bound
-        support = len(self.problem.examples) / turn.cutoff / _WELL_SUPPORTED
-        slowdown = max((_WIDE_GAP / gap) ** 2, 1) * min(max(support, 1), _MOST_FOR_SUPPORT)
-        return min(slowdown, _MOST_FITTING_SLOWDOWN)
-
-    def _fit_jointly(self, number: int, turn: Turn) -> Expansion:
-        """Trees whose tables are fitted jointly. On sparse samples they find what HINT cannot.
-
-        Each of its walks builds on those before, so it is one task, which pauses at every move. How
-        each walk ended is a fact, so that a checkpoint loses only the one that is under way.
-        """
-        from gapless.heuristics.hierarchy.joint.heuristic import fitting_trees
-        from gapless.heuristics.hierarchy.joint.scoring import Model
-        from gapless.heuristics.hierarchy.joint.walks import Ending
-
-        done: list[Ending] = []
-        while stored := turn.known.get(("fitted", number, len(done))):
-            (tree, *others), *states = stored
-            done.append(Ending(Model(_concept(tree), *others), *states))
-        effort = min(_FITTING_EFFORT * 2 ** (number // _FITS_A_ROUND), _MOST_FITTING_EFFORT)
-        fitting, count = fitting_trees(self.problem, turn.budget, effort, done, number), len(done)
-        weight = _FIRST_WEIGHT if number < _FITS_A_ROUND else _LATER_WEIGHT
-        try:
-            while True:
-                if isinstance(step := next(fitting), Ending):
-                    (tree, *others), *states = step
-                    turn.learn(("fitted", number, count), ((astuple(tree), *others), *states))
-                    count += 1
-                else:
-                    turn.spend(step * _NOMINAL_SECOND, weight=weight * self._fitting_slowdown(turn))
-                if not turn.budget.stopped:  # Then it ends at once, with the trees that it has.
-                    yield 0
-        except StopIteration as end:
-            starts = end.value[:_FITTED_STARTS]
-        for start in starts:
-            self._offer(start, turn)
-        first_walk = number * _FITTED_STARTS * _WALKS_A_START
-        for walk, start in enumerate(starts * _WALKS_A_START, first_walk):
-            yield Task(Walk(None, walk, astuple(start.root)))
-        if number + _FITS_A_ROUND < _MOST_FITS:
-            yield Task(JointFit(number + _FITS_A_ROUND))
-
-    def _offer(self, found: Hierarchy | None, turn: Turn) -> None:
-        if found and turn.wants(found.cells) and not self.problem.errors(found):
-            turn.offer(found)
+        slowdown *= min(max(_WIDE_GAP / gap, 1), _MOST_FOR_A_NARROW_GAP)
+    turn.spend(effort, weight=slowdown)
 
 
 def _concept(fields: tuple[Any, ...]) -> Concept:

@@ -160,7 +160,7 @@ class HierarchySearch(Search[Decomposition]):
         return Task(AttributeSets(needed, optional.tobytes(), cells, node.bottom_up), cells)
 
     def _choose_attributes(self, node: AttributeSets, turn: Turn) -> Iterator[Task]:
-        examples, used, cutoff = self.problem.examples, node.used, _cutoff(turn)
+        examples, used, cutoff = self.problem.examples, node.used, cutoff_of(turn)
         turn.spend(pass_cost(examples) // 2)
         optional = np.frombuffer(node.optional, np.bool_).copy()
         clashes = examples.clashes(examples.numbered(sorted([*used, *self.leaves.in_fixed])))
@@ -220,7 +220,7 @@ class HierarchySearch(Search[Decomposition]):
         turn = projection.turn
         turn.learn("proof", _BY_SUBSET_DP)
         leaves = self.leaves.all(node.used, node.merged, projection.least_values)
-        for task in next_shapes(node, projection, leaves, _cutoff(turn)):
+        for task in next_shapes(node, projection, leaves, cutoff_of(turn)):
             if not projection.is_counted or not isinstance(task[0], Cardinalities):
                 yield task
                 continue
@@ -247,7 +247,7 @@ class HierarchySearch(Search[Decomposition]):
             turn.learn("proof", _BY_SAT)
         # Each branch widens one concept, and freezes those of the branches before it.
         choices = {id(each) for concept in conflict_set for each in concept.first_to_widen()}
-        frozen, cutoff = node.frozen, _cutoff(turn)
+        frozen, cutoff = node.frozen, cutoff_of(turn)
         for place, concept in enumerate(tree.concepts()):
             if id(concept) in choices and not frozen >> place & 1:
                 values = (*node.values[:place], concept.cardinality + 1, *node.values[place + 1 :])
@@ -265,6 +265,6 @@ class HierarchySearch(Search[Decomposition]):
         return leaves[0] if self.problem.fixed else joined(leaves, 2)
 
 
-def _cutoff(turn: Turn) -> int:
+def cutoff_of(turn: Turn) -> int:
     """Hierarchies with this many cells are of no interest."""
     return min(int(turn.cutoff or MAX_CELLS), MAX_CELLS)

@@ -30,7 +30,7 @@ _SETTINGS = (Settings(2, "colors"), Settings(2, "cells"))
 # A step takes the best split with this chance, else the next best with this chance, and so on.
 _CHANCE_OF_THE_BEST = 0.7
 # The rebuilds in a row that may bring no gain.
-PATIENCE = 60
+_PATIENCE = 60
 # The chance that a step regroups a hierarchy's subtrees, if it makes errors and if it makes none.
 _CHANCE_TO_MEND, _CHANCE_TO_REGROUP = 0.5, 0.15
 # That of seeking new groups, which takes as long as ten steps. It needs many examples, and pays
@@ -48,7 +48,6 @@ def rebuilt(
     budget: Budget,
     random: np.random.Generator,
     idle: int = 0,
-    patience: int = PATIENCE,
 ) -> Iterator[tuple[Hierarchy | None, int]]:
     """A walk through hierarchies that ends when it stalls. `start` may misclassify examples.
 
@@ -56,7 +55,7 @@ def rebuilt(
     """
     current = start
     cells = start.cells if start and not problem.errors(start) else math.inf
-    while idle < patience:
+    while idle < _PATIENCE:
         run = _RandomHint(problem, _SETTINGS[random.integers(len(_SETTINGS))], budget, random)
         found = None
         # A table may come out too large to hold.

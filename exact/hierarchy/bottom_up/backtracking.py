@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from gapless.core.compiled import inlined, lean_kernel, lowest_bit, popcount
 from gapless.core.data import Ints, Words
 from gapless.exact.hierarchy.bottom_up import MOST_VALUES
-from gapless.exact.hierarchy.bottom_up.bits import WORDS
 from gapless.exact.hierarchy.bottom_up.pairs import MOST_BLOCKS
 from gapless.exact.hierarchy.bottom_up.propagation import (
     FAILED,
@@ -18,6 +17,7 @@ from gapless.exact.hierarchy.bottom_up.propagation import (
     revise,
 )
 from gapless.exact.hierarchy.bottom_up.subtrees import LEAF, SIDE_BY_SIDE, Tokens
+from gapless.heuristics.hierarchy.bits import empty_sets
 
 REFUTED, SOLVED, UNDECIDED = range(3)
 # About the nanoseconds of a step.
@@ -44,11 +44,6 @@ class Stack(NamedTuple):
 
 
 def new_stack(blocks: int = MOST_BLOCKS) -> Stack:
-    def bits(rows: int) -> Words:
-        memory = np.zeros((rows + 1) * WORDS, np.uint64)
-        start = -memory.ctypes.data % 64 // memory.itemsize  # No row straddles cache lines.
-        return memory[start : start + rows * WORDS].reshape(rows, WORDS)
-
     depths = _MOST_CELLS + 1
     chosen, tried, owners, reached = np.zeros((4, depths), np.int64)
     rows = (_MOST_NODES * MOST_VALUES, *[_MOST_NODES] * 4, MOST_VALUES)
@@ -62,7 +57,7 @@ def new_stack(blocks: int = MOST_BLOCKS) -> Stack:
         reached,
         np.zeros(_MOST_CELLS, np.int64),
         np.zeros(blocks, np.int64),
-        Space(*map(bits, rows)),
+        Space(*map(empty_sets, rows)),
     )
 
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from gapless.core.arrays import starts_of
 from gapless.core.compiled import lean_kernel
 from gapless.core.data import Bools, Ints, Words
-from gapless.exact.hierarchy.bottom_up.bits import PAIRS, WORDS
 from gapless.exact.hierarchy.projection import Projection
+from gapless.heuristics.hierarchy.bits import PAIRS, WORDS
 from gapless.problems.hierarchy.examples import Examples
 
 # Leaving pairs out only relaxes a test. Close ones say most, as few tables can tell them apart.

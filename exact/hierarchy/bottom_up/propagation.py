@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from gapless.core.compiled import inlined, lean_kernel, lowest_bit
 from gapless.core.data import Ints, Words
-from gapless.exact.hierarchy.bottom_up.bits import count, empty, load, partners, some, store
+from gapless.heuristics.hierarchy.bits import count, empty, load, partners, some, store
 
 UNCHANGED, NARROWED, FAILED = range(3)
 # A cell whose example must differ from one in another known cell narrows that at once. Measured.

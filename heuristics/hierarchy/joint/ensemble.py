@@ -15,7 +15,7 @@ from gapless.heuristics.hierarchy.joint.lanes import LANES, lane_array
 from gapless.heuristics.hierarchy.joint.messages import pass_up
 from gapless.heuristics.hierarchy.joint.scoring import Model
 from gapless.heuristics.hierarchy.joint.soft_trees import lay_out, shape
-from gapless.heuristics.hierarchy.joint.walks import Ending, Steps, finished, search
+from gapless.heuristics.hierarchy.joint.walks import search
 from gapless.problems.hierarchy.examples import Examples
 from gapless.problems.hierarchy.model import Concept, Hierarchy, Node, attributes_of
 from gapless.problems.hierarchy.problem import Decomposition
@@ -107,12 +107,6 @@ class Ensemble:
 
 def fit_ensemble(examples: Examples, effort: float, budget: Budget) -> Ensemble:
     """Search for soft hierarchies. The examples' inputs are the attributes, by index."""
-    return finished(fitting_ensemble(examples, effort, budget))
-
-
-def fitting_ensemble(
-    examples: Examples, effort: float, budget: Budget, done: Sequence[Ending] = (), attempt: int = 0
-) -> Steps[Ensemble]:
     if (classes := examples.labels.size) > MAX_CLASSES:
         raise InputError(f"the target has {classes:,} classes and the limit is {MAX_CLASSES}")
     # Weights count examples, unless they are too small or too large to be counts.
@@ -127,7 +121,7 @@ def fitting_ensemble(
     columns = [examples.inputs[attribute] for attribute in attributes]
     constant = Numbered(np.zeros(len(examples), np.int32), 1)
     sample = Examples(dict(enumerate([*columns, constant])), examples.labels, weights)
-    models = yield from search(sample, [*appeal, min(appeal) / 4], effort, budget, done, attempt)
+    models = search(sample, [*appeal, min(appeal) / 4], effort, budget)
     votes = _votes(models)
     shares = [np.bincount(codes, weights, size) / weights.sum() for codes, size in columns]
     return Ensemble(models[: len(votes)], votes, attributes, shares)

@@ -1,6 +1,6 @@
 """The joint search as a heuristic, which returns a solution of the problem as it is stated."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,8 +8,7 @@ import numpy as np
 from gapless.core.budget import Budget
 from gapless.core.errors import InputError
 from gapless.heuristics.hierarchy.hint import hint
-from gapless.heuristics.hierarchy.joint.ensemble import fit_ensemble, fitting_ensemble
-from gapless.heuristics.hierarchy.joint.walks import Ending, Steps, finished
+from gapless.heuristics.hierarchy.joint.ensemble import fit_ensemble
 from gapless.heuristics.hierarchy.rebuilding import rebuilt
 from gapless.problems.hierarchy.model import Hierarchy
 from gapless.problems.hierarchy.problem import Decomposition
@@ -34,7 +33,10 @@ def joint(
         best = ensemble.hierarchy(problem, ensemble.models[0])
         yield replace(best, learned={"ensemble": ensemble})
         return
-    trees = finished(fitting_trees(problem, budget, effort))
+    # Every example must be reproduced, whatever its weight.
+    examples = replace(problem.examples, counts=np.ones(len(problem.examples)))
+    ensemble = fit_ensemble(examples, effort, budget)
+    trees = [ensemble.hierarchy(problem, model) for model in ensemble.models]
     if valid := [tree for tree in trees if not problem.errors(tree)]:
         yield min(valid, key=lambda tree: tree.cells)
         return
@@ -46,16 +48,3 @@ def joint(
             break
     if repaired is None:
         yield hint(problem, budget)
-
-
-def fitting_trees(
-    problem: Decomposition,
-    budget: Budget,
-    effort: float,
-    done: Sequence[Ending] = (),
-    attempt: int = 0,
-) -> Steps[list[Hierarchy]]:
-    """Trees that aim to reproduce every example, whatever its weight, the most promising first."""
-    examples = replace(problem.examples, counts=np.ones(len(problem.examples)))
-    ensemble = yield from fitting_ensemble(examples, effort, budget, done, attempt)
-    return [ensemble.hierarchy(problem, model) for model in ensemble.models]

@@ -1,8 +1,7 @@
 """The search over trees: independent Metropolis walks, until enough of them end alike."""
 
 import math
-from collections.abc import Generator, Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,20 +11,6 @@ from gapless.heuristics.hierarchy.joint.scoring import SOFTNESS_COST, Fitter, Mo
 from gapless.heuristics.hierarchy.joint.soft_trees import sites
 from gapless.problems.hierarchy.examples import Examples
 from gapless.problems.hierarchy.model import Concept
-
-
-class Ending(NamedTuple):
-    """How a walk ended: its best model, the work so far, and the states of the generators."""
-
-    model: Model
-    work: float
-    random: tuple[Any, ...]
-    arrays: Any
-
-
-Outcome = TypeVar("Outcome")
-# Work that can be paused. It yields the nominal seconds of each move and the ending of each walk.
-Steps: TypeAlias = Generator[float | Ending, None, Outcome]
 
 # A whole search at effort 1 has this many walks and nominal seconds of work, at most.
 MOST_WALKS, WORK = 32, 10.0
@@ -42,55 +27,32 @@ _NEAR = 12.0
 _AGREEING_WALKS, _FEW_ERRORS = 4, 0.1
 _TIE, _RELATIVE_TIE = 1.5, 0.02
 _INHERITED_MODELS = 8
-# Each stage takes a seed, and there are fewer stages than this.
-_SEEDS_AN_ATTEMPT = 10
 
 
-def finished(steps: Steps[Outcome]) -> Outcome:
-    try:
-        while True:
-            next(steps)
-    except StopIteration as end:
-        outcome: Outcome = end.value
-        return outcome
-
-
-def search(
-    sample: Examples,
-    appeal: Sequence[float],
-    effort: float,
-    budget: Budget,
-    done: Sequence[Ending] = (),
-    attempt: int = 0,
-) -> Steps[list[Model]]:
+def search(sample: Examples, appeal: Sequence[float], effort: float, budget: Budget) -> list[Model]:
     """The best model of each walk, best first.
 
     Many examples are taken in stages, each four times the last. If a small stage settles on a
     model that also fits the next, that one has little or nothing left to do.
-
-    Given the endings of walks that the same search has `done` before, it goes on after them.
-    Each `attempt` makes other random choices.
     """
-    seed = budget.seed + _SEEDS_AN_ATTEMPT * attempt
-    shuffled = np.random.default_rng(seed).permutation(len(sample))
+    shuffled = np.random.default_rng(budget.seed).permutation(len(sample))
     stages = [min(len(shuffled), MOST_EXAMPLES)]
     while stages[0] // 4 >= FEWEST_EXAMPLES:
         stages.insert(0, stages[0] // 4)
     models: list[Model] = []
-    endings = iter(done)
     work_left, most_walks, settled = WORK * effort, math.ceil(MOST_WALKS * effort), False
     for index, examples in enumerate(stages):
         fitter = Fitter(sample.subset(shuffled[:examples]), budget)
         work = work_left if examples == stages[-1] else work_left / 3
-        stage = _Stage(Moves(fitter, appeal, seed + index), work, models, endings)
+        stage = _Stage(Moves(fitter, appeal, budget.seed + index), work, models)
         errors = fitter.error_rate(stage.models[0]) if settled else 1.0
         if models and errors > 0:
-            yield from stage.refine()
+            stage.refine()
         if errors > _FEW_ERRORS:
-            settled = yield from stage.explore(most_walks, work)
+            settled = stage.explore(most_walks, work)
         elif errors > 0:
             # They may be noise, or rare exceptions that the smaller stage could not see.
-            yield from stage.explore(most_walks, work / 3)
+            stage.explore(most_walks, work / 3)
         models = stage.models
         work_left = max(0.0, work_left - fitter.work)
         if budget.expired():
@@ -101,24 +63,22 @@ def search(
 class _Stage:
     """The walks on one set of examples. `models` holds their results, best first."""
 
-    def __init__(
-        self, moves: Moves, work: float, inherited: Sequence[Model], done: Iterator[Ending]
-    ) -> None:
+    def __init__(self, moves: Moves, work: float, inherited: Sequence[Model]) -> None:
         self.moves, self.fitter, self.random = moves, moves.fitter, moves.random
-        self.work, self._done = work, done
+        self.work = work
         self.models: list[Model] = []
         for model in inherited[:_INHERITED_MODELS]:
             if not self._must_end(work):
                 self._keep(self.fitter.refit(model))
 
-    def refine(self) -> Steps[None]:
-        self._keep((yield from self._walk(self.models[0], self.work / 3)))
+    def refine(self) -> None:
+        self._keep(self._walk(self.models[0], self.work / 3))
 
-    def explore(self, most_walks: int, work: float) -> Steps[bool]:
+    def explore(self, most_walks: int, work: float) -> bool:
         """Add walks from random trees. Returns whether they settled."""
         scores: list[float] = []
         while len(scores) < most_walks and not self._must_end(work):
-            model = yield from self._fresh_walk(len(scores))
+            model = self._fresh_walk(len(scores))
             self._keep(model)
             scores.append(model.score)
             best = self.models[0]
@@ -140,7 +100,7 @@ class _Stage:
     def _keep(self, model: Model) -> None:
         self.models = sorted([*self.models, model], key=lambda each: -each.score)
 
-    def _fresh_walk(self, number: int) -> Steps[Model]:
+    def _fresh_walk(self, number: int) -> Model:
         """The two priors take turns; later, that of the best model gets three walks in four."""
         monotone = number % 2 == 0
         if number >= 4:
@@ -151,22 +111,16 @@ class _Stage:
         # Soft cells are cheap at first, as a tree that is still wrong explains little without them.
         for cost in (self.random.choice(_LENIENT_SOFTNESS_COSTS), SOFTNESS_COST):
             start = self.fitter.refit(model._replace(softness_cost=cost))
-            model = yield from self._walk(start, self.work / 8)
+            model = self._walk(start, self.work / 8)
         return model
 
-    def _walk(self, current: Model, work: float) -> Steps[Model]:
+    def _walk(self, current: Model, work: float) -> Model:
         """The best model on a walk that ends when it stalls or has used its work."""
-        arrays = self.moves.arrays.bit_generator
-        if ending := next(self._done, None):
-            self.fitter.work, arrays.state = ending.work, ending.arrays
-            self.random.setstate(ending.random)
-            return ending.model
         best, last_work = current, self.fitter.work + work
         idle, patience = 0, _PATIENCE * min(len(self.fitter.sizes), _MOST_ATTRIBUTES_COUNTED)
         while (
             idle <= patience and self.fitter.work < last_work and not self.fitter.budget.expired()
         ):
-            work_before = self.fitter.work
             if change := self.moves.any(current):
                 # Metropolis' rule, drawn beforehand so that a hopeless fit can give up early.
                 cutoff = current.score - self.random.expovariate(1)
@@ -174,8 +128,6 @@ class _Stage:
             idle = 0 if current.score > best.score + 1 else idle + 1
             if current.score > best.score:
                 best = current
-            yield self.fitter.work - work_before
-        yield Ending(best, self.fitter.work, self.random.getstate(), arrays.state)
         return best
 
     def _tried(self, change: Change, cutoff: float) -> Model | None:

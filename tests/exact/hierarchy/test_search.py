@@ -167,7 +167,7 @@ def test_too_many_attributes_without_a_first_solution_are_not_infeasible(monkeyp
 
 def test_walks_improve_on_hint_where_the_search_has_not_finished(monkeypatch):
     monkeypatch.setattr(auto, "_HEAD_START", 0)
-    monkeypatch.setattr(auto, "_FITTING_EFFORT", 0.02)
+    monkeypatch.setattr(auto, "MOST_VALUES", 0)
     problem = Decomposition(planted_hierarchy(8, 3, share=0.02))
     result = solved(problem, "hint", "auto", max_polls=8000)
     assert result.exact.bound < result.value < result.heuristic.value

@@ -12,6 +12,7 @@ from brute_force.hierarchy import fewest_cells, fewest_cells_complete, random_ta
 from gapless.core.budget import Budget
 from gapless.core.incumbent import Incumbent
 from gapless.exact.hierarchy import auto, projection, search, shapes
+from gapless.heuristics.hierarchy.annealing import runs
 from gapless.heuristics.hierarchy.hint import hint
 from gapless.instances.generators.hierarchy import planted_hierarchy
 from gapless.problems.hierarchy.problem import Decomposition
@@ -32,7 +33,9 @@ def _small_tasks(monkeypatch):
 def _early_walks(monkeypatch):
     monkeypatch.setattr(auto, "_HEAD_START", 0)
     monkeypatch.setattr(auto.SearchWithWalks, "_step_cost", 300_000)
-    monkeypatch.setattr(auto, "_FITTING_EFFORT", 0.005)
+    monkeypatch.setattr(auto, "_WALKS_BESIDE_ANNEALING", 1)
+    monkeypatch.setattr(runs, "_STRETCH", 20_000)
+    monkeypatch.setattr(auto, "_FIRST_RUN", 1_000_000)
 
 
 def short_turns(workers, effort=200_000, **options):
@@ -164,14 +167,13 @@ def test_every_kind_of_task_goes_on_from_a_checkpoint(monkeypatch):
 
 
 @pytest.mark.usefixtures("_early_walks")
-def test_walks_go_on_from_the_fitted_trees_where_the_search_has_given_up(monkeypatch):
+def test_annealing_goes_on_where_the_search_has_given_up(monkeypatch):
     monkeypatch.setattr(projection, "MOST_LEAVES_PARTIAL", 2)
     monkeypatch.setattr(auto, "_WALKERS", 0)
-    monkeypatch.setattr(auto, "_WALKS_A_START", 1)
-    monkeypatch.setattr(auto, "_MOST_FITS", 4)
+    monkeypatch.setattr(auto, "_FIRST_RUN", 20_000_000)
     problem = Decomposition(planted_hierarchy(6, 3, share=0.1, seed=4))
-    first, again = (solved(problem, short_turns(2), "auto") for _ in range(2))
-    assert (first.status, first.stopped) == ("feasible", None)
+    first, again = (solved(problem, short_turns(1, max_polls=1500), "auto") for _ in range(2))
+    assert first.status == "feasible"
     assert first.value < hint(problem, Budget()).cells
     assert first.solution == again.solution
 
@@ -184,30 +186,3 @@ def test_walks_can_follow_a_first_solution_whose_attributes_come_in_another_orde
     first = solved(turned, Budget(max_polls=200), "auto").best
     budget.first_solutions = lambda _: [first]
     assert solved(problem, budget, "auto").value <= first.cells
-
-
-@pytest.mark.usefixtures("_early_walks")
-def test_a_joint_fit_goes_on_from_checkpoints_to_the_same_models(monkeypatch):
-    def votes(models):
-        scores.append([model.score for model in models])
-        return np.ones(1)
-
-    monkeypatch.setattr("gapless.heuristics.hierarchy.joint.ensemble._votes", votes)
-    monkeypatch.setattr(projection, "MOST_LEAVES_PARTIAL", 2)
-    monkeypatch.setattr(auto, "_WALKERS", 0)
-    monkeypatch.setattr(auto, "_WALKS_A_START", 0)
-    monkeypatch.setattr(auto, "_FITTING_EFFORT", 0.07)
-    monkeypatch.setattr(auto, "_FITS_A_ROUND", 1)
-    monkeypatch.setattr(auto, "_MOST_FITS", 1)
-    problem, scores = Decomposition(planted_hierarchy(4, 3, share=0.5)), []
-    with short_turns(1, max_polls=10**9) as budget:
-        solve(problem, budget, "none", "auto")
-        polls = 10**9 - int(budget.flag[0])
-    text, stops = "", []
-    for _ in range(4):
-        budget = short_turns(1, max_polls=int(0.6 * polls))
-        budget.checkpoint = Checkpoint(text)
-        stops.append(solved(problem, budget, "auto").stopped)
-        text = budget.checkpoint.text()
-    assert (stops[0], stops[-1]) == ("time", None)
-    assert scores[-1] == pytest.approx(scores[0])

@@ -132,14 +132,14 @@ def planted_sample(rows):
 
 def test_many_examples_are_fitted_in_stages():
     sample = planted_sample(4 * walks.FEWEST_EXAMPLES)
-    best = walks.finished(walks.search(sample, [1.0] * 5, 0.2, Budget()))[0]
+    best = walks.search(sample, [1.0] * 5, 0.2, Budget())[0]
     assert (chances(best.tree, codes_of(sample)).argmax(axis=1) == sample.labels.codes).all()
 
 
 @pytest.mark.parametrize("polls", [0, 1, 30, 300])
 def test_a_stopped_search_still_returns_a_model(polls):
     budget = Budget(max_polls=polls)
-    models = walks.finished(walks.search(planted_sample(2500), [1.0] * 5, 1.0, budget))
+    models = walks.search(planted_sample(2500), [1.0] * 5, 1.0, budget)
     assert budget.stopped
     assert math.isfinite(models[0].score)
 

@@ -1,13 +1,14 @@
 """A set of 512 bits for kernels, which stays in the CPU's registers.
 
-It has a bit for each example of 256 pairs: the first examples in one half, their partners in the
-other. Sets combine with `&`, `|` and `~`.
+It has a bit for each example. Of 256 pairs, the first examples are in one half and their partners
+in the other. Sets combine with `&`, `|` and `~`.
 """
 
 import operator
 from typing import TYPE_CHECKING
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, type_callable
@@ -16,9 +17,18 @@ from gapless.core.data import Words
 from gapless.core.vectors import VectorType, define_operator
 
 WORDS = 8
-PAIRS = 64 * WORDS // 2
+BITS = 64 * WORDS
+PAIRS = BITS // 2
 
 _VECTOR = ir.VectorType(ir.IntType(64), WORDS)
+
+
+def empty_sets(rows: int) -> Words:
+    """Placed so that no row straddles cache lines."""
+    memory = np.zeros((rows + 1) * WORDS, np.uint64)
+    start = -memory.ctypes.data % 64 // memory.itemsize
+    return memory[start : start + rows * WORDS].reshape(rows, WORDS)
+
 
 if TYPE_CHECKING:
 
