@@ -51,7 +51,7 @@ def multipliers_for(core: Core, scorer: Scorer, gram: Floats, width: int) -> tup
         for _ in range(_NEWTON_STEPS if len(pool) else 0):
             # In the relaxation, each column is in one of `width` groups.
             excess = pool - 1 / width
-            step = _newton_step(excess, (scores - excess @ multipliers) / temperature)
+            step = newton_step(excess, (scores - excess @ multipliers) / temperature)
             multipliers = multipliers + temperature * step
     effort = rounds * (_ROUND_EFFORT + _PAIR_EFFORT * atoms**2) + len(pool) * scorer.effort
     # A multiplier that is no number would fail every comparison, and so rule out everything.
@@ -92,7 +92,7 @@ def _flipped_scores(
     return np.where((shares < least) | (shares > 1 - least), -np.inf, scores)
 
 
-def _newton_step(excess: Floats, reduced: Floats) -> Floats:
+def newton_step(excess: Floats, reduced: Floats) -> Floats:
     """A step that lowers log sum exp(reduced - excess @ step)."""
     weights = np.exp(reduced - reduced.max())
     weights /= weights.sum()

@@ -60,13 +60,9 @@ class Candidates(NamedTuple):
 
 def shape_tasks(work: Work, hosts: Hosts) -> Iterator[Task]:
     """A task for each shape that the one-sided bounds leave open, the highest first."""
-    known, upper = work.cutoff, []
+    known, bounds = work.cutoff, work.bounds.upper
     for index, side in enumerate(work.sides(hosts)):
-        program = work.one_sided(hosts, index, known)
-        sums = np.full(len(side.fixed), -np.inf)
-        sums[: program.rest.shape[1]] = program.rest[program.whole]
-        upper.append(sums[:, None] + side.one_sided + side.remainders)
-    bounds = np.minimum(np.minimum(upper[0], upper[1].T), work.bounds.upper)
+        bounds = np.minimum(bounds, side.by_shape(work.one_sided_sums(hosts, index, known)))
     shapes = np.argwhere(bounds > known).tolist()
     for height, width in sorted(shapes, key=lambda shape: -bounds[tuple(shape)]):
         yield work.task(Listing(hosts, known, (height, width)), bounds[height, width])

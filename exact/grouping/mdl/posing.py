@@ -1,7 +1,6 @@
 """What all tasks of one search share: the problem, its bounds, and the value to beat."""
 
 import math
-from contextlib import suppress
 
 import numpy as np
 
@@ -33,13 +32,21 @@ class Work:
             return -math.inf
         return (bits + tolerance(bits, bits) / 2) * NATS_PER_BIT - self.problem.rounding
 
+    @property
+    def cutoff_or_least(self) -> float:
+        """The cutoff or, with no solution yet, a value that every grouping exceeds."""
+        return self.bounds.least if self.turn.cutoff is None else self.cutoff
+
     def task(self, node: object, bound: float) -> Task:
         return Task(node, in_bits(self.problem, bound))
 
-    def offer(self, solution: Grouping) -> None:
-        """The bounds allow a cell that rounding may have put just below the least."""
-        with suppress(InvalidSolutionError):
+    def offer(self, solution: Grouping) -> bool:
+        """Whether it is feasible. The bounds allow a cell that is short by a sum's rounding."""
+        try:
             self.turn.offer(solution)
+        except InvalidSolutionError:
+            return False
+        return True
 
     def sides(self, hosts: Hosts) -> tuple[Side, Side]:
         def build() -> tuple[Side, Side]:
@@ -48,7 +55,7 @@ class Work:
         return self.turn.shared("sides", hosts, build)
 
     def one_sided(self, hosts: Hosts, index: int, known: float) -> Program:
-        """The program over a side's `entropies`, for the groupings that exceed the value `known`."""
+        """The program over a side's `entropies`, for the groupings that exceed `known`."""
 
         def build() -> Program:
             side = self.sides(hosts)[index]
@@ -61,3 +68,10 @@ class Work:
             return program
 
         return self.turn.shared(f"one-sided program {index}", (hosts, known), build)
+
+    def one_sided_sums(self, hosts: Hosts, index: int, known: float) -> Floats:
+        """That program's best sum for each number of groups."""
+        program = self.one_sided(hosts, index, known)
+        sums = np.full(self.bounds.upper.shape[index], -np.inf)
+        sums[: program.rest.shape[1]] = program.rest[program.whole]
+        return sums

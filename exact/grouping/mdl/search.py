@@ -1,26 +1,34 @@
 """The exact search for mdl. docs/grouping-mdl-proof.md derives its bounds."""
 
+from collections.abc import Hashable
 from contextlib import suppress
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from gapless.core.budget import Budget
 from gapless.core.incumbent import Incumbent
 from gapless.core.problem import tolerance
 from gapless.exact.grouping.families import Hosts, both_pinned, next_hosts_of_both
 from gapless.exact.grouping.mdl.both_sides import shape_tasks
+from gapless.exact.grouping.mdl.one_side import prefix_tasks
 from gapless.exact.grouping.mdl.posing import Work
 from gapless.exact.grouping.mdl.shape_bounds import ShapeBounds, bound_without_search
+from gapless.exact.grouping.mdl.tightening import Tightening
 from gapless.exact.grouping.splitting import StoppedError
 from gapless.heuristics.grouping.mdl.local import best_found
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.problems.grouping.mdl import MdlProblem
 from gapless.problems.grouping.solution import Grouping
 from gapless.search.coordinator import run_search
-from gapless.search.tasks import Expansion, Search, Task
+from gapless.search.tasks import MILLISECOND, Expansion, Method, Race, Search, Task
 from gapless.search.turn import Turn
 
 # A smaller table is solved in less time than a local search takes to start.
 FEW_CELLS = 40
+# With a long side, each side's bound gets this much effort for each unit that the proof gets, once
+# that has had the delay.
+_TIGHTENING_SHARE, _TIGHTENING_DELAY = 0.15, 1000 * MILLISECOND
 
 
 def search(problem: MdlProblem, best: Incumbent[Grouping], budget: Budget) -> None:
@@ -67,6 +75,9 @@ class MdlSearch(Search[MdlProblem]):
         with suppress(StoppedError):
             yield from node.expand(Work(self.problem, self.bounds, turn))
 
+    def merged(self, key: Hashable, old: Any, new: Any) -> Any:
+        return np.minimum(old, new)
+
 
 class Pinning(NamedTuple):
     """The groupings in which the first floating atoms have these hosts."""
@@ -78,7 +89,20 @@ class Pinning(NamedTuple):
         if further := next_hosts_of_both(core, self.hosts):
             yield from (Task(Pinning(hosts)) for hosts in further)
         elif not both_pinned(core, self.hosts).contradictory:
-            if all(side.is_tabulated for side in work.sides(self.hosts)):
-                yield from shape_tasks(work, self.hosts)
-            else:
-                yield Task(self, stuck=True)
+            yield from self._pinned(work)
+
+    def _pinned(self, work: Work) -> Expansion:
+        rows, cols = sides = work.sides(self.hosts)
+        if rows.is_tabulated and cols.is_tabulated:
+            yield from shape_tasks(work, self.hosts)
+            return
+        long = rows if cols.is_tabulated else cols
+        tasks = [Task(None, stuck=True)]
+        if rows.is_tabulated != cols.is_tabulated and (long.axis.ordinals or long.can_be_clustered):
+            tasks = prefix_tasks(work, self.hosts, int(cols.is_tabulated))
+        methods = [
+            Method([Task(Tightening(index))], _TIGHTENING_SHARE, _TIGHTENING_DELAY, proves=False)
+            for index, side in enumerate(sides)
+            if (side.is_tabulated or side.can_be_clustered) and not self.hosts
+        ]
+        yield from [Race([Method(tasks), *methods])] if tasks and methods else tasks

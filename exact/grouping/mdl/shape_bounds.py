@@ -21,8 +21,8 @@ from gapless.problems.grouping.solution import Grouping, merge_table
 # Past these sizes the singular values, and the program over sorted categories, take over 0.1 s.
 _MOST_SPECTRUM_CELLS = 250_000
 _MOST_SORTED = 300
-# Ramanujan's formula overstates a remainder by at most this much, which it does at 0.
-_REMAINDER_ERROR = 0.0056
+# Ramanujan's formula overstates a remainder by less than this, and most near 0.
+_REMAINDER_ERROR = 0.008
 
 
 def leading(counts: Floats) -> Floats:
@@ -105,6 +105,11 @@ class ShapeBounds:
         information = leading(atoms).sum() + leading(np.array(problem.cases))
         information -= leading(atoms.sum(0)).sum() + leading(atoms.sum(1)).sum()
         self.unmerged: Floats = independent + information
+        # The blocks save at least nothing, and the cases are spread over the categories at a cost
+        # of at most ln C(N + v, v) on a side of v.
+        spreads = log_binomial(problem.cases, counts.shape).sum()
+        lowest = self.fixed[self.fixed > -np.inf].min(initial=problem.null_length)
+        self.least = float(lowest - spreads - math.lgamma(problem.cases + 1) - 1)
         self.upper = self.unmerged
         if atoms.size <= _MOST_SPECTRUM_CELLS:
             spectral = problem.cases * _information_by_rank(core.p, self.fixed.shape)

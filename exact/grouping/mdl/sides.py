@@ -8,6 +8,7 @@ from gapless.core.compiled import lean_kernel
 from gapless.core.data import Floats, Ints
 from gapless.exact.grouping.families import Family, Intervals, family_of, family_size
 from gapless.exact.grouping.mdl.shape_bounds import ShapeBounds, leading
+from gapless.heuristics.grouping.mdl.atoms import atom_sizes
 from gapless.heuristics.grouping.shared.atoms import Axis, Core
 from gapless.problems.grouping.mdl import MdlProblem
 from gapless.problems.grouping.mdl_terms import factorial_table, log_factorial
@@ -16,6 +17,10 @@ from gapless.problems.grouping.solution import Grouping, merge_table
 # A side is tabulated up to this many sets, which is 18 nominal atoms or 723 ordinal ones, and up to
 # this many cells in those sets, which take 160 MB.
 MOST_SETS, MOST_CELLS = 1 << 18, 20_000_000
+# A difference of running sums may be short by this part of the total. The problem has the last word.
+_SUM_ERROR = 1e-13
+# Hill climbing on a long nominal side holds its squared atoms times the other side's in one array.
+_MOST_CLIMBING_CELLS, _MOST_CLIMBING_ATOMS = 10_000_000, 500
 
 
 class Side:
@@ -28,18 +33,29 @@ class Side:
         self.core, self.axis = core, core.rows
         counts = problem.counts.T if core.flipped else problem.counts
         self.counts = merge_table(counts, core.rows.atom_of, core.cols.atom_of)
-        self.sizes = np.bincount(core.rows.atom_of).astype(float)
+        self.sizes = atom_sizes(core.rows)
         self.factorials = factorial_table(problem.counts)
-        # Differences of running sums may round a cell down. The problem has the last word.
-        self.least_cell = core.min_cell and (core.min_cell - 1e-13) * problem.cases
+        self.least_cell, self.least_cases = (
+            max(0.0, share - _SUM_ERROR) * problem.cases
+            for share in (core.min_cell, core.min_row_share)
+        )
         self.fixed, self.remainders = (
             each.T if core.flipped else each for each in (bounds.fixed, bounds.remainders)
         )
         # What a one-sided bound adds to the `entropies` and the remainders of this side's groups.
         other_side = leading(self.counts.sum(0)).sum() + bounds.overheads[not core.flipped]
         self.one_sided: Floats = self.fixed - other_side
+
+    @property
+    def is_tabulated(self) -> bool:
         sets = family_size(self.axis)
-        self.is_tabulated = sets <= MOST_SETS and sets * self.counts.shape[1] <= MOST_CELLS
+        return sets <= MOST_SETS and sets * self.counts.shape[1] <= MOST_CELLS
+
+    @property
+    def can_be_clustered(self) -> bool:
+        atoms = len(self.sizes)
+        fits = atoms <= _MOST_CLIMBING_ATOMS and atoms * self.counts.size <= _MOST_CLIMBING_CELLS
+        return fits and not self.axis.ordinals
 
     @cached_property
     def family(self) -> Family:
@@ -85,6 +101,22 @@ class Side:
         if self.least_cell:
             terms[cells < self.least_cell] = -np.inf
         return terms
+
+    def by_shape(self, sums: Floats) -> Floats:
+        """The one-sided bound as [height, width], from the best sums of `entropies` by count."""
+        upper: Floats = sums[:, None] + self.one_sided + self.remainders
+        return upper.T if self.core.flipped else upper
+
+    def against(self, others: Ints) -> Floats:
+        """Each atom's cases in these groups of the other side."""
+        return merge_table(self.counts, np.arange(len(self.counts)), others)
+
+    def fixed_with(self, others: Ints) -> Floats:
+        """By its own number of groups, the value before its terms if the other side has these."""
+        sizes = np.bincount(others[self.core.cols.atom_of]).astype(float)
+        lengths = self.group_lengths(np.bincount(others, self.counts.sum(0)), sizes)
+        fixed: Floats = self.fixed[:, len(sizes)] - lengths.sum()
+        return fixed
 
     def members(self, sets: Ints) -> Floats:
         """A line of 0 and 1 for each set."""

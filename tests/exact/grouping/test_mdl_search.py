@@ -2,14 +2,49 @@
 
 from functools import cache
 
+import numpy as np
 import pytest
-from brute_force.mdl import optimum, random_problem
+from brute_force.grouping import table_of
+from brute_force.mdl import optimum, planted_counts, random_problem
 
 from gapless.core.budget import Budget
 from gapless.core.incumbent import Incumbent
+from gapless.exact.grouping.mdl import both_sides, choosing, clustering, cutting, pricing
 from gapless.exact.grouping.mdl import search as searching
 from gapless.exact.grouping.mdl.exhaustive import exhaustive
-from gapless.exact.grouping.mdl.search import search
+from gapless.exact.grouping.mdl.search import exceeds, search
+from gapless.exact.grouping.mdl.sides import Side
+from gapless.problems.grouping.mdl import MdlProblem
+from gapless.problems.grouping.side import Rules
+from gapless.testing import check_solver
+
+LONG_ROWS = Side, "is_tabulated", property(lambda side: side.core.flipped)
+LONG_COLS = Side, "is_tabulated", property(lambda side: not side.core.flipped)
+# Each makes a small table take the way of a hard one.
+WAYS = {
+    "diagrams": [],
+    "divided listings": [(both_sides, "MOST_EDGES", 7), (both_sides, "_COSTLY_CHOOSING", 0)],
+    "branching": [(choosing, "_RIDGE", 1e9), (both_sides, "STALLED", 1e-9)],
+    "dolls and counted cuts": [LONG_ROWS],
+    "boxes and priced cuts": [
+        LONG_COLS,
+        (pricing, "FEWEST_BOXED_ATOMS", 0),
+        (pricing, "MOST_BOXED_COLUMNS", 2),
+        (cutting, "FIRST_COUNTED", 1),
+    ],
+}
+
+
+@pytest.fixture(autouse=True)
+def _no_local_search(monkeypatch):
+    """It would find the optimum, and hide a bound that is too tight."""
+    monkeypatch.setattr(searching, "FEW_CELLS", 10**9)
+
+
+@pytest.fixture(params=WAYS)
+def way(request, monkeypatch):
+    for change in WAYS[request.param]:
+        monkeypatch.setattr(*change)
 
 
 @cache
@@ -18,8 +53,8 @@ def solved(seed):
     return problem, optimum(problem)
 
 
-def run(solver, problem, **limits):
-    best = Incumbent(problem)
+def run(solver, problem, cutoff=None, **limits):
+    best = Incumbent(problem, cutoff=cutoff)
     solver(problem, best, Budget(workers=1, **limits))
     return best
 
@@ -30,13 +65,95 @@ def assert_proves(best, expected):
     assert best.value == pytest.approx(expected, abs=1e-7)
 
 
-@pytest.mark.parametrize("seed", range(120))
-def test_search_proves_the_optimum(seed):
-    problem, expected = solved(seed)
+def assert_valid(best, expected):
+    if expected is not None:
+        assert not best.infeasible
+        assert best.bound >= expected - 1e-7
+
+
+def planted(seed, rows, cols, cases, ordinal=False, **constraints):
+    counts = 1 + planted_counts(np.random.default_rng(seed), rows, cols, cases)
+    sides = Rules(ordinal=ordinal, fewest=1), Rules(fewest=1)
+    return MdlProblem(table_of(counts), "mdl", *sides, **constraints)
+
+
+@pytest.mark.usefixtures("way")
+def test_search_proves_the_optimum():
+    for seed in range(60):
+        problem, expected = solved(seed)
+        assert_proves(run(search, problem), expected)
+
+
+@pytest.mark.usefixtures("way")
+def test_no_bound_cuts_off_an_optimum_that_barely_wins():
+    for seed in range(60):
+        problem, expected = solved(seed)
+        if expected is not None:
+            assert_proves(run(search, problem, cutoff=expected - 1e-5), expected)
+
+
+@pytest.mark.usefixtures("way")
+def test_a_stopped_search_has_a_valid_bound():
+    for seed in range(12):
+        problem, expected = solved(seed)
+        for polls in (0, 5, 15, 40):
+            assert_valid(run(search, problem, max_polls=polls, effort=100_000), expected)
+
+
+@pytest.mark.usefixtures("way")
+def test_the_contract_holds_on_two_workers_and_from_checkpoints():
+    problem = planted(1, 5, 3, 300)
+    check_solver(problem, "exact", search, optimum(problem), stops=(3, 20))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_long_side_agrees_with_the_diagrams(seed, monkeypatch):
+    ordinal = seed % 3 == 2
+    problem = planted(
+        seed, 40 if ordinal else 13, 2 + seed % 2, 900, ordinal, min_cell=seed // 3 * 30
+    )
+    expected = run(search, problem).value
+    for change in (LONG_ROWS, *WAYS["boxes and priced cuts"][1:]):
+        monkeypatch.setattr(*change)
     assert_proves(run(search, problem), expected)
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_exhaustive_proves_the_optimum(seed):
-    problem, expected = solved(seed)
-    assert_proves(run(exhaustive, problem), expected)
+def test_a_listing_that_gives_up_leaves_its_bound(monkeypatch):
+    problem = planted(0, 6, 2, 400)
+    monkeypatch.setattr(*LONG_ROWS)
+    monkeypatch.setattr(clustering, "MOST_LISTED_CELLS", 0)
+    best = run(search, problem)
+    assert not best.closed
+    assert_valid(best, optimum(problem))
+
+
+def test_two_long_sides_get_a_better_bound_than_with_no_time(monkeypatch):
+    monkeypatch.setattr(Side, "is_tabulated", False)
+    improved = 0
+    for seed in range(0, 36, 3):
+        problem, expected = solved(seed)
+        best = run(search, problem, cutoff=expected - 1e-5)
+        assert_valid(best, expected)
+        improved += best.bound < run(search, problem, max_polls=0).bound - 0.1
+    assert improved >= 3
+
+
+def test_a_large_table_has_a_bound_with_no_time():
+    problem = planted(0, 400, 30, 100_000)
+    best = run(search, problem, max_polls=0)
+    assert best.value == 0 < best.bound < problem.cases * np.log2(30)
+
+
+def test_exhaustive_proves_the_optimum_or_a_bound():
+    for seed in range(10):
+        problem, expected = solved(seed)
+        assert_proves(run(exhaustive, problem), expected)
+        assert_valid(run(exhaustive, problem, max_polls=2), expected)
+
+
+def test_exceeds_tells_whether_a_value_is_beaten():
+    for seed in range(15):
+        problem, expected = solved(seed)
+        for value in (-3.0, 0.5) if expected is None else (expected - 1e-6, expected + 1e-6):
+            is_beaten = expected is not None and expected > value
+            assert exceeds(problem, value, Budget(workers=1), 60) is is_beaten

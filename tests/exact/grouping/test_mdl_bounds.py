@@ -1,0 +1,146 @@
+"""Each of the mdl search's bounds against all that it covers."""
+
+import math
+from collections import defaultdict
+from functools import cache
+from itertools import product
+
+import numpy as np
+import pytest
+from brute_force.grouping import set_partitions, table_of
+from brute_force.mdl import groupings, log_choose, log_factorial, planted_counts, random_problem
+
+from gapless.core.budget import Budget
+from gapless.exact.grouping.mdl import pricing, shape_bounds
+from gapless.exact.grouping.mdl.choosing import chosen_scores
+from gapless.exact.grouping.mdl.points import Scorer
+from gapless.exact.grouping.mdl.programs import program_for
+from gapless.exact.grouping.mdl.shape_bounds import ShapeBounds
+from gapless.exact.grouping.mdl.sides import sides_of
+from gapless.exact.grouping.splitting import without_pause
+from gapless.heuristics.grouping.shared.posing import core_of
+from gapless.problems.grouping.mdl import MdlProblem
+from gapless.problems.grouping.side import Rules
+
+
+def finished(work):
+    return without_pause(work, Budget())
+
+
+def remainder(n):
+    return log_factorial(n) - n * math.log(n) + n if n else 0.0
+
+
+def sides_for(counts, ordinal=False):
+    problem = MdlProblem(table_of(counts), "mdl", Rules(ordinal=ordinal))
+    return sides_of(problem, core_of(problem), ShapeBounds(problem))
+
+
+@cache
+def values_by_shape(seed):
+    problem, values = random_problem(seed, most=4), defaultdict(list)
+    for rows, cols, bits in groupings(problem):
+        if len(rows) > 1:
+            values[len(rows), len(cols)].append(bits * math.log(2))
+    return problem, values
+
+
+def test_ramanujans_bound_is_just_above_the_remainder():
+    counts = np.append(0, np.geomspace(1e-6, 1e3, 500))
+    errors = shape_bounds.remainder_above(counts) - [remainder(n) for n in counts]
+    assert -1e-11 < errors.min() < errors.max() < shape_bounds._REMAINDER_ERROR
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_remainders_and_overheads_are_bounded_over_all_partitions(seed, monkeypatch):
+    cells = np.random.default_rng(seed).geometric(0.5 ** (1 + seed), 6) * (
+        0.3 if seed == 1 else 1.0
+    )
+    cells = np.full(6, 500.0) if seed == 0 else cells
+    by_sorting = shape_bounds.least_overheads(cells, 6)
+    monkeypatch.setattr(shape_bounds, "_MOST_SORTED", 0)
+    closed_form, least = shape_bounds.least_overheads(cells, 6), np.full(7, np.inf)
+    for groups in set_partitions(list(range(6))):
+        sums, count = [cells[group].sum() for group in groups], len(groups)
+        remainders = sum(map(remainder, sums))
+        assert remainders <= shape_bounds.split_remainders(cells[None], count)[0] + 1e-9
+        spreads = sum(
+            log_choose(n + len(g) - 1, len(g) - 1) for n, g in zip(sums, groups, strict=True)
+        )
+        least[count] = min(least[count], spreads + remainders)
+    assert (closed_form <= least).all()
+    assert (by_sorting <= least).all()
+    assert by_sorting[1:] == pytest.approx(least[1:], abs=0.05)
+
+
+def test_every_grouping_lies_within_its_shapes_bounds():
+    for seed in range(60):
+        problem, values = values_by_shape(seed)
+        for shape, nats in values.items():
+            bounds = ShapeBounds(problem)
+            assert bounds.least < min(nats) <= max(nats) <= bounds.upper[shape] + 1e-8
+
+
+def test_the_singular_values_bound_a_table_of_equal_blocks_closely():
+    problem = MdlProblem(table_of(100 * np.eye(4)))
+    halves = np.array([0, 0, 1, 1])
+    nats = problem.score((halves, halves)) * math.log(2)
+    assert 0 <= ShapeBounds(problem).upper[2, 2] - nats < 6  # It allows for the two empty blocks.
+
+
+@pytest.mark.parametrize("ordinal", [False, True])
+@pytest.mark.parametrize("count", [2, 3, 5])
+def test_a_diagram_holds_just_the_partitions_above_the_cutoff(ordinal, count):
+    side, _ = sides_for(np.arange(1, 13).reshape(6, 2), ordinal)
+    scores = np.random.default_rng(count).normal(size=len(side.lengths))
+    members = side.members(np.arange(len(scores)))
+    index = {tuple(np.flatnonzero(line)): place for place, line in enumerate(members)}
+    through = np.full(len(scores), -np.inf)
+    for groups in set_partitions(list(range(6))):
+        sets = [index.get(tuple(sorted(group))) for group in groups]
+        if len(sets) == count and None not in sets:
+            through[sets] = np.maximum(through[sets], scores[sets].sum())
+    program = program_for(side.family, np.where(members.any(1), scores, -np.inf), count)
+    finished(program.fill(for_through=True))
+    assert program.through(count) == pytest.approx(through)
+    assert scores[program.best_path(count)].sum() == pytest.approx(through.max())
+    diagram = finished(program.diagram(count, cutoff := through.max() - 1.5, 1000))
+    assert diagram.sets.tolist() == np.flatnonzero(through > cutoff).tolist()
+    assert diagram.regret == pytest.approx(through.max() - through[diagram.sets])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_chosen_scores_bound_each_partition_with_any_path(seed):
+    counts = 1 + planted_counts(np.random.default_rng(seed), 5, 4, 200)
+    side, other = sides_for(counts)
+    program = program_for(other.family, -other.lengths, 2 + seed % 2)
+    finished(program.fill(for_through=False))
+    diagram = finished(program.diagram(2 + seed % 2, -np.inf, 1000))
+    sets, gaps = np.arange(1, 31), []
+    scores = finished(chosen_scores(side, sets, np.zeros(30), 3, other, diagram))
+    for groups in (each for each in set_partitions(list(range(5))) if len(each) == 3):
+        path = np.array([sum(1 << atom for atom in group) for group in groups])
+        terms = side.block_terms(other.members(diagram.sets) @ side.cells[path].T).sum(1)
+        best = diagram.best_path(terms - other.lengths[diagram.sets])[0] - side.lengths[path].sum()
+        gaps.append(scores[path - 1].sum() - best)
+    assert min(gaps) >= -1e-9
+
+
+@pytest.mark.parametrize("way", ["dolls", "boxes", "one-sided"])
+@pytest.mark.parametrize("seed", range(8))
+def test_pricing_finds_every_set_above_the_threshold(way, seed, monkeypatch):
+    monkeypatch.setattr(pricing, "FEWEST_BOXED_ATOMS", 0 if way == "boxes" else 100)
+    random, columns = np.random.default_rng(seed), 2 + (seed % 4 == 3)
+    counts = planted_counts(random, 9, columns, random.choice([15, 100, 2000])) + np.eye(9, columns)
+    counts[:, 0] += counts.sum(1) == 0
+    side, _ = sides_for(counts * (1.3 if seed == 5 else 1))
+    scorer = Scorer(side, None if way == "one-sided" else np.arange(columns))
+    multipliers = scorer.convex(np.eye(9)) - random.normal(0.3, 0.8, 9)
+    sets = np.array(list(product((0.0, 1.0), repeat=9)))[1:]
+    excess = scorer.scores(sets) - sets @ multipliers
+    search = pricing.Pricing(scorer, multipliers)
+    assert finished(search.best(excess.max() - 1e-6))[0] == pytest.approx(excess.max(), abs=1e-9)
+    for threshold in np.sort(excess)[[-3, -25]] - 1e-7:
+        found = finished(search.above(threshold, 5000))
+        assert sorted(map(tuple, found)) == sorted(map(tuple, sets[excess > threshold]))
+    assert finished(search.above(threshold, 10)) is None
