@@ -115,4 +115,6 @@ class BinningProblem(Problem[Ints]):
 
     @cached_property
     def _unmerged_gain(self) -> float:
-        return float(self.likelihood.gains(self.prebins.counts).sum())
+        counts = self.prebins.counts
+        # Two prebins split in one way only, so what their groups pay is known too.
+        return float((self.gains if len(counts) == 2 else self.likelihood.gains)(counts).sum())
