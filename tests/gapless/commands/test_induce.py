@@ -164,6 +164,8 @@ def test_a_root_split_by_information_is_the_best_of_any_predictor(measure):
     result = gapless.induce(frame, measure=measure, max_depth=1, heuristic="none")
     values = [gapless.group(frame, rows=name, cols="y", measure=measure).value for name in "abcd"]
     assert (result.status, result.value) == ("optimal", pytest.approx(max(values)))
+    bounds = result.instance.root_problem.upper_bounds
+    assert [bounds[index] for index in range(4)] == pytest.approx(values)
 
 
 def test_a_tree_refuses_mdl():

@@ -1,7 +1,7 @@
 """The problem that `CategoryGrouper` states, against every solution of its definition."""
 
 import math
-from itertools import pairwise, product
+from itertools import islice, pairwise, product
 
 import numpy as np
 import pytest
@@ -74,13 +74,15 @@ def value(problem, groups):
     return total - min(paid, default=math.inf)
 
 
-def optimum(problem):
-    values = []
+def solutions(problem):
     for cuts in product([0, 1], repeat=problem.ordered - 1):
         runs = np.cumsum([0, *cuts]).tolist()
         homes = [[home] for home in range(runs[-1] + 2)] if problem.prebins.floats else [[]]
-        values += [value(problem, runs + home) for home in homes]
-    return max(values)
+        yield from (runs + home for home in homes)
+
+
+def optimum(problem):
+    return max(value(problem, groups) for groups in solutions(problem))
 
 
 @pytest.mark.parametrize("polls", [None, 1, 2, 3])
@@ -88,7 +90,11 @@ def test_the_search_agrees_with_brute_force_finished_and_stopped(polls):
     for seed in range(60 if polls else 400):
         problem = random_problem(seed)
         expected, best = optimum(problem), Incumbent(problem)
-        if (quick := greedy(problem, Budget())) is not None and (polls or seed % 2):
+        if polls:  # Only a column that has groups heeds a stop.
+            splits = (s for s in solutions(problem) if any(s) and value(problem, s) > -math.inf)
+            for groups in islice(splits, 1):
+                best.offer(np.array(groups))
+        elif seed % 2 and (quick := greedy(problem, Budget())) is not None:
             best.offer(quick)
             assert best.value == pytest.approx(value(problem, quick.tolist()))
         search(problem, best, Budget(max_polls=polls))
