@@ -42,7 +42,7 @@ class Bins:
         of_value = groups[prebins.row_of]
         of_record = of_value[column.codes]
         sizes = np.bincount(of_record, target.weights).astype(float)
-        described = prebins.describe(groups) | {"cols": []}
+        described: dict[str, Any] = prebins.describe(groups) | {"cols": []}
         branching = Branching.of(0, prebins.predictor, target.variable, described, sizes)
         figures, woe = target.statistics(of_record, smoothing)
         pooled = len(rare) and len(of_value) > MOST_CODES

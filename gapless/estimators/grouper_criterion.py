@@ -35,7 +35,7 @@ _WORTHWHILE = 0.01
 # Prebins grow with the cube root of the information, as a histogram's bars do.
 _PREBINS_A_ROOT, _FEWEST_PREBINS, MOST_PREBINS = 3, 8, 32
 # The prior strengths among which the data choose, in cases.
-_STRENGTHS = 2.0 ** np.arange(-1, 20)
+_STRENGTHS: Floats = np.exp2(np.arange(-1.0, 20))
 # Labels with one case each show nothing of their own spread, whatever the frequent ones say.
 _FEWEST_CASES = 2
 # Clustering takes memory for every pair of profiles. More than this many are only sorted.
@@ -223,7 +223,8 @@ def _random_effects(counts: Floats, likelihood: Likelihood) -> tuple[float, floa
 
 def _pooled(rare: Bools) -> Ints:
     """A number for each label, and the last for all that are rare."""
-    return np.where(rare, (~rare).sum(), (~rare).cumsum() - 1)
+    numbers: Ints = np.where(rare, (~rare).sum(), (~rare).cumsum() - 1)
+    return numbers
 
 
 def _seriated(counts: Floats, likelihood: Likelihood) -> Ints:

@@ -85,7 +85,8 @@ def _occurring(codes: Codes, size: int) -> tuple[Ints, Codes]:
 
 def quantile_cuts(mass: Floats, bins: int) -> Ints:
     """The values that start a bin, given the cases up to and with each. Some may repeat."""
-    return np.searchsorted(mass[:-2], mass[-1] * np.arange(1, bins) / bins) + 1
+    cuts: Ints = np.searchsorted(mass[:-2], mass[-1] * np.arange(1, bins) / bins) + 1
+    return cuts
 
 
 def _cuts(by_class: Floats, bins: int) -> Ints:
