@@ -3,6 +3,7 @@
 This is weighted k-means, or its relative for mutual information, under the user's constraints.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,10 @@ from gapless.core.data import Floats, Ints
 from gapless.exact.grouping.splitting import pieces
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.objective import CANCELLATION, block_gain
-from gapless.problems.grouping.traits import Traits
+from gapless.problems.grouping.traits import OVER_LN_2, Traits
+
+# A search that is pruned at all seldom gets past so many rows, so only their order matters.
+_MOST_PICKS = 32
 
 
 class Clustering(NamedTuple):
@@ -83,6 +87,7 @@ def start_clustering(
     """Start a search, and return the effort.
 
     Rows are placed by falling gain: the outliers settle the groups, and the losses come early.
+    Mutual information has no other bound here, so it takes more care over the order.
     If `heavy_first`, a row's part of the cases counts as much as its part of the gain.
     """
     atoms, width = len(cells), len(col_mass)
@@ -99,6 +104,9 @@ def start_clustering(
     for i in range(atoms):
         search.keys[i] = gains[i] + heavy_first * total * core.rows.mass[i]
         _insert(order, search.keys, i)
+    effort = atoms * atoms // 2
+    if core.traits & OVER_LN_2:
+        effort += _farthest_first(search, cells, core.rows.mass)
     for depth in range(atoms - 1, -1, -1):
         i = order[depth]
         search.place[i] = depth
@@ -112,7 +120,32 @@ def start_clustering(
         search.keys[depth] = points[depth, 0] / points[depth, 2]
         _insert(search.by_rate, search.keys, depth)
     search.kept[0], search.group[0], search.depth[0] = total * (1 + CANCELLATION), -1, 0
-    return atoms * atoms // 2
+    return effort
+
+
+@lean_kernel
+def _farthest_first(search: Clustering, cells: Floats, mass: Floats) -> int:
+    """Reorder the rows, so that each is the one that loses most by joining any before it.
+
+    Ward's distance between the roots of the profiles stands for that loss. Returns the effort.
+    """
+    (atoms, width), order, nearest, roots = cells.shape, search.order, search.keys, search.saved
+    for i in range(atoms):
+        nearest[i] = np.inf
+        for col in range(width):
+            roots[i, col] = math.sqrt(cells[i, col] / mass[i])
+    picks = min(atoms, _MOST_PICKS)
+    for depth in range(1, picks):
+        last, farthest, most = order[depth - 1], depth, -1.0
+        for later in range(depth, atoms):
+            i, distance = order[later], 0.0
+            for col in range(width):
+                distance += (roots[i, col] - roots[last, col]) ** 2
+            nearest[i] = min(nearest[i], distance * mass[i] * mass[last] / (mass[i] + mass[last]))
+            if nearest[i] > most:
+                farthest, most = later, nearest[i]
+        order[depth], order[farthest] = order[farthest], order[depth]
+    return picks * atoms * width
 
 
 @lean_kernel

@@ -16,6 +16,7 @@ from gapless.exact.grouping.information.columns import ROUNDING
 from gapless.exact.grouping.information.rectangles import next_choice, rectangles_for, root
 from gapless.exact.grouping.splitting import allowance, in_pieces, spend
 from gapless.exact.grouping.two_way import TwoWay
+from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.objective import LN_2
 from gapless.problems.grouping.traits import OVER_LN_2
 from gapless.search.tasks import MILLISECOND, Method, Open, Race, Task
@@ -25,6 +26,9 @@ from gapless.search.turn import Turn
 PATIENCE = 3 * MILLISECOND
 # Few clusterings that outlast that ever end, so they get only this share of the race.
 _CLUSTERING_SHARE = 0.25
+# For mutual information the groups are large, and past so many free coordinates clustering is
+# the likelier to end. It then gets this share.
+_FEW_COORDINATES, _LEADING_SHARE = 8, 8.0
 # Past so many free coordinates in all profiles, rectangles are hopeless. So they are with two rows
 # a group or fewer, where many choices nearly tie.
 _MOST_COORDINATES = 36
@@ -61,20 +65,22 @@ class Unfinished(NamedTuple):
                     assert isinstance(part, Clusterings)
                     begun[tuple(part.cols)].append(Task(Listing(plan, part)))
             for cols, tasks in begun.items():
-                yield from self._raced(tasks, len(table.side(flipped).p), shapes, np.array(cols))
+                yield from self._raced(tasks, table.side(flipped), shapes, np.array(cols))
             if len(batch) and turn.effort <= 0:
                 yield from (
                     Task(self._replace(batch=each)) for each in in_pieces(batch, turn.pieces)
                 )
                 return
 
-    def _raced(self, begun: list[Task], rows: int, shapes: Shapes, cols: Ints) -> Iterator[Open]:
-        if rows <= 2 * shapes.most or shapes.most * (shapes.width - 1) > _MOST_COORDINATES:
+    def _raced(self, begun: list[Task], core: Core, shapes: Shapes, cols: Ints) -> Iterator[Open]:
+        coordinates = shapes.most * (shapes.width - 1)
+        if len(core.p) <= 2 * shapes.most or coordinates > _MOST_COORDINATES:
             yield from begun
             return
         rectangles = [Task(RowProfiles(self.at_least, shapes, cols, None))]
-        delay = PATIENCE / _CLUSTERING_SHARE
-        yield Race([Method(begun, _CLUSTERING_SHARE), Method(rectangles, delay=delay)])
+        leads = core.traits & OVER_LN_2 and coordinates > _FEW_COORDINATES
+        share, delay = _LEADING_SHARE if leads else _CLUSTERING_SHARE, PATIENCE / _CLUSTERING_SHARE
+        yield Race([Method(begun, share), Method(rectangles, delay=delay)])
 
 
 class RowProfiles(NamedTuple):
