@@ -87,6 +87,9 @@ class AssociationProblem(Problem[Solution]):
             raise InputError(f"{need}, which the table or the options rule out")
         if len(cols) > needed:
             self.notes.append(f"{need}, so the {len(cols)} columns are merged")
+        else:
+            # The columns are then classes, not groups, and a class may well be rare.
+            self.share_binds_cols = False
         cols.fewest = cols.most = needed
 
     def _check_margins(self, row: str, column: str) -> None:

@@ -14,7 +14,8 @@ from gapless.problems.grouping.side import Rules
 
 
 def measure_of(name, table):
-    return float(measure(name, table.tolist()))
+    value = measure(name, table.tolist())
+    return None if value is None else float(value)
 
 
 def groupings(values, rules):
@@ -117,7 +118,8 @@ class Case:
         for size, rules in zip(table.shape, (self.shape, self.rules[-1]), strict=True):
             if not rules.fewest <= size <= (rules.most or size):
                 return None
-        least = min(*table.sum(0), *table.sum(1)) / table.sum()
+        are_classes = self.measure == "information-value" and len(self.values[-1]) == 2
+        least = min(*table.sum(1), *table.sum(0)[: 0 if are_classes else None]) / table.sum()
         if least < self.min_share - 1e-12 or table.min() < self.min_cell:
             return None
         return measure_of(self.measure, table)

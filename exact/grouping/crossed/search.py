@@ -15,6 +15,7 @@ import numpy as np
 from gapless.core.budget import Budget
 from gapless.core.incumbent import Incumbent
 from gapless.exact.grouping.crossed.goals import Spectrum, goals_of
+from gapless.exact.grouping.crossed.group_sums import exhaust_group_sums
 from gapless.exact.grouping.crossed.layout import Layout
 from gapless.exact.grouping.crossed.subproblems import (
     RELAXATION,
@@ -53,6 +54,8 @@ _SINGLES, _CROSSINGS = "singles", "crossings"
 def search(problem: CrossedProblem, best: Incumbent[CrossedGrouping], budget: Budget) -> None:
     if is_contradictory(problem):
         return best.prove_exhausted("the constraints")
+    if problem.measure.group:
+        return exhaust_group_sums(problem, best, budget)
     if not problem.measure.compiled:
         return one_by_one.exhaustive(problem, best, budget)
     crossed = CrossedSearch(problem, budget.seed)

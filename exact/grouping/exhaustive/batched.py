@@ -7,12 +7,12 @@ from typing import TypeAlias
 import numpy as np
 
 from gapless.core.budget import Budget
-from gapless.core.data import Floats, Ints
+from gapless.core.data import Bools, Floats, Ints
 from gapless.core.incumbent import Incumbent
 from gapless.exact.grouping.dinkelbach import free_bounds, offer_a_start
 from gapless.exact.grouping.exhaustive import one_by_one
 from gapless.exact.grouping.partitions import feasible_among, partitions
-from gapless.heuristics.grouping.shared.atoms import Core
+from gapless.heuristics.grouping.shared.atoms import Axis, Core
 from gapless.heuristics.grouping.shared.posing import core_of, trend_by_atoms
 from gapless.heuristics.grouping.shared.shape_bounds import shape_divisors
 from gapless.problems.grouping.measure import Measure
@@ -101,40 +101,52 @@ def _by_terms(problem: GroupingProblem, row_members: Floats) -> Values:
 
 def _by_groups(core: Core, measure: Measure, row_members: Floats) -> Values:
     """Phi2 adds up over row groups, and a batch of partitions has few distinct ones."""
-    count, height, atoms = row_members.shape
-    members = row_members.reshape(-1, atoms)
-    bits = np.packbits(members > 0, axis=1)
-    _, distinct, index = np.unique(
-        bits.view(f"V{bits.shape[1]}").ravel(), return_index=True, return_inverse=True
-    )
-    groups = members[distinct]
+    groups, index = distinct_groups(row_members)
     mass = groups @ core.rows.mass
     residuals = (groups @ core.p - np.outer(mass, core.cols.mass)) / np.sqrt(mass)[:, None]
-    divisors = shape_divisors(core)[height]
+    divisors = shape_divisors(core)[index.shape[1]]
 
     def values_with(col_members: Floats) -> Floats:
         scaled = col_members / np.sqrt(col_members @ core.cols.mass)[..., None]
         gains = (np.tensordot(residuals, scaled.T, 1) ** 2).sum(1) / divisors[scaled.shape[1]]
-        values: Floats = np.sqrt(sum(gains[each] for each in index.reshape(count, height).T))
+        values: Floats = np.sqrt(sum(gains[each] for each in index.T))
         return values
 
     return values_with
 
 
+def distinct_groups(members: Floats) -> tuple[Floats, Ints]:
+    """The members of a batch's distinct groups, and which of them each partition has."""
+    flat = members.reshape(-1, members.shape[2])
+    bits = np.packbits(flat > 0, axis=1)
+    _, distinct, index = np.unique(
+        bits.view(f"V{bits.shape[1]}").ravel(), return_index=True, return_inverse=True
+    )
+    return flat[distinct], index.reshape(members.shape[:2])
+
+
 def _batches(problem: GroupingProblem, core: Core, size: int) -> Iterator[tuple[Ints, Floats]]:
-    """The columns' feasible partitions, as group numbers and as 0/1 membership matrices."""
+    """The columns' partitions that keep their constraints, among them a trend."""
     axis, trend = core.cols, trend_by_atoms(problem)
+    for groups, members in batches_of(axis, core.min_col_share, problem.measure.ordinal, size):
+        kept: Bools | slice = slice(None)
+        if trend and core.flipped != problem.trend_axis:
+            # A group of floating atoms alone stands in as a repeat of the last one in order.
+            ranks = np.minimum(np.arange(members.shape[1]), groups[:, axis.ordinals - 1, None])
+            kept = follows(
+                trend, np.take_along_axis(members @ core.p.T, ranks[..., None], 1), SLACK
+            )
+        yield groups[kept], members[kept]
+
+
+def batches_of(
+    axis: Axis, min_share: float, ordinal_measure: bool, size: int
+) -> Iterator[tuple[Ints, Floats]]:
+    """A side's feasible partitions, as group numbers and as 0/1 membership matrices."""
     for count in range(axis.fewest, axis.most + 1):
-        listing = partitions(axis, count, problem.measure.ordinal)
+        listing = partitions(axis, count, ordinal_measure)
         while batch := list(
             islice(listing, max(1, min(size, _BATCH_CELLS // (count * len(axis.mass)))))
         ):
-            groups = feasible_among(np.array(batch), axis, core.min_col_share)
-            members = (groups[:, None, :] == np.arange(count)[:, None]).astype(float)
-            if trend and core.flipped != problem.trend_axis:
-                # A group of floating atoms alone stands in as a repeat of the last one in order.
-                ranks = np.minimum(np.arange(count), groups[:, axis.ordinals - 1, None])
-                cells = np.take_along_axis(members @ core.p.T, ranks[..., None], 1)
-                kept = follows(trend, cells, SLACK)
-                groups, members = groups[kept], members[kept]
-            yield groups, members
+            groups = feasible_among(np.array(batch), axis, min_share)
+            yield groups, (groups[:, None, :] == np.arange(count)[:, None]).astype(float)

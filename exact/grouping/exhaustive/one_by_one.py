@@ -29,7 +29,7 @@ def exhaustive(
     if is_contradictory(problem):
         return best.prove_exhausted("the constraints")
     bound_by_monotony(problem, best)
-    for groups in _groupings(axes_of(problem)):
+    for groups in groupings(axes_of(problem)):
         if best.closed or budget.expired():
             return None
         with suppress(InvalidSolutionError):
@@ -68,12 +68,12 @@ def value_bound(measure: Measure, bound: float) -> float | None:
     return None
 
 
-def _groupings(axes: Sequence[Axis]) -> Iterator[list[Ints]]:
+def groupings(axes: Sequence[Axis]) -> Iterator[list[Ints]]:
     """Unlike `itertools.product`, this never holds all partitions of a side."""
     if not axes:
         yield []
         return
     for count in range(axes[0].fewest, axes[0].most + 1):
         for groups in partitions(axes[0], count, False):
-            for others in _groupings(axes[1:]):
+            for others in groupings(axes[1:]):
                 yield [np.array(groups), *others]

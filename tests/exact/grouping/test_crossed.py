@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -64,6 +66,20 @@ def test_short_turns_match_brute_force(seed, monkeypatch):
         monkeypatch.setattr(search, "_TWO_WAY_COST", 1e-9)
     case = Case(seed, constrained=seed % 2)
     assert_matches(solved(case, workers=1 + seed % 3, effort=300), case.optimum())
+
+
+@pytest.mark.parametrize("measure", ["mutual-information", "information-value"])
+def test_the_measures_without_a_divisor_match_brute_force(measure):
+    for seed in range(20):
+        case = Case(seed, constrained=seed >= 3)
+        case.measure = measure
+        if measure == "information-value":
+            case.rules[-1] = replace(case.rules[-1], fewest=2, most=None, unmerged=False)
+        optimum = case.optimum()
+        assert_matches(solved(case), optimum)
+        for polls in () if optimum is None else (1, 12):
+            exact = solved(case, max_polls=polls).exact
+            assert (exact.value or 0) - 1e-9 <= optimum <= exact.bound + 1e-9
 
 
 def records(*sizes, **options):

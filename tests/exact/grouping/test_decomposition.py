@@ -7,11 +7,12 @@ from brute_force.grouping import BLOCK_MEASURES, random_counts, table_of
 import gapless
 from gapless.core.budget import Budget
 from gapless.exact.grouping.benders import decomposition
-from gapless.exact.grouping.benders.gains import most_gains, row_gains
+from gapless.exact.grouping.benders.gains import most_gains
 from gapless.exact.grouping.benders.set_partitioning import SetPartitioning
 from gapless.exact.grouping.cpsat import cpsat
 from gapless.exact.grouping.families import Subsets
 from gapless.exact.grouping.partitions import partitions_of
+from gapless.heuristics.grouping.shared.objective import row_gains
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.side import Rules
@@ -58,7 +59,7 @@ def test_a_score_is_the_best_that_any_row_groups_give(measure, ordinal):
     scores = most_gains(core, cells, cols.mass, Budget())
     for column in range(1, len(cells) - 1):
         own = rows.sums(cells[column][:, None])
-        gains = row_gains(core.traits, own, rows.mass, cols.mass[[column]])
+        gains = row_gains(core.traits, False, own, rows.mass, cols.mass[[column]])
         for count in (2, 3, 5):
             best = gains[partitions_as_sets(count, ATOMS * ordinal)].sum(1).max()
             assert scores[count, column] == pytest.approx(best, rel=1e-12)

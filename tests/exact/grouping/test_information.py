@@ -207,10 +207,10 @@ def test_rectangles_find_the_best_rows_and_rule_out_more(seed):
 
 
 @pytest.mark.usefixtures("alone", "eager_rectangles")
-@pytest.mark.parametrize("seed", range(90))
+@pytest.mark.parametrize("seed", range(140))
 def test_the_search_finds_the_optimum_under_any_rules(seed):
-    is_wide = seed % 3 == 2
-    problem = wide_problem(seed, "theil-u", 1e17) if is_wide else random_problem(seed, "theil-u")
+    is_wide, name = seed % 3 == 2, "theil-u" if seed < 90 else "mutual-information"
+    problem = wide_problem(seed, name, 1e17) if is_wide else random_problem(seed, name)
     result = solve(problem, Budget(workers=1, effort=[100, None][seed % 2]), "none", "search")
     assert result.status in ("optimal", "infeasible")
     assert result.value == pytest.approx(optimum(problem, exact=is_wide), abs=1e-9)
@@ -218,10 +218,15 @@ def test_the_search_finds_the_optimum_under_any_rules(seed):
 
 @pytest.mark.usefixtures("alone", "eager_rectangles")
 @pytest.mark.parametrize(("seed", "share"), list(itertools.product(range(4), [0, 0.2])))
-def test_rectangles_race_the_clustering_whether_or_not_a_share_binds(seed, share, monkeypatch):
+@pytest.mark.parametrize("name", ["theil-u", "mutual-information"])
+def test_rectangles_race_the_clustering_whether_or_not_a_share_binds(
+    seed, share, name, monkeypatch
+):
     rules, calls = (shaped(3), shaped(3)), []
     counts = np.random.default_rng(seed).integers(0, 9, (7, 4)) ** 2
-    problem = GroupingProblem(table_of(counts), "theil-u", *rules, min_share=share)
+    # Mutual information lists the shorter side, whichever that is.
+    counts = counts.T if name != "theil-u" and seed > 1 else counts
+    problem = GroupingProblem(table_of(counts), name, *rules, min_share=share)
     monkeypatch.setattr(row_tasks, "next_choice", lambda *a: calls.append(0) or next_choice(*a))
     result = solve(problem, Budget(workers=1 + seed % 2, effort=200), "none", "search")
     assert result.value == pytest.approx(optimum(problem), abs=1e-9)

@@ -184,6 +184,11 @@ def test_a_request_that_cannot_be_met_names_its_cause(width, rows, options, caus
         GroupingProblem(table_of(np.ones((4, width))), IV, rows, **options)
 
 
+def test_a_least_share_does_not_rule_out_a_rare_class():
+    problem = GroupingProblem(table_of([[400, 1], [300, 2], [300, 9]]), IV, min_share=0.2)
+    assert run(problem).status == "optimal"
+
+
 def test_cpsat_refuses_a_trend():
     with pytest.raises(InputError, match="no model of --trend"):
         run(solved(0, "cramer", True)[0], "cpsat")
