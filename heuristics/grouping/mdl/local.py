@@ -24,26 +24,31 @@ from gapless.problems.grouping.solution import Grouping
 
 # `greedy` gives the start while its cells times lines stay below this, a tenth of a second.
 _GREEDY_EFFORT = 30_000_000
-# The search ends after this many kicks without a record, and so many more an atom. That is ten
-# times what the hardest real tables need on average.
-_PATIENCE, _PATIENCE_PER_ATOM = 30, 2
+# The search ends after this many kicks without a record, which is ten times what the hardest of
+# 16 real tables need on average. A large table gets one kick an atom, and a tiny one three.
+_PATIENCE = 100
+# A least share or cell adds a packing problem, and with it many more local optima.
+_PACKING_PATIENCE = 10
 # It also ends at this effort, in blocks visited, of which a second holds some hundred million.
 _TOTAL_EFFORT = 1_000_000_000
-# The kicks' chances. The rest merge or split one group.
-_RESTART, _REFINE, _SHAKE_TWINS = 0.05, 0.3, 0.2
+# The kicks' chances, tuned on a sparse table and on one with a heavy diagonal. The other kicks
+# merge or split one group.
+_RESTART, _REFINE, _SHAKE_TWINS = 0.08, 0.42, 0.15
 # A small kick changes both sides this often.
 _BOTH_SIDES = 0.6
-_MOST_SPLITS = 4
+# The groups a side that a refining kick may add, and that a restart may begin with.
+_MOST_SPLITS = 5
 _MOST_DRAWN_GROUPS = 64
 
 # Temperatures are in nats, so that 1 samples the posterior. Each entry is one side's turn.
 _COOLING = np.linspace(1, 0.5, 6)
 _SLOW_COOLING = np.linspace(1, 0.5, 16)
-_WARM = np.full(3, 2.0)
+_WARM = np.array([3.0, 2, 1, 0.5])
 _COLD = np.empty(0)
+# Twins are bound far more tightly than single atoms.
 _TWIN_TEMPERATURE = 10.0
 # The walk goes on from a worse optimum by Metropolis's rule, at this temperature.
-_WALK_TEMPERATURE = 2.0
+_WALK_TEMPERATURE = 3.0
 
 
 def local(problem: MdlProblem, budget: Budget) -> Iterator[Grouping]:
@@ -94,7 +99,9 @@ class _IteratedSearch:
     def records(self, start: Grouping | None) -> Iterator[Grouping]:
         """Groupings of ever less length. The first few may break constraints."""
         reached = self._restart() if start is None else self._settled(self._atoms(start), 0, _COLD)
-        patience = _PATIENCE + _PATIENCE_PER_ATOM * sum(self.core.p.shape)
+        atoms = sum(self.core.p.shape)
+        patience = min(max(_PATIENCE, atoms), 3 * atoms)
+        patience *= _PACKING_PATIENCE if self.core.limits_sizes else 1
         shortest, stale = math.inf, 0
         while True:
             if reached.length < shortest - self.board.tolerance:

@@ -6,8 +6,10 @@ from brute_force import mdl
 from brute_force.grouping import table_of
 
 from gapless.core.budget import Budget
+from gapless.heuristics.grouping.mdl.board import board_for, load
 from gapless.heuristics.grouping.mdl.greedy import greedy
 from gapless.heuristics.grouping.mdl.local import best_found
+from gapless.heuristics.grouping.mdl.twins import move_twins
 from gapless.problems.grouping.mdl import MdlProblem
 from gapless.problems.grouping.side import Rules
 
@@ -73,3 +75,32 @@ def test_a_stop_leaves_a_feasible_grouping(polls):
         for heuristic in (greedy, best_found):
             found = heuristic(problem, Budget(max_polls=polls))
             assert (found is not None and problem.allows(found)) == is_feasible
+
+
+def test_a_row_moves_with_the_column_of_its_heavy_cell():
+    counts = np.array([[90, 30, 5, 5], [30, 400, 5, 5], [5, 5, 400, 90], [5, 5, 90, 90]])
+    counts[1, 2:] = counts[2:, 1] = 120
+    rules = Rules(most=2)
+    problem = MdlProblem(table_of(counts), "mdl", rules, rules)
+    board, sides = board_for(problem, np.random.default_rng(0))
+    twins, cells = np.array([[1, 1]]), np.array([400.0])
+    for start in itertools.product([0, 1], repeat=2):
+        for side, group in zip(sides, start, strict=True):
+            side.group[:] = 0, group, 1, 1
+        load(board, sides)
+        move_twins(board, sides, twins, cells, 0.0, Budget().flag)
+        values = [problem.score(([0, g, 1, 1], [0, h, 1, 1])) for g in (0, 1) for h in (0, 1)]
+        assert problem.score([side.group for side in sides]) == max(values)
+        blocks = board.blocks.copy()
+        load(board, sides)
+        assert np.array_equal(blocks, board.blocks)
+
+
+@pytest.mark.parametrize("ordinal", [False, True])
+def test_local_finds_blocks_in_a_table_too_sparse_for_greedy(ordinal):
+    planted = np.arange(300) // 100
+    counts = np.random.default_rng(0).poisson(0.01 + 0.1 * (planted[:, None] == planted))
+    rules = Rules(fewest=1, ordinal=ordinal)
+    problem = MdlProblem(table_of(counts), "mdl", rules, rules)
+    truth = problem.score((planted[problem.rows.kept], planted[problem.cols.kept]))
+    assert value(problem, best_found(problem, Budget(max_polls=100_000))) >= truth > 0
