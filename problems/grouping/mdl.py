@@ -114,7 +114,7 @@ class MdlProblem(GroupingProblem):
     def rounding(self) -> float:
         """The nats by which a length that is added up from `mdl_terms` may be off."""
         largest = self.cases + max(self.counts.shape)
-        return _ROUNDING * largest * math.log(largest)
+        return float(_ROUNDING * largest * math.log(largest))
 
     def bits_saved(self, length: float) -> float:
         """The value of a grouping of this length in nats."""

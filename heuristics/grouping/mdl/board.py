@@ -235,7 +235,7 @@ def add(board: Board, own: Partition, other: Partition, atom: int, slot: int, si
     own.terms[slot] = term
     for pair in range(len(own.cannot_link)):
         change += sign * board.penalty[0] * (_barred_slot(own, pair, atom) == slot)
-    return change
+    return float(change)
 
 
 @lean_kernel

@@ -7,7 +7,13 @@ import numpy as np
 from gapless.core.budget import Budget
 from gapless.core.data import Ints
 from gapless.heuristics.grouping.mdl.atoms import atom_counts
-from gapless.heuristics.grouping.mdl.merging import best_merge, fill_losses, lines_of, merge
+from gapless.heuristics.grouping.mdl.merging import (
+    best_merge,
+    fill_losses,
+    lines_of,
+    merge,
+    slot_of,
+)
 from gapless.heuristics.grouping.reach import MERGE_NODES, feasible_grouping
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.problems.grouping.mdl import MdlProblem
@@ -77,7 +83,7 @@ class _MergePath:
         return min(merges)
 
     def _shape_length(self, height: int, width: int) -> float:
-        """Up to a constant. A side with too many groups is charged for the most that it may have."""
+        """Up to a constant. A side with too many groups is charged for its most."""
         rows, cols = self.problem.partition_lengths
         partitions = rows[min(height, len(rows) - 1)] + cols[min(width, len(cols) - 1)]
         blocks = height * width
@@ -94,9 +100,8 @@ class _MergePath:
                 return False
         if not self.core.min_cell:
             return True
-        rows, cols = self.sides
         least = self.core.min_cell * self.problem.cases
-        return bool(np.count_nonzero(rows.cells >= least) == math.prod(self.shape))
+        return bool(np.count_nonzero(self.sides[0].cells >= least) == math.prod(self.shape))
 
     def _try_merge(self, side: int, early: int, late: int) -> bool:
         """Make a merge, or rule it out."""
@@ -104,7 +109,7 @@ class _MergePath:
         groups = self.groups.copy()
         groups[side] = np.where(groups[side] == late, early, groups[side])
         if not self._stays_reachable(side, groups, early, late):
-            lines.loss[early, max(1 + late - lines.ordinals, 0)] = np.inf
+            lines.loss[early, slot_of(lines, late)] = np.inf
             return False
         self.groups = groups
         self.shape[side] -= 1

@@ -31,18 +31,19 @@ _PATIENCE = 100
 _PACKING_PATIENCE = 10
 # It also ends at this effort, in blocks visited, of which a second holds some hundred million.
 _TOTAL_EFFORT = 1_000_000_000
-# The kicks' chances, tuned on a sparse table and on one with a heavy diagonal. The other kicks
+# The kicks' chances, tuned on a sparse, a weak and a diagonal table. The other kicks
 # merge or split one group.
-_RESTART, _REFINE, _SHAKE_TWINS = 0.08, 0.42, 0.15
+_RESTART, _REFINE, _SHAKE_TWINS = 0.2, 0.35, 0.15
 # A small kick changes both sides this often.
 _BOTH_SIDES = 0.6
-# The groups a side that a refining kick may add, and that a restart may begin with.
-_MOST_SPLITS = 5
+# The groups a side that a refining kick may add, that a restart may add, and at the first start.
+_MOST_SPLITS = 7
+_DRAWN_SURPLUS = (-1, 3)
 _MOST_DRAWN_GROUPS = 64
 
 # Temperatures are in nats, so that 1 samples the posterior. Each entry is one side's turn.
 _COOLING = np.linspace(1, 0.5, 6)
-_SLOW_COOLING = np.linspace(1, 0.5, 16)
+_SLOW_COOLING = np.linspace(1, 0.5, 24)
 _WARM = np.array([3.0, 2, 1, 0.5])
 _COLD = np.empty(0)
 # Twins are bound far more tightly than single atoms.
@@ -142,11 +143,12 @@ class _IteratedSearch:
         return self._settled(groups, side, strength * _WARM)
 
     def _restart(self) -> _Optimum:
-        """From random groups, of any number that leaves some four cases a block."""
-        most = min(max(self.problem.cases**0.5 / 2, 4), _MOST_DRAWN_GROUPS)
+        """From random groups: about as many as now, or at first as leave four cases a block."""
+        counts = [each.max() + 1 for each in self.current.groups]
+        counts = counts or [min(self.problem.cases**0.5 / 2, _MOST_DRAWN_GROUPS)] * 2
         groups = []
-        for axis in self.axes:
-            count = round(2 * (most / 2) ** self.random.random())
+        for axis, count in zip(self.axes, counts, strict=True):
+            count = round(count + self.random.uniform(*_DRAWN_SURPLUS))
             groups.append(kicks.drawn(axis, min(max(count, axis.fewest), axis.most), self.random))
         return self._settled(groups, int(self.random.integers(2)), _SLOW_COOLING)
 
