@@ -39,7 +39,7 @@ _BOTH_SIDES = 0.6
 # The groups a side that a refining kick may add, that a restart may add, and at the first start.
 _MOST_SPLITS = 7
 _DRAWN_SURPLUS = (-1, 3)
-_MOST_DRAWN_GROUPS = 64
+_FIRST_GROUPS = 4
 
 # Temperatures are in nats, so that 1 samples the posterior. Each entry is one side's turn.
 _COOLING = np.linspace(1, 0.5, 6)
@@ -99,12 +99,11 @@ class _IteratedSearch:
 
     def records(self, start: Grouping | None) -> Iterator[Grouping]:
         """Groupings of ever less length. The first few may break constraints."""
-        reached = self._restart() if start is None else self._settled(self._atoms(start), 0, _COLD)
         atoms = sum(self.core.p.shape)
         patience = min(max(_PATIENCE, atoms), 3 * atoms)
         patience *= _PACKING_PATIENCE if self.core.limits_sizes else 1
         shortest, stale = math.inf, 0
-        while True:
+        for reached in self._optima(start):
             if reached.length < shortest - self.board.tolerance:
                 shortest, stale = reached.length, 0
                 yield self.core.solution(*reached.groups)
@@ -113,7 +112,17 @@ class _IteratedSearch:
             stale += 1
             if stale > patience or self.effort > _TOTAL_EFFORT or self.budget.expired():
                 return
-            reached = self._kicked()
+
+    def _optima(self, start: Grouping | None) -> Iterator[_Optimum]:
+        if start is not None:
+            yield self._settled(self._atoms(start), 0, _COLD)
+        # Twice the groups while that gains. With far too many, a sparse table's noise freezes in.
+        count, shortest = _FIRST_GROUPS, math.inf
+        while (reached := self._from_random([count, count])).length < shortest:
+            yield reached
+            count, shortest = 2 * count, reached.length
+        while True:
+            yield self._kicked()
 
     def _atoms(self, solution: Grouping) -> list[Ints]:
         groups = [np.empty(atoms, dtype=np.int64) for atoms in self.core.p.shape]
@@ -128,7 +137,8 @@ class _IteratedSearch:
         if self.axes[side].fewest == len(groups[side]):
             side = 1 - side
         if kind < _RESTART:
-            return self._restart()
+            surplus = self.random.integers(*_DRAWN_SURPLUS, size=2, endpoint=True)
+            return self._from_random((surplus + [each.max() + 1 for each in groups]).tolist())
         if kind < _RESTART + _REFINE:
             # Several groups that are worth their price only together, as in a sparse table.
             for axis, own in zip(self.axes, groups, strict=True):
@@ -142,14 +152,11 @@ class _IteratedSearch:
             change(self.axes[each], groups[each], self.random)
         return self._settled(groups, side, strength * _WARM)
 
-    def _restart(self) -> _Optimum:
-        """From random groups: about as many as now, or at first as leave four cases a block."""
-        counts = [each.max() + 1 for each in self.current.groups]
-        counts = counts or [min(self.problem.cases**0.5 / 2, _MOST_DRAWN_GROUPS)] * 2
-        groups = []
-        for axis, count in zip(self.axes, counts, strict=True):
-            count = round(count + self.random.uniform(*_DRAWN_SURPLUS))
-            groups.append(kicks.drawn(axis, min(max(count, axis.fewest), axis.most), self.random))
+    def _from_random(self, counts: list[int]) -> _Optimum:
+        groups = [
+            kicks.drawn(axis, min(max(count, axis.fewest), axis.most), self.random)
+            for axis, count in zip(self.axes, counts, strict=True)
+        ]
         return self._settled(groups, int(self.random.integers(2)), _SLOW_COOLING)
 
     def _settled(
