@@ -8,9 +8,10 @@ import numpy as np
 
 from gapless.core.budget import Budget
 from gapless.core.data import Bools, Floats, Ints
+from gapless.core.problem import TOLERANCE
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.one_side import OneSide, adds_up_along_a_side, upright_core
-from gapless.heuristics.grouping.shared.posing import trend_by_atoms
+from gapless.heuristics.grouping.shared.posing import core_of, trend_by_atoms
 from gapless.heuristics.grouping.shared.sorted_lines import sorted_lines
 from gapless.problems.grouping.measures import standardized_residuals
 from gapless.problems.grouping.problem import GroupingProblem
@@ -25,6 +26,8 @@ _MANY_GROUPS = 64
 _COARSE_CUTS = 256
 # `local` ends after so many rounds without a gain.
 _PATIENCE = 2
+# The same for each nominal row, when their order is shaken. A round takes under a millisecond.
+_SHAKES_PER_ROW, _MOST_SHAKES = 4, 200
 
 
 def binning_lines(problem: GroupingProblem) -> list[OneSide]:
@@ -151,7 +154,23 @@ def coarse_bins(lines: list[OneSide]) -> Grouping | None:
     return best_of(lines[0].problem, found) if lines else None
 
 
-def recut_bins(side: OneSide, budget: Budget) -> Iterator[Grouping]:
+def improved_bins(
+    lines: list[OneSide], best: Grouping | None, budget: Budget
+) -> Iterator[Grouping]:
+    """Ever better groupings, from new cuts of each line and then from new orders of the best."""
+    value, leader = -math.inf if best is None else lines[0].problem.score(best), None
+    for line in lines:
+        for found in _recut(line, budget):
+            if (reached := line.problem.score(found)) >= value - TOLERANCE:
+                leader = line, found
+            if reached > value:
+                yield found
+                value = reached
+    if leader:
+        yield from _reordered(*leader, budget)
+
+
+def _recut(side: OneSide, budget: Budget) -> Iterator[Grouping]:
     """Large-neighborhood search: the best of the present cuts, some near them, and quantiles."""
     ordinals, atom_of = side.core.rows.ordinals, side.core.rows.atom_of
     random, best, failures = np.random.default_rng(budget.seed), -math.inf, 0
@@ -170,6 +189,32 @@ def recut_bins(side: OneSide, budget: Budget) -> Iterator[Grouping]:
             return
         reach = max(1, _COARSE_CUTS // (2 * len(present) + 1))
         near = (present[:, None] + np.arange(-reach, reach + 1)).ravel().clip(1, ordinals - 1)
+
+
+def _reordered(side: OneSide, start: Grouping, budget: Budget) -> Iterator[Grouping]:
+    """For nominal rows under constraints: shake the order within each group, and cut anew.
+
+    The present groups stay intervals, so a round loses nothing. Its best cut may trade rows.
+    """
+    atoms, problem = len(side.cells), side.problem
+    if core_of(problem).rows.ordinals or not side.core.constrained or atoms > _COARSE_CUTS:
+        return
+    rates = side.cells[:, 1] / side.cells.sum(1)
+    random, best, failures = np.random.default_rng(budget.seed), problem.score(start), 0
+    while failures < min(_SHAKES_PER_ROW * atoms, _MOST_SHAKES) and not budget.expired():
+        groups = np.empty(atoms, dtype=np.int64)
+        groups[side.core.rows.atom_of] = start.rows
+        cells = merge_table(side.cells, groups, np.arange(2))
+        places = (cells[:, 1] / cells.sum(1)).argsort().argsort()[groups]
+        # Every other round, a row or two first hop to the next group.
+        hops = random.integers(atoms, size=failures % 2 * random.integers(1, 3))
+        places[hops] += random.choice([-1, 1], len(hops))
+        noise = random.normal(size=atoms) * rates.std() * random.random() ** 2
+        failures += 1
+        for found in side.lined_up(np.lexsort((rates + noise, places))).best_cuts(budget):
+            if (value := problem.score(found)) > best + TOLERANCE:
+                start, best, failures = found, value, 0
+                yield found
 
 
 def _quantiles(side: OneSide, shift: float) -> Ints:

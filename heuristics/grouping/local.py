@@ -10,7 +10,7 @@ from gapless.core.budget import Budget
 from gapless.core.data import Floats, Ints
 from gapless.core.errors import InvalidSolutionError
 from gapless.core.problem import TOLERANCE
-from gapless.heuristics.grouping.binning import binning_lines, recut_bins
+from gapless.heuristics.grouping.binning import binning_lines, improved_bins
 from gapless.heuristics.grouping.descent import board_for, climb
 from gapless.heuristics.grouping.greedy import greedy
 from gapless.heuristics.grouping.halves import improved_halves
@@ -39,10 +39,8 @@ _TOTAL_EFFORT = 1_000_000_000
 def local(problem: GroupingProblem, budget: Budget) -> Iterator[Grouping | None]:
     """Ever better groupings, from that of `greedy` on."""
     if lines := binning_lines(problem):
-        yield (best := greedy(problem, budget))
-        for found in (each for line in lines for each in recut_bins(line, budget)):
-            if best is None or problem.score(found) > problem.score(best):
-                yield (best := found)
+        yield (start := greedy(problem, budget))
+        yield from improved_bins(lines, start, budget)
         return
     if not (problem.measure.compiled or is_contradictory(problem)):
         yield local_by_calls(problem, budget)

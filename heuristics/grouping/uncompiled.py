@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 
 from gapless.core.budget import Budget
-from gapless.core.data import Bools, Ints
+from gapless.core.data import Bools, Floats, Ints
 from gapless.core.problem import Solution
 from gapless.heuristics.grouping.binning import binning_lines, coarse_bins
 from gapless.heuristics.grouping.reach import MERGE_NODES, feasible_grouping
 from gapless.heuristics.grouping.shared.atoms import Axis
 from gapless.heuristics.grouping.shared.posing import axes_of, core_of, from_atoms
+from gapless.heuristics.grouping.shared.sorted_lines import needs_both_cells
 from gapless.heuristics.grouping.walk import rank_of_table, walk
 from gapless.problems.grouping.association import AssociationProblem
 from gapless.problems.grouping.crossed import CrossedProblem
+from gapless.problems.grouping.measure import Measure
 from gapless.problems.grouping.problem import GroupingProblem
 
 # Walks from scratch, beside the one from the greedy solution. Each takes as long as that one.
@@ -41,10 +43,17 @@ def local_by_calls(problem: AssociationProblem[Solution], budget: Budget) -> Sol
 
 def any_feasible(problem: AssociationProblem[Solution], budget: Budget) -> Solution | None:
     """After a dead end or a stop: coarse bins, a walk, or any groups that keep the constraints."""
-    found: Any = isinstance(problem, GroupingProblem) and coarse_bins(binning_lines(problem))
-    found = found or walk(problem, budget)
-    if found is None and isinstance(problem, GroupingProblem):
-        found = feasible_grouping(core_of(problem))
+    if not isinstance(problem, GroupingProblem):
+        return walk(problem, budget)
+    found: Any = coarse_bins(lines := binning_lines(problem))
+    core = core_of(problem)
+    if not found and lines and problem.measure.convex and not problem.trend:
+        # Such a measure asks at most that no cell is empty, which the search for groups can see to.
+        least = core.p[core.p > 0].min() / 2 * needs_both_cells(lines[0])
+        core = core._replace(min_cell=max(core.min_cell, float(least)))
+    else:
+        found = found or walk(problem, budget)
+    found = found or feasible_grouping(core)
     return found if found and problem.allows(found) else None
 
 
@@ -62,7 +71,7 @@ def _peaks_of_merging(problem: AssociationProblem[Any], budget: Budget) -> Itera
                     yield groups
                 return
             if len(counts := problem.merged(from_atoms(problem, trial))) >= fewest_rows:
-                fault, loss = rank_of_table(problem.measure, counts)
+                fault, loss = _rank_of_merge(problem.measure, counts)
                 trials.append((fault, _rounded(loss), trial))
         trials.sort(key=lambda each: each[:2])
         best = next((each for each in trials if _may_become_feasible(problem, each[2])), None)
@@ -71,6 +80,17 @@ def _peaks_of_merging(problem: AssociationProblem[Any], budget: Budget) -> Itera
         if best is None:
             return
         groups = best[2]
+
+
+def _rank_of_merge(measure: Measure, counts: Floats) -> tuple[float, float]:
+    """Counting infeasible row groups would favor the coarsest merge, so the others' sum decides."""
+    fault, loss = rank_of_table(measure, counts)
+    if not (fault and measure.group):
+        return fault, loss
+    if measure.columns not in (None, counts.shape[1]):
+        return 1 + fault, loss
+    terms = measure.terms(counts)
+    return 1.0, -float(terms[terms > -np.inf].sum())
 
 
 def _rounded(value: float) -> float:

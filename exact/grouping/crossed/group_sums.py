@@ -4,6 +4,8 @@ With the other predictors grouped, the sum adds up over the groups of the longes
 its partitions has few distinct groups, so each is scored once.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from gapless.core.budget import Budget
@@ -12,6 +14,7 @@ from gapless.core.incumbent import Incumbent
 from gapless.exact.grouping.exhaustive.batched import batches_of, distinct_groups
 from gapless.exact.grouping.exhaustive.one_by_one import bound_by_monotony, groupings
 from gapless.exact.grouping.partitions import feasible_among, partition_counts
+from gapless.heuristics.grouping.shared.atoms import Axis
 from gapless.heuristics.grouping.shared.posing import axes_of, from_atoms
 from gapless.problems.grouping.crossed import CrossedGrouping, CrossedProblem, combinations
 from gapless.problems.grouping.solution import merge_table
@@ -32,12 +35,13 @@ def exhaust_group_sums(
     own, own_atoms = axes.pop(longest), atoms.pop(longest)
     shares = [*[problem.least_share] * len(axes), problem.least_col_share]
     size = max(1, min(_BATCH, _BATCH_CELLS // problem.size))
-    for batch, members in batches_of(own, problem.least_share, False, size):
+    for batch in _batches(own, problem.least_share, size):
         if best.closed or budget.expired():
             return
         if not len(batch):
             continue
-        sets, index = distinct_groups(members)
+        # A partition with fewer groups has empty ones, which make no rows.
+        sets, index = distinct_groups(batch[:, None, :] == np.arange(batch.max() + 1)[:, None])
         for *others, cols in groupings([*axes, target]):
             if budget.expired():
                 return
@@ -59,6 +63,17 @@ def exhaust_group_sums(
                 others.insert(longest, batch[values.argmax()])
                 best.offer(from_atoms(problem, [*others, cols]))
     best.prove_exhausted("exhaustion")
+
+
+def _batches(axis: Axis, min_share: float, size: int) -> Iterator[Ints]:
+    """Small batches of different numbers of groups are joined. Some are empty, to allow a poll."""
+    held = none = np.empty((0, len(axis.mass)), dtype=np.int64)
+    for batch, _ in batches_of(axis, min_share, False, size):
+        held = np.vstack([held, batch])
+        is_full = 2 * len(held) >= size
+        yield held if is_full else none
+        held = none if is_full else held
+    yield held
 
 
 def _objectives(problem: CrossedProblem, cells: Floats, totals: Floats, index: Ints) -> Floats:

@@ -115,14 +115,14 @@ def _by_groups(core: Core, measure: Measure, row_members: Floats) -> Values:
     return values_with
 
 
-def distinct_groups(members: Floats) -> tuple[Floats, Ints]:
+def distinct_groups(members: Floats | Bools) -> tuple[Floats, Ints]:
     """The members of a batch's distinct groups, and which of them each partition has."""
     flat = members.reshape(-1, members.shape[2])
     bits = np.packbits(flat > 0, axis=1)
     _, distinct, index = np.unique(
         bits.view(f"V{bits.shape[1]}").ravel(), return_index=True, return_inverse=True
     )
-    return flat[distinct], index.reshape(members.shape[:2])
+    return flat[distinct].astype(float), index.reshape(members.shape[:2])
 
 
 def _batches(problem: GroupingProblem, core: Core, size: int) -> Iterator[tuple[Ints, Floats]]:

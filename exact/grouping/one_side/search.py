@@ -17,7 +17,7 @@ from gapless.exact.grouping.families import Family, Subsets
 from gapless.exact.grouping.one_side.branch_and_bound import LorenzSearch
 from gapless.exact.grouping.partitions import partitions
 from gapless.exact.grouping.splitting import StoppedError, poll, without_pause
-from gapless.heuristics.grouping.binning import binning_lines, coarse_bins, recut_bins
+from gapless.heuristics.grouping.binning import binning_lines, coarse_bins, improved_bins
 from gapless.heuristics.grouping.shared.one_side import OneSide, upright_core
 from gapless.heuristics.grouping.shared.sorted_lines import sorted_lines
 from gapless.problems.grouping.problem import GroupingProblem
@@ -29,6 +29,8 @@ PROOF = "dynamic programming"
 _LONG_LINE = 2000
 # Up to so many nominal rows, a table of all their sets is quicker than branching.
 MOST_TABLED_ROWS = 13
+# Up to so many, it is also quicker than sorting them.
+FEW_ROWS = 8
 # The Lorenz curve is made of running sums, in which a smaller part of the cases would be lost.
 _LEAST_CELL = 1e-10
 
@@ -72,7 +74,7 @@ def _solve(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) 
             return
         if side.core.rows.ordinals:
             _cut(side, best, budget)
-        elif not side.sorts:
+        elif not side.sorts or len(side.cells) <= FEW_ROWS:
             _by_subsets(side, best, budget)
         elif (bound := _sorted_bound(side, best, budget)) is not None:
             unsettled.append((bound, side))
@@ -96,7 +98,7 @@ def _solve(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) 
 
 def _cut(line: OneSide, best: Incumbent[Grouping], budget: Budget) -> None:
     if len(line.cells) > _LONG_LINE:
-        for solution in recut_bins(line, budget):
+        for solution in improved_bins([line], None, budget):
             best.offer(solution)
     for solution in line.best_cuts(budget):
         best.offer(solution)
@@ -120,8 +122,8 @@ def _sorted_bound(side: OneSide, best: Incumbent[Grouping], budget: Budget) -> f
     if problem.allows(optimum := found[int(np.argmax(sums))]):
         best.offer(optimum)
         return None
-    for line in sorted_lines(side):
-        for solution in recut_bins(line, budget):
+    if len(side.cells) > MOST_TABLED_ROWS:
+        for solution in improved_bins(list(sorted_lines(side)), best.solution, budget):
             best.offer(solution)
     return max(sums)
 

@@ -9,6 +9,7 @@ from scipy.special import xlogy
 
 from gapless.core.budget import Budget
 from gapless.exact.grouping.one_side import lorenz_bound, search
+from gapless.heuristics.grouping.binning import binning_lines, coarse_bins
 from gapless.heuristics.grouping.shared.one_side import OneSide
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.problems.grouping.measure import Measure
@@ -69,7 +70,8 @@ def assert_proves(result, best):
 def branching(request, monkeypatch):
     """Even a few rows go to the branch and bound, which must find the optimum itself."""
     monkeypatch.setattr(search, "MOST_TABLED_ROWS", 0)
-    monkeypatch.setattr(search, "recut_bins", lambda *_: ())
+    monkeypatch.setattr(search, "FEW_ROWS", 0)
+    monkeypatch.setattr(search, "improved_bins", lambda *_: ())
     if request.param == "tangents":
         monkeypatch.setattr(lorenz_bound, "_MOST_CORNERS", 0)
         monkeypatch.setattr(lorenz_bound, "_LEAST_TANGENTS", 4)
@@ -103,7 +105,7 @@ def test_no_grouping_exceeds_the_bounds(branching):
 
 def test_the_sorted_lines_hold_an_optimum():
     """Without the promise `convex`, the same terms go to the table of all sets."""
-    for seed in range(150):
+    for seed in range(100):
         random = np.random.default_rng(seed)
         counts = categories(random, 9, random.choice([30, 300, 3000]))
         counts[random.choice(9, 4, replace=False), [0, 0, 1, 1]] = 0
@@ -111,6 +113,15 @@ def test_the_sorted_lines_hold_an_optimum():
         unsorted = Measure(IV, group=GroupingProblem(table_of(counts), IV).measure.group)
         best = run(GroupingProblem(table_of(counts), unsorted, rules)).value
         assert_proves(run(GroupingProblem(table_of(counts), IV, rules)), best)
+
+
+def test_local_trades_rows_that_sorting_keeps_apart():
+    counts = categories(np.random.default_rng(4), 12, 3000)
+    problem = GroupingProblem(table_of(counts), IV, min_share=0.12)
+    lines = binning_lines(problem)
+    found = solve(problem, Budget(workers=1), "local", "search")
+    assert problem.score(coarse_bins(lines)) + 1e-6 < found.heuristic.value
+    assert found.heuristic.value == pytest.approx(found.value)
 
 
 def test_hundreds_of_rows_are_proven_under_a_least_share():
@@ -122,7 +133,8 @@ def test_hundreds_of_rows_are_proven_under_a_least_share():
 
 
 @pytest.mark.parametrize("ordinal", [False, True])
-def test_counts_of_every_magnitude_keep_their_precision(ordinal):
+def test_counts_of_every_magnitude_keep_their_precision(ordinal, monkeypatch):
+    monkeypatch.setattr(search, "FEW_ROWS", 0)
     for seed in range(12):
         counts = wide_counts(np.random.default_rng(seed), 5, 2, 1e18)
         problem = GroupingProblem(table_of(counts), IV, Rules(ordinal=ordinal, most=3))

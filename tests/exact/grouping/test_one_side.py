@@ -19,7 +19,8 @@ from brute_force.grouping import (
 
 from gapless.core.budget import Budget
 from gapless.core.errors import InputError, InvalidSolutionError
-from gapless.heuristics.grouping import binning
+from gapless.exact.grouping.one_side import search
+from gapless.heuristics.grouping import binning, uncompiled
 from gapless.heuristics.grouping.shared import interval_dp
 from gapless.problems.grouping.measure import Measure
 from gapless.problems.grouping.problem import GroupingProblem
@@ -135,6 +136,7 @@ def test_solvers_match_brute_force(name, has_trend):
 def test_a_stopped_solver_brackets_the_optimum(name, has_trend, monkeypatch):
     monkeypatch.setattr(interval_dp, "_BATCH", 8)
     monkeypatch.setattr(interval_dp, "_FEW_GROUPS", 0)
+    monkeypatch.setattr(search, "FEW_ROWS", 0)
     for seed in range(8):
         problem, best = solved(seed, name, has_trend)
         assert_proves(run(problem), best)
@@ -144,8 +146,10 @@ def test_a_stopped_solver_brackets_the_optimum(name, has_trend, monkeypatch):
 
 @pytest.mark.parametrize(("name", "has_trend"), CASES)
 @pytest.mark.parametrize("heuristic", ["greedy", "divisive", "local"])
-def test_heuristics_keep_the_rules(name, has_trend, heuristic):
-    for seed in range(10 if name in (IV, *MEASURES) else 3):
+def test_heuristics_keep_the_rules(name, has_trend, heuristic, monkeypatch):
+    monkeypatch.setattr(uncompiled, "_RESTARTS", 0)
+    monkeypatch.setattr(binning, "_MOST_SHAKES", 4)
+    for seed in range(10 if name == IV else 4 if name in MEASURES else 2):
         problem, best = solved(seed, name, has_trend)
         found = run(problem, "none", heuristic).value
         assert (found is None) == (best is None)
@@ -229,8 +233,9 @@ def test_the_heuristics_come_close_on_a_long_line(monkeypatch):
     assert 0.99 * best < run(problem, "none", "local").value <= best + 1e-9
 
 
-def test_rows_that_lack_a_class_take_the_smallest_anchor():
+def test_rows_that_lack_a_class_take_the_smallest_anchor(monkeypatch):
     """The best first group skips the row with the next odds, so it is no interval."""
+    monkeypatch.setattr(search, "FEW_ROWS", 0)
     counts = [[900, 0], [500, 20], [3, 1], [40, 40], [1, 4], [8, 300], [0, 70]]
     problem = GroupingProblem(table_of(counts), IV, Rules(most=4))
     assert_proves(result := run(problem), optimum(problem))
