@@ -122,7 +122,7 @@ class Measure:
         """What the promises say of all groupings of a table."""
         bound = self._called(self.bound, counts) if self.bound else -math.inf
         known = [each for each in (self.upper_bound, bound) if each not in (None, -math.inf)]
-        return min(known, default=None)  # type: ignore[type-var]
+        return min(known, default=None)
 
     def terms(self, counts: Floats) -> Floats:
         """The term of each block of a table, or of each row."""

@@ -94,7 +94,7 @@ class GroupingProblem(AssociationProblem[Grouping]):
     def trend_binds(self) -> bool:
         """Whether there is a trend, and two categories that it could order."""
         side = self.cols if self.trend_axis else self.rows
-        return bool(self.trend) and np.count_nonzero(side.is_ordinal) > 1
+        return bool(self.trend and np.count_nonzero(side.is_ordinal) > 1)
 
     def with_counts(self, counts: Floats) -> "GroupingProblem":
         """The same question, asked of any counts with the same labels."""

@@ -145,7 +145,7 @@ def _farthest_first(search: Clustering, cells: Floats, mass: Floats) -> int:
             if nearest[i] > most:
                 farthest, most = later, nearest[i]
         order[depth], order[farthest] = order[farthest], order[depth]
-    return picks * atoms * width
+    return int(picks * atoms * width)
 
 
 @lean_kernel

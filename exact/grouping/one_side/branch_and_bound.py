@@ -172,7 +172,6 @@ class _Rows(LorenzBound):
         faults = np.minimum(below, 1 - below)
         faults[:-1] = np.maximum(faults[:-1], below[:-1] - below[1:])
         clashing = self._apart[np.equal(*labels[self._apart.T])].ravel()
-        for cut in (labels[clashing], labels[clashing] + 1):
-            faults[cut, clashing] = math.inf
+        faults[labels[clashing], clashing] = faults[labels[clashing] + 1, clashing] = math.inf
         cut, row = np.unravel_index(np.where(is_free, faults * self.mass, -1).argmax(), below.shape)
         return int(row), int(cut)

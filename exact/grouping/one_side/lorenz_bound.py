@@ -21,6 +21,8 @@ _MOST_CORNERS, _LEAST_TANGENTS = 240, 24
 _NOISE = 2e-15
 # The measure is used down to this part of a feasible group's least rate, and a secant beyond.
 _SECANT = 0.9
+# Sums of whole counts up to this are exact.
+_MOST_WHOLE = 2**52
 # It stands for an infinite slope, and keeps sums finite.
 _STEEP = 1e100
 
@@ -53,7 +55,7 @@ class LorenzBound:
         self.mass = cells.sum(1)
         self.rates = cells[:, 1] / self.mass
         self.total = float(self.mass.sum())
-        self.is_whole = not (cells % 1).any()
+        self.is_whole = self.total < _MOST_WHOLE and not (cells % 1).any()
         up = np.ceil if self.is_whole else np.asarray
         self.least = float(up(max(side.least_group, 2 * side.least_cell, self.mass.min())))
         smallest = np.where(cells > 0, cells, np.inf).min(0) * needs_both_cells(side)
@@ -82,7 +84,10 @@ class LorenzBound:
 
     def terms(self, mass: Floats, second: Floats) -> Floats:
         """The measure's term, extended to all points so that it stays above its tangents."""
-        second = second + np.where(2 * second > mass, _NOISE, -_NOISE) * self.total
+        # Rounding may have cost a group some purity, or have taken a pure one past its limit.
+        noise = _NOISE * self.total
+        shifted = (second + np.where(2 * second > mass, noise, -noise)).clip(0, mass)
+        second = np.where((second < -noise) | (second > mass + noise), second, shifted)
         (first_rate, first_slope), (second_rate, second_slope) = self._ends
         inside = np.minimum(np.maximum(second, second_rate * mass), (1 - first_rate) * mass)
         beyond = (second - inside) * np.where(second > inside, first_slope, -second_slope)

@@ -143,7 +143,7 @@ def _by_subsets(side: OneSide, best: Incumbent[Grouping], budget: Budget) -> Non
     terms, choices = terms_of_sets(side, family), family.choices()
     sums = without_pause(best_sums(choices, terms[:, None], side.most), budget)[:, choices.whole, 0]
     over, counts = side.divisor or (lambda _: 1.0), range(side.core.rows.fewest, side.most + 1)
-    if counts := [count for count in counts if sums[count] > -np.inf]:
-        count = max(counts, key=lambda each: sums[each] / over(each))
+    if feasible := [count for count in counts if sums[count] > -np.inf]:
+        count = max(feasible, key=lambda each: sums[each] / over(each))
         sets = without_pause(best_sets(choices, terms, count), budget)
         best.offer(side.solution(np.argmax([family.members(each) for each in sets], 0)))

@@ -123,8 +123,8 @@ class IntervalDP:
             values = {k: end[0] / over(k) for k, end in ends.items() if k >= fewest}
             bound = -np.inf
             if top < most and top in ends:
-                total, *path = ends[top]
-                count = int(self._groups(fronts, *path).max()) + 1
+                total, entry, alone = ends[top]
+                count = int(self._groups(fronts, entry, alone).max()) + 1
                 values[top] = total / over(count) if count <= most else -np.inf
                 bound = max(total / divisor(k) for k in range(top, most + 1)) if divisor else total
             if not values:
@@ -156,7 +156,8 @@ class IntervalDP:
                     *(self._least, bool(trend), float(penalty), end, used),
                 )
                 if end < batch.first_end + len(batch.terms):
-                    fronts = _Fronts(*fronts[:3], *(np.tile(each, 2) for each in fronts[3:]))
+                    grown = (np.tile(each, 2) for each in fronts[3:])
+                    fronts = _Fronts._make([*fronts[:3], *grown])
         return fronts
 
     def _batches(self, is_sorted: bool, states: int) -> Iterator[_Batch]:
@@ -198,7 +199,8 @@ class IntervalDP:
         sets = np.flatnonzero(self._joined.sum(0) >= self._least)
         sets = sets[sets > 0]
         past = np.full(len(sets), self._ordinals)
-        terms = self._weigh(Candidates(self._joined.T[sets], past, past, sets)) if len(sets) else []
+        candidates = Candidates(self._joined.T[sets], past, past, sets)
+        terms = self._weigh(candidates) if len(sets) else np.empty(0)
         best: list[dict[int, tuple[float, tuple[int, ...]]]] = [{0: (0.0, ())}]
         for whole in range(1, 1 << self._floating):
             best.append({})

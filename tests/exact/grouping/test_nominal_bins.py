@@ -16,6 +16,7 @@ from gapless.problems.grouping.measure import Measure
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.side import Rules
 from gapless.solving.solve import solve
+from gapless.testing import check_solver
 
 IV = "information-value"
 
@@ -91,6 +92,15 @@ def test_stopped_branching_brackets_the_optimum(branching):
             result = run(problem, max_polls=polls, effort=2000)
             assert result.value is None or result.value <= max(best.values()) + 1e-9
             assert result.exact.bound is None or result.exact.bound >= max(best.values()) - 1e-9
+
+
+def test_branching_keeps_the_contract_when_resumed_and_shared_out():
+    counts = categories(np.random.default_rng(4), 14, 3000)
+    problem = GroupingProblem(table_of(counts), IV, Rules(most=5), min_share=0.15)
+    unsorted = Measure(IV, group=problem.measure.group, columns=2)
+    best = run(GroupingProblem(table_of(counts), unsorted, Rules(most=5), min_share=0.15)).value
+    assert run(problem).exact.tasks
+    check_solver(problem, "exact", "search", best, (3, 400))
 
 
 def test_no_grouping_exceeds_the_bounds(branching):
