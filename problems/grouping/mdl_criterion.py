@@ -53,15 +53,22 @@ def log_dependence(table: Floats) -> float:
 
     That is N times the mutual information, and the remainders of Stirling's formula.
     """
-    rows, cols, cases = table.sum(1), table.sum(0), table.sum()
-    expected = np.outer(rows, cols / cases)
-    excess = table - expected
+    cols, cases = table.sum(0), table.sum()
+    whole, *margins = _remainder([cases, *cols])
+    return math.fsum([whole, -math.fsum(margins), *row_dependences(table, cols / cases)])
+
+
+def row_dependences(rows: Floats, col_shares: Floats) -> Floats:
+    """The part of `log_dependence` that comes from each of these rows."""
+    cases = rows.sum(1, keepdims=True)
+    expected = cases * col_shares
+    excess = rows - expected
     # A block that is too small to show beside its expected count adds as an empty one does.
     growth = excess / expected
-    deviances = table * np.log1p(np.where(growth > -1, growth, 0)) - excess
-    remainders = _remainder(np.concatenate([rows, cols, [cases], table.ravel()]))
-    margins = len(rows) + len(cols)
-    return float(deviances.sum() + remainders[margins:].sum() - remainders[:margins].sum())
+    deviances = rows * np.log1p(np.where(growth > -1, growth, 0)) - excess
+    remainders = _remainder(np.hstack([cases, rows]))
+    nats: Floats = (deviances + remainders[:, 1:]).sum(1) - remainders[:, 0]
+    return nats
 
 
 def log_spreads(cases: Floats, sizes: Ints) -> float:

@@ -6,11 +6,13 @@ from functools import cache
 
 import numpy as np
 from brute_force.grouping import (
+    TRENDS,
     random_counts,
     random_rules,
     set_partitions,
     side_partitions,
     table_of,
+    trends_of,
 )
 
 from gapless.problems.grouping.mdl import MdlProblem
@@ -86,6 +88,8 @@ def groupings(problem):
         for cols in col_choices:
             if (len(rows) == 1) != (len(cols) == 1):
                 continue
+            if problem.trend and problem.trend not in trends_of(problem, rows, cols):
+                continue
             if not least or all(counts[r][:, c].sum() >= least for r in rows for c in cols):
                 yield rows, cols, bits_saved(problem, rows, cols)
 
@@ -124,4 +128,22 @@ def random_problem(seed, most=5):
         *rules,
         min_share=random.choice([0, 0, 0.1, 0.25]),
         min_cell=random.choice([0, 0, 0, 1, counts.sum() // 12]),
+    )
+
+
+def trend_problem(seed, size=7):
+    """An ordinal side, of rows or of columns, against two classes."""
+    random = np.random.default_rng([seed, 1978])
+    counts = 1 + random.poisson(random.gamma(2.0, size=(size, 2)) * random.choice([2, 10, 100]))
+    line = random_rules(random, size, True) if seed % 2 else Rules(ordinal=True)
+    rules = [replace(line, fewest=1) if line.fewest == 2 else line, Rules(fewest=1)]
+    if random.random() < 0.3:
+        counts, rules = counts.T, rules[::-1]
+    return MdlProblem(
+        table_of(counts),
+        "mdl",
+        *rules,
+        min_share=random.choice([0, 0, 0, 0.1, 0.25, 0.45]),
+        min_cell=random.choice([0, 0, 0, counts.sum() // 15]),
+        trend=TRENDS[seed % len(TRENDS)],
     )

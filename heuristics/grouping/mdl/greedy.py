@@ -14,11 +14,13 @@ from gapless.heuristics.grouping.mdl.merging import (
     merge,
     slot_of,
 )
+from gapless.heuristics.grouping.mdl.trend import trend_cuts
 from gapless.heuristics.grouping.reach import MERGE_NODES, feasible_grouping
-from gapless.heuristics.grouping.shared.posing import core_of
+from gapless.heuristics.grouping.shared.posing import core_of, trend_by_atoms
 from gapless.problems.grouping.mdl import MdlProblem
 from gapless.problems.grouping.mdl_terms import factorial_table
-from gapless.problems.grouping.solution import Grouping
+from gapless.problems.grouping.solution import SLACK, Grouping
+from gapless.problems.grouping.trend import follows
 
 
 def greedy(problem: MdlProblem, budget: Budget) -> Grouping | None:
@@ -31,7 +33,9 @@ def greedy(problem: MdlProblem, budget: Budget) -> Grouping | None:
         return problem.unassociated
     # A path that comes to a feasible table has left it reachable, without any search to say so.
     found = _MergePath(problem).best(budget)
-    if found is None and (goal := feasible_grouping(core)):
+    if found is None and problem.trend_binds:
+        found = next(trend_cuts(problem, budget), None)
+    elif found is None and (goal := feasible_grouping(core)):
         found = _MergePath(problem, goal).best(budget)
     return max(filter(None, (problem.unassociated, found)), key=problem.score, default=None)
 
@@ -48,7 +52,7 @@ class _MergePath:
         self.sides = lines_of(self.core.rows, counts), lines_of(self.core.cols, counts.T)
         self.groups = [np.arange(atoms) for atoms in counts.shape]
         self.shape = list(counts.shape)
-        # Merges keep a table feasible, as they heed the fewest groups and the cannot-links.
+        # Trends aside, a merge that heeds the fewest groups and cannot-links keeps this so.
         self.is_feasible = False
 
     def best(self, budget: Budget) -> Grouping | None:
@@ -60,7 +64,7 @@ class _MergePath:
         best, length, shortest = None, 0.0, math.inf
         while not budget.expired():
             self.is_feasible = self.is_feasible or self._meets_constraints()
-            if self.is_feasible and length <= shortest:
+            if self.is_feasible and length <= shortest and self._follows_trend():
                 best, shortest = self.core.solution(*self.groups), length
             change, side, early, late = self._next_merge()
             if change == math.inf:
@@ -102,6 +106,13 @@ class _MergePath:
             return True
         least = self.core.min_cell * self.problem.cases
         return bool(np.count_nonzero(self.sides[0].cells >= least) == math.prod(self.shape))
+
+    def _follows_trend(self) -> bool:
+        if not (trend := trend_by_atoms(self.problem)):
+            return True
+        lines = self.sides[self.problem.trend_axis]
+        in_order = np.flatnonzero(lines.sizes[: lines.ordinals])
+        return bool(follows(trend, lines.cells[in_order], SLACK))
 
     def _try_merge(self, side: int, early: int, late: int) -> bool:
         """Make a merge, or rule it out."""

@@ -16,6 +16,7 @@ from gapless.heuristics.grouping.mdl.atoms import atom_counts
 from gapless.heuristics.grouping.mdl.board import GUMBELS, board_for, load
 from gapless.heuristics.grouping.mdl.descent import settle
 from gapless.heuristics.grouping.mdl.greedy import greedy
+from gapless.heuristics.grouping.mdl.trend import trend_cuts
 from gapless.heuristics.grouping.mdl.twins import move_twins, twins_of
 from gapless.heuristics.grouping.reach import feasible_grouping
 from gapless.heuristics.grouping.shared.posing import core_of
@@ -69,10 +70,12 @@ def best_found(problem: MdlProblem, budget: Budget) -> Grouping | None:
 
 def _candidates(problem: MdlProblem, budget: Budget) -> Iterator[Grouping | None]:
     core = core_of(problem)
-    is_small = core.p.size * sum(core.p.shape) <= _GREEDY_EFFORT
-    start = greedy(problem, budget) if is_small else problem.unassociated
+    is_quick = problem.trend_binds or core.p.size * sum(core.p.shape) <= _GREEDY_EFFORT
+    start = greedy(problem, budget) if is_quick else problem.unassociated
     yield start
-    if not core.contradictory:
+    if problem.trend_binds:
+        yield from trend_cuts(problem, budget)
+    elif not core.contradictory:
         if start is None or start is problem.unassociated:
             start = feasible_grouping(core) if core.constrained else None
             yield start
