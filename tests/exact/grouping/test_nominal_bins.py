@@ -45,16 +45,15 @@ def categories(random, rows, cases):
 
 @functools.cache
 def solved(seed):
-    """With the best value for each number of groups."""
+    """With the best value, and its groups, for each number of groups."""
     random = np.random.default_rng(seed)
     counts = categories(random, 7, random.choice([15, 80, 2000])) * random.choice([1, 1, 0.37])
     rules = random_rules(random, 7, False) if seed % 3 == 0 else Rules(most=2 + seed % 4)
     limits = {"min_share": random.choice([0, 0.05, 0.15]), "min_cell": random.choice([0, 0, 0, 2])}
     problem = GroupingProblem(table_of(counts), IV if seed % 5 else LIKELIHOOD, rules, **limits)
-    best = {}
-    for rows, _, found in groupings(problem, measure=value):
-        best[len(rows)] = max(found, best.get(len(rows), -np.inf))
-    return problem, best
+    ranked = sorted(groupings(problem, measure=value), key=lambda each: each[2])
+    rows_by_count = {len(rows): rows for rows, _, _ in ranked}
+    return problem, {len(rows): found for rows, _, found in ranked}, rows_by_count
 
 
 def run(problem, **limits):
@@ -80,14 +79,14 @@ def branching(request, monkeypatch):
 
 def test_branching_matches_brute_force(branching):
     for seed in range(40):
-        problem, best = solved(seed)
+        problem, best, _ = solved(seed)
         if problem.rows.fewest < 5:
             assert_proves(run(problem), max(best.values(), default=None))
 
 
 def test_stopped_branching_brackets_the_optimum(branching):
     for seed in range(12):
-        problem, best = solved(seed)
+        problem, best, _ = solved(seed)
         for polls in (8, 20) if best else ():
             result = run(problem, max_polls=polls, effort=2000)
             assert result.value is None or result.value <= max(best.values()) + 1e-9
@@ -105,12 +104,16 @@ def test_branching_keeps_the_contract_when_resumed_and_shared_out():
 
 def test_no_grouping_exceeds_the_bounds(branching):
     for seed in range(40):
-        problem, best = solved(seed)
+        problem, best, rows = solved(seed)
         for count, found in best.items():
             assert found <= (problem.plain_bound() or np.inf) + 1e-9
             bound = lorenz_bound.LorenzBound(OneSide(problem, core_of(problem)))
             lowest, windows = np.zeros(len(bound.mass), int), np.tile([0, np.inf], (count + 1, 1))
-            assert bound.relax(lowest, lowest + count - 1, windows, found - 1e-9)
+            relaxed = bound.relax(lowest, lowest + count - 1, windows, found - 1e-9)
+            cells = np.array([problem.table.counts[group].sum(0) for group in rows[count]])
+            masses = cells.sum(1)[np.argsort(cells[:, 1] / cells.sum(1))].cumsum()
+            assert (relaxed.windows[1:, 0] - 1e-9 <= masses).all()
+            assert (masses <= relaxed.windows[1:, 1] + 1e-9).all()
 
 
 def test_the_sorted_lines_hold_an_optimum():

@@ -1,6 +1,7 @@
 """Sums over row groups, among them the information value, and trends under every measure."""
 
 import functools
+import itertools
 import math
 
 import numpy as np
@@ -22,6 +23,7 @@ from gapless.core.errors import InputError, InvalidSolutionError
 from gapless.exact.grouping.one_side import search
 from gapless.heuristics.grouping import binning, uncompiled
 from gapless.heuristics.grouping.shared import interval_dp
+from gapless.heuristics.grouping.shared.interval_dp import IntervalDP
 from gapless.problems.grouping.measure import Measure
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.side import Rules
@@ -223,6 +225,29 @@ def test_a_longer_line_matches_exhaustion(trend):
     rules = Rules(ordinal=True, floating=[3], most=4)
     problem = GroupingProblem(table_of(long_line(22)), IV, rules, min_share=0.1, trend=trend)
     assert_proves(run(problem), run(problem, "exhaustive").value)
+
+
+@pytest.mark.parametrize("trend", TRENDS)
+def test_the_fronts_keep_every_cut_that_may_win(trend):
+    """With terms at random and odds that are close, the best cut of a prefix seldom goes on."""
+    for seed in range(15):
+        random = np.random.default_rng(seed)
+        counts, terms = random.integers(80, 88, (8, 2)), random.normal(1, 1, (9, 9))
+        problem, best = GroupingProblem(table_of(counts), IV, ORDINAL), -np.inf
+        for chosen in itertools.product([False, True], repeat=7):
+            ends = list(itertools.pairwise([0, *(1 + np.flatnonzero(chosen)), 8]))
+            total = sum(terms[each] for each in ends)
+            if total > best and trend in trends_of(problem, [range(*each) for each in ends], None):
+                best = total
+        program = IntervalDP(counts, 8, lambda each, terms=terms: terms[each.start, each.end])
+        assert program.best(trend).value == pytest.approx(best)
+
+
+def test_the_chords_of_tau_b_are_refined():
+    for seed in range(25):
+        counts = np.random.default_rng(seed).integers(1, 7, (7, 2)) ** 3
+        problem = GroupingProblem(table_of(counts), "tau-b", ORDINAL, ORDINAL, trend="best")
+        assert_proves(run(problem), run(problem, "exhaustive").value)
 
 
 def test_the_heuristics_come_close_on_a_long_line(monkeypatch):
