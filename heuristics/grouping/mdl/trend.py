@@ -22,19 +22,27 @@ def trend_cuts(problem: MdlProblem, budget: Budget) -> Iterator[Grouping]:
     if core.contradictory or core.cols.mass.min() < core.min_col_share:
         return
     line = _Line(problem, core)
-    if (free := line.shortest(budget)) is None:
-        return
-    yield free
     counts = np.arange(core.rows.fewest, line.most + 1)
-    shapes = (2, counts) if core.flipped else (counts, 2)
-    prices = problem.shape_lengths(*shapes) / NATS_PER_BIT
-    # No cut has better groups than `free`, so one can win only by the price of its shape.
-    best = problem.score(free)
-    bounds = best + prices[free[core.flipped].max() + 1 - counts[0]] - prices
-    for place in np.argsort(-bounds, kind="stable"):
-        if bounds[place] <= best or budget.expired():
-            return
-        if (found := line.with_groups(int(counts[place])).shortest(budget)) is not None:
+    prices = problem.shape_lengths(*((2, counts) if core.flipped else (counts, 2))) / NATS_PER_BIT
+    bounds, best, octaves = np.full(len(counts), np.inf), -np.inf, set()
+    while bounds.max(initial=-np.inf) > best and not budget.expired():
+        place = int(bounds.argmax())
+        count = int(counts[place])
+        # Lagrangian runs: at no price, which rules out the large counts, and then at the prices'
+        # slope, which changes so slowly that one run serves a doubling of the count.
+        octave = count.bit_length() if octaves else 0
+        if octave not in octaves and place + 1 < len(counts):
+            octaves.add(octave)
+            slope = prices[place + 1] - prices[place] if octave else 0.0
+            if (found := line.shortest(slope * NATS_PER_BIT, budget)) is None:
+                return
+            # No cut beats this one at that price a group, so another wins only by its shape's.
+            place, excess = found[core.flipped].max() + 1 - counts[0], prices - slope * counts
+            bounds = np.minimum(bounds, problem.score(found) + excess[place] - excess)
+        else:
+            found = line.with_groups(count).shortest(0.0, budget)
+        bounds[place] = -np.inf
+        if found is not None:
             best = max(best, problem.score(found))
             yield found
 
@@ -44,9 +52,9 @@ class _Line(OneSide):
         rows = self.core.rows._replace(fewest=count, most=count)
         return replace(self, core=self.core._replace(rows=rows))
 
-    def shortest(self, budget: Budget) -> Grouping | None:
-        """The best cut, leaving out the shape's term."""
-        groups = self._cut(self._savings, budget)
+    def shortest(self, price: float, budget: Budget) -> Grouping | None:
+        """The best cut, with these nats for each group in place of the shape's term."""
+        groups = self._cut(lambda each: self._savings(each) - price, budget)
         return None if groups is None else self.solution(groups)
 
     def _savings(self, each: Candidates) -> Floats:
