@@ -2,9 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 OLDEST := .venv/oldest
 PYTEST := pytest -q -n auto --dist worksteal
-SUITES := classic grouping-simulation coloring-gaps hierarchy-gaps entropy-gaps
+SUITES := classic grouping-simulation coloring-gaps hierarchy-gaps entropy-gaps summary-gaps
 # The folder with the tables of experts' models, which do not ship. See results/README.md.
 export EXPERTS
+# Khiops's co-clustering program, and the folder of five tables that do not ship either.
+export KHIOPS TABLES
 
 .PHONY: demo test test-oldest lint results
 
@@ -31,7 +33,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-results: $(SUITES:%=results-%) $(if $(EXPERTS),results-experts)
+results: $(SUITES:%=results-%) $(if $(EXPERTS),results-experts) $(if $(KHIOPS),results-mdl)
 
 results-%: .venv/installed
 	$(BIN)/gapless bench $(or $(wildcard results/suites/$*.toml),$*) --out studies/$*

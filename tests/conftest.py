@@ -1,11 +1,15 @@
 import json
 import math
+import signal
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from gapless.cli.main import run
+
+# A shell's background job ignores Ctrl-C, and the processes that tests start would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

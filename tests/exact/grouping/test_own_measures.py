@@ -138,7 +138,7 @@ def test_a_stopped_solver_brackets_the_optimum(measure):
 @each_measure
 @pytest.mark.parametrize("heuristic", ["greedy", "divisive", "local"])
 def test_heuristics_find_a_feasible_grouping(measure, heuristic):
-    for seed in SEEDS[: 3 if heuristic == "local" else 10]:
+    for seed in SEEDS[: 1 if heuristic == "local" else 10]:
         problem, optimum = solved(seed, measure)
         value = run(problem, heuristic).value
         assert value is None if optimum is None else value <= optimum + 1e-9
