@@ -20,10 +20,11 @@ from gapless.exact.grouping.mdl.programs import Program, TooManyEdgesError, prog
 from gapless.exact.grouping.mdl.shape_bounds import split_remainders
 from gapless.exact.grouping.mdl.sides import Side
 from gapless.exact.grouping.splitting import Pausing
+from gapless.problems.grouping.solution import SLACK
 from gapless.search.tasks import Expansion, Task
 
-# A larger diagram would leave the processor's cache, so its partitions are divided first.
-MOST_EDGES = 100_000
+# Partitions that need a larger diagram are divided first. This one takes 24 MB.
+MOST_EDGES = 1_000_000
 # Past this many edges times sets, choosing takes longer than a second program that spares sets.
 _COSTLY_CHOOSING = 100_000_000
 # Pruning goes on while a round leaves less than this part of the edges.
@@ -83,6 +84,7 @@ class Listing(NamedTuple):
         order = sorted(range(2), key=lambda index: (len(candidates[index].sets), self.shape[index]))
         for listed in order:
             program, offset = yield from self._program(work, listed, candidates[listed].sets)
+            yield from program.fill(for_through=False)
             with suppress(TooManyEdgesError):
                 count = self.shape[listed]
                 diagram = yield from program.diagram(count, work.cutoff - offset, MOST_EDGES)
@@ -102,6 +104,9 @@ class Listing(NamedTuple):
         bounds = work.one_sided(self.hosts, index, self.known).through(count)
         bounds += side.one_sided[place] + side.remainders[place]
         sets = np.flatnonzero(bounds > work.cutoff)
+        if side.least_cell:
+            # Each block needs the least cell, and an atom of the other side fills only one.
+            sets = sets[side.cells[sets].clip(max=side.least_cell).sum(1) >= place[1] * side.least_cell * (1 - SLACK)]
         if links := [link for link in self.links if link.side == index]:
             members = side.members(sets)
             sets = sets[np.all([link.allows(members) for link in links], 0)]
@@ -116,8 +121,7 @@ class Listing(NamedTuple):
         )
         scores = side.entropies[sets] + split_remainders(side.cells[sets], across)
         yield 20 * len(sets) * side.cells.shape[1]
-        program = yield from _filled(side, sets, scores, count)
-        return program, side.one_sided[count, across]
+        return _program_over(side, sets, scores, count), side.one_sided[count, across]
 
     def _narrowed(
         self, work: Work, index: int, program: Program, offset: float
@@ -139,7 +143,8 @@ class Listing(NamedTuple):
         if not len(sets):
             return
         scores = yield from chosen_scores(side, sets, -bounds, count, other, diagram)
-        program = yield from _filled(side, sets, scores, count)
+        program = _program_over(side, sets, scores, count)
+        yield from program.fill(for_through=False)
         fixed = work.bounds.fixed[self.shape]
         if (bound := min(bound, program.rest[program.whole, count] + fixed)) <= work.cutoff:
             return
@@ -205,12 +210,10 @@ class Pruning(NamedTuple):
                     yield work.task(Pruning(self.hosts, self.shape, pair, 1 - index), bound)
 
 
-def _filled(side: Side, sets: Ints, scores: Floats, count: int) -> Pausing[Program]:
+def _program_over(side: Side, sets: Ints, scores: Floats, count: int) -> Program:
     all_scores = np.full(len(side.lengths), -np.inf)
     all_scores[sets] = scores
-    program = program_for(side.family, all_scores, count)
-    yield from program.fill(for_through=False)
-    return program
+    return program_for(side.family, all_scores, count, count)
 
 
 def _complete(

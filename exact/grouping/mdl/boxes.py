@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gapless.core.data import Bools, Floats
+from gapless.exact.grouping.mdl.points import Scorer
 
 # By Ramanujan's bound, s(n) is at most half the log of pi (2 n + this).
 _SHIFT = 0.41
@@ -58,8 +59,9 @@ def whole_box(cells: Floats) -> Boxes:
     return Boxes(low[None], math.pi / 2 - low, columns[None] / 2)
 
 
-def lines_of(boxes: Boxes, cells: Floats, multipliers: Floats) -> tuple[Boxes, Lines]:
+def lines_of(boxes: Boxes, scorer: Scorer, multipliers: Floats) -> tuple[Boxes, Lines]:
     """The bounds, and the boxes with tangents that suit them better."""
+    cells = scorer.points.cells
     columns = cells[:, :-1]
     chain = np.column_stack([cells[:, -1], columns])
     hits, misses = chain[:, :-1], chain[:, :0:-1].cumsum(1)[:, ::-1]
@@ -71,10 +73,10 @@ def lines_of(boxes: Boxes, cells: Floats, multipliers: Floats) -> tuple[Boxes, L
     gains = log_hit @ hits.T + log_miss @ misses.T + errors - multipliers
     # The first share counts half a category less.
     convex = Lines(-(log_hit[:, 0] + divergence[:, 0]) / 2, gains, errors)
-    touching, best = boxes.touching, _with_tangents(convex, columns, boxes.touching)
+    touching, best = boxes.touching, _with_tangents(convex, scorer, boxes.touching)
     taken = (best.gains > 0) @ columns
     for trial in (taken, np.sqrt((taken + 1) * (touching + 1)) - 1):
-        lines = _with_tangents(convex, columns, trial)
+        lines = _with_tangents(convex, scorer, trial)
         is_better = (lines.highest < best.highest)[:, None]
         touching = np.where(is_better, trial, touching)
         base = np.where(is_better[:, 0], lines.base, best.base)
@@ -82,10 +84,32 @@ def lines_of(boxes: Boxes, cells: Floats, multipliers: Floats) -> tuple[Boxes, L
     return boxes._replace(touching=touching), best
 
 
-def _with_tangents(convex: Lines, columns: Floats, touching: Floats) -> Lines:
-    shifted = 2 * touching + _SHIFT
-    base = (np.log(math.pi * shifted) / 2 - touching / shifted).sum(1)
-    return convex._replace(base=convex.base + base, gains=convex.gains + (1 / shifted) @ columns.T)
+def _with_tangents(convex: Lines, scorer: Scorer, touching: Floats) -> Lines:
+    """Add the remainders, and relax the constraints with a Lagrange multiplier each."""
+    points, shifted = scorer.points, 2 * touching + _SHIFT
+    columns = points.cells[:, :-1]
+    base = convex.base + (np.log(math.pi * shifted) / 2 - touching / shifted).sum(1)
+    gains = convex.gains + (1 / shifted) @ columns.T
+    limits = [(column, points.least_cell) for column in columns.T]
+    for loads, least in [(columns.sum(1), points.least_cases), *limits]:
+        if least:
+            price = _price(gains, loads, least)
+            base, gains = base - price * least, gains + np.outer(price, loads)
+    for clique in scorer.cliques:
+        second = np.sort(gains[:, clique])[:, -2].clip(0)
+        gains[:, clique] -= second[:, None]
+        base += second
+    return Lines(base, gains, convex.errors)
+
+
+def _price(gains: Floats, loads: Floats, least: float) -> Floats:
+    """The least reward for each unit of load, at which the atoms that gain bring enough of it."""
+    ratios = -gains[:, loads > 0] / loads[loads > 0]
+    order = ratios.argsort(1)
+    last = (loads[loads > 0][order].cumsum(1) < least).sum(1).clip(max=order.shape[1] - 1)
+    boxes = np.arange(len(gains))
+    prices: Floats = ratios[boxes, order[boxes, last]].clip(0)
+    return prices
 
 
 def _divergence(angles: Floats, middle: Floats) -> Floats:

@@ -50,7 +50,7 @@ def chosen_scores(
         terms = side.block_terms(other_members @ side.cells[batch].T)
         terms += multipliers @ _features(side, batch).T
         scores[start : start + size] += diagram.reach(terms)[-1]
-        yield 50_000 + 8 * terms.size + len(batch) * len(diagram.label) // 2
+        yield 50_000 + 8 * terms.size + 2 * len(batch) * len(diagram.label) // 3
     return scores
 
 

@@ -1,8 +1,8 @@
 """Lagrange multipliers for the atoms of a long nominal side, by column generation.
 
 With any multipliers, k groups score at most the multipliers' sum plus k times the highest excess of
-a set. The best ones solve the dual of the set-partitioning relaxation. These minimize a softmax form
-of it, which leaves fewer sets near the top than a vertex of that dual does.
+a set. The best ones solve the dual of the set-partitioning relaxation. These minimize a softmax
+form of it, which leaves fewer sets near the top than a vertex of that dual does.
 """
 
 from typing import NamedTuple
@@ -23,12 +23,17 @@ _POOL, _NEIGHBORS = 3000, 600
 _LONE_STARTS = 6
 _NEWTON_STEPS, _MOST_ROUNDS = 4, 60
 # The temperature is a part of the gap for each group. That part starts at the first, and falls by
-# the second whenever the climbs find little. The multipliers are final once it is below the third.
+# the second once climbs and steps gain little. The multipliers are final once it is below the third.
 _WARM, _COOLING, _COLD = 0.3, 0.6, 0.02
+# A Newton step moves no multiplier by more nats than a radius, which widens after a good round.
+_FIRST_RADIUS, _WIDENING = 2.0, 2.0
+# The steps of a round gain little if they leave this part of the gap.
+_STALLED = 0.9
 # Listing settles a gap of this many nats sooner than better multipliers would.
 SMALL_GAP = 0.2
 # Pricing shows that the pool was good enough if it widens the gap by less than this factor.
 _CLOSE_ENOUGH = 1.1
+_EPSILON = float(np.finfo(float).eps)
 
 
 class Dual(NamedTuple):
@@ -52,8 +57,12 @@ class Master:
         self.groups, self.multipliers = dual or (len(known), self._first_multipliers(known))
         self.starts = known
         self._add(np.vstack([known, np.eye(scorer.atoms)]))
-        # The dolls build on each other, so their rounding adds up.
-        self.rounding = (scorer.atoms + 2) * work.problem.rounding
+
+    @property
+    def rounding(self) -> float:
+        """That of an excess. The dolls build on each other, so theirs adds up."""
+        own = _EPSILON * self.scorer.atoms * float(np.abs(self.multipliers).sum())
+        return (self.scorer.atoms + 2) * (self.work.problem.rounding + own)
 
     @property
     def dual(self) -> Dual:
@@ -70,14 +79,19 @@ class Master:
 
     def minimize(self, groups: int) -> Pausing[tuple[float, Pricing]]:
         """Fit the multipliers for so many groups. Returns the highest excess, and its search."""
-        self.groups, warmth = groups, _WARM
+        self.groups, warmth, radius, center = groups, _WARM, _FIRST_RADIUS, self.multipliers
         for rounds_left in reversed(range(_MOST_ROUNDS)):
             before = self._highest()
             alone = self.random.permutation(np.eye(self.scorer.atoms))[: groups + _LONE_STARTS]
             starts = np.vstack([self.starts, alone, self._likely(2 * groups)])
             self._add((yield from self.scorer.near_peaks(starts, self.multipliers, _NEIGHBORS)))
-            gap = self._gap()
+            gap, central = self._gap(), self._gap(center)
             is_complete = self._highest() <= before + warmth * gap / groups
+            if gap > central and not is_complete:
+                # The pool misled. Take a shorter step from the last good multipliers.
+                self.multipliers, gap, radius = center, central, radius / 2
+            elif center is not self.multipliers:
+                center, radius = self.multipliers, min(radius * _WIDENING, abs(gap) + _FIRST_RADIUS)
             if gap <= 0 or not rounds_left or (is_complete and (gap < SMALL_GAP or warmth < _COLD)):
                 pricing = Pricing(self.scorer, self.multipliers)
                 excess, sets = yield from pricing.best(self._highest())
@@ -85,9 +99,10 @@ class Master:
                 if not rounds_left or self._gap() <= max(0, _CLOSE_ENOUGH * gap):
                     break
                 self.starts = np.vstack([self.starts, sets[-1:]])
-            elif is_complete:
+            elif is_complete and gap > _STALLED * central:
                 warmth *= _COOLING
-            yield from self._descend(warmth * max(self._gap(), SMALL_GAP) / groups)
+            temperature = warmth * max(self._gap(), SMALL_GAP) / groups
+            yield from self._descend(min(temperature, radius), radius)
         return excess, pricing
 
     def _excess(self) -> Floats:
@@ -99,8 +114,13 @@ class Master:
             return float(self._excess().max())
         return float(self.work.cutoff_or_least - self.bounds(0)[self.groups]) / self.groups - 1
 
-    def _gap(self) -> float:
-        return float(self.bounds(self._highest())[self.groups]) - self.work.cutoff_or_least
+    def _gap(self, others: Floats | None = None) -> float:
+        """How far the pool's bound is above the cutoff, with these multipliers or with `others`."""
+        gap = float(self.bounds(self._highest())[self.groups]) - self.work.cutoff_or_least
+        if others is None or not len(self.pool):
+            return gap
+        rise = (self.scores - self.pool @ others).max() - self._highest()
+        return gap + float(others.sum() - self.multipliers.sum() + self.groups * rise)
 
     def _likely(self, count: int) -> Floats:
         """Some of the pool's best sets, to climb from."""
@@ -115,13 +135,13 @@ class Master:
         kept = kept[np.argsort(pool[kept] @ self.multipliers - scores[kept], kind="stable")[:_POOL]]
         self.pool, self.scores = pool[kept], scores[kept]
 
-    def _descend(self, temperature: float) -> Pausing[None]:
+    def _descend(self, temperature: float, radius: float) -> Pausing[None]:
         # In the relaxation, each atom is in one of the groups. The scale evens the curvature.
         scale = self.groups**0.5
         centered = scale * (self.pool - 1 / self.groups)
         for _ in range(_NEWTON_STEPS):
-            step = newton_step(centered, self._excess() / temperature)
-            self.multipliers = self.multipliers + temperature * scale * step
+            step = temperature * scale * newton_step(centered, self._excess() / temperature)
+            self.multipliers = self.multipliers + step * radius / max(radius, np.abs(step).max())
             yield 100_000 + centered.size * (5 + self.scorer.atoms // 20)
             if self._gap() < -SMALL_GAP:
                 return

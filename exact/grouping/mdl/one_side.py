@@ -23,7 +23,7 @@ def prefix_tasks(work: Work, hosts: Hosts, listed: int) -> list[Task]:
 
 
 class Prefix(NamedTuple):
-    """The partitions into so many `groups` that begin with the sets in `path`, which leave `state`."""
+    """The partitions into so many `groups` that begin with `path`, which leaves `state`."""
 
     hosts: Hosts
     known: float

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gapless.core.data import Bools, Floats, Ints
-from gapless.exact.grouping.mdl.shape_bounds import leading
+from gapless.exact.grouping.mdl.shape_bounds import cliques, leading
 from gapless.exact.grouping.mdl.sides import Side
 from gapless.exact.grouping.splitting import Pausing
 
@@ -35,6 +35,7 @@ class Scorer:
         self.side, self.atoms = side, len(side.sizes)
         clashes = np.zeros((self.atoms, self.atoms), dtype=np.bool_)
         clashes[tuple(side.axis.cannot_link.T)] = True
+        self.cliques = cliques(side.axis)
         is_exact = groups is not None
         self.points = Points(
             np.column_stack([side.counts if groups is None else side.against(groups), side.sizes]),

@@ -62,8 +62,8 @@ class Work:
             lost = side.information_lost()
             scores = np.where(self.bounds.unmerged.max() - lost > known, side.entropies, -np.inf)
             counts: Floats = self.bounds.upper.max(1 - index)
-            most = int(np.flatnonzero(counts > known).max(initial=1))
-            program = program_for(side.family, scores, most)
+            is_open = np.flatnonzero(counts > known).tolist() or [1]
+            program = program_for(side.family, scores, is_open[0], is_open[-1])
             without_pause(program.fill(for_through=True), self.turn.budget)
             return program
 

@@ -24,7 +24,7 @@ _BOX_ERROR = 0.15
 # The boxes times atoms in one batch.
 _BATCH_CELLS = 1 << 15
 # That of a node, for each of its columns.
-_COLUMN_EFFORT = 20
+_COLUMN_EFFORT = 10
 # What a search is for: a doll, the best set, or all sets above the threshold.
 _DOLL, _BEST, _ALL = range(3)
 
@@ -94,7 +94,7 @@ class Pricing:
     def _by_boxes(self, goal: int) -> Pausing[None]:
         stack, size = [whole_box(self.points.cells)], max(1, _BATCH_CELLS // self.scorer.atoms)
         while stack:
-            boxes, lines = lines_of(stack.pop(), self.points.cells, self.multipliers)
+            boxes, lines = lines_of(stack.pop(), self.scorer, self.multipliers)
             yield 200_000 + 40 * lines.gains.size
             slack = lines.highest - self.threshold
             is_small = (lines.errors * (lines.gains > -slack[:, None])).sum(1) < _BOX_ERROR

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from gapless.core.compiled import lean_kernel
+from gapless.core.compiled import lean_kernel, popcount
 from gapless.core.data import Floats, Ints
 from gapless.exact.grouping.families import Family, Intervals
 from gapless.exact.grouping.mdl.diagrams import Diagram
@@ -74,18 +74,19 @@ class Program(ABC):
         return np.array(path)
 
 
-def program_for(family: Family, scores: Floats, most: int) -> Program:
-    """For partitions into up to `most` groups."""
+def program_for(family: Family, scores: Floats, fewest: int, most: int) -> Program:
+    """For partitions into `fewest` to `most` groups."""
     if isinstance(family, Intervals):
         return IntervalProgram(family, scores, most)
-    return SubsetProgram(scores, most)
+    return SubsetProgram(scores, fewest, most)
 
 
 class SubsetProgram(Program):
     """A state has a bit for each atom, and the next group holds the highest."""
 
-    def __init__(self, scores: Floats, most: int) -> None:
+    def __init__(self, scores: Floats, fewest: int, most: int) -> None:
         self.scores, self.whole = scores, len(scores) - 1
+        self.spare = self.whole.bit_length() - fewest
         self.rest = np.full((len(scores), most + 1), -np.inf)
         self.rest[0, 0] = 0
 
@@ -94,7 +95,7 @@ class SubsetProgram(Program):
         half, done = len(self.scores) // 2, 1
         end = 2 * half if for_through else half
         while done < end:
-            done, effort = _add_subsets(self.scores, self.rest, done, end, STEP)
+            done, effort = _add_subsets(self.scores, self.rest.reshape(-1), self.spare, done, end)
             yield effort
         firsts = half + np.flatnonzero(self.scores[half:] > -np.inf)
         sums = self.scores[firsts, None] + self.rest[self.whole - firsts, :-1]
@@ -105,7 +106,8 @@ class SubsetProgram(Program):
         return self.scores + self.rest[::-1, count - 1]
 
     def edges(self, states: Ints, cutoffs: Floats, left: int, most: int) -> Edges:
-        places, sets = np.empty((2, max(most, 0)), dtype=np.int64)
+        room = max(0, min(most, len(states) * len(self.scores)))
+        places, sets = np.empty((2, room), dtype=np.int64)
         rest = self.rest[:, left].copy()
         found = _next_subsets(self.scores, rest, states, cutoffs, places, sets)
         if found < 0:
@@ -148,19 +150,22 @@ class IntervalProgram(Program):
 
 
 @lean_kernel
-def _add_subsets(scores: Floats, rest: Floats, done: int, end: int, limit: int) -> tuple[int, int]:
+def _add_subsets(scores: Floats, rest: Floats, spare: int, done: int, end: int) -> tuple[int, int]:
     """Put each set from `done` on before every state that has only lower atoms than its highest."""
-    effort, highest = 0, 1
-    while done < end and effort < limit:
+    effort, highest, width = 0, 1, len(rest) // len(scores)
+    while done < end and effort < STEP:
         while 2 * highest <= done:
             highest *= 2
         score = scores[done]
         others = state = (highest - 1) & ~done
         while score > -np.inf:
-            fewer, more = rest[state], rest[state | done]
-            for count in range(len(fewer) - 1):
-                more[count + 1] = max(more[count + 1], score + fewer[count])
-            effort += 4 + len(fewer) // 2
+            # A state has at most as many groups as atoms, and leaves enough atoms for the others.
+            size = popcount(state)
+            lowest, end_count = max(0, size + popcount(done) - 1 - spare), min(size + 1, width - 1)
+            fewer, more = np.uint64(state * width), np.uint64((state | done) * width + 1)
+            for count in range(np.uint64(lowest), np.uint64(end_count)):
+                rest[more + count] = max(rest[more + count], score + rest[fewer + count])
+            effort += 10
             if not state:
                 break
             state = (state - 1) & others

@@ -1,5 +1,6 @@
 """The exact search for mdl. docs/grouping-mdl-proof.md derives its bounds."""
 
+import math
 from collections.abc import Hashable
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -24,15 +25,15 @@ from gapless.search.coordinator import run_search
 from gapless.search.tasks import MILLISECOND, Expansion, Method, Race, Search, Task
 from gapless.search.turn import Turn
 
-# A smaller table is solved in less time than a local search takes to start.
-FEW_CELLS = 40
+# With no more categories on a side, the proof is as quick without a first solution.
+FEW_CATEGORIES = 12
 # With a long side, each side's bound gets this much effort for each unit that the proof gets, once
 # that has had the delay.
 _TIGHTENING_SHARE, _TIGHTENING_DELAY = 0.15, 1000 * MILLISECOND
 
 
 def search(problem: MdlProblem, best: Incumbent[Grouping], budget: Budget) -> None:
-    _search(problem, best, budget, stops_at_first=False)
+    _search(problem, best, budget, enough=math.inf)
 
 
 def exceeds(problem: MdlProblem, value: float, budget: Budget, seconds: float) -> bool | None:
@@ -40,38 +41,40 @@ def exceeds(problem: MdlProblem, value: float, budget: Budget, seconds: float) -
     # A bound within the tolerance of the incumbent's cutoff would count as a tie.
     best = Incumbent(problem, cutoff=value - 2 * tolerance(value, value))
     with budget.part(seconds) as part:
-        _search(problem, best, part, stops_at_first=True)
+        _search(problem, best, part, enough=value)
     if best.value is not None and best.value > value:
         return True
     return False if best.closed else None
 
 
 def _search(
-    problem: MdlProblem, best: Incumbent[Grouping], budget: Budget, stops_at_first: bool
+    problem: MdlProblem, best: Incumbent[Grouping], budget: Budget, enough: float
 ) -> None:
     bounds = bound_without_search(problem, best, budget)
     if bounds is None or best.closed or budget.stopped:
         return
-    if problem.size > FEW_CELLS and (found := best_found(problem, budget)) is not None:
+    if max(problem.counts.shape) > FEW_CATEGORIES and (found := best_found(problem, budget)):
         best.offer(found)
     if not (best.closed or budget.stopped):
-        run_search(MdlSearch(problem, bounds), best, budget)
+        run_search(MdlSearch(problem, bounds, enough), best, budget)
 
 
 class MdlSearch(Search[MdlProblem]):
-    """Each kind of node has its own `expand`."""
+    """Each kind of node has its own `expand`. A value above `enough` ends it without a proof."""
 
     frees_gil = True
     pauses = True
 
-    def __init__(self, problem: MdlProblem, bounds: ShapeBounds) -> None:
+    def __init__(self, problem: MdlProblem, bounds: ShapeBounds, enough: float) -> None:
         super().__init__(problem)
-        self.bounds = bounds
+        self.bounds, self.enough = bounds, enough
 
     def roots(self) -> list[Task]:
         return [Task(Pinning())]
 
     def expand(self, node: Any, turn: Turn) -> Expansion:
+        if turn.cutoff is not None and turn.cutoff > self.enough:
+            return
         with suppress(StoppedError):
             yield from node.expand(Work(self.problem, self.bounds, turn))
 

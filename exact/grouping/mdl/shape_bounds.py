@@ -5,6 +5,7 @@ Stirling's remainder s(n), which is concave. See "Bounds for a shape" in docs/gr
 """
 
 import math
+from itertools import combinations
 
 import numpy as np
 
@@ -12,11 +13,13 @@ from gapless.core.budget import Budget
 from gapless.core.data import Floats
 from gapless.core.incumbent import Incumbent
 from gapless.exact.grouping.dinkelbach import offer_a_start
+from gapless.heuristics.grouping.mdl.atoms import atom_counts
+from gapless.heuristics.grouping.shared.atoms import Axis
 from gapless.heuristics.grouping.shared.margins import largest_shape
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.problems.grouping.mdl import NATS_PER_BIT, MdlProblem
 from gapless.problems.grouping.mdl_criterion import log_binomial
-from gapless.problems.grouping.solution import Grouping, merge_table
+from gapless.problems.grouping.solution import Grouping
 
 # Past these sizes the singular values, and the program over sorted categories, take over 0.1 s.
 _MOST_SPECTRUM_CELLS = 250_000
@@ -78,6 +81,21 @@ def least_overheads(margin: Floats, most: int) -> Floats:
     return np.array(least) - _REMAINDER_ERROR * np.arange(most + 1)
 
 
+def cliques(axis: Axis) -> list[list[int]]:
+    """Sets of atoms of which no two share a group. They cover all pairs that must stay apart."""
+    pairs = {tuple(pair) for pair in np.sort(axis.cannot_link).tolist()}
+    atoms, found = np.unique(axis.cannot_link).tolist(), list[list[int]]()
+    uncovered = set(pairs)
+    while uncovered:
+        clique = list(min(uncovered))
+        for atom in atoms:
+            if all((min(atom, each), max(atom, each)) in pairs for each in clique):
+                clique.append(atom)
+        uncovered -= set(combinations(sorted(clique), 2))
+        found.append(clique)
+    return found
+
+
 class ShapeBounds:
     """The parts of the bounds that depend on the shape alone. Matrices are [height, width].
 
@@ -91,8 +109,9 @@ class ShapeBounds:
         self.remainders = even_remainders(problem)
         self.fixed = np.full(self.remainders.shape, -np.inf)
         most_rows, most_cols = largest_shape(core)
-        heights = np.arange(core.rows.fewest, most_rows + 1)[:, None]
-        widths = np.arange(core.cols.fewest, most_cols + 1)
+        fewest = [max([axis.fewest, *map(len, cliques(axis))]) for axis in (core.rows, core.cols)]
+        heights = np.arange(fewest[0], most_rows + 1)[:, None]
+        widths = np.arange(fewest[1], most_cols + 1)
         fixed = problem.null_length - problem.shape_lengths(heights, widths)
         self.fixed[heights, widths] = np.where(heights * widths * core.min_cell > 1, -np.inf, fixed)
         self.overheads = (
@@ -101,7 +120,7 @@ class ShapeBounds:
         )
         independent = self.fixed + self.remainders - leading(np.array(problem.cases))
         independent -= self.overheads[0][:, None] + self.overheads[1]
-        atoms = merge_table(counts, core.rows.atom_of, core.cols.atom_of)
+        atoms = atom_counts(problem)
         information = leading(atoms).sum() + leading(np.array(problem.cases))
         information -= leading(atoms.sum(0)).sum() + leading(atoms.sum(1)).sum()
         self.unmerged: Floats = independent + information

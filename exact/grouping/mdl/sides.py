@@ -17,7 +17,7 @@ from gapless.problems.grouping.solution import Grouping, merge_table
 # A side is tabulated up to this many sets, which is 18 nominal atoms or 723 ordinal ones, and up to
 # this many cells in those sets, which take 160 MB.
 MOST_SETS, MOST_CELLS = 1 << 18, 20_000_000
-# A difference of running sums may be short by this part of the total. The problem has the last word.
+# A difference of running sums may be short by this part of the total. The problem decides.
 _SUM_ERROR = 1e-13
 # Hill climbing on a long nominal side holds its squared atoms times the other side's in one array.
 _MOST_CLIMBING_CELLS, _MOST_CLIMBING_ATOMS = 10_000_000, 500

@@ -31,8 +31,8 @@ def remainder(n):
     return log_factorial(n) - n * math.log(n) + n if n else 0.0
 
 
-def sides_for(counts, ordinal=False):
-    problem = MdlProblem(table_of(counts), "mdl", Rules(ordinal=ordinal))
+def sides_for(counts, ordinal=False, apart=(), **limits):
+    problem = MdlProblem(table_of(counts), "mdl", Rules(ordinal=ordinal, apart=apart), **limits)
     return sides_of(problem, core_of(problem), ShapeBounds(problem))
 
 
@@ -100,7 +100,7 @@ def test_a_diagram_holds_just_the_partitions_above_the_cutoff(ordinal, count):
         sets = [index.get(tuple(sorted(group))) for group in groups]
         if len(sets) == count and None not in sets:
             through[sets] = np.maximum(through[sets], scores[sets].sum())
-    program = program_for(side.family, np.where(members.any(1), scores, -np.inf), count)
+    program = program_for(side.family, np.where(members.any(1), scores, -np.inf), count, count)
     finished(program.fill(for_through=True))
     assert program.through(count) == pytest.approx(through)
     assert scores[program.best_path(count)].sum() == pytest.approx(through.max())
@@ -113,7 +113,7 @@ def test_a_diagram_holds_just_the_partitions_above_the_cutoff(ordinal, count):
 def test_chosen_scores_bound_each_partition_with_any_path(seed):
     counts = 1 + planted_counts(np.random.default_rng(seed), 5, 4, 200)
     side, other = sides_for(counts)
-    program = program_for(other.family, -other.lengths, 2 + seed % 2)
+    program = program_for(other.family, -other.lengths, 2, 3)
     finished(program.fill(for_through=False))
     diagram = finished(program.diagram(2 + seed % 2, -np.inf, 1000))
     sets, gaps = np.arange(1, 31), []
@@ -127,13 +127,15 @@ def test_chosen_scores_bound_each_partition_with_any_path(seed):
 
 
 @pytest.mark.parametrize("way", ["dolls", "boxes", "one-sided"])
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(11))
 def test_pricing_finds_every_set_above_the_threshold(way, seed, monkeypatch):
     monkeypatch.setattr(pricing, "FEWEST_BOXED_ATOMS", 0 if way == "boxes" else 100)
     random, columns = np.random.default_rng(seed), 2 + (seed % 4 == 3)
     counts = planted_counts(random, 9, columns, random.choice([15, 100, 2000])) + np.eye(9, columns)
     counts[:, 0] += counts.sum(1) == 0
-    side, _ = sides_for(counts * (1.3 if seed == 5 else 1))
+    limits = {8: {"min_share": 0.4}, 9: {"min_cell": counts.sum(0).min() / 3}}.get(seed, {})
+    apart = [[0, 1, 2], [2, 5]] * (seed == 10)
+    side, _ = sides_for(counts * (1.3 if seed == 5 else 1), apart=apart, **limits)
     scorer = Scorer(side, None if way == "one-sided" else np.arange(columns))
     multipliers = scorer.convex(np.eye(9)) - random.normal(0.3, 0.8, 9)
     sets = np.array(list(product((0.0, 1.0), repeat=9)))[1:]

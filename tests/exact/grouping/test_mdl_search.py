@@ -38,7 +38,7 @@ WAYS = {
 @pytest.fixture(autouse=True)
 def _no_local_search(monkeypatch):
     """It would find the optimum, and hide a bound that is too tight."""
-    monkeypatch.setattr(searching, "FEW_CELLS", 10**9)
+    monkeypatch.setattr(searching, "FEW_CATEGORIES", 10**9)
 
 
 @pytest.fixture(params=WAYS)
@@ -157,3 +157,9 @@ def test_exceeds_tells_whether_a_value_is_beaten():
         for value in (-3.0, 0.5) if expected is None else (expected - 1e-6, expected + 1e-6):
             is_beaten = expected is not None and expected > value
             assert exceeds(problem, value, Budget(workers=1), 60) is is_beaten
+
+
+def test_more_categories_apart_than_groups_take_no_search():
+    counts = 1 + planted_counts(np.random.default_rng(0), 40, 2, 3000)
+    problem = MdlProblem(table_of(counts), "mdl", Rules(apart=[[0, 1, 2]], most=2))
+    assert run(search, problem, max_polls=0).infeasible
