@@ -106,7 +106,10 @@ class Listing(NamedTuple):
         sets = np.flatnonzero(bounds > work.cutoff)
         if side.least_cell:
             # Each block needs the least cell, and an atom of the other side fills only one.
-            sets = sets[side.cells[sets].clip(max=side.least_cell).sum(1) >= place[1] * side.least_cell * (1 - SLACK)]
+            sets = sets[
+                side.cells[sets].clip(max=side.least_cell).sum(1)
+                >= place[1] * side.least_cell * (1 - SLACK)
+            ]
         if links := [link for link in self.links if link.side == index]:
             members = side.members(sets)
             sets = sets[np.all([link.allows(members) for link in links], 0)]

@@ -20,6 +20,8 @@ from gapless.search.tasks import Expansion
 # A listing gives up past this many sets times atoms, which take 64 MB, or past this many partial
 # partitions into the same number of groups.
 MOST_LISTED_CELLS, MOST_STATES = 8_000_000, 200_000
+# The first listing covers this part of the gap, of at most so many nats. The next covers twice that.
+_FIRST_DEPTH, _WIDEST_GAP = 1 / 32, 500
 
 
 class Clustering(NamedTuple):
@@ -54,7 +56,8 @@ class Clustering(NamedTuple):
     ) -> Pausing[float]:
         """Look for a partition ever further below the bound. Returns the bound on what is left."""
         work, scorer = master.work, master.scorer
-        bound, depth = master.bounds(excess)[master.groups], SMALL_GAP
+        bound = master.bounds(excess)[master.groups]
+        depth = max(SMALL_GAP, _FIRST_DEPTH * min(bound - work.cutoff_or_least, _WIDEST_GAP))
         while upper > (cutoff := work.cutoff_or_least):
             is_last, depth = bound - depth <= cutoff, min(depth, bound - cutoff)
             threshold = excess - depth - master.rounding

@@ -93,7 +93,7 @@ class Master:
             elif center is not self.multipliers:
                 center, radius = self.multipliers, min(radius * _WIDENING, abs(gap) + _FIRST_RADIUS)
             if gap <= 0 or not rounds_left or (is_complete and (gap < SMALL_GAP or warmth < _COLD)):
-                pricing = Pricing(self.scorer, self.multipliers)
+                pricing = Pricing(self.scorer, self.multipliers, groups)
                 excess, sets = yield from pricing.best(self._highest())
                 self._add(sets)
                 if not rounds_left or self._gap() <= max(0, _CLOSE_ENOUGH * gap):

@@ -16,9 +16,9 @@ from gapless.exact.grouping.mdl.points import Points, Scorer, distinct
 from gapless.exact.grouping.splitting import CALL_EFFORT, STEP, Pausing
 from gapless.problems.grouping.mdl_terms import log_factorial
 
-# Boxes serve for up to so many columns, and from so many atoms a column. Their number grows
-# exponentially with the columns, and the dolls' nodes with the atoms in a group.
-MOST_BOXED_COLUMNS, FEWEST_BOXED_ATOMS = 4, 10
+# The boxes grow exponentially with the columns, and the dolls' nodes with the atoms in a group. So
+# boxes serve for the first many columns, and up to the second if a group has more atoms than that.
+ALWAYS_BOXED, MOST_BOXED = 3, 6
 # A box is searched once its size adds less than this many nats to the atoms that matter.
 _BOX_ERROR = 0.15
 # The boxes times atoms in one batch.
@@ -52,10 +52,14 @@ class _Stack(NamedTuple):
 
 
 class Pricing:
-    """The searches under one set of multipliers."""
+    """The searches under multipliers that were fitted for so many groups."""
 
-    def __init__(self, scorer: Scorer, multipliers: Floats) -> None:
+    def __init__(self, scorer: Scorer, multipliers: Floats, groups: int) -> None:
         self.scorer, self.points, self.multipliers = scorer, scorer.points, multipliers
+        most_columns = max(ALWAYS_BOXED, min(MOST_BOXED, scorer.atoms // groups - 1))
+        self.is_boxed = (
+            self.points.has_remainders and self.points.cells.shape[1] <= most_columns + 1
+        )
         self.running = self.points.cells.cumsum(0)
         depths = scorer.atoms + 1
         sums = np.zeros((depths, self.points.cells.shape[1])), np.zeros(depths), np.zeros(depths)
@@ -74,12 +78,9 @@ class Pricing:
         return self.found[: self.count] if self.count <= most else None
 
     def _find(self, goal: int, threshold: float, room: int) -> Pausing[None]:
-        atoms, columns = self.scorer.atoms, self.points.cells.shape[1] - 1
-        is_boxed = columns <= MOST_BOXED_COLUMNS and atoms >= FEWEST_BOXED_ATOMS * columns
-        is_boxed &= self.points.has_remainders
-        if not is_boxed and self.dolls is None:
+        if not self.is_boxed and self.dolls is None:
             self.dolls = yield from self._dolls()
-        self.threshold, self.found, self.count = threshold, np.zeros((room, atoms)), 0
+        self.threshold, self.found, self.count = threshold, np.zeros((room, self.scorer.atoms)), 0
         yield from self._by_boxes(goal) if self.dolls is None else self._search(goal, self.dolls)
 
     def _dolls(self) -> Pausing[_Bound]:

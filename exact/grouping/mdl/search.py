@@ -47,9 +47,7 @@ def exceeds(problem: MdlProblem, value: float, budget: Budget, seconds: float) -
     return False if best.closed else None
 
 
-def _search(
-    problem: MdlProblem, best: Incumbent[Grouping], budget: Budget, enough: float
-) -> None:
+def _search(problem: MdlProblem, best: Incumbent[Grouping], budget: Budget, enough: float) -> None:
     bounds = bound_without_search(problem, best, budget)
     if bounds is None or best.closed or budget.stopped:
         return

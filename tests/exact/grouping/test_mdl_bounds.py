@@ -129,7 +129,7 @@ def test_chosen_scores_bound_each_partition_with_any_path(seed):
 @pytest.mark.parametrize("way", ["dolls", "boxes", "one-sided"])
 @pytest.mark.parametrize("seed", range(11))
 def test_pricing_finds_every_set_above_the_threshold(way, seed, monkeypatch):
-    monkeypatch.setattr(pricing, "FEWEST_BOXED_ATOMS", 0 if way == "boxes" else 100)
+    monkeypatch.setattr(pricing, "ALWAYS_BOXED", 3 if way == "boxes" else 0)
     random, columns = np.random.default_rng(seed), 2 + (seed % 4 == 3)
     counts = planted_counts(random, 9, columns, random.choice([15, 100, 2000])) + np.eye(9, columns)
     counts[:, 0] += counts.sum(1) == 0
@@ -140,7 +140,7 @@ def test_pricing_finds_every_set_above_the_threshold(way, seed, monkeypatch):
     multipliers = scorer.convex(np.eye(9)) - random.normal(0.3, 0.8, 9)
     sets = np.array(list(product((0.0, 1.0), repeat=9)))[1:]
     excess = scorer.scores(sets) - sets @ multipliers
-    search = pricing.Pricing(scorer, multipliers)
+    search = pricing.Pricing(scorer, multipliers, 9)
     assert finished(search.best(excess.max() - 1e-6))[0] == pytest.approx(excess.max(), abs=1e-9)
     for threshold in np.sort(excess)[[-3, -25]] - 1e-7:
         found = finished(search.above(threshold, 5000))

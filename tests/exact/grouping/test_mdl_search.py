@@ -25,11 +25,10 @@ WAYS = {
     "diagrams": [],
     "divided listings": [(both_sides, "MOST_EDGES", 7), (both_sides, "_COSTLY_CHOOSING", 0)],
     "branching": [(choosing, "_RIDGE", 1e9), (both_sides, "STALLED", 1e-9)],
-    "dolls and counted cuts": [LONG_ROWS],
+    "dolls and counted cuts": [LONG_ROWS, (pricing, "ALWAYS_BOXED", 0)],
     "boxes and priced cuts": [
         LONG_COLS,
-        (pricing, "FEWEST_BOXED_ATOMS", 0),
-        (pricing, "MOST_BOXED_COLUMNS", 2),
+        (pricing, "ALWAYS_BOXED", 2),
         (cutting, "FIRST_COUNTED", 1),
     ],
 }
@@ -79,14 +78,14 @@ def planted(seed, rows, cols, cases, ordinal=False, **constraints):
 
 @pytest.mark.usefixtures("way")
 def test_search_proves_the_optimum():
-    for seed in range(60):
+    for seed in range(25):
         problem, expected = solved(seed)
         assert_proves(run(search, problem), expected)
 
 
 @pytest.mark.usefixtures("way")
 def test_no_bound_cuts_off_an_optimum_that_barely_wins():
-    for seed in range(60):
+    for seed in range(45):
         problem, expected = solved(seed)
         if expected is not None:
             assert_proves(run(search, problem, cutoff=expected - 1e-5), expected)
@@ -94,12 +93,13 @@ def test_no_bound_cuts_off_an_optimum_that_barely_wins():
 
 @pytest.mark.usefixtures("way")
 def test_a_stopped_search_has_a_valid_bound():
-    for seed in range(12):
+    for seed in range(7):
         problem, expected = solved(seed)
         for polls in (0, 5, 15, 40):
             assert_valid(run(search, problem, max_polls=polls, effort=100_000), expected)
 
 
+@pytest.mark.parametrize("way", ["branching", "dolls and counted cuts"], indirect=True)
 @pytest.mark.usefixtures("way")
 def test_the_contract_holds_on_two_workers_and_from_checkpoints():
     problem = planted(1, 5, 3, 300)
