@@ -18,7 +18,7 @@ from gapless.exact.grouping.mdl.diagrams import Diagram
 from gapless.exact.grouping.mdl.posing import Work
 from gapless.exact.grouping.mdl.programs import Program, TooManyEdgesError, program_for
 from gapless.exact.grouping.mdl.shape_bounds import split_remainders
-from gapless.exact.grouping.mdl.sides import Side
+from gapless.exact.grouping.mdl.sides import MOST_CELLS, Side
 from gapless.exact.grouping.splitting import Pausing
 from gapless.problems.grouping.solution import SLACK
 from gapless.search.tasks import Expansion, Task
@@ -43,9 +43,9 @@ class Link(NamedTuple):
     second: int
     is_together: bool
 
-    def allows(self, members: Floats) -> Bools:
-        held: Floats = members[:, self.first] + members[:, self.second]
-        return np.not_equal(held, 1 if self.is_together else 2)
+    def allows(self, side: Side, sets: Ints) -> Bools:
+        pair = np.bincount([self.first, self.second], minlength=len(side.sizes)).astype(float)
+        return np.not_equal(side.family.sums(pair)[sets], 1 if self.is_together else 2)
 
 
 class Candidates(NamedTuple):
@@ -87,7 +87,8 @@ class Listing(NamedTuple):
             yield from program.fill(for_through=False)
             with suppress(TooManyEdgesError):
                 count = self.shape[listed]
-                diagram = yield from program.diagram(count, work.cutoff - offset, MOST_EDGES)
+                most = _most_edges(sides[listed])
+                diagram = yield from program.diagram(count, work.cutoff - offset, most)
                 if diagram is not None:
                     bound = program.rest[program.whole, count] + offset
                     yield from self._choose(work, listed, diagram, bound, candidates[1 - listed])
@@ -106,13 +107,11 @@ class Listing(NamedTuple):
         sets = np.flatnonzero(bounds > work.cutoff)
         if side.least_cell:
             # Each block needs the least cell, and an atom of the other side fills only one.
-            sets = sets[
-                side.cells[sets].clip(max=side.least_cell).sum(1)
-                >= place[1] * side.least_cell * (1 - SLACK)
-            ]
-        if links := [link for link in self.links if link.side == index]:
-            members = side.members(sets)
-            sets = sets[np.all([link.allows(members) for link in links], 0)]
+            blocks = (side.cells[sets] / side.least_cell).clip(max=1).sum(1)
+            sets = sets[blocks >= place[1] * (1 - SLACK)]
+        for link in self.links:
+            if link.side == index:
+                sets = sets[link.allows(side, sets)]
         return Candidates(sets, bounds[sets])
 
     def _program(self, work: Work, index: int, sets: Ints) -> Pausing[tuple[Program, float]]:
@@ -153,7 +152,7 @@ class Listing(NamedTuple):
             return
         _complete(work, side, program.best_path(count), other, diagram, fixed)
         try:
-            own = yield from program.diagram(count, work.cutoff - fixed, MOST_EDGES)
+            own = yield from program.diagram(count, work.cutoff - fixed, _most_edges(side))
         except TooManyEdgesError:
             if diagram.is_one_path:
                 sets, bounds = yield from self._narrowed(work, index, program, fixed)
@@ -172,8 +171,8 @@ class Listing(NamedTuple):
             return
         # A better value may have left no sets that overlap. Then their diagram will fit.
         links = _links(work.sides(self.hosts)[index], index, sets, regret)
-        for more in [(link,) for link in links] or [()]:
-            yield work.task(self._replace(links=self.links + more), bound)
+        for node in [self._replace(links=(*self.links, link)) for link in links] or [self]:
+            yield work.task(node, bound)
 
 
 class Pruning(NamedTuple):
@@ -208,9 +207,13 @@ class Pruning(NamedTuple):
             index = min(open_sides, key=lambda index: len(diagrams[index].label))
             own = diagrams[index]
             for link in _links(sides[index], index, own.sets, own.regret):
-                if (part := own.only(link.allows(sides[index].members(own.sets)))) is not None:
+                if (part := own.only(link.allows(sides[index], own.sets))) is not None:
                     pair = (diagrams[0], part) if index else (part, diagrams[1])
                     yield work.task(Pruning(self.hosts, self.shape, pair, 1 - index), bound)
+
+
+def _most_edges(side: Side) -> int:
+    return min(MOST_EDGES, MOST_CELLS // len(side.sizes))
 
 
 def _program_over(side: Side, sets: Ints, scores: Floats, count: int) -> Program:

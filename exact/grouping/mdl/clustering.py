@@ -20,7 +20,7 @@ from gapless.search.tasks import Expansion
 # A listing gives up past this many sets times atoms, which take 64 MB, or past this many partial
 # partitions into the same number of groups.
 MOST_LISTED_CELLS, MOST_STATES = 8_000_000, 200_000
-# The first listing covers this part of the gap, of at most so many nats. The next covers twice that.
+# The first listing covers this part of a gap of at most so many nats, and the next twice as much.
 _FIRST_DEPTH, _WIDEST_GAP = 1 / 32, 500
 
 

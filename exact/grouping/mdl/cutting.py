@@ -103,4 +103,5 @@ class _Intervals:
             column = source[column]
             end = int((sums[column, :end] + self.ending_at(end)).argmax())
             is_start[end] = 1
-        return is_start.cumsum() - 1
+        groups: Ints = is_start.cumsum() - 1
+        return groups

@@ -36,8 +36,8 @@ class Diagram(NamedTuple):
     def through(self, scores: Floats) -> Floats:
         """The best sum of a path through each edge."""
         column = scores.reshape(-1, 1)
-        edges = (each[::-1].copy() for each in (self.after, self.label, self.before))
-        rest = _longest(*edges, column, self.states, self.states - 1)  # type: ignore[call-arg]
+        tails, label, heads = (each[::-1].copy() for each in (self.after, self.label, self.before))
+        rest = _longest(tails, label, heads, column, self.states, self.states - 1)
         sums: Floats = self.reach(column)[self.before, 0] + scores[self.label] + rest[self.after, 0]
         return sums
 

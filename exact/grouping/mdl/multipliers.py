@@ -23,7 +23,7 @@ _POOL, _NEIGHBORS = 3000, 600
 _LONE_STARTS = 6
 _NEWTON_STEPS, _MOST_ROUNDS = 4, 60
 # The temperature is a part of the gap for each group. That part starts at the first, and falls by
-# the second once climbs and steps gain little. The multipliers are final once it is below the third.
+# the second once climbs and steps gain little. Below the third, the multipliers are final.
 _WARM, _COOLING, _COLD = 0.3, 0.6, 0.02
 # A Newton step moves no multiplier by more nats than a radius, which widens after a good round.
 _FIRST_RADIUS, _WIDENING = 2.0, 2.0
@@ -125,7 +125,8 @@ class Master:
     def _likely(self, count: int) -> Floats:
         """Some of the pool's best sets, to climb from."""
         best = np.argsort(-self._excess(), kind="stable")[:_NEIGHBORS]
-        return self.pool[self.random.permutation(best)[:count]]
+        sets: Floats = self.pool[self.random.permutation(best)[:count]]
+        return sets
 
     def _add(self, sets: Floats) -> None:
         pool = np.vstack([self.pool, sets])
@@ -151,10 +152,12 @@ class Master:
         core, groups = self.scorer.side.core, np.zeros(self.scorer.atoms, dtype=np.int64)
         if (solution := self.work.turn.solution) is not None:
             groups[core.rows.atom_of] = solution[core.flipped]
-        return (np.unique(groups)[:, None] == groups).astype(float)
+        sets: Floats = (np.unique(groups)[:, None] == groups).astype(float)
+        return sets
 
     def _first_multipliers(self, known: Floats) -> Floats:
         """Each atom's convex part, less an even share of what its known group loses by merging."""
         alone = self.scorer.convex(np.eye(self.scorer.atoms))
         losses = known @ alone - self.scorer.convex(known)
-        return alone - losses / known.sum(1) @ known
+        multipliers: Floats = alone - losses / known.sum(1) @ known
+        return multipliers

@@ -39,7 +39,8 @@ class Prefix(NamedTuple):
         rest = program.rest[self.state, self.groups - len(self.path)]
         sums = program.scores[list(self.path)].sum() + rest
         upper = sums + side.one_sided[self.groups] + side.remainders[self.groups]
-        return np.minimum(upper, work.bounds.upper.take(self.groups, self.listed))
+        bounds: Floats = np.minimum(upper, work.bounds.upper.take(self.groups, self.listed))
+        return bounds
 
     def expand(self, work: Work) -> Expansion:
         side, upper = work.sides(self.hosts)[self.listed], self.bounds(work)

@@ -49,7 +49,7 @@ class Scorer:
     def scores(self, sets: Floats) -> Floats:
         """Minus infinity for a set that cannot be a group."""
         scores, is_feasible = self._scores(sets @ self.points.cells)
-        is_feasible &= ~sets[:, self.side.axis.cannot_link].all(2).any(1)
+        is_feasible &= ~np.any(sets[:, self.side.axis.cannot_link].prod(2), 1)
         return np.where(is_feasible, scores, -np.inf)
 
     def convex(self, sets: Floats) -> Floats:

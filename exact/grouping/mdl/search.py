@@ -15,6 +15,7 @@ from gapless.exact.grouping.mdl.both_sides import shape_tasks
 from gapless.exact.grouping.mdl.one_side import prefix_tasks
 from gapless.exact.grouping.mdl.posing import Work
 from gapless.exact.grouping.mdl.shape_bounds import ShapeBounds, bound_without_search
+from gapless.exact.grouping.mdl.sides import Side
 from gapless.exact.grouping.mdl.tightening import Tightening
 from gapless.exact.grouping.splitting import StoppedError
 from gapless.heuristics.grouping.mdl.local import best_found
@@ -27,6 +28,8 @@ from gapless.search.turn import Turn
 
 # With no more categories on a side, the proof is as quick without a first solution.
 FEW_CATEGORIES = 12
+# Past so many ordinal atoms, the open shapes outnumber the 51 partitions of so few atoms.
+_MANY_ORDINALS, _FEW_ACROSS = 100, 5
 # With a long side, each side's bound gets this much effort for each unit that the proof gets, once
 # that has had the delay.
 _TIGHTENING_SHARE, _TIGHTENING_DELAY = 0.15, 1000 * MILLISECOND
@@ -94,16 +97,23 @@ class Pinning(NamedTuple):
 
     def _pinned(self, work: Work) -> Expansion:
         rows, cols = sides = work.sides(self.hosts)
-        if rows.is_tabulated and cols.is_tabulated:
+        are_long = _is_long(rows), _is_long(cols)
+        if not any(are_long):
             yield from shape_tasks(work, self.hosts)
             return
-        long = rows if cols.is_tabulated else cols
-        tasks = [Task(None, stuck=True)]
-        if rows.is_tabulated != cols.is_tabulated and (long.axis.ordinals or long.can_be_clustered):
-            tasks = prefix_tasks(work, self.hosts, int(cols.is_tabulated))
+        long, tasks = rows if are_long[0] else cols, [Task(None, stuck=True)]
+        if not all(are_long) and (long.axis.ordinals or long.can_be_clustered):
+            tasks = prefix_tasks(work, self.hosts, int(are_long[0]))
         methods = [
             Method([Task(Tightening(index))], _TIGHTENING_SHARE, _TIGHTENING_DELAY, proves=False)
             for index, side in enumerate(sides)
-            if (side.is_tabulated or side.can_be_clustered) and not self.hosts
+            if (side.can_be_clustered or not are_long[index]) and not self.hosts
         ]
         yield from [Race([Method(tasks), *methods])] if tasks and methods else tasks
+
+
+def _is_long(side: Side) -> bool:
+    """Whether it is better grouped for each partition of the other side than for each shape."""
+    if side.axis.ordinals > _MANY_ORDINALS and side.counts.shape[1] <= _FEW_ACROSS:
+        return True
+    return not side.is_tabulated

@@ -44,7 +44,8 @@ def even_remainders(problem: MdlProblem) -> Floats:
     """For each shape, a bound on the sum of s over its blocks: that of equal blocks."""
     heights, widths = (np.arange(side.most + 1) for side in (problem.rows, problem.cols))
     filled = np.outer(heights, widths).clip(1, np.count_nonzero(problem.counts))
-    return filled * remainder_above(problem.cases / filled)
+    sums: Floats = filled * remainder_above(problem.cases / filled)
+    return sums
 
 
 def split_remainders(cells: Floats, count: int) -> Floats:
@@ -78,7 +79,8 @@ def least_overheads(margin: Floats, most: int) -> Floats:
     for _ in range(most):
         least.append(sums[-1])
         sums = (sums[:, None] + overheads).min(0)
-    return np.array(least) - _REMAINDER_ERROR * np.arange(most + 1)
+    bounds: Floats = np.array(least) - _REMAINDER_ERROR * np.arange(most + 1)
+    return bounds
 
 
 def cliques(axis: Axis) -> list[list[int]]:
@@ -141,7 +143,8 @@ def _information_by_rank(shares: Floats, shape: tuple[int, ...]) -> Floats:
     values = np.linalg.svd((shares - expected) / np.sqrt(expected), compute_uv=False)
     kept = np.append(0, (values**2).cumsum())
     ranks = np.minimum.outer(np.arange(shape[0]), np.arange(shape[1])) - 1
-    return np.log1p(kept[ranks.clip(0, len(values))])
+    nats: Floats = np.log1p(kept[ranks.clip(0, len(values))])
+    return nats
 
 
 def in_bits(problem: MdlProblem, bound: float) -> float:

@@ -114,7 +114,7 @@ class Side:
     def fixed_with(self, others: Ints) -> Floats:
         """By its own number of groups, the value before its terms if the other side has these."""
         sizes = np.bincount(others[self.core.cols.atom_of]).astype(float)
-        lengths = self.group_lengths(np.bincount(others, self.counts.sum(0)), sizes)
+        lengths = self.group_lengths(self.against(others).sum(0), sizes)
         fixed: Floats = self.fixed[:, len(sizes)] - lengths.sum()
         return fixed
 
@@ -124,7 +124,8 @@ class Side:
         if isinstance(family, Intervals):
             inside = (family.starts[sets, None] <= atoms) & (atoms < family.ends[sets, None])
             return inside.astype(float)
-        return (sets[:, None] >> atoms & 1).astype(float)
+        bits: Floats = (sets[:, None] >> atoms & 1).astype(float)
+        return bits
 
     def groups(self, path: Ints) -> Ints:
         """The group of each atom in the partition into these sets."""

@@ -47,11 +47,10 @@ class Tightening(NamedTuple):
 
 def _prove(work: Work) -> Floats:
     """Prove what both sides' facts give, and return it for each shape."""
-    upper = work.bounds.upper
+    upper: Floats = work.bounds.upper
     for index, side in enumerate(work.sides(())):
         if index in work.turn.known:
             upper = np.minimum(upper, side.by_shape(work.turn.known[index]))
     if (bound := max(upper.max(), work.cutoff)) > -np.inf:
-        bits = in_bits(work.problem, bound)
-        work.turn.prove(bits, "merging one side alone")
+        work.turn.prove(in_bits(work.problem, bound), "merging one side alone")
     return upper
