@@ -8,6 +8,7 @@ from .api import lowest as lowest
 from .api import run as run
 from .api import sets as sets
 from .api import solve as solve
+from .api import summarize as summarize
 from .api import trees as trees
 from .commands.base import Command as Command
 from .commands.derived import read as read

@@ -13,6 +13,7 @@ from gapless.commands.group import Group
 from gapless.commands.induce import Induce
 from gapless.commands.lowest import Lowest
 from gapless.commands.sets import Sets
+from gapless.commands.summarize import Summarize
 from gapless.commands.trees import Trees
 from gapless.core.signals import signals_caught
 from gapless.render.shown import ShownResult
@@ -59,3 +60,4 @@ decompose = _as_function(Decompose)
 sets = _as_function(Sets)
 trees = _as_function(Trees)
 lowest = _as_function(Lowest)
+summarize = _as_function(Summarize)

@@ -19,6 +19,7 @@ _HEURISTICS = {
     "coloring/colors": ["heuristics.coloring.hint:hint", "heuristics.coloring.dsatur:dsatur"],
     "coloring/errors": ["heuristics.coloring.merging:hint"],
     "hierarchy/smallest": ["commands.decompose:hint", "heuristics.hierarchy.joint.heuristic:joint"],
+    "summary": ["heuristics.summary.greedy:greedy"],
 } | dict.fromkeys(
     ["entropy/sets", "entropy/trees", "entropy/lowest"],
     ("heuristics.entropy.forward:greedy", "heuristics.entropy.forward:beam"),
@@ -39,6 +40,7 @@ _EXACT_SOLVERS = {
     ],
     "entropy/trees": ["trees.search:search", "trees.levelwise:levelwise", "trees.sat:sat"],
     "entropy/lowest": ["lowest:search", "lowest:levelwise", "trees.cpsat:cpsat"],
+    "summary": ["auto:auto"],
 }
 _EXAMINERS = {
     "group": "grouping:examine_grouping",
@@ -62,6 +64,8 @@ _GENERATORS = {
 for name, examiner in _EXAMINERS.items():
     register.command(f"gapless.commands.{name}:{name.capitalize()}", name)
     register.examiner(name, f"gapless.verification.{examiner}")
+
+register.command("gapless.commands.summarize:Summarize", "summarize")
 
 for key, heuristics in _HEURISTICS.items():
     for path in heuristics:

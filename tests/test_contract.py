@@ -19,6 +19,11 @@ INSTANCES = {
     "entropy/sets": ("sets", "lenses", {"threshold": 3}),
     "entropy/trees": ("trees", "lenses", {"threshold": 3, "kind": "u"}),
     "entropy/lowest": ("lowest", "lenses", {"size": 3, "kind": "d-tree", "top": 2}),
+    "summary": (
+        "summarize",
+        "vote",
+        {"columns": "crime,mx-missile,el-salvador-aid,physician-fee-freeze,Class"},
+    ),
 }
 registry.commands.loaded()
 REGISTERED = [

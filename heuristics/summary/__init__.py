@@ -1,0 +1,1 @@
+"""Quick summaries: merging, and local search."""

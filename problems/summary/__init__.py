@@ -1,0 +1,1 @@
+"""Summaries: the partition of the attributes that codes the data in the fewest bits."""
