@@ -82,12 +82,15 @@ def _new_columns(
 ) -> dict[str, _NewColumn]:
     names = [str(as_label(name)) for name, _ in columns]
     added: dict[str, _NewColumn] = {}
-    for grouped, place in _placed(_grouped_variables(result), names, rows, cols):
+    variables = _grouped_variables(result)
+    for grouped, place in _placed(variables, names, rows, cols):
         cells = columns[place][1]
         column = cells if isinstance(cells, Column) else column_of(names[place], cells)
         groups = np.append(grouped.groups, -1)[_codes_of_values(grouped.variable, column)]
-        values = zip(column.values, groups, strict=True)
-        if left := [value for value, group in values if group < 0 and not isinstance(value, Blank)]:
+        left = [column.values[code] for code in np.flatnonzero(groups < 0)]
+        if grouped is variables[-1]:  # New records need not have a target.
+            left = [value for value in left if not isinstance(value, Blank)]
+        if left:
             notes.append(f"values of {names[place]!r} that are in no group: {listed(left)}")
         name = f"{names[place]}_group"
         while name in names or name in added:
@@ -101,7 +104,7 @@ def _codes_of_values(variable: Variable, column: Column) -> Codes:
     each_once = np.arange(len(column.values), dtype=np.int32)
     codes = encode(variable, Column(column.name, column.values, codes=each_once), [])
     # A blank may stand for a word such as NA that a library has read as missing, but not beside it.
-    blank = np.array([isinstance(value, Blank) for value in column.values])
+    blank = np.array([isinstance(value, Blank) for value in column.values], np.bool_)
     codes[blank & np.isin(codes, codes[~blank])] = -1
     return codes
 

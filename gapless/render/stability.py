@@ -50,13 +50,15 @@ def _matrix(name: str, names: list[str], groups: Ints, together: Floats) -> Grid
     return Grid(title, ["", "category", *range(1, len(order))], rows, labels=2)
 
 
-def _least_stable(name: str, names: list[str], groups: Ints, together: Floats) -> Grid:
+def _least_stable(name: str, names: list[str], groups: Ints, together: Floats) -> Block:
     same_group = groups[:, None] == groups
     # How often a draw differs from the result on a pair.
     differs = np.nan_to_num(np.where(same_group, 1 - together, together))
     outside = np.nan_to_num(np.where(same_group, np.nan, together), nan=-1)
+    if not (unstable := np.count_nonzero(differs.any(1))):
+        return f"Every draw groups {name} alike"
     rows: list[list[object]] = []
-    for category in np.argsort(-differs.sum(1), kind="stable")[:_MOST_LISTED]:
+    for category in np.argsort(-differs.sum(1), kind="stable")[: min(unstable, _MOST_LISTED)]:
         fellows = together[category, same_group[category] & (np.arange(len(groups)) != category)]
         fellows = fellows[~np.isnan(fellows)]
         stays = _percent(fellows.mean()) if len(fellows) else None

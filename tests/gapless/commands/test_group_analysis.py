@@ -185,3 +185,16 @@ def test_only_a_grouping_recodes():
     for result in (gapless.induce("lenses", max_depth=1), gapless.lowest("lenses", size=2)):
         with pytest.raises(gapless.InputError, match="only a result of `group`"):
             result.recode("lenses")
+
+
+def test_recoding_names_a_missing_predictor_that_has_no_group_and_takes_no_rows():
+    records = pd.DataFrame({"a": ["x", "y", None], "b": ["p", "q", "p"]})
+    result = gapless.group(pd.crosstab(records.a, records.b))
+    with pytest.warns(UserWarning, match="values of 'a' that are in no group: missing"):
+        result.recode(records)
+    assert list(result.recode(records[:0])) == ["a", "b", "a_group", "b_group"]
+
+
+def test_a_stable_long_side_lists_no_category():
+    result = gapless.group(np.tile([[90, 0], [0, 90]], (7, 1)), bootstrap=3)
+    assert "Every draw groups rows alike" in str(result)
