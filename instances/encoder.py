@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,8 @@ from gapless.problems.induction.tables import Predictor
 
 # Up to this many numbers may be codes, such as the sections 1.1 and 1.10. More are measurements.
 MOST_CODES = 32
+# So many words among measurements, or this share of the distinct values, are slips or remarks.
+_FEW_STRAYS, _STRAY_SHARE = 5, 0.02
 _DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ]\d.*)?)?")
 # A time of day, or a duration as Python and pandas print one.
 _TIME = re.compile(r"(?:(-?\d{1,8}) days?,? \+?)?(\d{1,6}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
@@ -69,6 +72,25 @@ def as_measurements(
     values += [Blank(MISSING)] * bool(absent)
     codes = ranks.astype(np.int32)[column.codes]
     return Column(column.name, tuple(values), False, distinct, Encoding(notation), codes=codes)
+
+
+def with_strays_missing(column: Column, most_codes: int) -> tuple[Column, list[Label]]:
+    """Many measurements beside a few words such as '<0.01' as a scale, and those words."""
+    most = max(_FEW_STRAYS, int(_STRAY_SHARE * len(column.values)))
+    if column.ordered or column.numbers is not None or len(column.values) <= most_codes + most:
+        return column, []
+    for notation in NOTATIONS:
+        labels = (label for label in column.values if not is_placeholder(label))
+        unread = (label for label in labels if not np.isfinite(_numbers([label], notation)[0]))
+        if len(strays := dict.fromkeys(islice(unread, most + 1))) > most:
+            continue
+        if any(str(word).lower() in _INFINITIES for word in strays):
+            raise InputError(f"{column.name!r} contains infinity; use NaN for a missing value")
+        kept = ["" if label in strays else label for label in column.values]
+        scale = as_measurements(build_column(column.name, column.codes, kept), [], None, most_codes)
+        if scale.encoding.notation:
+            return scale, list(strays)
+    return column, []
 
 
 def holds_codes(column: Column, most_codes: int = MOST_CODES) -> bool:

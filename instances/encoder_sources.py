@@ -23,6 +23,10 @@ def named_columns(data: Any) -> list[tuple[Any, Any]] | None:
     return list(data.items()) if hasattr(data, "items") else None
 
 
+def is_categorical(cells: Any) -> bool:
+    return hasattr(getattr(cells, "dtype", None), "categories") or is_unordered_categorical(cells)
+
+
 def is_unordered_categorical(cells: Any) -> bool:
     """Whether a series of pandas, Arrow or polars is declared to hold mere labels."""
     kind = getattr(cells, "dtype" if hasattr(cells, "dtype") else "type", None)

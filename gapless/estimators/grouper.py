@@ -1,7 +1,9 @@
 """Optimal binning and grouping of categories as a scikit-learn transformer."""
 
 import math
+import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,12 +18,14 @@ from sklearn.utils.validation import check_is_fitted
 from gapless.commands.induce import Induce
 from gapless.core.budget import Budget
 from gapless.core.data import MISSING, Column, Label, Records, find
-from gapless.core.errors import InputError
+from gapless.core.encoding import scale_noun
+from gapless.core.errors import InputError, listed
 from gapless.estimators.grouper_bins import Bins
 from gapless.estimators.grouper_solving import Grouper, Solved
 from gapless.estimators.grouper_target import ClassTarget, NumberTarget, Target
 from gapless.estimators.inputs import CategoricalEstimator, warn_if_stopped
-from gapless.instances.encoder import MOST_CODES, as_measurements
+from gapless.instances.encoder import MOST_CODES, as_measurements, with_strays_missing
+from gapless.instances.encoder_sources import is_categorical
 from gapless.instances.labels import as_label
 from gapless.problems.grouping.measure import Measure
 from gapless.problems.grouping.measures import find_measure
@@ -111,8 +115,10 @@ class CategoryGrouper(OneToOneFeatureMixin, TransformerMixin, CategoricalEstimat
         return tags
 
     def transform(self, X: Any) -> Any:
-        columns = zip(self._columns(X), self.bins_.values(), strict=True)
-        grouped = np.column_stack([self._grouped(bins, cells) for cells, bins in columns])
+        columns, notes = zip(self._columns(X), self.bins_.values(), strict=True), list[str]()
+        grouped = np.column_stack([self._grouped(bins, cells, notes) for cells, bins in columns])
+        for note in notes:
+            warnings.warn(note, stacklevel=3)
         if not isinstance(X, pd.DataFrame):
             return grouped
         names = X.columns if grouped.shape[1] == X.shape[1] else self.get_feature_names_out()
@@ -142,17 +148,17 @@ class CategoryGrouper(OneToOneFeatureMixin, TransformerMixin, CategoricalEstimat
                 save_figure(figure, path)
         return figure
 
-    def _check_target(self, labels: NDArray[Any]) -> None:
+    def _check_target(self, labels: NDArray[Any], y: Any) -> None:
         self._check_own_options()
         self.target_type_ = self.target_type
         if self.target_type == "auto":
+            may_be_codes = self.measure != "auto" or is_categorical(y)
             is_numeric = labels.dtype.kind in "iuf" and (
-                (labels % 1).any()
-                or (self.measure == "auto" and len(np.unique(labels)) > MOST_CODES)
+                (labels % 1).any() or (not may_be_codes and len(np.unique(labels)) > MOST_CODES)
             )
             self.target_type_ = "numbers" if is_numeric else "classes"
         if self.target_type_ == "classes":
-            super()._check_target(labels)
+            super()._check_target(labels, y)
         elif not pd.api.types.is_numeric_dtype(pd.Series(labels).infer_objects()):
             raise InputError("target_type='numbers' needs a y of numbers")
         elif self.measure != "auto":
@@ -175,10 +181,8 @@ class CategoryGrouper(OneToOneFeatureMixin, TransformerMixin, CategoricalEstimat
         options = {name: getattr(self, name) for name in _SHARED}
         options |= {} if self.measure == "auto" else {"measure": self.measure}
         command = Induce.from_options(options | {"nominal": self._nominal_names(X, records)})
-        columns = [
-            each if each.name in command.nominal else as_measurements(each, [], None, command.bins)
-            for each in records.attributes
-        ]
+        read = [_read(column, command) for column in records.attributes]
+        columns = [column for column, _ in read]
         trends = self._trends(columns, command)
         grouper = Grouper(
             command=command,
@@ -192,10 +196,13 @@ class CategoryGrouper(OneToOneFeatureMixin, TransformerMixin, CategoricalEstimat
         self.results_: dict[str, ShownResult] = {}
         self.bins_: dict[str, Bins] = {}
         with command.budget() as budget:
-            for done, (column, trend) in enumerate(zip(columns, trends, strict=True)):
+            for done, ((column, strays), trend) in enumerate(zip(read, trends, strict=True)):
                 # A hard column leaves the later ones their share of the time.
                 with budget.part(budget.remaining / min(len(columns) - done, 4)) as part:
-                    self.bins_[column.name] = self._binned(grouper, column, trend, part)
+                    bins = self._binned(grouper, column, trend, part)
+                self.bins_[column.name] = replace(bins, strays=tuple(strays))
+                if strays:
+                    warnings.warn(_note_on_strays(column, strays), stacklevel=3)
         self.groups_: dict[str, list[list[Label]]] = {
             name: bins.groups for name, bins in self.bins_.items()
         }
@@ -204,12 +211,13 @@ class CategoryGrouper(OneToOneFeatureMixin, TransformerMixin, CategoricalEstimat
     def _target(self, records: Records, has_trend: bool) -> Target:
         if self.target_type_ == "numbers":
             del self.classes_
-            return NumberTarget(records, winsorize=not has_trend)
+            return NumberTarget(records)
         target = ClassTarget(records)
         check_classes(target.variable)
         if has_trend and len(self.classes_) > 2:
             raise InputError(
-                f"a trend needs two classes or numbers, and y has {len(self.classes_)} classes"
+                f"a trend needs two classes or numbers, and y has {len(self.classes_)} classes; "
+                "for counts or scores, say target_type='numbers'"
             )
         return target
 
@@ -266,10 +274,11 @@ class CategoryGrouper(OneToOneFeatureMixin, TransformerMixin, CategoricalEstimat
                 f"the heuristic found no groups for {column.name!r} that meet the constraints; "
                 "exact='auto' finds them, if there are any"
             )
-        if solved.groups is not None and grouper.can_split(solved, column, trend, budget):
+        if solved.groups is None or not grouper.can_split(solved, column, trend, budget):
+            obstacle = grouper.obstacle(solved, column, trend)
+        elif not (obstacle := grouper.hidden_effect(solved, column, trend, budget)):
             bound = trend or self.min_share
             return f"no split{' within the constraints' if bound else ''} beats chance"
-        obstacle = grouper.obstacle(solved, column, trend)
         if self.infeasible == "error":
             raise InputError(
                 f"{column.name!r} {obstacle}. Ask for less, or let it be one group "
@@ -282,8 +291,8 @@ class CategoryGrouper(OneToOneFeatureMixin, TransformerMixin, CategoricalEstimat
         fitted = list(self.bins_.values())
         return fitted if column is None else [fitted[_index_of(column, list(self.bins_))]]
 
-    def _grouped(self, bins: Bins, cells: Any) -> Any:
-        groups, unseen = bins.route(cells)
+    def _grouped(self, bins: Bins, cells: Any, notes: list[str]) -> Any:
+        groups, unseen = bins.route(cells, self.unseen == "auto", notes)
         if unseen.any() and self.unseen == "error":
             name, value = bins.predictor.variable.name, as_label(np.asarray(cells)[unseen][0])
             raise InputError(f"{name!r} has the unseen value {MISSING if value == '' else value!r}")
@@ -298,9 +307,27 @@ class CategoryGrouper(OneToOneFeatureMixin, TransformerMixin, CategoricalEstimat
         return groups
 
 
+def _read(column: Column, command: Induce) -> tuple[Column, list[Label]]:
+    """The column as a scale if it is one, and the words in it that then count as missing."""
+    if column.name in command.nominal:
+        return column, []
+    column = as_measurements(column, [], None, command.bins)
+    return (column, []) if command.ordinal == "none" else with_strays_missing(column, command.bins)
+
+
+def _note_on_strays(column: Column, strays: list[Label]) -> str:
+    return (
+        f"{column.name!r} holds {scale_noun(column.encoding.notation)}s, so these count as "
+        f"missing: {listed(strays)}. List it in `nominal` if its values are labels"
+    )
+
+
 def _index_of(column: str | int, names: list[str]) -> int:
     if isinstance(column, str):
         return find(column, names, "column")
     if not (isinstance(column, int | np.integer) and 0 <= column < len(names)):
-        raise InputError(f"there is no column {column!r}; X has {len(names)} columns")
+        raise InputError(
+            f"there is no column {column!r}; give a position from 0 to {len(names) - 1}, "
+            f"or one of {listed(names)}"
+        )
     return int(column)

@@ -6,6 +6,7 @@ it names.
 
 import heapq
 import math
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,8 @@ _TURN = 4.0
 _SEARCH_SHARE = 0.75
 # Chance gains this much on one degree of freedom once in ten times.
 _LEAST_HURDLE = 1.35
+# What gains this many times its price is beyond doubt, though it was the best of many.
+_DECISIVE = 2
 # Curves up to this degree stand for all smooth effects.
 _DEGREE = 3
 # Steps that lean by this many standard errors are taken for a curve, which is the cheaper mistake.
@@ -117,10 +120,12 @@ def label_terms(
     evidence, strength = _random_effects(units.counts, likelihood)
     # The evidence has already paid about a nat for the size of the effects.
     evidence -= hurdle(likelihood) - likelihood.freedom
-    stands_out = likelihood.gains(by_value) > math.log(len(by_value)) + likelihood.freedom - 1
-    rare |= (by_value.sum(1) < max(strength, _FEWEST_CASES)) & ~stands_out
-    if evidence <= 0:
-        rare[:] = True
+    search_cost = math.log(len(by_value))
+    if evidence > 0:
+        stands_out = likelihood.gains(by_value) > search_cost + likelihood.freedom - 1
+        rare |= (by_value.sum(1) < max(strength, _FEWEST_CASES)) & ~stands_out
+    else:  # Random effects overlook one telling label among many alike.
+        rare |= likelihood.surprises(by_value) < search_cost + _DECISIVE * hurdle(likelihood)
     if fewest > 1 and (~rare).sum() + rare.any() < fewest:
         rare[:] = False
     bins = max(bins or MOST_PREBINS, 2 * fewest)
@@ -142,6 +147,11 @@ def label_prebins(
     return Prebins.of(predictor, rows[np.argsort(order)][units.row_of], by_value)
 
 
+def decisive_cut_cost(rows: int, likelihood: Likelihood) -> float:
+    """What no cut among so many rows gains by chance."""
+    return _DECISIVE * _cut_cost(rows, likelihood)
+
+
 def _cut_cost(rows: int, likelihood: Likelihood) -> float:
     return hurdle(likelihood) + _SEARCH_SHARE * math.log(max(rows - 1, 1))
 
@@ -149,12 +159,23 @@ def _cut_cost(rows: int, likelihood: Likelihood) -> float:
 def _steps(counts: Floats, likelihood: Likelihood, most: int) -> tuple[list[int], float]:
     """The rows at which the target clearly jumps, by binary segmentation, and their net gain.
 
-    The gain is half of chi-squared, like that of a curve.
+    The gain is half of chi-squared, like that of a curve. Where no cut pays, two may still set
+    apart a single value, such as a 0 that stands for "none".
     """
     below = np.zeros((counts.shape[1], len(counts) + 1))
     np.cumsum(counts.T, axis=1, out=below[:, 1:])
     cost, cuts, net_gain = _cut_cost(len(counts), likelihood), list[int](), 0.0
-    waiting: list[tuple[float, int, int, int]] = []
+    waiting: list[tuple[float, tuple[int, ...]]] = []
+    (repeated,) = (counts.sum(1) >= _FEWEST_CASES).nonzero()
+
+    def propose(ends: tuple[int, ...], least: float) -> bool:
+        """Queue the cuts inside `ends`, if the last run but one differs from the others."""
+        whole, part = (below[:, ends[i]] - below[:, ends[j]] for i, j in ((-1, 0), (-2, -3)))
+        parts = np.array([part, np.maximum(whole - part, 0), whole])
+        if pays := likelihood.gains(parts) @ (1, 1, -1) > least:
+            gain = (likelihood.residuals(parts) ** 2).sum(1) @ (1, 1, -1) / 2
+            heapq.heappush(waiting, (min(least - gain, 0), ends))
+        return bool(pays)
 
     def examine(start: int, stop: int) -> None:
         if stop - start < 2:
@@ -164,18 +185,22 @@ def _steps(counts: Floats, likelihood: Likelihood, most: int) -> tuple[list[int]
         share = left.sum(0) / whole.sum()
         spread = (1 / likelihood.shares) @ (left - whole[:, None] * share) ** 2
         best = int((spread / np.maximum(share * (1 - share), np.finfo(float).eps)).argmax())
-        parts = np.array([left[:, best], np.maximum(whole - left[:, best], 0), whole])
-        if likelihood.gains(parts) @ (1, 1, -1) > cost:
-            gain = (likelihood.residuals(parts) ** 2).sum(1) @ (1, 1, -1) / 2
-            heapq.heappush(waiting, (-gain, start, start + 1 + best, stop))
+        if propose((start, start + 1 + best, stop), cost):
+            return
+        if len(inner := repeated[(start < repeated) & (repeated < stop - 1)]):
+            sizes = counts[inner].sum(1, keepdims=True)
+            excess = (counts[inner] - sizes * whole / whole.sum()) ** 2 / sizes
+            spike = int(inner[(excess @ (1 / likelihood.shares)).argmax()])
+            if likelihood.surprises(counts[spike]) > cost:
+                propose((start, spike, spike + 1, stop), 2 * cost)
 
     examine(0, len(counts))
     while waiting and len(cuts) < most:
-        loss, start, cut, stop = heapq.heappop(waiting)
-        cuts.append(cut)
-        net_gain += max(-loss - cost, 0)
-        examine(start, cut)
-        examine(cut, stop)
+        loss, ends = heapq.heappop(waiting)
+        cuts += ends[1:-1]
+        net_gain -= loss
+        for start, stop in pairwise(ends):
+            examine(start, stop)
     return sorted(cuts), net_gain
 
 

@@ -13,6 +13,7 @@ from gapless.core.result import LiveResult
 from gapless.estimators.grouper_criterion import (
     MOST_PREBINS,
     Terms,
+    decisive_cut_cost,
     label_prebins,
     label_terms,
     scale_terms,
@@ -26,6 +27,8 @@ from gapless.problems.grouping.measure import Measure
 from gapless.problems.grouping.measures import INFORMATION_VALUE, THEIL_U
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.side import Rules
+from gapless.problems.grouping.solution import SLACK
+from gapless.problems.grouping.trend import follows
 from gapless.problems.induction.bins import BinningProblem, Penalty
 from gapless.problems.induction.prebins import Prebins
 from gapless.problems.induction.problem import predictor_of
@@ -99,6 +102,11 @@ class Grouper:
                 return self._as_labels(as_labels, by_value, budget)
         terms = scale_terms(predictor, by_value, likelihood, trend, self.bins, fewest)
         as_scale = self._by_likelihood(terms, budget)
+        if trend and not self._holds_of_true_means(trend, as_scale, column):
+            true = self.target.unwinsorized
+            by_value = true.table(column.codes, len(column.values))
+            terms = terms._replace(prebins=Prebins.of(predictor, terms.prebins.row_of, by_value))
+            return replace(self, target=true)._by_likelihood(terms, budget)
         if may_be_labels and (
             as_scale.result.value is None or as_labels.evidence > as_scale.result.value + _DISORDER
         ):
@@ -118,14 +126,15 @@ class Grouper:
         trend = trend if prebins.predictor.on_scale else None
         if not (min_share or trend):
             return True
-        by_value = self.target.table(column.codes, len(column.values))
+        target = self.target.unwinsorized if trend else self.target
+        by_value = target.table(column.codes, len(column.values))
         if prebins.predictor.on_scale:
             prebins = Prebins.of(prebins.predictor, prebins.row_of, by_value)
         else:
             prebins = self._unpooled(prebins.predictor, by_value, 2)
         halves = BinningProblem(
             prebins,
-            self.target.likelihood,
+            target.likelihood,
             [Penalty(trend, 0)],
             fewest=2,
             most=2,
@@ -137,14 +146,32 @@ class Grouper:
         on_scale = prebins.predictor.on_scale
         return not on_scale and self._in_any_order(prebins, 2, budget).result.status != "infeasible"
 
+    def hidden_effect(
+        self, solved: Solved, column: Column, trend: str | None, budget: Budget
+    ) -> str:
+        """As `obstacle`, if the constraints hide a decisive effect. Otherwise it is empty."""
+        prebins, likelihood = solved.prebins, self.target.likelihood
+        wanted = self._constraints(solved, trend)
+        wanted += [f"max_groups={self.max_groups}"] if self.max_groups else []
+        if self.measure or not wanted or solved.result.status != "optimal":
+            return ""
+        by_value = self.target.table(column.codes, len(column.values))
+        free = BinningProblem(
+            Prebins.of(prebins.predictor, prebins.row_of, by_value),
+            likelihood,
+            [Penalty(None, decisive_cut_cost(len(by_value), likelihood))],
+        )
+        if not solve(free, budget, "none", _SEARCH).value:
+            return ""
+        return f"predicts the target, but not in groups with {' and '.join(wanted)}"
+
     def obstacle(self, solved: Solved, column: Column, trend: str | None) -> str:
         """Why a column has no grouping, to end a sentence that starts with its name."""
         prebins, min_share = solved.prebins, self.command.min_share
         size = max(self._sizes(len(column.values))[0], 2)
         sizes = np.bincount(column.codes, self.target.weights)
         largest = float(sizes.max() / sizes.sum())
-        wanted = [f"min_share={min_share:g}"] if min_share else []
-        wanted += [f"trend={trend!r}"] if trend and prebins.predictor.on_scale else []
+        wanted = self._constraints(solved, trend)
         if self.measure is INFORMATION_VALUE:
             wanted.append("both classes in each")
         text = f"cannot have {size} groups" + (f" with {' and '.join(wanted)}" if wanted else "")
@@ -156,6 +183,20 @@ class Grouper:
         if len(prebins.counts) < len(column.values) and prebins.predictor.on_scale:
             return f"{text}, among its {counted(len(prebins.counts), 'prebin')} (see `bins`)"
         return text
+
+    def _constraints(self, solved: Solved, trend: str | None) -> list[str]:
+        min_share, on_scale = self.command.min_share, solved.prebins.predictor.on_scale
+        wanted = [f"min_share={min_share:g}"] if min_share else []
+        return wanted + ([f"trend={trend!r}"] if trend and on_scale else [])
+
+    def _holds_of_true_means(self, trend: str, solved: Solved, column: Column) -> bool:
+        """Groups are sought on winsorized numbers, whose means may run otherwise."""
+        true, prebins, groups = self.target.unwinsorized, solved.prebins, solved.groups
+        if true is self.target or groups is None:
+            return true is self.target
+        table = true.table(groups[prebins.row_of][column.codes], int(groups.max()) + 1)
+        runs = groups[-1 - prebins.floats] + 1
+        return bool(follows(trend, table[:runs], SLACK))
 
     def _sizes(self, rows: int) -> tuple[int, int]:
         """The fewest and the most groups."""

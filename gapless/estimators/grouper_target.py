@@ -1,8 +1,9 @@
 """The target of a `CategoryGrouper`: its tables for the solvers, and its weights of evidence."""
 
+import copy
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from gapless.problems.induction.likelihood import Classes, Likelihood, Numbers
 
 # This share of the cases on either side of the median is pulled in, so that no outlier makes a bin.
 _WINSORIZED = 0.02
+# So many equal ranges show the tails of a numeric target well enough.
+_LEVELS = 100
 
 
 class Target(ABC):
@@ -32,6 +35,11 @@ class Target(ABC):
     @property
     @abstractmethod
     def likelihood(self) -> Likelihood: ...
+
+    @property
+    def unwinsorized(self) -> Self:
+        """The target whose rates or means a bin table shows, and which a trend binds."""
+        return self
 
     @abstractmethod
     def table(self, rows: Codes | Ints, height: int) -> Floats:
@@ -70,22 +78,32 @@ class ClassTarget(Target):
 
 
 class NumberTarget(Target):
-    """A trend that was asked for must hold of the true means, so it rules out `winsorize`."""
+    """Its tables hold the winsorized numbers, scaled to run from 0 to 1."""
 
-    def __init__(self, records: Records, winsorize: bool) -> None:
+    def __init__(self, records: Records) -> None:
         super().__init__(records)
         values = np.array(self.variable.values, dtype=float)
         self.numbers: Floats = values[self.codes]
-        if winsorize and len(values) > 1:
-            values = _winsorized(values, np.bincount(self.codes, self.cases).astype(float))
-        self._scaled: Floats = ((values - values.min()) / (np.ptp(values) or 1))[self.codes]
+        values = _winsorized(values, np.bincount(self.codes, self.cases).astype(float))
+        self._span = float(np.ptp(values)) or 1.0
+        self._scaled: Floats = ((values - values.min()) / self._span)[self.codes]
+        mean = np.average(self._scaled, weights=self.cases)
+        self._variance = float(np.average((self._scaled - mean) ** 2, weights=self.cases))
 
     @cached_property
     def likelihood(self) -> Likelihood:
-        (totals,) = self.table(np.zeros_like(self.codes), 1)
-        deviations = self._scaled - totals[1] / totals.sum()
-        variance = float(np.average(deviations**2, weights=self.cases))
-        return Numbers(self.variable.name, totals, variance)
+        histogram = self.table((self._scaled * _LEVELS).astype(np.int64), _LEVELS + 1)
+        return Numbers(self.variable.name, histogram[histogram.any(1)], self._variance)
+
+    @cached_property
+    def unwinsorized(self) -> Self:
+        """It keeps the winsorized variance, as an outlier's would drown every effect."""
+        target = copy.copy(self)
+        vars(target).pop("likelihood", None)
+        span = float(np.ptp(self.numbers))
+        target._scaled = (self.numbers - self.numbers.min()) / span
+        target._variance *= (self._span / span) ** 2
+        return target
 
     def table(self, rows: Codes | Ints, height: int) -> Floats:
         parts = (1 - self._scaled, self._scaled)
@@ -93,9 +111,11 @@ class NumberTarget(Target):
 
     def statistics(self, groups: Ints, smoothing: float) -> tuple[dict[str, Any], Floats]:
         sizes = np.bincount(groups, self.cases)
-        means = np.bincount(groups, self.cases * self.numbers) / sizes
+        # Sums of numbers with a large offset would lose their differences.
+        offset = np.median(self.numbers)
+        means = np.bincount(groups, self.cases * (self.numbers - offset)) / sizes
         woe = (means - (sizes / sizes.sum()) @ means) * sizes / (sizes + smoothing)
-        return {"mean": means, "woe": woe}, woe[:, None]
+        return {"mean": means + offset, "woe": woe}, woe[:, None]
 
 
 def _against_the_rest(cases: Floats, others: Floats, smoothing: float) -> tuple[Floats, Floats]:

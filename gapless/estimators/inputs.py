@@ -16,10 +16,13 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gapless.core.data import Column, Floats, Records, find
-from gapless.core.errors import InputError
+from gapless.core.errors import InputError, listed
 from gapless.core.result import StopReason
 from gapless.instances.encoder_sources import is_unordered_categorical, named_columns
 from gapless.instances.frames import column_of, rows_of
+
+# What pandas calls an array of objects that holds such numbers as a database returns.
+_FRACTIONS = ("floating", "mixed-integer-float", "decimal")
 
 
 class CategoricalEstimator(BaseEstimator):  # type: ignore[misc]
@@ -64,7 +67,7 @@ class CategoricalEstimator(BaseEstimator):  # type: ignore[misc]
             attributes = tuple(rows_of(column, rows) for column in attributes)
             labels, weights = labels[rows], weights[rows]
 
-        self._check_target(labels)
+        self._check_target(labels, y)
         self.classes_, classes = np.unique(labels, return_inverse=True)
         target = Column(
             name=str(getattr(y, "name", None) or "y"),
@@ -73,7 +76,8 @@ class CategoricalEstimator(BaseEstimator):  # type: ignore[misc]
         )
         return Records(attributes, target, lines=rows + 1, weights=weights)
 
-    def _check_target(self, labels: NDArray[Any]) -> None:
+    def _check_target(self, labels: NDArray[Any], y: Any) -> None:
+        """`labels` are the cells of `y` that are used."""
         check_classification_targets(labels)
 
     def _columns(self, X: Any) -> list[Any]:
@@ -99,12 +103,22 @@ class CategoricalEstimator(BaseEstimator):  # type: ignore[misc]
         if len(shape) == 2 and 0 not in shape and (named := named_columns(X)):
             # Column by column, as one array would lose the types and the categories' order.
             validate_data(self, X, skip_check_array=True, **options)
+            self._check_order([label for label, _ in named], options["reset"])
             return [cells for _, cells in named]
         # NumPy would turn a list's numbers and NaNs into text if any cell is text.
         dtype = object if isinstance(X, Sequence) else None
         array = check_array(X, dtype=dtype, ensure_all_finite=False, estimator=self, input_name="X")
         validate_data(self, X if hasattr(X, "columns") else array, skip_check_array=True, **options)
+        self._check_order([], options["reset"])
         return list(array.T)
+
+    def _check_order(self, labels: list[Any], reset: bool) -> None:
+        """scikit-learn checks the order of columns only if their names are text."""
+        if reset:
+            self._column_labels = labels
+        fitted = getattr(self, "_column_labels", labels)
+        if labels != fitted and set(labels) == set(fitted):
+            raise InputError(f"the columns must be in the order of `fit`: {listed(fitted)}")
 
 
 def warn_if_stopped(reason: StopReason | None) -> None:
@@ -126,6 +140,8 @@ def _checked_labels(y: Any) -> NDArray[Any]:
     labels: NDArray[Any] = column_or_1d(y, warn=True)
     if pd.isna(labels).any():
         raise InputError("y has missing values; leave those rows out")
+    if labels.dtype == object and pd.api.types.infer_dtype(labels) in _FRACTIONS:
+        labels = labels.astype(float)
     check_array(labels, dtype=None, ensure_2d=False, input_name="y")
     return labels
 

@@ -237,7 +237,8 @@ def test_labels_leave_the_order_of_their_rates_where_only_that_is_feasible():
     y = np.r_[[0] * 30, np.arange(45) % 2, [1] * 25]
     grouper = CategoryGrouper(n_groups=2, min_share=0.4).fit(frame, y)
     assert grouper.groups_["x"] == [["a", "c"], ["b"]]
-    assert "constraints" in CategoryGrouper(min_share=0.4).fit(frame, y).bin_table().note.item()
+    with pytest.raises(ValueError, match="'x' predicts the target, but not in groups with min_sh"):
+        CategoryGrouper(min_share=0.4).fit(frame, y)
 
 
 def test_a_stopped_fit_erases_no_column():
