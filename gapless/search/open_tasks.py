@@ -1,6 +1,7 @@
 """The tasks that a run has open, as a tree: a method needs all its tasks, a race any one method."""
 
 import heapq
+import math
 from collections.abc import Container, Hashable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias, cast
 
@@ -37,6 +38,8 @@ class OpenMethod:
         self._held: dict[Hashable, list[_Waiting]] = {}
         # About how many of its tasks fill a turn.
         self.tasks_a_turn = 1.0
+        # Whether it has had a race, whose sequel waits for the last of its turns.
+        self._has_barriers = False
         # Whether its race is over, so that its orders are of no more use.
         self.dropped = False
         self.add(method.tasks, None)
@@ -53,6 +56,7 @@ class OpenMethod:
                 heapq.heappush(self.waiting, entry)
         races = (part for part in parts if isinstance(part, Race))
         self.races += [OpenRace(race, self.sense, self._ranks) for race in races]
+        self._has_barriers |= bool(self.races)
 
     def note_appetite(self, reached: int, ran_out: bool) -> None:
         """Learn how many tasks fill a turn: twice as many where they ran out, else slowly fewer."""
@@ -102,13 +106,35 @@ class OpenMethod:
         No method goes past its share, even if workers idle. It will likely lose, and the proof
         would wait for its turns, as replies are merged in order.
         """
-        for race in self.races:
+        races, has_tasks = self._due()
+        for race in races:
             for method in sorted(race.methods, key=lambda method: method.clock):
                 if (below := method.next_route()) is not None:
                     return [(race, method), *below]
                 if method.proves and any(each.ordered for each in method.tree()):
                     break
-        return [] if self.waiting else None
+        return [] if has_tasks else None
+
+    def _due(self) -> tuple[list["OpenRace"], bool]:
+        """The races that may have a turn, in order, and whether the waiting tasks may after them.
+
+        Best first, work ahead of the weakest bound may never be needed. If it filled the window at
+        each barrier, the sequel would queue behind it, so it gets one turn at a time.
+        """
+        if not (self._ranks.best_first and self._has_barriers):
+            return self.races, bool(self.waiting)
+
+        def rank(bound: float) -> float:
+            return -self.sense.sign * bound
+
+        races = {race: rank(race.bound()) for race in self.races}
+        under_way = [min(rank(task.bound) for task in order.tasks) for order in self.ordered]
+        under_way += [its for race, its in races.items() if race.is_under_way]
+        first = rank(self.waiting[0].task.bound) if self.waiting else math.inf
+        weakest = min([first, *races.values(), *under_way])
+        last = weakest if any(its > weakest for its in under_way) else first
+        due = sorted((race for race in races if races[race] <= last), key=races.__getitem__)
+        return due, bool(self.waiting) and first <= last
 
     @property
     def is_closed(self) -> bool:
@@ -172,6 +198,10 @@ class OpenRace:
         self.methods = [OpenMethod(method, sense, ranks) for method in race.methods]
         # The clock of the method that was last given a turn.
         self.clock = 0.0
+
+    @property
+    def is_under_way(self) -> bool:
+        return any(each.ordered for method in self.methods for each in method.tree())
 
     def is_won(self, cutoff: float | None) -> bool:
         for method in self.methods:
