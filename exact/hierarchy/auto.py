@@ -28,8 +28,9 @@ _HEAD_START, _HEAD_STARTS_BEFORE_ANNEALING = 250 * MILLISECOND, 2
 _WALKERS, _ANNEALERS = 4, 8
 # A method's effort counts once more in the race for each such effort that has brought it no gain.
 _PATIENCE = 600 * MILLISECOND
-# The annealing finds nearly all that the walks do, and sooner. Beside it they get this share.
-_WALKS_BESIDE_ANNEALING = 1 / 16
+# The annealing finds nearly all that the walks do, and sooner. Beside it they get a small share,
+# and wait for so many head starts.
+_WALKS_BESIDE_ANNEALING, _HEAD_STARTS_BEFORE_LATE_WALKS = 1 / 16, 8
 # No method's effort counts more often than this, before the gap is considered.
 _MOST_SLOWDOWN = 20
 # Once the best value is less than this share above the bound, a proof comes in reach, and better
@@ -80,11 +81,15 @@ class SearchWithWalks(HierarchySearch):
             return super().roots()
         delay = _HEAD_START + 10 * self._step_cost
         walks = [Task(NewWalk(walker, 0)) for walker in range(_WALKERS)]
-        share = _WALKS_BESIDE_ANNEALING if self._suits_annealing else 1
-        methods = [Method(super().roots()), Method(walks, share, delay, proves=False)]
-        if self._suits_annealing:
-            runs = [Task(Annealing(annealer, 0)) for annealer in range(_ANNEALERS)]
-            methods.append(Method(runs, delay=_HEAD_STARTS_BEFORE_ANNEALING * delay, proves=False))
+        proof = Method(super().roots())
+        if not self._suits_annealing:
+            return [Race([proof, Method(walks, delay=delay, proves=False)])]
+        runs = [Task(Annealing(annealer, 0)) for annealer in range(_ANNEALERS)]
+        methods = [
+            proof,
+            Method(runs, delay=_HEAD_STARTS_BEFORE_ANNEALING * delay, proves=False),
+            Method(walks, _WALKS_BESIDE_ANNEALING, _HEAD_STARTS_BEFORE_LATE_WALKS * delay, False),
+        ]
         return [Race(methods)]
 
     def expand(self, node: Any, turn: Turn) -> Expansion:

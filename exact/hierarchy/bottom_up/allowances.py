@@ -37,12 +37,12 @@ def allowances(fewest: Limits, cells: int, horizon: int) -> tuple[int, Limits | 
     entries = np.empty((2, fewest.size), np.int16)
     starts, shares = np.zeros(subsets + 1, np.int64), np.empty(subsets, np.int16)
     fronts = Fronts(starts, entries[0], entries[1], shares)
-    scratch = np.empty((2, widths), np.int64)
-    _inside(fewest, fronts, horizon, scratch[0])
+    scratch, splits = np.empty((2, widths), np.int64), np.empty(subsets, np.int64)
+    _inside(fewest, fronts, horizon, scratch[0], splits)
     if (threshold := max(cells, int(fewest[-1, 2]))) > horizon:
         return horizon + 1, None
     allowed = np.full_like(fewest, -1)
-    _outside(fewest, fronts, threshold, allowed, scratch[0], scratch[1])
+    _outside(fewest, fronts, threshold, allowed, scratch[0], scratch[1], splits)
     return threshold, allowed
 
 
@@ -51,26 +51,37 @@ def allowances_cost(leaves: int) -> int:
     return 100_000 + 500 * int(2**leaves) + 5 * int(3**leaves)
 
 
+@inlined
+def _splits_within(cells: int, subset: int, shares: Limits, splits: Ints) -> Ints:
+    """The splits whose parts may fit in so many cells, each as the part without the lowest leaf."""
+    others = rest = subset & (subset - 1)
+    count = 0
+    while rest:
+        splits[count] = rest
+        # A product is at least twice the sum of its factors, less 4.
+        count += shares[subset ^ rest] + shares[rest] - 4 <= cells
+        rest = (rest - 1) & others
+    return splits[:count]
+
+
 @lean_kernel
-def _inside(fewest: Limits, fronts: Fronts, threshold: int, side_by_side: Ints) -> None:
+def _inside(
+    fewest: Limits, fronts: Fronts, threshold: int, side_by_side: Ints, splits: Ints
+) -> None:
     """Bounds above the threshold are left at one more than it."""
     starts, widths, cells, shares = fronts
     for subset in range(1, len(fewest)):
-        others = rest = subset & (subset - 1)
-        table = threshold + 1 if others else 0
+        table = threshold + 1 if subset & (subset - 1) else 0
         for width in range(len(side_by_side)):
             side_by_side[width] = NEVER
-        while rest:
+        for rest in _splits_within(threshold, subset, shares, splits):
             first = subset ^ rest
-            # A product is at least twice the sum of its factors, less 4.
-            if shares[first] + shares[rest] - 4 <= threshold:
-                for one in range(starts[first], starts[first + 1]):
-                    for other in range(starts[rest], starts[rest + 1]):
-                        product, below = widths[one] * widths[other], cells[one] + cells[other]
-                        table = min(table, below + product)
-                        if product < len(side_by_side):
-                            side_by_side[product] = min(side_by_side[product], below + 2 * product)
-            rest = (rest - 1) & others
+            for one in range(starts[first], starts[first + 1]):
+                for other in range(starts[rest], starts[rest + 1]):
+                    product, below = widths[one] * widths[other], cells[one] + cells[other]
+                    table = min(table, below + product)
+                    if product < len(side_by_side):
+                        side_by_side[product] = min(side_by_side[product], below + 2 * product)
         end, share, without_table = starts[subset], NEVER, NEVER
         for width in range(2, len(side_by_side)):
             if subset < len(fewest) - 1:
@@ -85,7 +96,13 @@ def _inside(fewest: Limits, fronts: Fronts, threshold: int, side_by_side: Ints) 
 
 @lean_kernel
 def _outside(
-    fewest: Limits, fronts: Fronts, threshold: int, allowed: Limits, slopes: Ints, rooms: Ints
+    fewest: Limits,
+    fronts: Fronts,
+    threshold: int,
+    allowed: Limits,
+    slopes: Ints,
+    rooms: Ints,
+    splits: Ints,
 ) -> None:
     """Each place that a subset may have allows it `room - slope * width` cells.
 
@@ -102,20 +119,17 @@ def _outside(
         limit = most
         for place in range(places):
             limit = max(limit, rooms[place] - 4 * (slopes[place] - 1))
-        others = rest = subset & (subset - 1)
-        while rest:
+        for rest in _splits_within(limit, subset, shares, splits):
             first = subset ^ rest
-            if shares[first] + shares[rest] - 4 <= limit:
-                for one in range(starts[first], starts[first + 1]):
-                    for other in range(starts[rest], starts[rest + 1]):
-                        product, below = widths[one] * widths[other], cells[one] + cells[other]
-                        # The two feed the subset's own table, or else one further up.
-                        for place in range(-1, places):
-                            slope, room = (1, most) if place < 0 else (slopes[place], rooms[place])
-                            if below + slope * product <= room:
-                                _allow(allowed[first], slope * widths[other], room - cells[other])
-                                _allow(allowed[rest], slope * widths[one], room - cells[one])
-            rest = (rest - 1) & others
+            for one in range(starts[first], starts[first + 1]):
+                for other in range(starts[rest], starts[rest + 1]):
+                    product, below = widths[one] * widths[other], cells[one] + cells[other]
+                    # The two feed the subset's own table, or else one further up.
+                    for place in range(-1, places):
+                        slope, room = (1, most) if place < 0 else (slopes[place], rooms[place])
+                        if below + slope * product <= room:
+                            _allow(allowed[first], slope * widths[other], room - cells[other])
+                            _allow(allowed[rest], slope * widths[one], room - cells[one])
 
 
 @inlined

@@ -1,5 +1,6 @@
 """Refutes subtrees: a search over the cells of their tables, which keeps arc consistency."""
 
+from collections.abc import Generator
 from typing import NamedTuple
 
 import numpy as np
@@ -20,12 +21,16 @@ from gapless.exact.hierarchy.bottom_up.subtrees import LEAF, SIDE_BY_SIDE, Token
 from gapless.heuristics.hierarchy.bits import empty_sets
 
 REFUTED, SOLVED, UNDECIDED = range(3)
-# About the nanoseconds of a step.
-STEP_COST = 14
+# About the nanoseconds of a step, which is one cell in one `revise`, and of a call of the kernel.
+_STEP_COST, _CALL_COST = 14, 20_000
+# Laying out a subtree takes as long as so many steps. After so many, the search may be paused.
+_LAYOUT_STEPS, STEPS_AT_ONCE = 50, 500_000
 # A subtree of 16 leaves has fewer nodes. One with more cells stays undecided.
 _MOST_NODES, _MOST_CELLS = 64, 512
 # After so many blocks in a row that narrow nothing, branching is quicker than revising the rest.
 _QUIET_BLOCKS = 4
+# Where a paused search stands: its subtree, with that one's nodes, cells and steps, and the depth.
+_LINE, _NODES, _CELLS, _STEPS, _DEPTH = range(5)
 
 
 class Stack(NamedTuple):
@@ -41,6 +46,7 @@ class Stack(NamedTuple):
     failures: Ints
     order: Ints  # of the blocks, those that narrowed a domain lately first
     space: Space
+    place: Ints
 
 
 def new_stack(blocks: int = MOST_BLOCKS) -> Stack:
@@ -58,26 +64,87 @@ def new_stack(blocks: int = MOST_BLOCKS) -> Stack:
         np.zeros(_MOST_CELLS, np.int64),
         np.zeros(blocks, np.int64),
         Space(*map(empty_sets, rows)),
+        np.zeros(_DEPTH + 1, np.int64),
     )
 
 
-@lean_kernel
 def decide(
-    tokens: Tokens, blocks: Words, first_rows: Ints, is_root: bool, most_steps: int, stack: Stack
-) -> tuple[int, int]:
-    """Whether a subtree has tables that tell all the pairs apart, and the steps that it took.
+    subtrees: Tokens, blocks: Words, first_rows: Ints, is_root: bool, most_steps: int, stack: Stack
+) -> Generator[int, None, Ints]:
+    """For each line, whether that subtree has tables that tell all the pairs apart.
 
-    A step is one cell in one `revise`. The cells of a solution are left in `stack.chosen`.
+    It yields its costs. The cells of the last one's solution are left in `stack.chosen`.
     """
-    count, cells = _lay_out(tokens, first_rows, is_root, stack)
-    if not cells or not len(blocks):
-        return UNDECIDED, 0
+    verdicts = np.full(len(subtrees), UNDECIDED)
+    stack.place[:] = 0
+    while len(blocks) and stack.place[_LINE] < len(subtrees):
+        steps = _go_on(
+            subtrees, verdicts, blocks, first_rows, is_root, most_steps, STEPS_AT_ONCE, stack
+        )
+        yield _CALL_COST + _STEP_COST * steps
+    return verdicts
+
+
+@lean_kernel
+def _go_on(
+    subtrees: Tokens,
+    verdicts: Ints,
+    blocks: Words,
+    first_rows: Ints,
+    is_root: bool,
+    most_steps: int,
+    at_once: int,
+    stack: Stack,
+) -> int:
+    place, steps = stack.place, 0
+    while place[_LINE] < len(subtrees) and steps < at_once:
+        line = place[_LINE]
+        # Narrower tables over the same inputs follow, and fail with the first that does.
+        if (
+            line
+            and verdicts[line - 1] == REFUTED
+            and _is_narrower(subtrees[line], subtrees[line - 1])
+        ):
+            verdicts[line] = REFUTED
+        else:
+            if not place[_STEPS]:
+                place[_NODES], place[_CELLS] = _lay_out(subtrees[line], first_rows, is_root, stack)
+            count, cells = place[_NODES], place[_CELLS]
+            if cells:
+                class_row, limit = (
+                    first_rows[-2] if is_root else 0,
+                    min(at_once, most_steps - place[_STEPS]),
+                )
+                verdicts[line], spent = _search(count, cells, blocks, class_row, limit, stack)
+                place[_STEPS] += spent
+                steps += spent + _LAYOUT_STEPS
+                if verdicts[line] == UNDECIDED and place[_STEPS] < most_steps:
+                    break
+        place[_LINE], place[_STEPS], place[_DEPTH] = line + 1, 0, 0
+    return steps
+
+
+@inlined
+def _is_narrower(tokens: Tokens, other: Tokens) -> bool:
+    """Whether they differ only in their last tables, and the first has fewer values."""
+    for place in range(len(tokens) - 1):
+        if tokens[place] != other[place]:
+            is_last = not (tokens[place + 1] or other[place + 1])
+            is_wider = other[place] == SIDE_BY_SIDE or other[place] > tokens[place]
+            return is_last and is_wider and tokens[place] > SIDE_BY_SIDE
+    return False
+
+
+@inlined
+def _search(
+    count: int, cells: int, blocks: Words, class_row: int, most_steps: int, stack: Stack
+) -> tuple[int, int]:
+    """The verdict on the subtree that is laid out, and the steps that it took."""
     nodes, failures = stack.nodes[:count], stack.failures
-    class_row = first_rows[-2] if is_root else 0
-    for block in range(len(blocks)):
-        stack.order[block] = block
-    depth = steps = 0
-    failed_last = -1
+    if not stack.place[_STEPS]:
+        for block in range(len(blocks)):
+            stack.order[block] = block
+    depth, steps, failed_last = stack.place[_DEPTH], 0, -1
     while steps < most_steps:
         outcome, revised = _propagate(nodes, blocks, class_row, depth, cells, stack)
         steps += revised * cells
@@ -98,6 +165,7 @@ def decide(
             for each in range(cells):
                 stack.chosen[each] = lowest_bit(stack.domains[depth, each])
             return SOLVED, steps
+    stack.place[_DEPTH] = depth
     return UNDECIDED, steps
 
 

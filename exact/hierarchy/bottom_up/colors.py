@@ -7,6 +7,7 @@ a row, a color belongs to one class.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gapless.core.compiled import inlined, lean_kernel, lowest_bit, popcount
 from gapless.core.data import Codes, Ints
@@ -17,6 +18,22 @@ from gapless.exact.hierarchy.bottom_up.pairs import MIXER
 _MOST_OPEN = 8
 # It gives up after so many steps for each entry of the matrix, and so many more.
 _STEPS_AN_ENTRY, _FREE_STEPS = 2, 5_000
+# About the steps that an example takes in the sieve, and in the matrix if it passes.
+_SIEVE_STEPS, _MATRIX_STEPS = 0.3, 2
+
+
+class _Keys(NamedTuple):
+    """Numbers for combinations of values. A column's is a sum of `parts`, and a row's the rest."""
+
+    parts: Ints  # by leaf and example
+    whole: Ints
+    labels: Codes
+    rows: Ints  # of each example
+    sieve: NDArray[np.uint8]  # for each hash of a row, its classes modulo 8 as a bit mask
+    # Those of the examples that have passed the sieve.
+    passed_rows: Ints
+    passed_columns: Ints
+    slots: Codes
 
 
 class _Matrix(NamedTuple):
@@ -46,39 +63,63 @@ def needed_colors(codes: Codes, labels: Codes, subsets: Ints) -> tuple[Ints, int
     count, sizes = len(labels), codes.max(axis=1).astype(np.int64) + 1
     # The sum over some lines numbers their combinations of values.
     parts = codes * np.cumprod([1, *sizes[:-1]])[:, np.newaxis]
-    whole, keys = parts.sum(axis=0), np.zeros(count, np.int64)
+    whole, sieve = parts.sum(axis=0), np.empty(8 << count.bit_length(), np.uint8)
     slots = np.empty(4 << count.bit_length(), np.int32)
-    classes, domains, taken = np.empty((3, count), np.int64)
-    degrees, forced, *lists = np.empty((8, count), np.int32)
-    matrix = _Matrix._make([labels.astype(np.int32), *lists, classes, degrees])
+    classes, domains, taken, rows, columns = np.empty((5, count), np.int64)
+    keys = _Keys(parts, whole, labels.astype(np.int32), whole.copy(), sieve, rows, columns, slots)
+    degrees, forced, *lists = np.empty((9, count), np.int32)
+    matrix = _Matrix._make([*lists, classes, degrees])
     # A column or a row changes once for each color at most.
     trail = np.empty((2 * MOST_VALUES * count, 2), np.int64)
     coloring = _Coloring(domains, taken, trail, np.empty((_MOST_OPEN, 4), np.int64), forced)
-    colors, steps, previous = np.empty_like(subsets), 0, 0
-    for place, subset in enumerate(subsets.tolist()):
-        for line, part in enumerate(parts):
-            if (subset ^ previous) >> line & 1:
-                (np.add if subset >> line & 1 else np.subtract)(keys, part, out=keys)
-        colors[place], spent = _least(keys, whole, slots, matrix, coloring)
-        steps, previous = steps + spent, subset
-    return colors, steps
+    colors = np.empty(len(subsets), np.int64)
+    return colors, _color(subsets.astype(np.int64), colors, keys, matrix, coloring)
 
 
 @lean_kernel
-def _least(
-    keys: Ints, whole: Ints, slots: Codes, matrix: _Matrix, coloring: _Coloring
-) -> tuple[int, int]:
-    """An example's column has its key, and its row has the rest of the `whole` one."""
-    for example in range(len(keys)):
-        coloring.taken[example] = whole[example] - keys[example]
-    entries, colors, start = _fill(coloring.taken, keys, slots, matrix)
-    steps, refuted = 2 * len(keys), entries > 0
-    while refuted and colors < MOST_VALUES:
-        most_steps = _STEPS_AN_ENTRY * entries + _FREE_STEPS
-        refuted, spent = _refute(matrix, colors, start, most_steps, coloring)
-        steps += spent
-        colors += refuted
-    return colors, steps
+def _color(subsets: Ints, needed: Ints, keys: _Keys, matrix: _Matrix, coloring: _Coloring) -> int:
+    steps = previous = 0
+    for place in range(len(subsets)):
+        count = _sift(subsets[place], previous, keys, matrix.labels)
+        previous, slots = subsets[place], len(keys.slots)
+        while slots > 8 * count + 8:
+            slots //= 2
+        rows, columns = keys.passed_rows[:count], keys.passed_columns[:count]
+        entries, colors, start = _fill(rows, columns, keys.slots[:slots], matrix)
+        steps += int(_SIEVE_STEPS * len(keys.rows)) + _MATRIX_STEPS * count
+        refuted, most_steps = entries > 0, _STEPS_AN_ENTRY * entries + _FREE_STEPS
+        while refuted and colors < MOST_VALUES:
+            for each in range(count):
+                coloring.domains[each], coloring.taken[each] = (1 << colors) - 1, 0
+            refuted, spent = _refute(matrix, colors, start, most_steps, coloring)
+            steps += spent
+            colors += refuted
+        needed[place] = colors
+    return steps
+
+
+@inlined
+def _sift(subset: int, previous: int, keys: _Keys, passed_labels: Codes) -> int:
+    """List and count the examples whose rows may have two classes. Leaving any out only relaxes."""
+    parts, whole, labels, rows, sieve, passed_rows, passed_columns, _ = keys
+    for leaf in range(len(parts)):
+        if (subset & ~previous) >> leaf & 1:
+            for example in range(len(rows)):
+                rows[example] -= parts[leaf, example]
+        elif (previous & ~subset) >> leaf & 1:
+            for example in range(len(rows)):
+                rows[example] += parts[leaf, example]
+    for slot in range(len(sieve)):
+        sieve[slot] = 0
+    count, mask = 0, len(sieve) - 1
+    for example in range(len(rows)):
+        sieve[np.uint64(rows[example] * MIXER >> 40 & mask)] |= 1 << (labels[example] & 7)
+    for example in range(len(rows)):
+        classes, at = sieve[np.uint64(rows[example] * MIXER >> 40 & mask)], np.uint64(count)
+        passed_rows[at], passed_columns[at] = rows[example], whole[example] - rows[example]
+        passed_labels[at] = labels[example]
+        count += classes & (classes - 1) > 0
+    return count
 
 
 @inlined
@@ -129,8 +170,6 @@ def _refute(
 ) -> tuple[bool, int]:
     """Whether so many colors surely fail, on the columns that can be reached from `start`."""
     domains, taken, trail, branches, _ = coloring
-    for each in range(len(domains)):
-        domains[each], taken[each] = (1 << colors) - 1, 0
     column, untried = start, 1
     depth = length = opened = steps = 0
     while steps < most_steps:

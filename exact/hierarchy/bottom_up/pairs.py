@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gapless.core.arrays import starts_of
+from gapless.core.budget import Budget
 from gapless.core.compiled import lean_kernel
 from gapless.core.data import Bools, Ints, Words
 from gapless.exact.hierarchy.projection import Projection
@@ -23,6 +24,8 @@ _MOST_EXAMPLES = 25_000
 _DISTANCES_AT_ONCE = 250_000
 # Pairs that are equal on a subset are told by a hash of so many bits. A collision leaves one out.
 _SEEN_BITS = 16
+# So many pairs are looked at together, in vector registers.
+_RUN = 128
 # Odd, and near 2^64 over the golden ratio but for its top bit, so that it is a signed word.
 MIXER = 0x1E3779B97F4A7C15
 
@@ -42,17 +45,18 @@ class Pairs(NamedTuple):
 
 def pairs_of(projection: Projection) -> Pairs:
     kept = projection.turn.shared("pairs", None, lambda: lru_cache(_PAIRS_KEPT)(closest_pairs))
-    return kept(projection.examples, projection.used)
+    return kept(projection.examples, projection.used, projection.turn.budget)
 
 
-def closest_pairs(examples: Examples, used: tuple[int, ...]) -> Pairs:
+def closest_pairs(examples: Examples, used: tuple[int, ...], budget: Budget) -> Pairs:
+    """After a stop it has only some of them."""
     codes, labels = _codes(examples, used), examples.labels
     # Shuffled, so that the first few pairs at some distance are spread over the whole table.
     order = np.random.default_rng(0).permutation(len(examples))[:_MOST_EXAMPLES]
     codes = np.ascontiguousarray(codes[:, order[np.argsort(labels.codes[order], stable=True)]])
     found, farthest = [np.empty((3, 0), np.int64)], len(used)
     start, later = 0, np.searchsorted(codes[-1], codes[-1], side="right")
-    while (others := len(order) - later[start]) > 0:
+    while (others := len(order) - later[start]) > 0 and not budget.stopped:
         end = min(start + 1 + _DISTANCES_AT_ONCE // others, later[start])
         distances = np.zeros((end - start, others), np.uint8)
         for line in codes[:-2]:
@@ -98,12 +102,27 @@ def _closest(found: list[Ints]) -> Ints:
 
 def blocks_of(pairs: Pairs, subset: int) -> Words:
     """The distinct pairs that differ only within a subset of the leaves, by block and row."""
-    inside = np.flatnonzero(pairs.differences & ~np.uint16(subset) == 0)
+    inside = np.empty(len(pairs.differences), np.int64)
+    inside = inside[: _find(pairs.differences, ~np.uint16(subset), inside)]
     most = min(-(-len(inside) // PAIRS), MOST_BLOCKS)
     blocks = np.zeros((most, pairs.first_rows[-1], WORDS), np.uint64)
     leaves = len(pairs.codes) - 2
     lines = np.array([*(leaf for leaf in range(leaves) if subset >> leaf & 1), leaves, leaves + 1])
     return blocks[: _fill(pairs, inside, lines, np.zeros(2**_SEEN_BITS, np.bool_), blocks)]
+
+
+@lean_kernel
+def _find(differences: NDArray[np.uint16], outside: np.uint16, inside: Ints) -> int:
+    """List and count the pairs that agree on the leaves `outside`. Most runs of pairs have none."""
+    count = 0
+    for start in range(0, len(differences), _RUN):
+        run, least = differences[start : start + _RUN], outside
+        for place in range(len(run)):
+            least = min(least, np.uint16(run[place] & outside))
+        for place in range(0 if least else len(run)):
+            inside[count] = start + place
+            count += not run[place] & outside
+    return count
 
 
 @lean_kernel

@@ -1,13 +1,14 @@
 """The tasks. A sweep lists the subtrees within a threshold of cells, one size after another."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from gapless.core.data import Ints
 from gapless.exact.hierarchy.bottom_up.allowances import NEVER, allowances, allowances_cost
-from gapless.exact.hierarchy.bottom_up.backtracking import REFUTED, STEP_COST, decide, new_stack
+from gapless.exact.hierarchy.bottom_up.backtracking import REFUTED, Stack, decide, new_stack
 from gapless.exact.hierarchy.bottom_up.colors import needed_colors
 from gapless.exact.hierarchy.bottom_up.pairs import blocks_of, pairs_of
 from gapless.exact.hierarchy.bottom_up.subtrees import (
@@ -22,22 +23,24 @@ from gapless.exact.hierarchy.bottom_up.whole_trees import WholeTree, solve_whole
 from gapless.exact.hierarchy.leaves import Attributes, Leaves
 from gapless.exact.hierarchy.projection import Projection
 from gapless.exact.hierarchy.shapes import SUBSETS_EFFORT
-from gapless.search.tasks import Expansion, Method, Race, Task
+from gapless.search.tasks import MILLISECOND, Expansion, Method, Race, Task
 
 # A width is at most half the threshold, and has to fit in a token.
 MOST_CELLS = 2 * LEAF - 1
 # A threshold that no tree can meet rises by up to so many cells at once.
 _LOOKAHEAD = 8
-# A subtree that is undecided after about 0.15 s stays on the list, and burdens all built on it.
-MOST_STEPS = 10_000_000
-# About the nanoseconds of a call of `decide`, and of finding a subset's pairs.
-_CALL_COST, _PAIRS_COST = 20_000, 300_000
+# A subtree that is undecided after about 0.7 s stays on the list, and burdens all built on it.
+MOST_STEPS = 50_000_000
+# About the nanoseconds of finding a subset's pairs, and those that each block of them adds.
+_PAIRS_COST, _BLOCK_COST = 30_000, 20_000
+# Those of the quickest candidates.
+_CANDIDATE_COST = 10_000
 # About those of a step of `needed_colors`, and of all its steps for one example.
-_COLOR_STEP_COST, _EXAMPLE_COST = 10, 40
-# Where DSATUR has come to so many colors for so few columns, a greedy clique often shows more.
-_MANY_COLORS, _FEW_COLUMNS = 5, 500
+_COLOR_STEP_COST, _EXAMPLE_COST = 10, 25
+# A stage that is likely to take longer is shared out.
+_LONGEST_UNSHARED = 40 * MILLISECOND
 # The candidates of one size are shared out in this many tasks, unless those would be too small.
-_MOST_BATCHES, SMALLEST_BATCH = 64, 8
+_MOST_BATCHES, SMALLEST_BATCH = 64, 16
 
 
 class Sweep(NamedTuple):
@@ -119,7 +122,7 @@ def expand(
         case Colors():
             return _color(node, projection)
         case Batch():
-            return _refute(node, projection)
+            return _refute(node, projection, new_stack())
         case Level():
             return _go_on(node, projection, leaves)
     return solve_whole(node, projection, leaves)
@@ -173,10 +176,6 @@ def _color(node: Colors, projection: Projection) -> Iterator[float]:
     codes = np.array([examples.inputs[attribute].codes for attribute in node.used])
     colors = np.zeros(2 ** len(node.used), np.uint8)
     colors[node.subsets], steps = needed_colors(codes, examples.labels.codes, node.subsets)
-    for subset in np.flatnonzero(colors >= _MANY_COLORS).tolist():
-        bound = [attribute for leaf, attribute in enumerate(node.used) if subset >> leaf & 1]
-        if examples.cells(bound) <= _FEW_COLUMNS:
-            colors[subset] = max(colors[subset], min(projection.least_values(bound), LEAF))
     turn.learn(("colors", node.used), colors)
     yield _COLOR_STEP_COST * steps
 
@@ -197,15 +196,19 @@ def _next_level(sweep: Sweep, allowed: Limits, done: int) -> Task:
 
 
 def _work_off(stage: Stage, projection: Projection) -> Expansion:
-    """Most stages take less than a message to a worker, so only what outlasts a turn is shared."""
+    """Most stages take less than a message to a worker, so the first parts show if it is long."""
     _, parts, sequel, cells = stage
-    left, effort = list(parts), projection.turn.effort
-    while left and effort > 0:
+    left, spent, stack = list(parts), 0.0, new_stack()
+    most = min(projection.turn.effort, _LONGEST_UNSHARED)
+    while left and spent * len(parts) <= most * (len(parts) - len(left)):
         node = left.pop(0)
-        steps = _color(node, projection) if isinstance(node, Colors) else _refute(node, projection)
-        for spent in steps:
-            effort -= spent
-            yield spent
+        for cost in (
+            _color(node, projection)
+            if isinstance(node, Colors)
+            else _refute(node, projection, stack)
+        ):
+            spent += cost
+            yield cost
     then = Task(sequel, cells)
     yield Race([Method([Task(node, cells) for node in left])], [then], cells) if left else then
 
@@ -216,24 +219,18 @@ def _batches(candidates: Subtrees) -> list[slice]:
     return [slice(start, start + length) for start in range(0, count, length)]
 
 
-def _refute(node: Batch, projection: Projection) -> Iterator[float]:
-    turn, candidates = projection.turn, node.candidates
-    pairs = pairs_of(projection)
-    survives = np.zeros(len(candidates.cells), np.bool_)
-    current, refuted = 0, b""
-    for line, subset in enumerate(candidates.subsets.tolist()):
-        tokens = candidates.tokens[line]
-        # Narrower tables over the same inputs follow, and fail with the first that does.
-        if (inputs := tokens.tobytes().rstrip(b"\0")[:-1]) == refuted:
-            continue
-        if subset != current:
-            current, blocks = subset, blocks_of(pairs, subset)
-            yield _PAIRS_COST
-        is_root, stack = subset.bit_count() == len(node.used), turn.own("stack", None, new_stack)
-        verdict, steps = decide(tokens, blocks, pairs.first_rows, is_root, MOST_STEPS, stack)
-        survives[line] = verdict != REFUTED
-        refuted = b"" if survives[line] else inputs
-        yield _CALL_COST + STEP_COST * steps
+def _refute(node: Batch, projection: Projection, stack: Stack) -> Iterator[float]:
+    turn, (subsets, *_, tokens) = projection.turn, node.candidates
+    pairs, survives = pairs_of(projection), np.zeros(len(subsets), np.bool_)
+    for start, end in pairwise(
+        [*np.flatnonzero(np.diff(subsets, prepend=0)).tolist(), len(subsets)]
+    ):
+        subset = int(subsets[start])
+        blocks, is_root = blocks_of(pairs, subset), subset.bit_count() == len(node.used)
+        yield _PAIRS_COST + _BLOCK_COST * len(blocks)
+        lines = tokens[start:end]
+        verdicts = yield from decide(lines, blocks, pairs.first_rows, is_root, MOST_STEPS, stack)
+        survives[start:end] = verdicts != REFUTED
     turn.learn(("survivors", node.used, node.number), survives)
 
 
@@ -247,4 +244,10 @@ def _go_on(node: Level, projection: Projection, leaves: Leaves) -> Expansion:
     else:
         for tokens in survivors.tokens:
             yield from whole_tree(tokens, sweep.used, leaves)
-    yield _next_level(sweep, node.allowed, node.size)
+    if _CANDIDATE_COST * len(survives) < allowances_cost(len(sweep.used)):
+        yield _next_level(sweep, node.allowed, node.size)
+        return
+    # What has been refuted leaves fewer cells to the larger subtrees, so they are allowed anew.
+    is_done = np.bitwise_count(np.arange(len(node.allowed)))[:, np.newaxis] <= node.size
+    listed = np.where(is_done, np.maximum(sweep.listed, node.allowed), sweep.listed)
+    yield Task(sweep._replace(listed=listed), sweep.cells)

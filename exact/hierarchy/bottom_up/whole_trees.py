@@ -8,7 +8,6 @@ import numpy as np
 
 from gapless.exact.hierarchy.bottom_up.backtracking import (
     REFUTED,
-    STEP_COST,
     UNDECIDED,
     Stack,
     decide,
@@ -54,8 +53,9 @@ def solve_whole(node: WholeTree, projection: Projection, leaves: Leaves) -> Expa
     blocks = blocks_of(pairs, everything)
     for _ in range(_MOST_ROUNDS):
         stack = new_stack(len(blocks))
-        verdict, steps = decide(node.tokens, blocks, pairs.first_rows, True, MOST_STEPS, stack)
-        yield STEP_COST * steps + 4 * pass_cost(examples)
+        lines = node.tokens[np.newaxis].copy()
+        (verdict,) = yield from decide(lines, blocks, pairs.first_rows, True, MOST_STEPS, stack)
+        yield 4 * pass_cost(examples)
         if verdict == REFUTED:
             return
         if verdict == UNDECIDED:

@@ -9,8 +9,14 @@ from brute_force.hierarchy import fewest_cells, has_tables, random_table, record
 from gapless.core.budget import Budget
 from gapless.core.incumbent import Incumbent
 from gapless.exact.hierarchy import search
-from gapless.exact.hierarchy.bottom_up import pairs, subtrees, sweeps, whole_trees
-from gapless.exact.hierarchy.bottom_up.backtracking import SOLVED, UNDECIDED, decide, new_stack
+from gapless.exact.hierarchy.bottom_up import backtracking, pairs, subtrees, sweeps, whole_trees
+from gapless.exact.hierarchy.bottom_up.backtracking import (
+    REFUTED,
+    SOLVED,
+    UNDECIDED,
+    decide,
+    new_stack,
+)
 from gapless.exact.hierarchy.bottom_up.colors import needed_colors
 from gapless.exact.hierarchy.bottom_up.subtrees import LEAF, SIDE_BY_SIDE
 from gapless.exact.hierarchy.nodes import Start
@@ -57,15 +63,18 @@ def larger_problem(seed):
     return Decomposition(records(*random_table(random, sizes, count, 3 + seed % 2), sizes))
 
 
-def test_sweeps_match_brute_force():
-    for seed in range(60):
+@pytest.mark.parametrize("allows_anew", [False, True])
+def test_sweeps_match_brute_force(allows_anew, monkeypatch):
+    monkeypatch.setattr(sweeps, "_CANDIDATE_COST", 10**9 * allows_anew)
+    for seed in range(30 * allows_anew, 30 * allows_anew + 30):
         table = small_table(seed)
         optimum = fewest_cells(*table)
         assert outcome(Sweeps, Decomposition(records(*table))) == (optimum, optimum)
 
 
-def test_sweeps_match_whole_shapes_and_find_a_tree_one_cell_below_the_cutoff():
+def test_sweeps_match_whole_shapes_and_find_a_tree_one_cell_below_the_cutoff(monkeypatch):
     for seed in range(20):
+        monkeypatch.setattr(sweeps, "_CANDIDATE_COST", 10**9 * (seed % 4 < 2))
         problem = larger_problem(seed)
         optimum, _ = outcome(Shapes, problem)
         assert outcome(Sweeps, problem, optimum + 1) == (optimum, optimum)
@@ -156,7 +165,18 @@ def random_subtree(random, leaves, is_top=True):
     return [*left, *right, values], ((values, first + rest),)
 
 
-def test_backtracking_decides_as_brute_force_does():
+def decided(lines, blocks, first_rows, is_root, stack):
+    steps = decide(np.uint8(lines), blocks, first_rows, is_root, 10**9, stack)
+    try:
+        while True:
+            next(steps)
+    except StopIteration as end:
+        return end.value.tolist()
+
+
+@pytest.mark.parametrize("at_once", [1, 10**6])
+def test_backtracking_decides_as_brute_force_does_however_often_it_pauses(at_once, monkeypatch):
+    monkeypatch.setattr(backtracking, "STEPS_AT_ONCE", at_once)
     verdicts, stack = [], new_stack()
     for seed in range(300):
         random, sizes = np.random.default_rng(seed), [2, 3, 2, 3]
@@ -167,15 +187,43 @@ def test_backtracking_decides_as_brute_force_does():
         is_root = len(leaves) == 4
         root = inputs[0][1] if is_root else (*inputs, *set(range(4)) - set(leaves))
         found = pairs.closest_pairs(
-            Decomposition(records(rows, classes, sizes)).examples, (0, 1, 2, 3)
+            Decomposition(records(rows, classes, sizes)).examples, (0, 1, 2, 3), Budget()
         )
         blocks = pairs.blocks_of(found, sum(1 << leaf for leaf in leaves))
-        verdict, _ = decide(np.uint8(tokens), blocks, found.first_rows, is_root, 10**9, stack)
+        (verdict,) = decided([tokens], blocks, found.first_rows, is_root, stack)
         if len(blocks):
             assert verdict != UNDECIDED
             verdicts.append(verdict == SOLVED)
             assert verdicts[-1] == has_tables(root, sorted(zip(rows, classes, strict=True)))
     assert 0.2 < np.mean(verdicts) < 0.8
+
+
+def test_a_refuted_subtree_takes_only_narrower_ones_over_its_inputs_with_it():
+    """The class is (a + b) % 3 beside c and d, so only (a b) is a concept, with three values."""
+    rows = list(product(range(3), range(3), range(2), range(2)))
+    classes = [(a + b) % 3 + 3 * c + 6 * d for a, b, c, d in rows]
+    examples = Decomposition(records(rows, classes)).examples
+    found = pairs.closest_pairs(examples, (0, 1, 2, 3), Budget())
+    a, b, c = LEAF, LEAF + 1, LEAF + 2
+    verdicts = {
+        (a, b, 3, c, 5, 0): REFUTED,
+        (a, b, 3, c, 4, 0): REFUTED,
+        (a, b, 3, c, SIDE_BY_SIDE, 0): SOLVED,
+        (a, b, 3, c, 3, 0): REFUTED,
+        (a, b, 3, c, 6, 0): SOLVED,
+        (a, b, 4, c, 5, 0): REFUTED,
+        (a, b, 3, c, 7, 0): SOLVED,
+    }
+    blocks = pairs.blocks_of(found, 0b111)
+    assert decided([*verdicts], blocks, found.first_rows, False, new_stack()) == [
+        *verdicts.values()
+    ]
+
+
+def test_a_stop_ends_the_search_for_pairs():
+    examples, budget = Decomposition(records(*small_table(0))).examples, Budget()
+    budget.stop("time")
+    assert not pairs.closest_pairs(examples, (0, 1, 2, 3), budget).ends.size
 
 
 def chromatic_number(rows, classes, bound):
@@ -206,7 +254,7 @@ def test_the_colors_needed_are_at_most_the_chromatic_number_and_mostly_equal():
     for seed in range(40):
         random = np.random.default_rng(seed)
         rows = np.array(random_table(random, [3, 4, 3, 2], random.integers(15, 50))[0])
-        classes = random.integers(2 + seed % 3, size=len(rows))
+        classes = random.integers(2 + seed % 3 if seed % 10 else 12, size=len(rows))
         subsets = np.array([1, 3, 5, 6, 9, 10, 12])
         for subset, colors in zip(subsets, needed_colors(rows.T, classes, subsets)[0], strict=True):
             bound = [leaf for leaf in range(4) if subset >> leaf & 1]

@@ -34,6 +34,7 @@ def _early_walks(monkeypatch):
     monkeypatch.setattr(auto, "_HEAD_START", 0)
     monkeypatch.setattr(auto.SearchWithWalks, "_step_cost", 300_000)
     monkeypatch.setattr(auto, "_WALKS_BESIDE_ANNEALING", 1)
+    monkeypatch.setattr(auto, "_HEAD_STARTS_BEFORE_LATE_WALKS", 1)
     monkeypatch.setattr(runs, "_STRETCH", 20_000)
     monkeypatch.setattr(auto, "_FIRST_RUN", 1_000_000)
 
@@ -150,6 +151,7 @@ def test_the_contract_holds_on_processes_and_on_a_cluster(exact, count, schedule
 def test_every_kind_of_task_goes_on_from_a_checkpoint(monkeypatch):
     # With the weakest cardinalities, many trees are open for long.
     monkeypatch.setattr(projection, "least_colors", lambda *_: 1)
+    monkeypatch.setattr(auto, "_PATIENCE", 1)
     table, texts = random_labels(3, (2, 3, 3, 3, 2), 20), [""]
     problem = Decomposition(records(*table))
     optimum = solved(problem, Budget(workers=1), "exhaustive").value
@@ -162,7 +164,8 @@ def test_every_kind_of_task_goes_on_from_a_checkpoint(monkeypatch):
         if result.status == "optimal":
             break
     assert (result.value, result.status) == (optimum, "optimal")
-    kinds = ["Start", "AttributeSets", "Mergers", "Shapes", "Subsets", "Cardinalities", "Walk"]
+    kinds = ["Start", "AttributeSets", "Mergers", "Shapes", "Subsets", "Cardinalities"]
+    kinds += ["Walk", "Annealing"]
     assert [kind for kind in kinds if not any(f":{kind}" in text for text in texts)] == []
 
 
