@@ -13,7 +13,7 @@ import numpy as np
 
 from gapless.core.data import Bools, Floats, Ints
 from gapless.instances.encoder import MOST_CODES
-from gapless.problems.grouping.solution import SLACK
+from gapless.problems.grouping.solution import SLACK, merge_table
 from gapless.problems.induction.bins import Penalty
 from gapless.problems.induction.likelihood import Likelihood
 from gapless.problems.induction.prebins import Prebins
@@ -29,6 +29,10 @@ _SEARCH_SHARE = 0.75
 _LEAST_HURDLE = 1.35
 # What gains this many times its price is beyond doubt, though it was the best of many.
 _DECISIVE = 2
+# So many decisive labels are set aside to test the others, while those are many enough to overfit.
+_MOST_SET_ASIDE, _MANY_LABELS = 3, 8
+# If the others' prior is this much stronger, the spread was that of the labels set aside.
+_FAR_STRONGER = 4
 # Curves up to this degree stand for all smooth effects.
 _DEGREE = 3
 # Steps that lean by this many standard errors are taken for a curve, which is the cheaper mistake.
@@ -57,7 +61,7 @@ class Terms(NamedTuple):
 
 def hurdle(likelihood: Likelihood) -> float:
     """What an effect must gain to count. As in Schwarz's criterion, it grows with the data."""
-    first = max(math.log(likelihood.information) / 2 - 1, _LEAST_HURDLE)
+    first = max(math.log(max(likelihood.information, 1)) / 2 - 1, _LEAST_HURDLE)
     return first + likelihood.freedom - 1
 
 
@@ -116,16 +120,8 @@ def label_terms(
     rare = records == 1
     # However heavy its record, an identifier says nothing of the next one.
     rare &= rare.sum() > max(records.sum() / 2, MOST_CODES)
-    units = Prebins.of(predictor, _pooled(rare), by_value)
-    evidence, strength = _random_effects(units.counts, likelihood)
-    # The evidence has already paid about a nat for the size of the effects.
-    evidence -= hurdle(likelihood) - likelihood.freedom
-    search_cost = math.log(len(by_value))
-    if evidence > 0:
-        stands_out = likelihood.gains(by_value) > search_cost + likelihood.freedom - 1
-        rare |= (by_value.sum(1) < max(strength, _FEWEST_CASES)) & ~stands_out
-    else:  # Random effects overlook one telling label among many alike.
-        rare |= likelihood.surprises(by_value) < search_cost + _DECISIVE * hurdle(likelihood)
+    evidence, strength = _random_effects(by_value, rare, likelihood)
+    rare |= _uninformative(by_value, rare, likelihood, evidence, strength)
     if fewest > 1 and (~rare).sum() + rare.any() < fewest:
         rare[:] = False
     bins = max(bins or MOST_PREBINS, 2 * fewest)
@@ -236,13 +232,45 @@ def _slope_within(counts: Floats, steps: Ints, likelihood: Likelihood) -> float:
     return float((left * lean).sum() / max(np.linalg.norm(lean), SLACK))
 
 
-def _random_effects(counts: Floats, likelihood: Likelihood) -> tuple[float, float]:
-    """The evidence that the rows differ, and the prior strength that makes it greatest."""
+def _uninformative(
+    by_value: Floats, rare: Bools, likelihood: Likelihood, evidence: float, strength: float
+) -> Bools:
+    """The labels to pool, given the `evidence` and `strength` of random effects among all.
+
+    Those overlook one decisive label among many, or else take the others for telling too.
+    """
+    search_cost = math.log(len(by_value))
+    decisive = search_cost + _DECISIVE * hurdle(likelihood)
+    surprises = np.where(rare, 0, likelihood.surprises(by_value))
+    others, among = np.ones(len(by_value), np.bool_), likelihood
+    for _ in range(_MOST_SET_ASIDE):
+        top = int((surprises * others).argmax())
+        if evidence <= 0 or surprises[top] < decisive or others.sum() <= _MANY_LABELS:
+            break
+        others[top] = False
+        rest = likelihood.among(by_value[others].sum(0))
+        rest_evidence, rest_strength = _random_effects(by_value[others], rare[others], rest)
+        if rest_evidence <= 0 or rest_strength >= _FAR_STRONGER * strength:
+            among, evidence, strength = rest, rest_evidence, rest_strength
+    gains = among.gains(by_value * others[:, None])
+    if evidence <= 0:
+        pooled: Bools = np.minimum(surprises, gains) < decisive
+    else:
+        stands_out = gains > search_cost + likelihood.freedom - 1
+        pooled = (by_value.sum(1) < max(strength, _FEWEST_CASES)) & ~stands_out
+    return pooled & others
+
+
+def _random_effects(by_value: Floats, rare: Bools, likelihood: Likelihood) -> tuple[float, float]:
+    """The evidence, beyond the hurdle, that labels differ, and the likeliest prior strength."""
+    counts = merge_table(by_value, _pooled(rare), np.arange(by_value.shape[1]))
     sizes = counts.sum(1)
     # The overall distribution was fitted too, which restricted likelihood allows for.
     precision = (sizes / (1 + sizes / _STRENGTHS[:, None])).sum(1)
     fitted = likelihood.freedom / 2 * np.log(likelihood.cases / precision)
     evidence = likelihood.evidence(counts, _STRENGTHS) + fitted
+    # The evidence has already paid about a nat for the size of the effects.
+    evidence -= hurdle(likelihood) - likelihood.freedom
     return float(evidence.max()), float(_STRENGTHS[evidence.argmax()])
 
 

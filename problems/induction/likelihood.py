@@ -3,9 +3,11 @@
 Tables have the shape [..., group, column]. docs/binning.md gives the models.
 """
 
+import copy
 import math
 from abc import ABC, abstractmethod
 from functools import reduce
+from typing import Self
 
 import numpy as np
 from scipy.special import gammaln, logsumexp, xlogy
@@ -30,6 +32,12 @@ class Likelihood(ABC):
     def information(self) -> float:
         """Fisher's, on the log odds: n p (1 - p) for two classes."""
         return self.cases * float(self.shares @ (1 - self.shares)) / 2
+
+    def among(self, totals: Floats) -> Self:
+        """For comparing some of the cases with each other. Numbers keep their dispersion."""
+        part = copy.copy(self)
+        Likelihood.__init__(part, self.columns, totals)
+        return part
 
     def residuals(self, counts: Floats) -> Floats:
         """Pearson's, whose squares add up to chi-squared. An empty group has none."""

@@ -124,3 +124,13 @@ def test_columns_named_by_numbers_must_keep_their_order(rng):
         grouper.transform(frame[[2021, 2020]])
     with pytest.raises(ValueError, match="position from 0 to 1, or one of x0, x1"):
         grouper.bin_table(2020)
+
+
+@pytest.mark.parametrize("labels", [100, 1000])
+@pytest.mark.parametrize("others", [0, 0.1])
+def test_a_telling_gap_lends_random_labels_no_credit(rng, labels, others):
+    gap = rng.random(ROWS) < 0.2
+    codes = np.where(gap, None, np.char.add("c", rng.integers(labels, size=ROWS).astype(str)))
+    grouper = CategoryGrouper().fit(codes[:, None], rng.random(ROWS) < np.where(gap, 0.5, others))
+    assert grouper.groups_["x0"][-1] == ["missing"]
+    assert grouper.bin_table().share.max() > 0.75
