@@ -19,7 +19,7 @@ _HEURISTICS = {
     "coloring/colors": ["heuristics.coloring.hint:hint", "heuristics.coloring.dsatur:dsatur"],
     "coloring/errors": ["heuristics.coloring.merging:hint"],
     "hierarchy/smallest": ["commands.decompose:hint", "heuristics.hierarchy.joint.heuristic:joint"],
-    "summary": ["heuristics.summary.greedy:greedy"],
+    "summary": ["heuristics.summary.greedy:greedy", "heuristics.summary.local:local"],
 } | dict.fromkeys(
     ["entropy/sets", "entropy/trees", "entropy/lowest"],
     ("heuristics.entropy.forward:greedy", "heuristics.entropy.forward:beam"),

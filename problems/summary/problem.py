@@ -17,8 +17,8 @@ from gapless.problems.entropy.attributes import Attributes, entropy_terms
 # Disjoint sets of attribute numbers. An attribute that is in none stands alone.
 Sets: TypeAlias = Sequence[Sequence[int]]
 
-# Savings that agree to this many decimals are listed in the order of their attributes.
-_RANKED_DIGITS = 6
+# Savings that agree to this many decimals tie, and the order of the attributes decides.
+DIGITS = 6
 
 
 class Summary(Problem[Sets]):
@@ -119,7 +119,7 @@ class Summary(Problem[Sets]):
         sets = [sorted(map(int, members)) for members in solution]
         placed = {attribute for members in sets for attribute in members}
         sets += [[attribute] for attribute in range(self.size) if attribute not in placed]
-        return sorted(sets, key=lambda each: (-round(self.saved(each), _RANKED_DIGITS), each))
+        return sorted(sets, key=lambda each: (-round(self.saved(each), DIGITS), each))
 
     def describe(self, solution: Sets) -> Json:
         names = self.data.names
