@@ -2,7 +2,7 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any
@@ -58,7 +58,7 @@ def figure(result: "ShownResult") -> "Figure | None":
     nodes = sorted(result.best.nodes)
     names = [result.instance.data.names[node] for node in nodes]
     rows = _combinations(result.instance, nodes, 12)
-    labels = [_fitted(values, _LINE) for _, values in rows]
+    labels = [fitted(values, _LINE) for _, values in rows]
     if len(nodes) > _MOST_SPELLED_OUT:
         labels = _as_changes(names, [values for _, values in rows], _CELL)
     drawn = Figure(figsize=(7 + 0.06 * max(map(len, labels)), 1.4 + 0.3 * len(rows)))
@@ -69,7 +69,7 @@ def figure(result: "ShownResult") -> "Figure | None":
     axes.xaxis.set_major_formatter("{x:.0%}")
     axes.invert_yaxis()
     axes.set_xlabel("share of rows")
-    drawn.suptitle("\n".join(_wrapped("Commonest combinations of ", names, 80)))
+    drawn.suptitle("\n".join(wrapped("Commonest combinations of ", names, 80)))
     return drawn
 
 
@@ -124,19 +124,24 @@ def _table(problem: EntropyProblem, title: str, patterns: list[Json]) -> list[Bl
 
 
 def _in_lines(problem: EntropyProblem, described: Json) -> list[str]:
-    """A pattern in a few short lines. A tree names each node once, as in `a -> (b -> c, d)`."""
+    """A pattern in a few short lines."""
     if problem.kind == "set":
-        return _wrapped("", described["attributes"], _CELL)
+        return wrapped("", described["attributes"], _CELL)
     tree = parsed(described, problem.kind, problem.data.names)
     arrow = " -> " if problem.kind == "d-tree" else " <- "
-    texts = [printable(problem.data.names[node]) for node in tree.nodes]
+    return _lines(tree_text(tree, problem.data.names, arrow), _CELL)
+
+
+def tree_text(tree: Pattern, names: Sequence[str], arrow: str = " -> ") -> str:
+    """It names each node once, as in `a -> (b -> c, d)`."""
+    texts = [printable(names[node]) for node in tree.nodes]
     for position, children in reversed(list(enumerate(tree.children()))):
         if below := ", ".join(texts[child] for child in children):
             texts[position] += arrow + (below if len(children) == 1 else f"({below})")
-    return _lines(texts[0], _CELL)
+    return texts[0]
 
 
-def _fitted(items: Iterable[object], width: int) -> str:
+def fitted(items: Iterable[object], width: int) -> str:
     """As many items as fit, and the number of the others. The first is shown in any case."""
     texts = [printable(str(item)) for item in items]
     if len(whole := ", ".join(texts)) <= width or len(texts) == 1:
@@ -146,8 +151,9 @@ def _fitted(items: Iterable[object], width: int) -> str:
     return f"{', '.join(texts[:shown])} and {len(texts) - shown:,} more"
 
 
-def _wrapped(lead: str, names: list[str], width: int) -> list[str]:
-    return _lines(lead + _fitted(names, (_MOST_LINES - 1) * width), width)
+def wrapped(lead: str, names: list[str], width: int) -> list[str]:
+    """Names after a lead, in a few lines. Those that do not fit are counted."""
+    return _lines(lead + fitted(names, (_MOST_LINES - 1) * width), width)
 
 
 def _lines(text: str, width: int) -> list[str]:
@@ -173,7 +179,7 @@ def _in_full(problem: EntropyProblem, pattern: Pattern) -> list[Block]:
         return [Grid(title, shares, attributes)]
     changes = _as_changes(names, [values for _, values in rows], _LINE - len("100.0%   "))
     cells = [[row[0], text] for row, text in zip(cells, changes, strict=True)]
-    return [*_wrapped("", names, _LINE), Grid(title, ["rows", "values"], cells)]
+    return [*wrapped("", names, _LINE), Grid(title, ["rows", "values"], cells)]
 
 
 def _as_changes(names: list[str], rows: list[list[Any]], width: int) -> list[str]:
@@ -182,10 +188,10 @@ def _as_changes(names: list[str], rows: list[list[Any]], width: int) -> list[str
     [(commonest, _)] = Counter(usual).most_common(1)
     others = [f"{n}={v}" for n, v in zip(names, usual, strict=True) if v != commonest]
     first = f"all {commonest}" + ", but " * bool(others)
-    texts = [first + _fitted(others, width - len(first))]
+    texts = [first + fitted(others, width - len(first))]
     for values in rows[1:]:
         changes = (f"{n}={v}" for n, v, u in zip(names, values, usual, strict=True) if v != u)
-        texts.append(lead + _fitted(changes, width - len(lead)))
+        texts.append(lead + fitted(changes, width - len(lead)))
     return texts
 
 

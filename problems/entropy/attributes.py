@@ -32,6 +32,7 @@ class Attributes:
 
     Every other value is an item. Attribute a has the items from `first_item[a]` up to
     `first_item[a + 1]`, and item i is held by `rows[first_row[i]:first_row[i + 1]]`.
+    `unit` is the weight, as the user gave it, that 1 in `weights` stands for.
     """
 
     names: tuple[str, ...]
@@ -40,6 +41,7 @@ class Attributes:
     first_item: Ints
     first_row: Ints
     rows: Codes
+    unit: float = 1.0
 
     @classmethod
     def of_items(
@@ -48,6 +50,7 @@ class Attributes:
         values: Iterable[tuple[Label, ...]],
         holders: Sequence[NDArray[Any]],
         weights: Ints,
+        unit: float = 1.0,
     ) -> Self:
         """`holders` lists the rows of each item, attribute by attribute."""
         values = tuple(values)
@@ -58,6 +61,7 @@ class Attributes:
             first_item=starts_of([len(each) - 1 for each in values]),
             first_row=starts_of([len(rows) for rows in holders]),
             rows=np.concatenate([np.empty(0, np.int32), *holders], dtype=np.int32),
+            unit=unit,
         )
 
     @classmethod
@@ -81,7 +85,7 @@ class Attributes:
                 absent = np.ones(length, dtype=bool)
                 absent[present] = False
                 holders[attribute], values[attribute] = np.flatnonzero(absent), (1, 0)
-        return cls.of_items(names, values, holders, _whole(weights, length))
+        return cls.of_items(names, values, holders, *_whole(weights, length))
 
     @classmethod
     def of_records(cls, records: Records, weights: Floats | None) -> Self:
@@ -95,7 +99,7 @@ class Attributes:
             if len(others) > 1:
                 rows = rows[np.argsort(column.codes[rows], kind="stable")]
             holders += np.split(rows, np.cumsum(counts[others]))[:-1]
-        return cls.of_items(records.names, values, holders, _whole(weights, len(records)))
+        return cls.of_items(records.names, values, holders, *_whole(weights, len(records)))
 
     def __len__(self) -> int:
         return len(self.names)
@@ -103,6 +107,11 @@ class Attributes:
     @cached_property
     def total(self) -> int:
         return int(self.weights.sum())
+
+    @property
+    def cases(self) -> float:
+        """The number of rows, or the sum of their weights as given."""
+        return self.total * self.unit
 
     @cached_property
     def item_weights(self) -> Ints:
@@ -190,16 +199,18 @@ class Attributes:
         )
 
 
-def _whole(weights: Floats | None, length: int) -> Ints:
+def _whole(weights: Floats | None, length: int) -> tuple[Ints, float]:
+    """Whole weights in the same proportions, and what 1 of them stands for."""
     if not length:
         raise InputError("the data has no rows")
     if weights is None:
-        return np.ones(length, dtype=np.int64)
+        return np.ones(length, dtype=np.int64), 1.0
     if len(weights) != length:
         raise InputError(f"there are {len(weights):,} weights for {length:,} rows")
     if not weights.any():
         raise InputError("every row has weight 0")
     if float(weights.max()) * length < _SCALED_TOTAL and (weights == np.floor(weights)).all():
-        return weights.astype(np.int64)
+        return weights.astype(np.int64), 1.0
     shares = weights / weights.max()
-    return np.rint(shares * (_SCALED_TOTAL / shares.sum())).astype(np.int64)  # type: ignore[no-any-return]
+    scale = _SCALED_TOTAL / float(shares.sum())
+    return np.rint(shares * scale).astype(np.int64), float(weights.max()) / scale
