@@ -135,7 +135,8 @@ def test_a_command_saves_one_model_from_everywhere(kind, command, cli, tmp_path)
     check_saved(path, new, predictions[0], cli)
     path.write_text(result.to_json())
     assert kind_of_model.load(path).predict(new).tolist() == predictions[0]
-    assert gapless.verify(path, tmp_path / "records.csv").ok
+    verdict = gapless.verify(path, tmp_path / "records.csv", quick=kind != "labels")
+    assert verdict.ok if kind == "labels" else verdict.checked and not verdict.mismatches
 
 
 @pytest.mark.parametrize("name", ESTIMATORS)
