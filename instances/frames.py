@@ -166,12 +166,13 @@ def column_of(name: str, values: Any) -> Column:
         return build_column(name, merged[categorical.codes], labels, ordered=True)
     if getattr(kind, "kind", "O") in "biuf" and not np.ma.is_masked(values):
         array = np.asarray(values)
-        if array.dtype.kind in "biuf" and np.isfinite(array).all():
+        if _are_plain_numbers(array, kind):
             distinct, codes = _distinct_numbers(array)
             distinct = widened(distinct)
-            return Column(
-                name, tuple(distinct.tolist()), False, distinct.astype(float), codes=codes
-            )
+            labels = distinct.tolist()
+            if np.isnan(distinct[-1:]).any():
+                labels[-1] = Blank(MISSING)
+            return Column(name, tuple(labels), False, distinct.astype(float), codes=codes)
     if hasattr(values, "factorize"):
         codes, distinct = values.factorize(use_na_sentinel=False)
         merged, labels = intern(exact_values(distinct))
@@ -274,6 +275,16 @@ def with_order(column: Column, order: Sequence[str]) -> Column:
         ordered=True,
         numbers=None if column.numbers is None else column.numbers[rising],
         codes=np.argsort(rising).astype(np.int32)[column.codes],
+    )
+
+
+def _are_plain_numbers(array: NDArray[Any], declared: Any) -> bool:
+    """Floats may have gaps. Whole numbers with gaps become floats, which would round long ones."""
+    if array.dtype.kind not in "biuf":
+        return False
+    finite = np.isfinite(array)
+    return bool(
+        finite.all() or (declared.kind == "f" and finite.any() and not np.isinf(array).any())
     )
 
 
