@@ -24,7 +24,8 @@ def trend_cuts(problem: MdlProblem, budget: Budget) -> Iterator[Grouping]:
     line = _Line(problem, core)
     counts = np.arange(core.rows.fewest, line.most + 1)
     prices = problem.shape_lengths(*((2, counts) if core.flipped else (counts, 2))) / NATS_PER_BIT
-    bounds, best, octaves = np.full(len(counts), np.inf), -np.inf, set()
+    bounds, best = np.full(len(counts), np.inf), -np.inf
+    octaves: set[int] = set()
     while bounds.max(initial=-np.inf) > best and not budget.expired():
         place = int(bounds.argmax())
         count = int(counts[place])
