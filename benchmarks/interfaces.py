@@ -5,6 +5,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
@@ -16,22 +18,38 @@ from gapless.commands.base import spelled
 
 GAPLESS = Path(sys.executable).with_name("gapless")
 RECORD_COUNTS = (1_000, 100_000, 1_000_000)
-ON_RECORDS = [
-    ("group", {"rows": "a0", "cols": "y"}),
-    ("group", {"rows": "a0,a1", "cols": "y"}),
+PAIR = {"rows": "a0", "cols": "y"}
+# Each is also timed as a whole process on a small file.
+COMMANDS = [
     ("induce", {}),
     ("color", {"bound": "a0,a1,a2"}),
     ("decompose", {}),
     ("sets", {"threshold": 7}),
     ("trees", {"kind": "d", "threshold": 7}),
     ("lowest", {"kind": "u-tree", "size": 4}),
+    ("summarize", {}),
+]
+BINS = {"rows": "a0", "cols": "a5", "ordinal": "rows"}
+ON_RECORDS = [
+    ("group", PAIR),
+    ("group", PAIR | {"rows": "a0,a1"}),
+    ("group", PAIR | {"measure": "mdl"}),
+    ("group", PAIR | {"measure": "mutual-information", "shape": "3x2"}),
+    ("group", BINS | {"measure": "information-value", "trend": "best"}),
+    ("group", PAIR | {"exact": "cpsat"}),
+    ("group", PAIR | {"bootstrap": 100}),
+    ("group", PAIR | {"recode": "recoded.csv"}),
+    ("group", PAIR | {"checkpoint": "search.json"}),
+    *COMMANDS,
+    ("sets", {}),
+    ("trees", {"kind": "d"}),
 ]
 
 
 def records(count):
-    """Six attributes of three to six values, and a class that is a hierarchy of them."""
+    """Six attributes of two to six values, and a class that is a hierarchy of them."""
     random = np.random.default_rng(count)
-    a = [random.integers(size, size=count) for size in (6, 5, 4, 4, 3, 3)]
+    a = [random.integers(size, size=count) for size in (6, 5, 4, 4, 3, 2)]
     y = np.maximum(np.minimum(a[0] // 2, a[1] // 2), (a[2] + a[3] > 3) * (a[4] == a[5]))
     columns = {f"a{place}": codes for place, codes in enumerate(a)} | {"y": y}
     return pd.DataFrame({name: np.array(list("uvwxyz"))[codes] for name, codes in columns.items()})
@@ -62,7 +80,7 @@ def start_up(folder):
         "gapless --help": [GAPLESS, "--help"],
         "gapless group": [GAPLESS, "group", table],
     }
-    for name, options in ON_RECORDS[2:]:
+    for name, options in COMMANDS:
         commands[f"gapless {name}"] = [GAPLESS, name, small, *arguments(options)]
     rounds = [[process_cost(*command)[0] for command in commands.values()] for _ in range(7)]
     medians = [statistics.median(times) for times in zip(*rounds, strict=True)]
@@ -71,28 +89,70 @@ def start_up(folder):
         print(f"| `{name}` | {seconds:.2f} | {seconds / medians[0]:.2f} |")
 
 
-def scaling(folder):
-    print("| Command |", " | ".join(f"{count:,} records" for count in RECORD_COUNTS), "|")
-    print("|---" * (len(RECORD_COUNTS) + 1) + "|")
+def timed(work, *arguments, **options):
+    started = time.perf_counter()
+    return work(*arguments, **options), time.perf_counter() - started
+
+
+def both(in_python, *command):
+    seconds, megabytes = process_cost(GAPLESS, *command)
+    return f"{in_python:.3f} s; {seconds:.1f} s, {megabytes:.0f} MB"
+
+
+def saved_records(folder):
     frames = {folder / f"{count}.csv": records(count) for count in RECORD_COUNTS}
     for path, frame in frames.items():
         frame.to_csv(path, index=False)
+    return frames
+
+
+def afterwards(folder):
+    """What users do with a result or a model, and the estimators, which have no command."""
+    print("| Step |", " | ".join(f"{count:,} records" for count in RECORD_COUNTS), "|")
+    print("|---" * (len(RECORD_COUNTS) + 1) + "|")
+    cells = defaultdict(list)
+    frames = [*saved_records(folder).items()]
+    # The first pass loads what each step needs, and is dropped.
+    for path, frame in [frames[0], *frames]:
+        X, y = frame.drop(columns="y"), frame["y"]
+        for name in ("group", "summarize"):
+            result = getattr(gapless, name)(path, **PAIR if name == "group" else {})
+            Path("result.json").write_text(result.to_json())
+            seconds = timed(gapless.verify, result, frame)[1]
+            cells[f"`verify`, of `{name}`"].append(both(seconds, "verify", "result.json", path))
+        gapless.induce(frame, save="tree.json")
+        seconds = timed(gapless.ArbogodaiTree.load("tree.json").predict, X)[1]
+        cells["`predict`"].append(both(seconds, "predict", "tree.json", path))
+        grouper = gapless.CategoryGrouper(output="woe")
+        for step, seconds in {
+            "result.recode": timed(gapless.group(frame, **PAIR).recode, frame)[1],
+            "CategoryGrouper.fit": timed(grouper.fit, X, y)[1],
+            "CategoryGrouper.transform": timed(grouper.transform, X)[1],
+        }.items():
+            cells[f"`{step}`"].append(f"{seconds:.3f} s")
+    for step, times in cells.items():
+        print(f"| {step} | {' | '.join(times[1:])} |")
+
+
+def scaling(folder):
+    print("| Command |", " | ".join(f"{count:,} records" for count in RECORD_COUNTS), "|")
+    print("|---" * (len(RECORD_COUNTS) + 1) + "|")
+    frames = saved_records(folder)
     for name, options in ON_RECORDS:
         function, cells = getattr(gapless, name), []
         function(next(iter(frames.values())), **options)
         for path, frame in frames.items():
-            started = time.perf_counter()
-            status = function(frame, **options).status
-            in_python = time.perf_counter() - started
-            seconds, megabytes = process_cost(GAPLESS, name, path, *arguments(options))
-            remark = "" if status == "optimal" else f" ({status})"
-            cells.append(f"{in_python:.3f} s; {seconds:.1f} s, {megabytes:.0f} MB{remark}")
+            Path("search.json").unlink(missing_ok=True)
+            result, in_python = timed(function, frame, **options)
+            Path("search.json").unlink(missing_ok=True)
+            remark = "" if result.status == "optimal" else f" ({result.status})"
+            cells.append(both(in_python, name, path, *arguments(options)) + remark)
         print(f"| `{' '.join(map(str, [name, *arguments(options)]))}` | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":
-    sections = {"start-up": start_up, "scaling": scaling}
+    sections = {"start-up": start_up, "scaling": scaling, "afterwards": afterwards}
     for section in sys.argv[1:] or sections:
-        with tempfile.TemporaryDirectory() as scratch:
+        with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
             sections[section](Path(scratch))
         print()

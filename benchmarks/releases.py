@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import pandas as pd
-from interfaces import ON_RECORDS, arguments, records
+from interfaces import COMMANDS, arguments, records
 
 ROUNDS = 5
 # Prints the median time of a call, once it is warm.
@@ -69,7 +69,7 @@ def main(other, folder, only):
     pd.crosstab(records(200)["a0"], records(200)["a1"]).to_csv(folder / "table.csv")
     lines = [["--help"], ["group", "table.csv"], ["group", "hair_eye"]]
     for file in ("small.csv", "large.csv"):
-        lines += [[name, file, *arguments(options)] for name, options in ON_RECORDS[2:6]]
+        lines += [[name, file, *arguments(options)] for name, options in COMMANDS[:4]]
     tasks = [(" ".join(map(str, ["gapless", *line])), process_seconds, line) for line in lines]
     tasks += [(work[1], call_seconds, work) for work in CALLS]
     checkouts = Path(__file__).parent.parent.resolve(), other.resolve()

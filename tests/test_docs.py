@@ -57,8 +57,16 @@ def test_a_page_runs_from_top_to_bottom(page, cli, capsys, tmp_path, monkeypatch
     "page", [*PAGES, *ROOT.glob("docs/*/*.md"), *ROOT.glob("results/*.md")], ids=str
 )
 def test_links_lead_somewhere(page):
-    for link in re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text(encoding="utf-8")):
-        assert (page.parent / link).exists(), link
+    text = page.read_text(encoding="utf-8")
+    for link, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", text):
+        target = page.parent / link if link else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), f"{link}#{anchor}"
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 @pytest.mark.parametrize("module", WITH_EXAMPLES)
