@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from functools import cache
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,9 +12,11 @@ from brute_force.grouping import set_partitions, table_of
 from brute_force.mdl import groupings, log_choose, log_factorial, planted_counts, random_problem
 
 from gapless.core.budget import Budget
-from gapless.exact.grouping.mdl import pricing, shape_bounds
+from gapless.exact.grouping.mdl import cutting, pricing, shape_bounds
+from gapless.exact.grouping.mdl.boxes import Boxes, lines_of
 from gapless.exact.grouping.mdl.choosing import chosen_scores
 from gapless.exact.grouping.mdl.points import Scorer
+from gapless.exact.grouping.mdl.posing import Work
 from gapless.exact.grouping.mdl.programs import program_for
 from gapless.exact.grouping.mdl.shape_bounds import ShapeBounds
 from gapless.exact.grouping.mdl.sides import sides_of
@@ -146,3 +149,45 @@ def test_pricing_finds_every_set_above_the_threshold(way, seed, monkeypatch):
         found = finished(search.above(threshold, 5000))
         assert sorted(map(tuple, found)) == sorted(map(tuple, sets[excess > threshold]))
     assert finished(search.above(threshold, 10)) is None
+
+
+def test_each_doll_is_the_best_convex_part_of_its_atoms():
+    random = np.random.default_rng(0)
+    side, _ = sides_for(1 + planted_counts(random, 7, 3, 100))
+    scorer = Scorer(side, np.arange(3))
+    multipliers = scorer.convex(np.eye(7)) - random.random(7)
+    sets = side.members(np.arange(128))
+    parts = np.maximum.accumulate(scorer.convex(sets) - sets @ multipliers)
+    dolls = finished(pricing.Pricing(scorer, multipliers, 7)._dolls())
+    assert dolls.ahead == pytest.approx(parts[2 ** np.arange(8) - 1])
+
+
+@pytest.mark.parametrize(
+    "limits", [{}, {"apart": [[0, 1, 2]]}, {"min_share": 0.4}, {"min_cell": 8}]
+)
+def test_a_box_bounds_each_set_whose_profile_it_holds(limits):
+    random = np.random.default_rng(0)
+    side, _ = sides_for(np.array([[9, 0], [4, 0], [0, 7], [3, 5], [1, 1], [6, 9]]), **limits)
+    scorer, sets = Scorer(side, np.arange(2)), side.members(np.arange(1, 64))
+    for members, score in zip(sets, scorer.scores(sets), strict=True):
+        first, second, size = members @ scorer.points.cells
+        shares = (size - 0.5) / (first + second + size - 0.5), first / (first + second)
+        width = np.full(2, random.choice([1e-4, 0.1]))
+        low = (np.arcsin(np.sqrt(shares)) - width * random.random(2)).clip(0, np.pi / 2 - width)
+        box = Boxes(low[None], width, np.array([[first, second]]))
+        for multipliers in (50 - 100 * members, *random.normal(0, 20, (2, 6))):
+            _, lines = lines_of(box, scorer, multipliers)
+            assert lines.base[0] + lines.gains[0] @ members >= score - members @ multipliers
+
+
+def test_priced_cuts_bound_each_count_of_groups(monkeypatch):
+    monkeypatch.setattr(cutting, "FIRST_COUNTED", 1)
+    counts = np.repeat([[60, 5], [5, 60], [30, 30], [60, 5]], 2, axis=0)
+    problem = MdlProblem(table_of(counts), "mdl", Rules(ordinal=True))
+    turn = SimpleNamespace(cutoff=None, offer=id, shared=lambda name, key, build: build())
+    node = cutting.Cutting((), 0, np.arange(2), np.repeat([-np.inf, 1e9], [2, 7]))
+    *_, task = node.expand(Work(problem, ShapeBounds(problem), turn))
+    best = np.full(9, -np.inf)
+    for rows, _, bits in groupings(problem):
+        best[len(rows)] = max(best[len(rows)], bits * math.log(2))
+    assert (task.node.upper[2:] - best[2:]).min() == pytest.approx(0, abs=1e-8)
