@@ -27,7 +27,7 @@ _NEWTON_STEPS, _MOST_ROUNDS = 4, 60
 _WARM, _COOLING, _COLD = 0.3, 0.6, 0.02
 # A Newton step moves no multiplier by more nats than a radius, which widens after a good round.
 _FIRST_RADIUS, _WIDENING = 2.0, 2.0
-# The steps of a round gain little if they leave this part of the gap.
+# The steps of a round gain little if they leave this part of the gap, and not for the radius.
 _STALLED = 0.9
 # Listing settles a gap of this many nats sooner than better multipliers would.
 SMALL_GAP = 0.2
@@ -99,7 +99,7 @@ class Master:
                 if not rounds_left or self._gap() <= max(0, _CLOSE_ENOUGH * gap):
                     break
                 self.starts = np.vstack([self.starts, sets[-1:]])
-            elif is_complete and gap > _STALLED * central:
+            elif is_complete and central - gap < min((1 - _STALLED) * central, radius / 2):
                 warmth *= _COOLING
             temperature = warmth * max(self._gap(), SMALL_GAP) / groups
             yield from self._descend(min(temperature, radius), radius)

@@ -21,6 +21,8 @@ from gapless.problems.grouping.mdl_terms import log_factorial
 ALWAYS_BOXED, MOST_BOXED = 3, 6
 # A box is searched once its size adds less than this many nats to the atoms that matter.
 _BOX_ERROR = 0.15
+# A listing allows this part of a box's slack on top, since halving could not rule that box out.
+_SLACK_PART = 0.3
 # The boxes times atoms in one batch.
 _BATCH_CELLS = 1 << 15
 # That of a node, for each of its columns.
@@ -98,7 +100,8 @@ class Pricing:
             boxes, lines = lines_of(stack.pop(), self.scorer, self.multipliers)
             yield 200_000 + 40 * lines.gains.size
             slack = lines.highest - self.threshold
-            is_small = (lines.errors * (lines.gains > -slack[:, None])).sum(1) < _BOX_ERROR
+            errors = (lines.errors * (lines.gains > -slack[:, None])).sum(1)
+            is_small = errors < _BOX_ERROR + (goal == _ALL) * _SLACK_PART * slack
             for box in np.flatnonzero(is_small & (slack > 0)).tolist():
                 gains = lines.gains[box]
                 ahead = np.append(0, gains.clip(0).cumsum())
