@@ -19,6 +19,7 @@ from gapless.exact.grouping.mdl.sides import Side
 from gapless.exact.grouping.mdl.tightening import Tightening
 from gapless.exact.grouping.splitting import StoppedError
 from gapless.heuristics.grouping.mdl.local import best_found
+from gapless.heuristics.grouping.mdl.trend import trend_cuts
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.problems.grouping.mdl import MdlProblem
 from gapless.problems.grouping.solution import Grouping
@@ -53,6 +54,12 @@ def exceeds(problem: MdlProblem, value: float, budget: Budget, seconds: float) -
 def _search(problem: MdlProblem, best: Incumbent[Grouping], budget: Budget, enough: float) -> None:
     bounds = bound_without_search(problem, best, budget)
     if bounds is None or best.closed or budget.stopped:
+        return
+    if problem.trend_binds:
+        for cut in trend_cuts(problem, budget):
+            best.offer(cut)
+        if not budget.stopped:
+            best.prove_exhausted("a dynamic program over intervals")
         return
     if max(problem.counts.shape) > FEW_CATEGORIES and (found := best_found(problem, budget)):
         best.offer(found)

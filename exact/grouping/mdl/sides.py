@@ -123,7 +123,7 @@ class Side:
         atoms, family = np.arange(len(self.sizes)), self.family
         if isinstance(family, Intervals):
             inside = (family.starts[sets, None] <= atoms) & (atoms < family.ends[sets, None])
-            return inside.astype(float)
+            return np.asarray(inside, dtype=float)
         bits: Floats = (sets[:, None] >> atoms & 1).astype(float)
         return bits
 
