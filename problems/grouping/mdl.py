@@ -63,8 +63,6 @@ class MdlProblem(GroupingProblem):
         cols: Rules = ANY_SHAPE,
         **constraints: Any,
     ) -> None:
-        if constraints.get("trend"):
-            raise InputError("--trend does not work with mdl; use information-value")
         with np.errstate(over="ignore"):
             self.cases = float(table.counts.sum(dtype=float))
         if self.cases > MOST_CASES:

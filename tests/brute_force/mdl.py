@@ -134,7 +134,7 @@ def random_problem(seed, most=5):
 def trend_problem(seed, size=7):
     """An ordinal side, of rows or of columns, against two classes."""
     random = np.random.default_rng([seed, 1978])
-    counts = 1 + random.poisson(random.gamma(2.0, size=(size, 2)) * random.choice([2, 10, 100]))
+    counts = 1 + random.poisson(random.gamma(2.0, size=(size, 2)) * random.choice([2, 5, 10, 100]))
     line = random_rules(random, size, True) if seed % 2 else Rules(ordinal=True)
     rules = [replace(line, fewest=1) if line.fewest == 2 else line, Rules(fewest=1)]
     if random.random() < 0.3:

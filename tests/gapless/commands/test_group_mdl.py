@@ -2,10 +2,13 @@ import json
 
 import numpy as np
 import pytest
+from brute_force import mdl
 from brute_force.grouping import table_of
 
 import gapless
+from gapless.core.budget import Budget
 from gapless.core.errors import InputError
+from gapless.solving.solve import solve
 
 NOISE = np.random.default_rng(0).poisson(20, (5, 4))
 
@@ -91,6 +94,22 @@ def test_a_stored_result_is_verified_and_a_false_one_is_not(name, cli, tmp_path)
     stored["heuristic"]["value"] -= 1
     path.write_text(json.dumps(stored))
     assert cli("verify", str(path), name).status != 0
+
+
+@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("exact", ["search", "exhaustive"])
+def test_a_trend_is_proven_and_a_stop_leaves_a_bound(seed, exact):
+    problem = mdl.trend_problem(seed, size=5)
+    optimum = mdl.optimum(problem)
+    for polls in (None, 2 + seed):
+        with Budget(max_polls=polls, workers=1) as budget:
+            result = solve(problem, budget, "none", exact)
+        if optimum is None:
+            assert result.status == "infeasible" or (polls and result.value is None)
+        else:
+            assert result.exact.bound >= optimum - 1e-8
+            assert result.status == "optimal" or polls
+            assert result.status != "optimal" or result.value == pytest.approx(optimum, abs=1e-8)
 
 
 def test_weights_are_noted():

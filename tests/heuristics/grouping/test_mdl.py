@@ -9,6 +9,7 @@ from gapless.core.budget import Budget
 from gapless.heuristics.grouping.mdl.board import board_for, load
 from gapless.heuristics.grouping.mdl.greedy import greedy
 from gapless.heuristics.grouping.mdl.local import best_found
+from gapless.heuristics.grouping.mdl.trend import trend_cuts
 from gapless.heuristics.grouping.mdl.twins import move_twins
 from gapless.problems.grouping.mdl import MdlProblem
 from gapless.problems.grouping.side import Rules
@@ -104,3 +105,28 @@ def test_local_finds_blocks_in_a_table_too_sparse_for_greedy(ordinal):
     problem = MdlProblem(table_of(counts), "mdl", rules, rules)
     truth = problem.score((planted[problem.rows.kept], planted[problem.cols.kept]))
     assert value(problem, best_found(problem, Budget(max_polls=100_000))) >= truth > 0
+
+
+@pytest.mark.parametrize("seed", range(80))
+def test_under_a_trend_greedy_is_feasible_and_the_cuts_hold_the_optimum(seed):
+    problem = mdl.trend_problem(seed)
+    optimum = mdl.optimum(problem)
+    found = [*trend_cuts(problem, Budget()), *filter(None, [problem.unassociated])]
+    quick, better = (value(problem, each(problem, Budget())) for each in (greedy, best_found))
+    if optimum is None:
+        assert (found, quick, better) == ([], None, None)
+    else:
+        assert max(map(problem.score, found)) == pytest.approx(optimum, abs=1e-8)
+        assert quick <= better == pytest.approx(optimum, abs=1e-8)
+
+
+def test_under_a_trend_no_number_of_groups_is_ruled_out_by_a_hair():
+    """As the cases grow, each further group starts to pay at some point, and by very little."""
+    rates = np.linspace(0.02, 0.98, 40)
+    for cases in np.geomspace(8, 60, 60):
+        table = table_of(np.column_stack([1 - rates, rates]) * cases)
+        problem = MdlProblem(table, "mdl", Rules(fewest=1, ordinal=True), trend="rising")
+        best = max(trend_cuts(problem, Budget()), key=problem.score)
+        for count in (best.rows.max(), best.rows.max() + 2):
+            other = next(trend_cuts(problem.with_shape(count, 2), Budget()))
+            assert problem.score(other) <= problem.score(best) + 1e-9
