@@ -64,10 +64,10 @@ def recolor(tree: Tree, node: int, price: float, sets: Sets, matrix: Matrix, ran
             _compare(matrix, other, column, values, rows, random)
     size, errors = columns, 0
     while size > 2:
-        least = np.int64(2**62)  # A loss, and below it a byte for each of the two places.
+        least = 2**62  # A loss, and below it a byte for each of the two places.
         for later in range(1, size):
             for earlier in range(later):
-                loss = np.int64(losses[alive[later], alive[earlier]])
+                loss = int(losses[alive[later], alive[earlier]])
                 least = min(least, loss << 16 | later << 8 | earlier)
         loss, place, kept = (least >> 16) // TIES, least >> 8 & 255, alive[least & 255]
         # One value less saves the parent a cell in each row.
@@ -95,7 +95,7 @@ def recolor(tree: Tree, node: int, price: float, sets: Sets, matrix: Matrix, ran
         else:
             table[column] = table[leaders[column]]
     links[node, SIZE] = size
-    return columns * values * (rows * len(sets.values) + columns) + columns**3 // 16
+    return int(columns * values * (rows * len(sets.values) + columns) + columns**3 // 16)
 
 
 @lean_kernel

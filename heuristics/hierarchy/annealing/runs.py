@@ -27,6 +27,8 @@ from gapless.problems.hierarchy.problem import Decomposition
 
 # About the nanoseconds of a step of the chain, and of Python's part in a stretch of them.
 _STEP_COST, _STRETCH_COST = 3, 300_000
+# Those of one node's value in one example, outside the kernels.
+_VALUE_COST = 4
 # Between stretches of so many steps, the schedule goes on and wrong examples are taken in.
 _STRETCH = 1_000_000
 # Prices and temperatures are in cells. Each run draws its own from these ranges, as the price at
@@ -39,7 +41,9 @@ _OVERGROWN = 1.3
 _BLOCKS = (2, 2, 2, 4, 4, 8)
 # A tree with fewer errors is nearly right. Then up to so many wrong examples are taken in.
 _FEW_ERRORS = 16
+# The blocks have room for at least so many to count twice.
 _FEWEST_SPARE_PLACES = 8
+# A move passes over all the tables, so trees with more would hardly change.
 _MOST_CONCEPTS = 64
 
 
@@ -72,7 +76,7 @@ def annealed(
         found, cost = None, _STEP_COST * steps + _STRETCH_COST
         if errors < _FEW_ERRORS:
             classes = _values(tree, tree.links[-1, LEFT], examples)
-            cost += 4 * len(examples) * np.count_nonzero(tree.links[:, PARENT] != NONE)
+            cost += _VALUE_COST * len(examples) * int((tree.links[:, PARENT] != NONE).sum())
             if len(wrong := np.flatnonzero(classes != examples.labels.codes)):
                 sample.take_in(wrong)
             elif cells < cutoff():
@@ -170,7 +174,8 @@ def _values(tree: Tree, node: int, examples: Examples) -> Codes:
     cells = _values(tree, left, examples) * int(tree.links[right, SIZE]) + _values(
         tree, right, examples
     )
-    return tree.tables[node].astype(np.int32).take(cells)
+    values: Codes = tree.tables[node].astype(np.int32).take(cells)
+    return values
 
 
 def _concept(tree: Tree, node: int) -> Concept:

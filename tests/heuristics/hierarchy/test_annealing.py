@@ -62,6 +62,15 @@ def test_small_tables_mostly_get_their_optimum():
     assert min(excess) == np.median(excess) == 0
 
 
+@pytest.mark.usefixtures("_short_stretches")
+def test_constant_attributes_and_mergers_give_valid_hierarchies():
+    for seed in range(40):
+        random = np.random.default_rng(seed)
+        sizes = random.choice([1, 1, 2, 3, 6, 9], random.integers(2, 5)).tolist()
+        problem = Decomposition(records(*random_table(random, sizes, 25), sizes))
+        fewest_found(problem, 5, seed, hint(problem, Budget()) if seed % 2 else None)
+
+
 @pytest.mark.parametrize(("attributes", "share"), [(9, 0.02), (9, 0.4)])
 def test_a_planted_tree_is_found_from_few_examples_and_from_more_than_a_run_sees(attributes, share):
     problem = Decomposition(planted_hierarchy(attributes, 3, share=share))
