@@ -40,7 +40,7 @@ _EXACT_SOLVERS = {
     ],
     "entropy/trees": ["trees.search:search", "trees.levelwise:levelwise", "trees.sat:sat"],
     "entropy/lowest": ["lowest:search", "lowest:levelwise", "trees.cpsat:cpsat"],
-    "summary": ["auto:auto"],
+    "summary": ["auto:auto", "auto:columns", "exhaustive:exhaustive"],
 }
 _EXAMINERS = {
     "group": "grouping:examine_grouping",

@@ -141,11 +141,11 @@ def split_gain(terms: Floats, total: int, mass: int, part: int) -> float:
     return term(terms, total, part) - lost
 
 
-@lean_kernel
-def gain(partition: Partition, attribute: int) -> float:
-    """H(attribute | the stack)."""
+@inlined
+def refinement(partition: Partition, attribute: int) -> tuple[float, int]:
+    """H(attribute | the stack), and the number of cells that the attribute would add."""
     mass, moving, touched = partition.mass, partition.moving, partition.touched
-    gained, run, logged = 0.0, 0.0, 0
+    gained, run, logged, added = 0.0, 0.0, 0, 0
     for item in range(partition.first_item[attribute], partition.first_item[attribute + 1]):
         start, logged = logged, _collect(partition, item, logged)
         for entry in range(start, logged):
@@ -155,10 +155,17 @@ def gain(partition: Partition, attribute: int) -> float:
                 gained, run = gained + run, 0.0
             partition.taken[entry] = moving[cell]
             mass[cell] -= moving[cell]
+            added += mass[cell] > 0
             moving[cell] = 0
     for entry in range(logged):
         mass[touched[entry]] += partition.taken[entry]
-    return gained + run
+    return gained + run, added
+
+
+@lean_kernel
+def gain(partition: Partition, attribute: int) -> float:
+    """H(attribute | the stack)."""
+    return refinement(partition, attribute)[0]
 
 
 @lean_kernel

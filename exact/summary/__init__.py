@@ -1,0 +1,1 @@
+"""Proofs for summaries: column generation with set packing, and a subset DP."""

@@ -1,0 +1,75 @@
+"""A summary problem as the counting engine sees it."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from gapless.core.compiled import inlined
+from gapless.core.data import Floats
+from gapless.exact.entropy.counting.partition import Partition, gain_efforts, stacked
+from gapless.exact.entropy.counting.projection import project
+from gapless.problems.summary.problem import Sets, Summary
+
+# A set's attributes in ascending order, as numbered in `Instance`.
+Members: TypeAlias = tuple[int, ...]
+# Sets of two or more attributes, with the bits that each saves.
+Pool: TypeAlias = dict[Members, float]
+
+# The share of all attributes' costs by which rounding may move a sum of costs.
+_RELATIVE_NOISE = 1e-13
+
+
+class Costs(NamedTuple):
+    """The terms of the code, named as in `Summary`, and the effort of counting each attribute."""
+
+    cases: float
+    count_bits: float
+    value_bits: Floats
+    alone: Floats
+    efforts: Floats
+
+
+@inlined
+def set_cost(costs: Costs, entropy: float, cells: int, value_bits: float) -> float:
+    return costs.cases * entropy + cells * value_bits + (cells - 1) * costs.count_bits
+
+
+class Instance:
+    """The attributes that vary, by falling entropy, with equal rows merged."""
+
+    def __init__(self, problem: Summary) -> None:
+        self.problem = problem
+        varying = np.flatnonzero(problem.value_counts > 1)
+        self.data, order = project(problem.data.select(varying))
+        self.original = varying[order]
+        self.size, self.most = len(varying), min(problem.most, len(varying))
+        self.value_counts = problem.value_counts[self.original]
+        self.costs = Costs(
+            problem.cases,
+            problem.count_bits,
+            problem.value_bits[self.original],
+            problem.alone[self.original],
+            gain_efforts(self.data),
+        )
+        self.noise = _RELATIVE_NOISE * float(self.costs.alone.sum())
+        self._numbers = {int(attribute): number for number, attribute in enumerate(self.original)}
+
+    def restored(self, sets: Iterable[Members]) -> Sets:
+        return [self.original[list(members)].tolist() for members in sets]
+
+    def pool_of(self, solution: Sets | None) -> Pool:
+        """The sets of a solution that save anything."""
+        return {
+            tuple(sorted(self._numbers[a] for a in members if a in self._numbers)): saved
+            for members in solution or ()
+            if (saved := self.problem.saved(members)) > 0
+        }
+
+    def safe_prices(self, partition: Partition) -> Floats:
+        """Prices that no set saves more than: docs/summary-proof.md, "Bounds of a stopped run"."""
+        costs = self.costs
+        given_the_rest = np.diff(stacked(partition, np.arange(self.size)[::-1].copy()))[::-1]
+        by_chain_rule = costs.cases * given_the_rest + self.value_counts * costs.value_bits
+        share = max(by_chain_rule, costs.alone / self.most, key=np.sum)
+        return np.maximum(costs.alone - share, 0)
