@@ -1,12 +1,13 @@
 """What the low-entropy commands share: reading attributes, and listing patterns."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gapless.commands.base import Command
-from gapless.commands.options import REQUIRED, Number, OutputFile, flag, option, picture_file, text
+from gapless.commands.base import Command, spelled
+from gapless.commands.options import Number, OutputFile, flag, option, picture_file, text
 from gapless.core.errors import InputError, counted
 from gapless.core.problem import Sense
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from gapless.core.result import LiveResult
     from gapless.problems.entropy.listing import Batch
     from gapless.problems.entropy.problem import Enumeration
+    from gapless.render.shown import ShownResult
 
 
 def _name_or_weights(value: Any) -> str | tuple[float, ...]:
@@ -47,7 +49,12 @@ class EntropyCommand(Command):
 
 @dataclass(frozen=True, kw_only=True)
 class ListingCommand(EntropyCommand):
-    threshold: float = option(REQUIRED, Number(0, 1e9), "The highest score, in bits.", "BITS")
+    threshold: float | None = option(
+        None,
+        Number(0, 1e9),
+        "The highest score, in bits. Default: show how the count grows with it, and suggest one.",
+        "BITS",
+    )
     max_size: int | None = option(None, Number(1, whole=True), "The most attributes.", "K")
     count: bool = option(False, flag, "Only count the patterns, which is faster.")
     out: str | Path | None = option(
@@ -66,13 +73,44 @@ class ListingCommand(EntropyCommand):
     def sense(self) -> Sense:
         return "max"
 
+    @abstractmethod
+    def listing(self, data: "AttributeData") -> "Enumeration":
+        """The problem, once there is a threshold."""
+
     def question(self, data: "AttributeData") -> dict[str, Any]:
         """The fields of an `Enumeration`."""
         limits = {"threshold": self.threshold, "max_size": self.max_size, "count_only": self.count}
-        return {"data": data.attributes, "notes": data.notes} | limits
+        return {
+            "data": data.attributes,
+            "unfiltered": data.unfiltered,
+            "notes": data.notes,
+        } | limits
+
+    def state(self, data: "AttributeData") -> "Enumeration":
+        """Without a threshold, it is the problem of the options that a survey suggests."""
+        if self.threshold is not None:
+            return self.listing(data)
+        from gapless.commands.entropy_survey import survey
+
+        surveyed = survey(
+            replace(self, threshold=0, exact="none").listing(data), self.min_frequency
+        )
+        suggested = surveyed["suggested"]
+        if "min_frequency" in suggested:
+            data = data.frequent(suggested["min_frequency"])
+        problem = replace(self, **suggested).listing(data)
+        problem.survey = surveyed
+        return problem
+
+    def run(self, *arguments: Any, **keywords: Any) -> "ShownResult":
+        """The result holds the options that were used, so it needs no survey to be posed again."""
+        result = super().run(*arguments, **keywords)
+        if self.threshold is None and result.instance is not None:
+            result.options |= result.instance.survey["suggested"]
+        return result
 
     def solve(self, problem: "Enumeration", budget: "Budget") -> "LiveResult":
-        from gapless.commands.entropy_input import swamping_note
+        from gapless.commands.entropy_input import SUMMARIZE, drowning_note, swamping_note
 
         if self.out is None:
             result = self.stream(problem, budget, None)
@@ -95,7 +133,14 @@ class ListingCommand(EntropyCommand):
             result.output_error = file.error
             if file.count < (result.count or 0):
                 result.notes.append(f"the solver streamed only {counted(file.count, 'pattern')}")
-        result.notes += swamping_note(problem, result.count or 0)
+        if problem.survey is None:
+            count = result.count or 0
+            result.notes += drowning_note(count) + swamping_note(problem, count)
+        else:
+            result.details["survey"] = problem.survey
+            suggested = problem.survey["suggested"].items()
+            typed = " ".join(f"{spelled(name)} {value:g}" for name, value in suggested)
+            result.notes += [f"no threshold was given; this is the suggested {typed}", SUMMARIZE]
         return result
 
     def stream(

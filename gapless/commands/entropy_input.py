@@ -6,19 +6,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gapless.core.data import Baskets, Floats
+from gapless.core.data import Baskets, Bools, Floats
 from gapless.core.errors import InputError, counted, listed
+from gapless.core.problem import TOLERANCE, Json
 from gapless.instances.limits import check_size
 from gapless.instances.load import load
 from gapless.instances.reading import Reading
 from gapless.instances.records import as_records
 from gapless.instances.summary import describe_records
 from gapless.problems.entropy.attributes import Attributes
-from gapless.problems.entropy.problem import Enumeration
+from gapless.problems.entropy.problem import Enumeration, LowestPatterns
 
 MAX_ATTRIBUTES = 200_000
 _RARE = 0.01
-_LONG_LIST = 1000
+_LONG_LIST, _DROWNING_LIST = 1000, 10_000
+# The values of --min-frequency that are suggested.
+MIN_FREQUENCIES = (_RARE, 0.05, 0.2)
+# Next to nothing is saved below so many bits a row, or this share of the attributes' own entropies.
+_FEW_BITS, _SMALL_SHARE = 0.005, 0.01
+SUMMARIZE = "`gapless summarize` finds the few sets that matter, with no threshold"
 
 
 class AttributeData(NamedTuple):
@@ -28,6 +34,13 @@ class AttributeData(NamedTuple):
     notes: list[str]
     rows: str
     kind: str = "attribute"
+    unfiltered: Attributes | None = None
+
+    def frequent(self, least: float) -> "AttributeData":
+        """Without the attributes below this frequency."""
+        notes = list(self.notes)
+        kept = _frequent(self.attributes, least, notes)
+        return self._replace(attributes=kept, notes=notes, unfiltered=self.attributes)
 
 
 def read_attributes(
@@ -44,9 +57,7 @@ def read_attributes(
         raise InputError("the input has no attributes")
     if given is not None:
         data = data._replace(rows=f"{data.rows} with weights")
-    if min_frequency:
-        return data._replace(attributes=_frequent(data.attributes, min_frequency, data.notes))
-    return data
+    return data.frequent(min_frequency) if min_frequency else data
 
 
 def _loaded(
@@ -73,6 +84,38 @@ def swamping_note(problem: Enumeration, count: int) -> list[str]:
         f"rare attributes swamp this list ({rare} of {len(frequencies)}, {constant} constant); "
         f"try --min-frequency {_RARE}"
     ]
+
+
+def drowning_note(count: int) -> list[str]:
+    return [f"this is too long a list to read; {SUMMARIZE}"] if count >= _DROWNING_LIST else []
+
+
+def saving_note(problem: LowestPatterns, answers: list[Json]) -> list[str]:
+    """A warning if even the best of the lowest patterns is about as low as its attributes are."""
+    if not answers or problem.sense == "max" or problem.length == 1:
+        return []
+    best = max(answers, key=lambda each: each["saved"])
+    if best["saved"] >= max(_FEW_BITS, _SMALL_SHARE * (best["score"] + best["saved"])):
+        return []
+    data, amount = problem.data, "nothing" if best["saved"] <= TOLERANCE else "next to nothing"
+    nodes = list(problem.parse(best).nodes)
+    cause, ways = "its attributes are about independent", "`gapless summarize`"
+    if data.frequencies[nodes].max() < MIN_FREQUENCIES[1]:
+        cause = "its attributes are merely rare or nearly constant"
+    for least in MIN_FREQUENCIES:
+        kept = is_frequent(data, least)
+        if not kept[nodes].all() and kept.sum() >= problem.length:
+            ways = f"--min-frequency {least:g}, or {ways}"
+            break
+    return [
+        f"this {problem.noun} saves {amount}: {cause}",
+        f"for attributes that explain each other, try {ways}",
+    ]
+
+
+def is_frequent(data: Attributes, least: float) -> Bools:
+    # A share that is exactly the one typed must not be lost to rounding.
+    return data.frequencies >= least * (1 - 1e-12)
 
 
 def _checked(weights: Iterable[float]) -> Floats:
@@ -103,8 +146,7 @@ def _zero_one(source: Any, weights: Floats | None) -> Attributes | None:
 
 
 def _frequent(data: Attributes, least: float, notes: list[str]) -> Attributes:
-    # A share that is exactly the one typed must not be lost to rounding.
-    kept = data.frequencies >= least * (1 - 1e-12)
+    kept = is_frequent(data, least)
     if not kept.any():
         most = data.frequencies.max()
         raise InputError(

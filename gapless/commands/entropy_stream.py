@@ -41,6 +41,10 @@ def _patterns(kind: type[ListingCommand], data: Any, options: dict[str, Any]) ->
     command = kind.from_options({"time_limit": math.inf, "heuristic": "none"} | options)
     if any(options.get(name) for name in ("count", "out", "dot", "plot")):
         raise InputError("an iterator cannot take count, out, dot or plot")
+    if command.threshold is None:
+        raise InputError(
+            f"an iterator needs a threshold; gapless.{command.name()} without one suggests it"
+        )
     if command.checkpoint is not None:
         raise InputError(
             "an iterator cannot take a checkpoint, which would not know what was read; "

@@ -71,6 +71,7 @@ class Lowest(EntropyCommand):
         return "max" if self.highest else "min"
 
     def solve(self, problem: "LowestPatterns", budget: "Budget") -> "LiveResult":
+        from gapless.commands.entropy_input import saving_note
         from gapless.core.incumbent import Incumbent
         from gapless.solving.solve import solve
 
@@ -80,6 +81,8 @@ class Lowest(EntropyCommand):
             result.notes.append("only an exact solver gives the ranks of --top")
         elif self.top:
             result.parts = [_part(result, place, rank) for place, rank in enumerate(best.by_rank())]
+        answers = [each.solution for each in (result, *result.parts) if each.solution]
+        result.notes += saving_note(problem, answers)
         return result
 
 

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 class Sets(ListingCommand):
     """List every set of attributes whose joint entropy is within a threshold.
 
+    Without one, show how their number grows with it, and list those of a suggested threshold.
+
     >>> import gapless
     >>> result = gapless.sets([[0, 0, 0], [0, 0, 1], [1, 1, 0], [1, 1, 1]], threshold=1)
     >>> result.count, result.solution["attributes"]
@@ -32,7 +34,7 @@ class Sets(ListingCommand):
         if self.maximal and self.minimal_high:
             raise InputError("choose one of --maximal and --minimal-high")
 
-    def state(self, data: "AttributeData") -> "LowSets":
+    def listing(self, data: "AttributeData") -> "LowSets":
         from gapless.problems.entropy.problem import Border, LowSets
 
         border: Border | None = "maximal" if self.maximal else None

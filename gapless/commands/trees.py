@@ -21,6 +21,8 @@ def _tree_kind(value: Any) -> str:
 class Trees(ListingCommand):
     """List every D-tree or U-tree of attributes whose score is within a threshold.
 
+    Without one, show how their number grows with it, and list those of a suggested threshold.
+
     >>> import gapless
     >>> xor = [[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]]
     >>> [gapless.trees(xor, kind=kind, threshold=2).count for kind in "du"]
@@ -31,10 +33,10 @@ class Trees(ListingCommand):
 
     kind: str = option(REQUIRED, _tree_kind, "Edges away from the root, or toward it.", "d|u")
     dot: str | Path | None = option(
-        None, OutputFile(), "Write the largest tree as DOT.", output=True
+        None, OutputFile(), "Write the tree that saves most as DOT.", output=True
     )
 
-    def state(self, data: "AttributeData") -> "LowTrees":
+    def listing(self, data: "AttributeData") -> "LowTrees":
         from gapless.problems.entropy.problem import LowTrees, check_tree_attributes
 
         problem = LowTrees(**self.question(data), kind="d-tree" if self.kind == "d" else "u-tree")

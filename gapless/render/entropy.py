@@ -4,13 +4,13 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from itertools import accumulate
+from itertools import accumulate, groupby
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gapless.core.errors import InputError, counted
-from gapless.core.problem import Json
+from gapless.core.problem import TOLERANCE, Json
 from gapless.problems.entropy.patterns import Pattern, node_costs, parsed
 from gapless.problems.entropy.problem import EntropyProblem, Enumeration
 from gapless.render.blocks import Block, Grid, Tree, printable
@@ -40,10 +40,15 @@ def blocks(result: "ShownResult") -> list[Block]:
             problem, "The best, by rank", [part.solution or {} for part in result.parts]
         )
     if result.best is not None:
-        described = problem.describe(result.best)
         which = "Largest" if isinstance(problem, Enumeration) else "Best"
-        figures = f"{described['score']:.6g} bits, {described['saved']:.6g} saved"
-        shown += ["", f"{which} {problem.noun} found: {figures}", *_in_full(problem, result.best)]
+        shown += ["", f"{which} {problem.noun} found: {_figures(problem, result.best)}"]
+        if tree := _tree_that_saves_most(result):
+            shown += [f"  {line}" for line in _in_lines(problem, problem.describe(result.best))]
+            among = "" if result.complete else " of those found"
+            shown += ["", f"The {problem.noun} that saves most{among}: {_figures(problem, tree)}"]
+        shown += _in_full(problem, tree or result.best)
+    if isinstance(problem, Enumeration) and problem.survey:
+        shown += _survey(problem, problem.survey)
     return shown
 
 
@@ -74,19 +79,60 @@ def figure(result: "ShownResult") -> "Figure | None":
 
 
 def graph(result: "ShownResult") -> Any:
-    """The best tree as a directed graph, with each node's cost as `bits`."""
+    """The tree that is drawn, as a directed graph, with each node's cost as `bits`."""
     import networkx as nx
 
     problem: EntropyProblem = result.instance
     if problem.kind == "set" or result.best is None:
         raise InputError("this result has no tree")
-    described = problem.describe(result.best)
+    drawn = _tree_that_saves_most(result) or result.best
+    described = problem.describe(drawn)
     tree = nx.DiGraph(root=described["root"], score=described["score"])
-    costs = node_costs(result.best, problem.kind, problem.entropy)
+    costs = node_costs(drawn, problem.kind, problem.entropy)
     for name, bits in zip(described["attributes"], costs, strict=True):
         tree.add_node(name, bits=bits)
     tree.add_edges_from(described["edges"])
     return tree
+
+
+def _tree_that_saves_most(result: "ShownResult") -> Pattern | None:
+    """None unless a listing has ranked its trees, and one of them saves something."""
+    problem: EntropyProblem = result.instance
+    ranked = result.details.get("best") if isinstance(problem, Enumeration) else None
+    if problem.kind == "set" or not ranked or ranked[0]["saved"] <= TOLERANCE:
+        return None
+    return parsed(ranked[0], problem.kind, problem.data.names)
+
+
+def _figures(problem: EntropyProblem, pattern: Pattern) -> str:
+    described = problem.describe(pattern)
+    return f"{described['score']:.6g} bits, {described['saved']:.6g} saved"
+
+
+def _survey(problem: Enumeration, survey: Json) -> list[Block]:
+    """A table for each --min-frequency. The last is for the attributes that were listed."""
+    shown: list[Block] = []
+    listed = survey["counts"][-1]["min_frequency"], problem.max_size, problem.threshold
+    for least, counts in groupby(survey["counts"], key=lambda row: row["min_frequency"]):
+        rows = [
+            [
+                row["threshold"],
+                _shortened(row["count"]) if row["complete"] else _more_than(row["count"]),
+                row["most_saved"] and round(row["most_saved"], 6),
+                "suggested" * ((least, row["max_size"], row["threshold"]) == listed),
+            ]
+            for row in counts
+        ]
+        title = "How the count grows" + f" with --min-frequency {least:g}" * bool(least)
+        shown.append(Grid(title, ["threshold", f"low {problem.noun}s", "most saved", ""], rows))
+    return shown
+
+
+def _more_than(found: int) -> str:
+    """A round number below `found`, as a count that was cut off may have found all."""
+    unit = 10 ** max(0, len(str(found - 1)) - 2)
+    below = (found - 1) // unit * unit
+    return f"more than {below:,}" if below < _LONG_COUNT else f"more than {Decimal(below):.2g}"
 
 
 def _listing(result: "ShownResult", problem: Enumeration) -> list[Block]:

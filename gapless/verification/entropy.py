@@ -1,11 +1,15 @@
 """The claims of `sets`, `trees` and `lowest`: counts, the best few patterns, and ranks."""
 
+from dataclasses import replace
 from itertools import chain, pairwise, repeat
 from typing import Any
 
 import numpy as np
 
+from gapless.commands.entropy_base import ListingCommand
+from gapless.commands.entropy_input import is_frequent
 from gapless.commands.lowest import Lowest
+from gapless.core.budget import Budget
 from gapless.core.errors import InvalidSolutionError, counted
 from gapless.core.incumbent import Incumbent
 from gapless.core.problem import TOLERANCE, Json
@@ -13,12 +17,16 @@ from gapless.exact.entropy.collector import BEST_FEW
 from gapless.problems.entropy.patterns import TIE, Pattern
 from gapless.problems.entropy.problem import Enumeration
 from gapless.verification.agreement import check_agreement, claim_bound
-from gapless.verification.audit import Audit, Claim, FalseClaimError, agrees, is_count
+from gapless.verification.audit import Audit, Claim, FalseClaimError, Repetition, agrees, is_count
+
+_SURVEYED = ("threshold", "min_frequency", "max_size")
 
 
-def examine_listing(audit: Audit, _: object) -> None:
+def examine_listing(audit: Audit, command: ListingCommand) -> None:
     audit.problem.keep_patterns = False
     claim_bound(audit)
+    if (survey := audit.take("survey")) is not None:
+        _examine_survey(audit, command, survey)
     count, by_size = audit.result.count, audit.take("counts")
     if not audit.expect(is_count(count), f"{count} is no count"):
         return
@@ -30,6 +38,48 @@ def examine_listing(audit: Audit, _: object) -> None:
         audit.claims.append(_count_claim(audit, by_size or {}))
     if (best_few := audit.take("best")) is not None:
         _examine_best_few(audit, best_few)
+
+
+def _examine_survey(audit: Audit, command: ListingCommand, survey: Json) -> None:
+    """The suggestion is advice. What can be false is that it was used, and the counts."""
+    used = all(getattr(command, name) == value for name, value in survey["suggested"].items())
+    audit.expect(used, "the listing is not that of the suggested options")
+    data = audit.problem.unfiltered or audit.problem.data
+    for before, row in pairwise([None, *survey["counts"]]):
+        # The options refuse what no user could have typed.
+        asked = replace(command, **{name: row[name] for name in _SURVEYED})
+        kept = data.select(np.flatnonzero(is_frequent(data, asked.min_frequency)))
+        has_saved = isinstance(row["most_saved"], float | int)
+        is_whole = is_count(row["count"]) and isinstance(row["threshold"], float | int)
+        if not audit.expect(is_whole and row["complete"] is has_saved, "the survey is malformed"):
+            return
+        if before is None or not _follows_from(before, row):
+            problem = replace(audit.problem, data=kept, max_size=asked.max_size)
+            audit.repetitions.append(_recount(problem, row))
+
+
+def _follows_from(before: Json, row: Json) -> bool:
+    """A count that was cut off early may only repeat that of a lower threshold."""
+    same = all(before[name] == row[name] for name in ("min_frequency", "max_size", "count"))
+    return same and not row["complete"] and before["threshold"] <= row["threshold"]
+
+
+def _recount(problem: Enumeration, row: Json) -> Repetition:
+    threshold, stated, complete = float(row["threshold"]), row["count"], row["complete"]
+
+    def repeats(budget: Budget) -> bool:
+        from gapless.commands.entropy_counts import Counts
+
+        found = Counts(problem, budget).within(threshold, enough=stated if complete else stated - 1)
+        if (complete and found.patterns > stated) or (found.complete and found.patterns < stated):
+            raise FalseClaimError(f"{'at least ' * (not found.complete)}{found.patterns:,}")
+        if complete and found.complete and not agrees(row["most_saved"], found.most_saved):
+            raise FalseClaimError(f"that the most saved is {found.most_saved:.6g}")
+        return found.complete if complete else found.patterns >= stated
+
+    patterns = f"{'exactly' if complete else 'at least'} {counted(stated, problem.noun)}"
+    among = counted(problem.size, "attribute")
+    return Repetition(f"{among} make {patterns} within {threshold:g} bits", repeats)
 
 
 def _count_claim(audit: Audit, by_size: Json) -> Claim:

@@ -86,6 +86,8 @@ class Enumeration(EntropyProblem):
     """List every pattern within a threshold. The value is the size of the largest.
 
     Patterns go to the `sink` if there is one, and otherwise stay in memory if `keep_patterns`.
+    `survey` says how the threshold was chosen, if the user gave none. It may have counted in
+    `unfiltered`, the data before rare attributes were left out.
     """
 
     enumerates = True
@@ -97,10 +99,12 @@ class Enumeration(EntropyProblem):
     border: Border | None = None
     keep_patterns: bool = True
     sink: Callable[[Batch], object] | None = field(default=None, compare=False)
+    survey: Json | None = field(default=None, compare=False)
+    unfiltered: Attributes | None = field(default=None, repr=False, compare=False)
 
     def __getstate__(self) -> Json:
-        """A copy has no sink, which may be an open file."""
-        return vars(self) | {"sink": None}
+        """A copy has no sink, which may be an open file, and no data that solvers do not use."""
+        return vars(self) | {"sink": None, "unfiltered": None}
 
     def stream(self, found: Sequence[Pattern]) -> None:
         """Score patterns and hand them to the sink, if there is one."""

@@ -140,7 +140,6 @@ def test_nothing_qualifies(cli):
 @pytest.mark.parametrize(
     ("command", "options", "cause"),
     [
-        ("sets", {}, "needs --threshold"),
         ("sets", {"threshold": -1}, "--threshold"),
         ("sets", {"threshold": 1, "maximal": True, "minimal_high": True}, "choose one"),
         ("sets", {"threshold": 1, "count": True, "out": "x.csv"}, "--count"),
