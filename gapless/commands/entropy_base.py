@@ -107,6 +107,8 @@ class ListingCommand(EntropyCommand):
         result = super().run(*arguments, **keywords)
         if self.threshold is None and result.instance is not None:
             result.options |= result.instance.survey["suggested"]
+        elif self.threshold is None:
+            result.notes.append("choosing a threshold counts as reading; --threshold skips that")
         return result
 
     def solve(self, problem: "Enumeration", budget: "Budget") -> "LiveResult":

@@ -45,7 +45,7 @@ def _examine_survey(audit: Audit, command: ListingCommand, survey: Json) -> None
     used = all(getattr(command, name) == value for name, value in survey["suggested"].items())
     audit.expect(used, "the listing is not that of the suggested options")
     data = audit.problem.unfiltered or audit.problem.data
-    for before, row in pairwise([None, *survey["counts"]]):
+    for place, row in enumerate(rows := survey["counts"]):
         # The options refuse what no user could have typed.
         asked = replace(command, **{name: row[name] for name in _SURVEYED})
         kept = data.select(np.flatnonzero(is_frequent(data, asked.min_frequency)))
@@ -53,7 +53,7 @@ def _examine_survey(audit: Audit, command: ListingCommand, survey: Json) -> None
         is_whole = is_count(row["count"]) and isinstance(row["threshold"], float | int)
         if not audit.expect(is_whole and row["complete"] is has_saved, "the survey is malformed"):
             return
-        if before is None or not _follows_from(before, row):
+        if not (place and _follows_from(rows[place - 1], row)):
             problem = replace(audit.problem, data=kept, max_size=asked.max_size)
             audit.repetitions.append(_recount(problem, row))
 

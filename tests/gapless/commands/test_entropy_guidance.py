@@ -58,6 +58,14 @@ def test_counts_match_brute_force_finished_and_cut_off(monkeypatch, kind, seed):
             assert cut == exact if cut.complete else cut.patterns <= len(low)
 
 
+def test_pairs_from_a_higher_threshold_are_those_of_the_lower_one():
+    problem = Trees(kind="u", threshold=2).pose(baskets())
+    lower = Trees(kind="u", threshold=0.9).pose(baskets())
+    shared, own = (entropy_counts._Pairs(each, Budget()) for each in (problem, lower))
+    assert lower.low_attributes < problem.low_attributes
+    assert shared.caps(lower.low_attributes) == pytest.approx(own.caps(lower.low_attributes))
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_suggestion_is_readable_and_finds_what_rare_items_would_bury(kind):
     result = listing(kind, baskets(), workers=1)
