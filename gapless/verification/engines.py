@@ -12,7 +12,7 @@ from gapless.solving.solvers import Choice, Solver, find_solver
 # `auto` is made of the method `search`, where there is one.
 _ONE_ENGINE = {"auto", "search"}
 # Methods that more than one solver of a problem may end up using.
-_SHARED_METHODS = ("SAT", "CP-SAT", "exhaustion")
+_SHARED_METHODS = ("SAT", "CP-SAT", "exhaustion", "column generation")
 # These go first among the others, as they share least with the search.
 _PLAINEST = ("exhaustive", "levelwise", "cpsat")
 # Groupings that exhaustion scores in a second, and patterns that a listing does, at the very most.

@@ -12,7 +12,7 @@ from gapless.core.problem import Json, Problem
 from gapless.problems.coloring.problem import ColoringProblem, FewestErrors
 from gapless.problems.entropy.attributes import Attributes
 from gapless.problems.entropy.patterns import Pattern
-from gapless.problems.entropy.problem import EntropyProblem
+from gapless.problems.entropy.problem import EntropyProblem, Enumeration
 from gapless.problems.grouping.crossed import CrossedProblem
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.side import Side
@@ -26,6 +26,8 @@ _MOST_CELLS = 200_000_000
 def instance_json(problem: Problem[Any], options: Json, read: Callable[[], Any]) -> str:
     """A built-in problem as it was posed, and any other as the data that `read` gives."""
     content = _posed(problem) or _data(read())
+    if isinstance(problem, Enumeration) and problem.survey:
+        options = options | problem.survey["suggested"]
     head = {"problem": problem.key(), "sense": problem.sense, "options": options}
     try:
         return json.dumps(head | content, default=lambda array: array.tolist()) + "\n"

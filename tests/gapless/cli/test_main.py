@@ -27,7 +27,7 @@ PROGRAM = [sys.executable, "-m", "gapless"]
         ("group hair_eye --order lo,hi", "NAME=lo,med,hi"),
         ("group car", "--rows and --cols"),
         ("color car --bound wheels", "no attribute 'wheels'"),
-        ("sets vote", "needs --threshold"),
+        ("lowest vote", "needs --size"),
         ("bench nothing --out anywhere", "neither a file"),
         ("report nowhere", "holds no runs"),
         ("verify nowhere.json car", "cannot read"),

@@ -43,7 +43,7 @@ def test_globs_are_relative_to_the_suite_and_keys_follow_content(file):
         ("[group]\ninstances = 'hair_eye'\noptions = { measure = 'x' }", "--measure must be"),
         ("[group]\ninstances = 'hair_eye'\noptions = { plot = 'a.png' }", "plot cannot"),
         ("[group]\ninstances = 'noise'\nseeds = 1000000000", "seeds"),
-        ("[sets]\ninstances = 'vote'", "needs --threshold"),
+        ("[lowest]\ninstances = 'vote'", "needs --size"),
     ],
 )
 def test_a_faulty_suite_is_refused_before_any_run(file, text, cause):
