@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from operator import itemgetter
 from typing import TypeAlias
 
 import numpy as np
@@ -20,9 +21,9 @@ Move: TypeAlias = tuple[float, tuple[Members, ...]]
 _JOINERS = 16
 # Sets whose figures are remembered, which takes up to about 100 MB.
 _REMEMBERED = 50_000
-# Effort is in entries read, of about a nanosecond each. These are Python's share, as measured.
-_CALL_EFFORT, _VISIT_EFFORT = 30_000, 10_000
-_EFFORT_UNIT = 1e9
+# Effort is in entries read, of a few nanoseconds each. These are Python's share, as measured.
+_CALL_EFFORT, _VISIT_EFFORT = 20_000, 8_000
+_EFFORT_UNIT = 4e8
 # A gain below this, plus this much for each case, may be rounding.
 _NOISE, _NOISE_A_CASE = 1e-7, 1e-11
 
@@ -65,7 +66,7 @@ def improvements(
 
 
 class _Search:
-    """`home[a]` is the set of attribute a, and `loss[a]` what that would save less without it."""
+    """`home[a]` is the set of attribute a, and `loss(a)` what that would save less without it."""
 
     def __init__(self, problem: Summary, budget: Budget, start: Sets, effort: float) -> None:
         self.unions = unions = Unions(problem)
@@ -74,6 +75,7 @@ class _Search:
         self.noise = _NOISE + _NOISE_A_CASE * problem.cases
         self.stopped = False
         self.saved = lru_cache(4 * _REMEMBERED)(self._saved)
+        self.loss_to = lru_cache(4 * _REMEMBERED)(self._loss_to)
         self.joiners = lru_cache(_REMEMBERED)(self._joiners)
         self.single = [frozenset([attribute]) for attribute in range(len(unions))]
         self.home = self.single.copy()
@@ -93,6 +95,9 @@ class _Search:
         self.unions.effort += _CALL_EFFORT // 2
         return self.unions.saved(sorted(members))
 
+    def _loss_to(self, members: Members, attribute: int) -> float:
+        return self.saved(members) - self.saved(members - self.single[attribute])
+
     def _joiners(self, members: Members) -> dict[int, float]:
         """The attributes that would gain most by joining a set, the best first."""
         if not 0 < len(members) < self.most:
@@ -100,12 +105,14 @@ class _Search:
         self.unions.effort += _CALL_EFFORT
         ordered = sorted(members)
         others, gains = self.unions.gains(ordered, ordered)
+        if len(gains) > _JOINERS:
+            close = gains >= np.partition(gains, -_JOINERS)[-_JOINERS]
+            others, gains = others[close], gains[close]
         best = np.argsort(-gains, kind="stable")[:_JOINERS]
         return dict(zip(others[best].tolist(), gains[best].tolist(), strict=True))
 
     def loss(self, attribute: int) -> float:
-        home = self.home[attribute]
-        return self.saved(home) - self.saved(home - self.single[attribute])
+        return self.loss_to(self.home[attribute], attribute)
 
     def install(self, sets: Iterable[Members]) -> list[Members]:
         """Make these disjoint sets. Returns them, and what remains of those that they draw on."""
@@ -131,54 +138,57 @@ class _Search:
                 continue
             self.unions.effort += _VISIT_EFFORT * len(members)
             self.stopped = self.budget.expired() or self.unions.effort > self.effort
-            for moves in (self.transfers, self.swaps):
-                gain, sets = max(moves(members, frozen), key=lambda move: move[0], default=(0, ()))
+            # The cheaper kinds of move come first.
+            for moves in (self.arrivals, self.departures):
+                gain, sets = max(moves(members, frozen), key=itemgetter(0), default=(0, ()))
                 if gain > self.noise:
                     waiting += self.install(sets)
                     break
 
-    def transfers(self, members: Members, frozen: Members) -> Iterator[Move]:
-        """One attribute comes or goes, or a whole set comes."""
+    def arrivals(self, members: Members, frozen: Members) -> Iterator[Move]:
+        """One attribute comes, or the whole set of the one that gains most."""
         for rank, (joiner, gain) in enumerate(self.joiners(members).items()):
             if gain <= 0:
                 break
-            if joiner not in frozen:
-                yield gain - self.loss(joiner), (members | self.single[joiner],)
-                home = self.home[joiner]
-                if rank == 0 and len(home) > 1 and len(members) + len(home) <= self.most:
-                    apart = self.saved(members) + self.saved(home)
-                    yield self.saved(members | home) - apart, (members | home,)
-        for member in members:
-            gain, joined = self.refuge(member, (members, frozen))
-            yield gain - self.loss(member), (joined,)
+            if joiner in frozen:
+                continue
+            if (balance := gain - self.loss(joiner)) > 0:
+                yield balance, (members | self.single[joiner],)
+            home = self.home[joiner]
+            if rank == 0 and len(home) > 1 and len(members) + len(home) <= self.most:
+                apart = self.saved(members) + self.saved(home)
+                yield self.saved(members | home) - apart, (members | home,)
 
-    def swaps(self, members: Members, frozen: Members) -> Iterator[Move]:
-        """One attribute takes another's place, which goes to the set that it left or to a third."""
+    def departures(self, members: Members, frozen: Members) -> Iterator[Move]:
+        """One attribute goes, and another may take its place: a swap, or a chain of two moves."""
         for member in members:
-            core, lost = members - self.single[member], self.loss(member)
+            single, lost = self.single[member], self.loss(member)
+            core, refuges = members - single, self.refuges(member, frozen)
+            elsewhere, refuge = refuges[0]
+            yield elsewhere - lost, (refuge | single,)
             for joiner, gain in self.joiners(core).items():
-                # Of the two places in a swap that pays, this finds the one that is better filled.
+                # A poor substitute seldom pays, and is found from the other set if it does.
                 if gain <= max(0.0, lost / 2):
                     break
                 if joiner == member or joiner in frozen:
                     continue
-                home, made = self.home[joiner], core | self.single[joiner]
-                balance = gain - lost - self.loss(joiner)
-                elsewhere, joined = self.refuge(member, (members, frozen, home))
-                yield balance + elsewhere, (made, joined)
-                if gain > lost or gain > self.loss(joiner):
+                home, left_behind = self.home[joiner], self.loss(joiner)
+                balance = gain - lost - left_behind
+                elsewhere, refuge = refuges[refuges[0][1] == home]
+                if balance + elsewhere > 0:
+                    yield balance + elsewhere, (core | self.single[joiner], refuge | single)
+                if gain > lost or gain > left_behind:
                     left = home - self.single[joiner]
-                    if (back := self.joiners(left).get(member, 0.0)) > 0:
-                        yield balance + back, (made, left | self.single[member])
+                    if (back := self.joiners(left).get(member, 0.0)) > max(0.0, -balance):
+                        yield balance + back, (core | self.single[joiner], left | single)
 
-    def refuge(self, attribute: int, barred: tuple[Members, ...]) -> tuple[float, Members]:
-        """The most that an attribute gains in another set or alone, and the set that this makes."""
-        most, best = 0.0, frozenset[int]()
-        single = self.single[attribute]
-        for home in {self.home[neighbor] for neighbor in self.joiners(single)}:
-            if home not in barred and (gain := self.joiners(home).get(attribute, 0.0)) > most:
-                most, best = gain, home
-        return most, best | single
+    def refuges(self, attribute: int, frozen: Members) -> list[tuple[float, Members]]:
+        """What an attribute gains in other sets, the most first. The last is the empty set."""
+        homes = {self.home[each] for each in self.joiners(self.single[attribute])}
+        homes -= {self.home[attribute], frozen}
+        offers = ((self.joiners(home).get(attribute, 0.0), home) for home in homes)
+        gaining = sorted((each for each in offers if each[0] > 0), key=itemgetter(0), reverse=True)
+        return [*gaining, (0.0, frozenset())]
 
     def perturb(self, attribute: int) -> bool:
         """Force a set with this attribute in, and repair. Unless that gains, all is put back."""
