@@ -12,6 +12,7 @@ from .api import summarize as summarize
 from .api import trees as trees
 from .commands.base import Command as Command
 from .commands.derived import read as read
+from .commands.entropy_base import EntropyCommand as EntropyCommand
 from .commands.entropy_stream import iter_sets as iter_sets
 from .commands.entropy_stream import iter_trees as iter_trees
 from .commands.options import option as option
@@ -34,7 +35,10 @@ from .instances.builtin import list_instances as list_instances
 from .instances.generators import generate as generate
 from .instances.models import ArbogodaiTree as ArbogodaiTree
 from .instances.models import Hierarchy as Hierarchy
+from .problems.entropy.attributes import Attributes as Attributes
 from .problems.grouping.measure import Measure as Measure
+from .render.blocks import Grid as Grid
+from .render.blocks import Tree as Tree
 from .search.coordinator import run_search as run_search
 from .search.ledger import Ledger as Ledger
 from .search.tasks import Method as Method

@@ -58,8 +58,11 @@ _GENERATORS = {
     "coloring": ["random_graph", "planted_graph", "planted_matrix"],
     "hierarchy": ["planted_hierarchy"],
     "entropy": ["planted_trees"],
+    "summary": ["planted_sets"],
     "samples": ["sample"],
 }
+_SUITES = ["classic", "grouping-simulation"]
+_SUITES += ["coloring-gaps", "hierarchy-gaps", "entropy-gaps", "summary-gaps"]
 
 for name, examiner in _EXAMINERS.items():
     register.command(f"gapless.commands.{name}:{name.capitalize()}", name)
@@ -81,6 +84,7 @@ register.model("entropy/lowest", "gapless.exact.entropy.trees.cpsat:exported_mod
 
 for name in ("grouping", "coloring", "hierarchy", "entropy"):
     register.view(name, f"gapless.render.{name}")
+register.view("summary", "gapless.render.summary_sets")
 
 for name in _MEASURES:
     register.measure(f"gapless.problems.grouping.measures:{name.upper().replace('-', '_')}", name)
@@ -90,5 +94,5 @@ for module, generators in _GENERATORS.items():
     for name in generators:
         register.generator(f"gapless.instances.generators.{module}:{name}")
 
-for name in ("classic", "grouping-simulation", "coloring-gaps", "hierarchy-gaps", "entropy-gaps"):
+for name in _SUITES:
     register.suite(Path(instances.__path__[0], "suites", f"{name}.toml"))

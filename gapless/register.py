@@ -25,7 +25,7 @@ _RESERVED = ("none", "solve", "bench", "report", "verify", "predict", "instances
 
 def problem(
     kind: type[Problem[Any]],
-    reads: Literal["graph", "table", "records", "examples"] | Callable[[str], Any],
+    reads: Literal["graph", "table", "records", "examples", "attributes"] | Callable[[str], Any],
     name: str = "",
 ) -> type[Problem[Any]]:
     """Make a command of a problem. `reads` is a shape of data, or a function of a file's text.

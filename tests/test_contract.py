@@ -12,6 +12,7 @@ from gapless.testing import check_solver
 # tests compare with brute force.
 INSTANCES = {
     "grouping/table": ("group", "noise:rows=5,cols=5,seed=3", {}),
+    "grouping/mdl": ("group", "hair_eye", {"measure": "mdl"}),
     "grouping/crossed": ("group", "lenses", {"rows": "age,astigmatism", "cols": "contact-lenses"}),
     "coloring/colors": ("color", "random_graph:vertices=22,seed=1", {}),
     "coloring/errors": ("color", "max_min", {"bound": "x1,x2", "colors": 2}),

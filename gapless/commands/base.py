@@ -156,6 +156,11 @@ class Command(ReadingOptions, ABC):
 
         return solve(problem, budget, self.heuristic, self.exact)
 
+    def findings(self, problem: Any, solution: Any) -> Json:
+        """Details that follow from the best solution. `verify` works them out again."""
+        work_out = getattr(problem, "findings", None)
+        return stored(work_out(solution)) if callable(work_out) else {}  # type: ignore[no-any-return]
+
     def exact_key(self, problem: Problem[Any]) -> str:
         """Where the exact solvers for this problem stand in the registry."""
         return problem.key()
@@ -207,6 +212,8 @@ class Command(ReadingOptions, ABC):
                 with surroundings.serving(problem, budget):
                     result = self.solve(problem, budget)
                 surroundings.remark_on(result)
+                if result.best is not None:
+                    result.details |= self.findings(problem, result.best)
             else:
                 result = self._unread(budget)
         result.options = self.stored_options()

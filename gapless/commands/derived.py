@@ -9,8 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from gapless import registry
 from gapless.commands.base import Command
-from gapless.commands.options import REQUIRED, flag, option, text
+from gapless.commands.entropy_base import EntropyCommand
+from gapless.commands.options import REQUIRED, flag, option, picture_file, text
 from gapless.core.errors import MALFORMED, InputError, SolverError, listed
 from gapless.core.parameters import converted, keyword_parameters
 from gapless.core.problem import Problem, tolerance, value_of
@@ -19,8 +21,8 @@ from gapless.core.result import LiveResult
 if TYPE_CHECKING:
     from gapless.core.budget import Budget
 
-# `examples` are records with a target.
-_SHAPES = ("graph", "table", "records", "examples")
+# `examples` are records with a target, and `attributes` are records or baskets with weights.
+_SHAPES = ("graph", "table", "records", "examples", "attributes")
 
 
 class _OwnProblem(Command):
@@ -80,14 +82,22 @@ class Derived(_OwnProblem):
     parameters: ClassVar[tuple[str, ...]]
     reads: ClassVar[Any]
 
+    plot: str | Path | None = option(None, picture_file, "Draw the result.", output=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.plot and self.problem not in registry.views.loaded():
+            raise InputError(f"--plot needs a view of {self.problem}; see `gapless.register.view`")
+
     def read(self, source: Any) -> Any:
         return _read(source, type(self).reads, self, getattr(self, "target", None))
 
     def state(self, data: Any) -> Problem[Any]:
         chosen = {name: getattr(self, name) for name in self.parameters}
         options = {name: value for name, value in chosen.items() if value is not None}
+        handed = data.attributes if type(self).reads == "attributes" else data
         try:
-            problem = type(self).stated_by(data, **options)
+            problem = type(self).stated_by(handed, **options)
         except ValueError as error:
             raise InputError(str(error)) from error
         if not callable(type(self).reads):
@@ -96,6 +106,14 @@ class Derived(_OwnProblem):
 
     def what_was_read(self, data: Any) -> str:
         return "" if callable(type(self).reads) else super().what_was_read(data)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _DerivedOnAttributes(Derived, EntropyCommand):
+    """It has --weight and --min-frequency too."""
+
+    def read(self, source: Any) -> Any:
+        return EntropyCommand.read(self, source)
 
 
 def derived_command(kind: type[Problem[Any]], reads: Any, name: str) -> type[Command]:
@@ -109,7 +127,8 @@ def derived_command(kind: type[Problem[Any]], reads: Any, name: str) -> type[Com
     options = [(each.name, Any, _option(each)) for each in parameters.values()]
     if reads == "examples":
         options.append(("target", Any, option(None, text, "Default: the last column.", "NAME")))
-    taken = {*Command.__dataclass_fields__, *dir(Derived), "json", "plugin", "dot", "plot"}
+    base = _DerivedOnAttributes if reads == "attributes" else Derived
+    taken = {*base.__dataclass_fields__, *dir(base), "json", "plugin", "dot"}
     for shared in taken.intersection(parameters):
         raise InputError(f"{kind.__name__} cannot have a parameter {shared!r}: commands use it")
     problem, _, variant = kind.key().partition("/")
@@ -123,17 +142,21 @@ def derived_command(kind: type[Problem[Any]], reads: Any, name: str) -> type[Com
         "reads": reads,
     }
     return make_dataclass(
-        name, options, bases=(Derived,), namespace=members, frozen=True, kw_only=True
+        name, options, bases=(base,), namespace=members, frozen=True, kw_only=True
     )
 
 
 def read(source: Any, shape: Any, target: str | None = None, **options: Any) -> Any:
-    """Any input as a 'graph', 'table', 'records' or 'examples', with the commands' options.
+    """Any input as a 'graph', 'table', 'records', 'examples' or 'attributes'.
+
+    The options are those of the commands.
 
     >>> gapless.read("hair_eye", "table").counts.shape
     (4, 4)
     """
     _check_shape(shape)
+    if shape == "attributes":
+        return _DerivedOnAttributes.from_options(options).read(source).attributes
     return _read(source, shape, Solve.from_options(options), target)
 
 

@@ -16,6 +16,7 @@ from gapless.solving.solvers import Choice
 from gapless.study.validation import load_result
 from gapless.verification.agreement import check_agreement, claim_bound
 from gapless.verification.audit import Audit, Claim, Repetition
+from gapless.verification.findings import check_findings
 from gapless.verification.verdict import Verdict
 
 
@@ -90,6 +91,7 @@ def _examine(audit: Audit, command: Command) -> None:
     size = audit.result.provenance.get("size", audit.problem.size)
     audit.expect(size == audit.problem.size, f"the size is {audit.problem.size}, not {size}")
     check_agreement(audit)
+    check_findings(audit, command)
     if command.name() in registry.examiners.loaded():
         registry.examiners[command.name()](audit, command)
         return

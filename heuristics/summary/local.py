@@ -207,7 +207,7 @@ class _Search:
         return False
 
     def grown(self, attribute: int) -> Members:
-        """A good set around an attribute, with a random regard for what its members leave behind."""
+        """A good set around an attribute, with random regard for what its members leave behind."""
         chance = self.random
         members, regard = self.single[attribute], chance.random()
         # A few random members lead to sets, such as parities, in which no pair gains.

@@ -10,15 +10,20 @@ import numpy as np
 
 from gapless.core.arrays import segment_sums
 from gapless.core.data import Floats, Ints
-from gapless.core.errors import InputError, InvalidSolutionError, counted
+from gapless.core.errors import InputError, InvalidSolutionError, counted, listed
 from gapless.core.problem import Json, Problem
 from gapless.problems.entropy.attributes import Attributes, entropy_terms
+from gapless.problems.summary.findings import findings
 
 # Disjoint sets of attribute numbers. An attribute that is in none stands alone.
 Sets: TypeAlias = Sequence[Sequence[int]]
 
 # Savings that agree to this many decimals tie, and the order of the attributes decides.
 DIGITS = 6
+# Beyond this, rounding errors in a code length reach whole bits.
+_MOST_CASES = 1e15
+# In fewer rows, an attribute whose values all differ need not be an identifier.
+_FEW_ROWS = 10
 
 
 class Summary(Problem[Sets]):
@@ -34,7 +39,7 @@ class Summary(Problem[Sets]):
         self.data = data if data.weights.all() else data.reweighted(data.weights)
         self.max_size = max_size
         # The n of the code: the number of rows, or the sum of their weights.
-        self.cases = float(data.total)
+        self.cases = _checked_cases(data)
         self._saved: dict[tuple[int, ...], float] = {}
 
     @property
@@ -54,6 +59,22 @@ class Summary(Problem[Sets]):
     @property
     def objective(self) -> str:
         return "bits saved"
+
+    @cached_property
+    def notes(self) -> list[str]:
+        rows, notes = len(self.data.weights), []
+        if self.cases < rows / 2:
+            notes.append(
+                f"weights count cases, so these {rows:,} rows count as only {self.cases:.6g}; "
+                "scale the weights to the size of the sample"
+            )
+        keys = [self.data.names[a] for a in np.flatnonzero(self.value_counts == rows)]
+        if keys and rows >= _FEW_ROWS and self.cases < 2 * rows:
+            notes.append(
+                f"every row has its own value of {listed(keys, 4)}, which so determines any "
+                "attribute; leave identifiers out with --ignore"
+            )
+        return notes
 
     @cached_property
     def value_counts(self) -> Ints:
@@ -137,8 +158,21 @@ class Summary(Problem[Sets]):
             raise InvalidSolutionError(f"{min(missing, key=numbers.__getitem__)!r} is in no set")
         return [[numbers[name] for name in members] for members in sets]
 
+    def findings(self, solution: Sets) -> Json:
+        return findings(self, solution)
+
     def plain_bound(self) -> float:
         """A set costs at least what its dearest member does, so at best only those are paid for."""
         descending = np.sort(self.alone)[::-1]
         free = np.arange(self.size) % self.most > 0
         return math.fsum(descending[free])
+
+
+def _checked_cases(data: Attributes) -> float:
+    """With less than one case, log2 n would be negative. Shares sum to 1 only up to rounding."""
+    if data.cases > _MOST_CASES or (data.unit != 1 and data.cases < 1.001):
+        raise InputError(
+            f"weights count cases, and must sum to more than 1 and at most {_MOST_CASES:g}; "
+            f"these sum to {data.cases:.6g}, so scale them to the size of the sample"
+        )
+    return data.cases
