@@ -28,9 +28,13 @@ _HEAD_START, _HEAD_STARTS_BEFORE_ANNEALING = 250 * MILLISECOND, 2
 _WALKERS, _ANNEALERS = 4, 8
 # A method's effort counts once more in the race for each such effort that has brought it no gain.
 _PATIENCE = 600 * MILLISECOND
-# The annealing finds nearly all that the walks do, and sooner. Beside it they get a small share,
-# and wait for so many head starts.
-_WALKS_BESIDE_ANNEALING, _HEAD_STARTS_BEFORE_LATE_WALKS = 1 / 16, 8
+# The annealing finds most trees sooner, but the walks are better at counts and parities. Beside it
+# they get this share, and wait for so many head starts.
+_WALKS_BESIDE_ANNEALING, _HEAD_STARTS_BEFORE_LATE_WALKS = 1 / 2, 5
+# A tree with more examples a cell than this is nearly right, which slows the walks up to so much.
+_WELL_SUPPORTED, _MOST_FOR_SUPPORT = 8, 16
+# The head start grows with the walks' steps. For the annealing, only so many attributes count.
+_MOST_ATTRIBUTES_AWAITED = 16
 # No method's effort counts more often than this, before the gap is considered.
 _MOST_SLOWDOWN = 20
 # Once the best value is less than this share above the bound, a proof comes in reach, and better
@@ -85,9 +89,12 @@ class SearchWithWalks(HierarchySearch):
         if not self._suits_annealing:
             return [Race([proof, Method(walks, delay=delay, proves=False)])]
         runs = [Task(Annealing(annealer, 0)) for annealer in range(_ANNEALERS)]
+        sooner = _HEAD_START + (delay - _HEAD_START) * min(
+            _MOST_ATTRIBUTES_AWAITED / problem.size, 1
+        )
         methods = [
             proof,
-            Method(runs, delay=_HEAD_STARTS_BEFORE_ANNEALING * delay, proves=False),
+            Method(runs, delay=_HEAD_STARTS_BEFORE_ANNEALING * sooner, proves=False),
             Method(walks, _WALKS_BESIDE_ANNEALING, _HEAD_STARTS_BEFORE_LATE_WALKS * delay, False),
         ]
         return [Race(methods)]
@@ -133,7 +140,8 @@ class SearchWithWalks(HierarchySearch):
         for steps, (current, idle) in enumerate(walk, node.steps + 1):
             if current and turn.wants(current.cells) and not problem.errors(current):
                 turn.offer(current)
-            _spend(turn, "walks", self._step_cost)
+            support = len(problem.examples) / cutoff_of(turn) / _WELL_SUPPORTED
+            _spend(turn, "walks", self._step_cost, min(max(support, 1), _MOST_FOR_SUPPORT))
             if turn.effort <= 0 or turn.budget.expired():
                 root = astuple(current.root) if current else None
                 yield Task(node._replace(root=root, steps=steps, idle=idle))
@@ -157,7 +165,7 @@ class SearchWithWalks(HierarchySearch):
         yield Task(node._replace(number=node.number + 1))
 
 
-def _spend(turn: Turn, method: str, effort: float) -> None:
+def _spend(turn: Turn, method: str, effort: float, weight: float = 1) -> None:
     """In the race, a method's effort counts for more as a better tree becomes less likely."""
     fruitless = "fruitless", method, turn.cutoff
     turn.tally(fruitless, effort)
@@ -165,7 +173,7 @@ def _spend(turn: Turn, method: str, effort: float) -> None:
     if turn.cutoff and turn.bound:
         gap = max(turn.cutoff - turn.bound, 1) / turn.bound
         slowdown *= min(max(_WIDE_GAP / gap, 1), _MOST_FOR_A_NARROW_GAP)
-    turn.spend(effort, weight=slowdown)
+    turn.spend(effort, weight=weight * slowdown)
 
 
 def _concept(fields: tuple[Any, ...]) -> Concept:
