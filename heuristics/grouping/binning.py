@@ -1,4 +1,4 @@
-"""`greedy` and `local` where the measure adds up along one side, which is a line or is sorted."""
+"""`local` where the measure adds up along one side: the lines that stand for it, cut anew."""
 
 import math
 from collections.abc import Iterator
@@ -7,21 +7,17 @@ from itertools import islice
 import numpy as np
 
 from gapless.core.budget import Budget
-from gapless.core.data import Bools, Floats, Ints
+from gapless.core.data import Ints
 from gapless.core.problem import TOLERANCE
 from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.one_side import OneSide, adds_up_along_a_side, upright_core
-from gapless.heuristics.grouping.shared.posing import core_of, trend_by_atoms
 from gapless.heuristics.grouping.shared.sorted_lines import sorted_lines
 from gapless.problems.grouping.measures import standardized_residuals
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.solution import SLACK, Grouping, merge_table
-from gapless.problems.grouping.trend import COURSES, wrong_steps
 
 # The splits of the columns in two that are tried, and the orders of nominal rows for each.
 _MOST_SPLITS, _MOST_ORDERS = 8, 4
-# With more groups than this, a round of `greedy` makes many merges.
-_MANY_GROUPS = 64
 # The program over intervals takes milliseconds for so many cuts. Each floating row halves them.
 _COARSE_CUTS = 256
 # `local` ends after so many rounds without a gain.
@@ -70,82 +66,6 @@ def _with_fixed_columns(core: Core) -> Iterator[Core]:
 
 def best_of(problem: GroupingProblem, found: list[Grouping]) -> Grouping | None:
     return max(found, key=problem.score, default=None) if found[1:] else next(iter(found), None)
-
-
-def merged_bins(lines: list[OneSide], budget: Budget, full_path: bool) -> Grouping | None:
-    found = [each for line in lines if (each := _merge_bins(line, budget, full_path))]
-    return best_of(lines[0].problem, found)
-
-
-def _merge_bins(side: OneSide, budget: Budget, full_path: bool) -> Grouping | None:
-    """Merge the groups that break a rule, and then others until that would lower the measure."""
-    rows, over = side.core.rows, side.divisor or (lambda _: 1.0)
-    groups, columns = np.arange(len(rows.mass)), np.arange(len(side.totals))
-    best, best_value = None, -math.inf
-    while True:
-        cells = merge_table(side.cells, groups, columns)
-        count, ordinals = len(cells), int(groups[rows.ordinals - 1]) + 1
-        first, second = _pairs(count, ordinals)
-        terms = side.terms(np.concatenate([cells, cells[first] + cells[second]]))
-        is_faulty = terms[:count] == -np.inf
-        own = np.where(is_faulty, 0, terms[:count])
-        changes = terms[count:] - own[first] - own[second]
-        # Infeasible groups that stay so together, as for lack of one class, are pooled first.
-        changes[is_faulty[first] & is_faulty[second] & (changes == -np.inf)] = np.inf
-        is_faulty |= (cells.sum(1) < side.least_group) | (cells.min(1) < side.least_cell)
-        mends = is_faulty[first] | is_faulty[second]
-        if not is_faulty.any() and (trend := trend_by_atoms(side.problem)):
-            mends[: ordinals - 1] = _against(trend, cells[:ordinals])
-        total, is_sound = float(own.sum()), not (is_faulty.any() or mends.any())
-        if is_sound and count <= rows.most and total / over(count) >= best_value:
-            best, best_value = groups, total / over(count)
-        if count == rows.fewest or budget.expired():
-            break
-        ranked = np.argsort(-changes, kind="stable")
-        for a, b in np.sort(groups[rows.cannot_link]).tolist():
-            ranked = ranked[(first[ranked] != a) | (second[ranked] != b)]
-        merges = 1 + max(count - max(_MANY_GROUPS, rows.most * (count > rows.most)), 0) // 4
-        if not is_sound:
-            ranked = ranked[mends[ranked]]
-            merges = (len(ranked) + 1) // 2
-        elif count <= rows.most and not full_path:
-            ranked = ranked[(total + changes[ranked]) / over(count - 1) >= total / over(count)]
-        if not len(chosen := ranked[: min(merges, count - rows.fewest)]):
-            break
-        groups = _after_merges(count, first[chosen], second[chosen])[groups]
-    return None if best is None else side.solution(best)
-
-
-def _pairs(count: int, ordinals: int) -> tuple[Ints, Ints]:
-    """The neighbors, and then each floating group with every one before it."""
-    firsts = [np.arange(ordinals - 1), *map(np.arange, range(ordinals, count))]
-    seconds = [np.arange(1, ordinals), *(np.full(each, each) for each in range(ordinals, count))]
-    return np.concatenate(firsts), np.concatenate(seconds)
-
-
-def _against(trend: str, cells: Floats) -> Bools:
-    """The steps that break a trend, with its turn where pooling them would lose the least."""
-    wrong, mass = wrong_steps(cells, SLACK), cells.sum(1) / cells.sum()
-    losses = np.diff(cells[:, 1] / cells.sum(1)) ** 2 / (1 / mass[:-1] + 1 / mass[1:])
-    summed = np.zeros((2, len(cells)))
-    summed[:, 1:] = (wrong * (losses + SLACK)).cumsum(1)
-    options = []
-    for first, last in ((course[0], course[-1]) for course in COURSES[trend]):
-        costs = summed[first] + (summed[last, -1] - summed[last])
-        turn = int(costs.argmin())
-        options.append((costs[turn], np.concatenate([wrong[first, :turn], wrong[last, turn:]])))
-    return min(options, key=lambda option: option[0])[1]
-
-
-def _after_merges(count: int, first: Ints, second: Ints) -> Ints:
-    """The groups' new numbers. A merge is left out if an earlier one has taken one of its pair."""
-    target, taken = np.arange(count), set()
-    for a, b in zip(first.tolist(), second.tolist(), strict=True):
-        if a not in taken and b not in taken:
-            taken |= {a, b}
-            target[b] = a
-    numbers: Ints = (target == np.arange(count)).cumsum() - 1
-    return numbers[target]
 
 
 def coarse_bins(lines: list[OneSide]) -> Grouping | None:
@@ -197,7 +117,7 @@ def _reordered(side: OneSide, start: Grouping, budget: Budget) -> Iterator[Group
     The present groups stay intervals, so a round loses nothing. Its best cut may trade rows.
     """
     atoms, problem = len(side.cells), side.problem
-    if core_of(problem).rows.ordinals or not side.core.constrained or atoms > _COARSE_CUTS:
+    if upright_core(problem).rows.ordinals or not side.core.constrained or atoms > _COARSE_CUTS:
         return
     rates = side.cells[:, 1] / side.cells.sum(1)
     random, best, failures = np.random.default_rng(budget.seed), problem.score(start), 0

@@ -1,6 +1,6 @@
 """The top-down heuristic: split one group at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -34,7 +34,8 @@ def divisive(problem: GroupingProblem, budget: Budget) -> Grouping | None:
     for side in (0, 1):
         if sides[side].rows.fewest == len(groups[side]):
             groups[side] = np.arange(len(groups[side]))
-    value = -np.inf
+    # A measure that needs a certain number of column groups can judge no rows without them.
+    value, order = -np.inf, (1, 0) if problem.measure.columns else (0, 1)
     while not budget.expired():
         feasible = problem.allows(core.solution(*groups))
         if feasible:
@@ -44,7 +45,7 @@ def divisive(problem: GroupingProblem, budget: Budget) -> Grouping | None:
                 *_best_split(sides[side], problem, groups[side], groups[1 - side], budget),
                 side,
             )
-            for side in _sides_to_split(sides, groups)
+            for side in _sides_to_split(sides, groups, order)
         ]
         best = max(splits, key=lambda split: round(split[0], 12), default=None)
         if best is None or best[0] == -np.inf or (feasible and best[0] <= value + 1e-12):
@@ -53,10 +54,12 @@ def divisive(problem: GroupingProblem, budget: Budget) -> Grouping | None:
     return _repaired(problem, core.solution(*groups), budget)
 
 
-def _sides_to_split(sides: tuple[Core, Core], groups: list[Ints]) -> list[int]:
-    """A side that breaks a constraint goes first, and the rows before the columns."""
+def _sides_to_split(
+    sides: tuple[Core, Core], groups: list[Ints], order: Sequence[int]
+) -> list[int]:
+    """The first side in this order that breaks a constraint, or else all that may grow."""
     counts = [int(group.max()) + 1 for group in groups]
-    growing = [side for side in (0, 1) if counts[side] < sides[side].rows.most]
+    growing = [side for side in order if counts[side] < sides[side].rows.most]
     for side in growing:
         if counts[side] < sides[side].rows.fewest or _clashes(sides[side], groups[side]):
             return [side]

@@ -4,7 +4,8 @@ import numpy as np
 
 from gapless.core.budget import Budget
 from gapless.core.data import Ints
-from gapless.heuristics.grouping.binning import binning_lines, merged_bins
+from gapless.heuristics.grouping.bin_merging import merged_bins
+from gapless.heuristics.grouping.binning import binning_lines
 from gapless.heuristics.grouping.merging import best_merge, fill_losses, lines_of, merge, totals
 from gapless.heuristics.grouping.reach import MERGE_NODES, feasible_grouping
 from gapless.heuristics.grouping.shared.objective import beats

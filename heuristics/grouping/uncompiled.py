@@ -12,7 +12,7 @@ from gapless.heuristics.grouping.binning import binning_lines, coarse_bins
 from gapless.heuristics.grouping.reach import MERGE_NODES, feasible_grouping
 from gapless.heuristics.grouping.shared.atoms import Axis
 from gapless.heuristics.grouping.shared.posing import axes_of, core_of, from_atoms
-from gapless.heuristics.grouping.shared.sorted_lines import needs_both_cells
+from gapless.heuristics.grouping.shared.sorted_lines import needed_cells
 from gapless.heuristics.grouping.walk import rank_of_table, walk
 from gapless.problems.grouping.association import AssociationProblem
 from gapless.problems.grouping.crossed import CrossedProblem
@@ -49,7 +49,7 @@ def any_feasible(problem: AssociationProblem[Solution], budget: Budget) -> Solut
     core = core_of(problem)
     if not found and lines and problem.measure.convex and not problem.trend:
         # Such a measure asks at most that no cell is empty, which the search for groups can see to.
-        least = core.p[core.p > 0].min() / 2 * needs_both_cells(lines[0])
+        least = core.p[core.p > 0].min() / 2 * needed_cells(lines[0]).any()
         core = core._replace(min_cell=max(core.min_cell, float(least)))
     else:
         found = found or walk(problem, budget)

@@ -9,6 +9,7 @@ import numpy as np
 
 from gapless.core.data import Floats
 from gapless.core.errors import InputError
+from gapless.problems.grouping.solution import SLACK
 from gapless.problems.grouping.traits import ORDINAL, Traits
 
 
@@ -26,7 +27,8 @@ class Measure:
     Proofs rely on optional promises. No table scores above `upper_bound`, and no grouping of a
     table above `bound(counts)`. If `monotone`, merging never raises the function, or the sum of the
     terms. If `convex`, a group's term is a convex function of its counts that grows in proportion
-    to them, less a constant of 0 or more; and it is infeasible either never, or where a cell is 0.
+    to them, less a constant of 0 or more; and it is infeasible only where it lacks a column that
+    all groups need.
 
     >>> Measure("diagonal", lambda counts: counts.trace()).of(np.array([[3.0, 1], [0, 2]]))
     5.0
@@ -90,16 +92,17 @@ class Measure:
         return self.transformed(math.fsum(self.terms(counts).flat) / self.divisor_of(*counts.shape))
 
     def of_each(self, shares: Floats, counts: Floats) -> Floats:
-        """The values of a batch of tables, which hold shares of the total of `counts`.
-
-        The tables of a measure with `group` must have the same columns.
-        """
+        """The values of a batch of tables, which hold shares of the total of `counts`."""
         if self.compiled:
             return np.abs(self._of_shares(shares))
-        return self.of_tables(shares * counts.sum())
+        tables = shares * counts.sum()
+        totals = tables.sum(1)
+        if np.allclose(totals, totals[:1], rtol=SLACK, atol=0):
+            return self.of_tables(tables)
+        return np.array(list(map(self.of, tables)))
 
     def of_tables(self, tables: Floats) -> Floats:
-        """The same for counts, which the measure may overwrite."""
+        """The same for counts with the same column totals. The measure may overwrite them."""
         count, height, width = tables.shape
         if not (self.group and count and self.columns in (None, width)):
             return np.array(list(map(self.of, tables)))
@@ -120,7 +123,7 @@ class Measure:
 
     def bound_for(self, counts: Floats) -> float | None:
         """What the promises say of all groupings of a table."""
-        bound = self._called(self.bound, counts) if self.bound else -math.inf
+        bound = self._called(self.bound, counts.copy()) if self.bound else -math.inf
         known = [each for each in (self.upper_bound, bound) if each not in (None, -math.inf)]
         return min(known, default=None)
 

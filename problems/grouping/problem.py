@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from gapless.core.data import Floats, Ints, Table
-from gapless.core.errors import InputError, InvalidSolutionError, listed
+from gapless.core.errors import InputError, InvalidSolutionError, counted, listed
 from gapless.core.problem import Json
 from gapless.problems.grouping.association import AssociationProblem
 from gapless.problems.grouping.measure import Measure, proportions
-from gapless.problems.grouping.measures import find_measure
+from gapless.problems.grouping.measures import INFORMATION_VALUE, find_measure
 from gapless.problems.grouping.side import Rules, Side
 from gapless.problems.grouping.solution import SLACK, Grouping, merge_table
 from gapless.problems.grouping.trend import COURSES, follows, trend_of
@@ -68,6 +68,7 @@ class GroupingProblem(AssociationProblem[Grouping]):
             )
         self.notes = list(table.notes)
         self._fit_columns(self.cols)
+        self.notes += self._notes_on_classes()
         self.trend_axis = self._trend_axis()
         for side in (self.rows, self.cols):
             if side.empty:
@@ -134,6 +135,18 @@ class GroupingProblem(AssociationProblem[Grouping]):
         merged = merge_table(self.shares, rows, cols)
         ranked = groups[side.is_ordinal].max(initial=-1) + 1
         return (merged.T if self.trend_axis else merged)[:ranked, classes]
+
+    def _notes_on_classes(self) -> list[str]:
+        if self.measure.columns == len(self.rows) < len(self.cols):
+            return ["if the rows are the classes, swap them with the columns"]
+        if self.measure is not INFORMATION_VALUE or len(self.cols) > 2:
+            return []
+        holders = np.count_nonzero(self.counts, axis=0).tolist()
+        return [
+            f"every group needs both classes, but {label!r} is in only {counted(rows, 'row')}"
+            for label, rows in zip(self.cols.labels, holders, strict=True)
+            if rows < self.rows.fewest
+        ]
 
     def _trend_axis(self) -> int:
         if self.trend is None:

@@ -43,6 +43,8 @@ def bound_by_monotony(problem: AssociationProblem[Solution], best: Incumbent[Sol
     if not measure.monotone:
         return
     counts = problem.merged(from_atoms(problem, [np.arange(len(axis.mass)) for axis in axes]))
+    if measure.group and measure.columns not in (None, counts.shape[1]):
+        return  # Its terms are defined only once the columns are merged.
     if measure.function:
         bound = measure.of(counts)
     else:

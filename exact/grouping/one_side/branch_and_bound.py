@@ -21,6 +21,8 @@ from gapless.search.turn import Turn
 _MOST_GROUPS = 50
 # Windows are split once narrowing them leaves this part of the corners.
 _SLOW_NARROWING = 0.7
+# The effort of a node that its bound rules out, for each cut.
+_PRUNED_EFFORT = 100_000
 
 
 class Node(NamedTuple):
@@ -76,10 +78,10 @@ class _Rows(LorenzBound):
     def branch(self, node: Node, cutoff: float, turn: Turn) -> tuple[list[Node], float]:
         """A node's children, the likeliest first, and their bound. Good roundings are offered."""
         lowest, highest = self._ranges(node)
-        if (lowest > highest).any() or not (
+        if not self._may_fill(lowest, highest, len(node.windows) - 1) or not (
             relaxed := self.relax(lowest, highest, node.windows, cutoff)
         ):
-            turn.spend(100_000 * len(node.windows))
+            turn.spend(_PRUNED_EFFORT * len(node.windows))
             return [], -math.inf
         turn.spend(relaxed.effort)
         node = node._replace(windows=relaxed.windows)
@@ -96,6 +98,14 @@ class _Rows(LorenzBound):
         children = [node._replace(decisions=(*node.decisions, (row, label))) for label in options]
         return children, relaxed.bound
 
+    def _may_fill(self, lowest: Ints, highest: Ints, count: int) -> bool:
+        """Whether each row has a label left, and each group may get a row for each needed cell."""
+        is_placed = lowest == highest
+        return not (lowest > highest).any() and all(
+            len(set(lowest[holds & is_placed].tolist())) + (holds & ~is_placed).sum() >= count
+            for holds in self.cells.T[self.least_cells > 0] > 0
+        )
+
     @cached_property
     def _apart(self) -> Ints:
         pairs: Ints = self.order.argsort()[self.side.core.rows.cannot_link]
@@ -105,7 +115,7 @@ class _Rows(LorenzBound):
     def _kinds(self) -> Ints:
         """Rows of one kind can trade places, so some optimum has their labels in their order."""
         keys = np.column_stack([self.mass, self.cells[:, 1], np.zeros(len(self.mass))])
-        keys[(self.cells >= self.floors).all(1), 1] = -1
+        keys[(self.cells >= self.least_cells).all(1), 1] = -1
         keys[self._apart.ravel(), 2] = 1 + self._apart.ravel()
         return np.unique(keys, axis=0, return_inverse=True)[1].ravel()
 

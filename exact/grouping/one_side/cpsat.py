@@ -46,13 +46,13 @@ def prove_group_sum(problem: GroupingProblem, best: Incumbent[Grouping], budget:
 
 def _rule_out(side: OneSide, cutoff: SumCutoff, best: Incumbent[Grouping], budget: Budget) -> None:
     family, members = with_members(family_of(side.core.rows))
-    terms, over = terms_of_sets(side, family), side.divisor or (lambda _: 1.0)
+    terms = terms_of_sets(side, family)
     largest = float(np.abs(terms[terms > -np.inf]).max(initial=0))
     for count in range(side.core.rows.fewest, side.most + 1):
 
         def need(count: int = count) -> float:
             # Every partition has a sum above the second of these.
-            return max(cutoff.objective * over(count), -2 * count * largest - 1)
+            return max(cutoff.objective * side.divisor_of(count), -2 * count * largest - 1)
 
         model = SetPartitioning(family, members, terms, count, budget)
         model.relax(enough=need())

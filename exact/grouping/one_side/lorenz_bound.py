@@ -13,7 +13,7 @@ import numpy as np
 
 from gapless.core.data import Floats, Ints
 from gapless.heuristics.grouping.shared.one_side import OneSide
-from gapless.heuristics.grouping.shared.sorted_lines import by_odds, needs_both_cells
+from gapless.heuristics.grouping.shared.sorted_lines import by_odds, needed_cells
 
 # The corners of all curves together. A curve with more than its part is bounded by tangents.
 _MOST_CORNERS, _LEAST_TANGENTS = 240, 24
@@ -25,6 +25,8 @@ _SECANT = 0.9
 _MOST_WHOLE = 2**52
 # It stands for an infinite slope, and keeps sums finite.
 _STEEP = 1e100
+# The effort of a bound: for each cut, each pair of places of two cuts, and each cut and row.
+_CUT_EFFORT, _STEP_EFFORT, _ROW_EFFORT = 60_000, 40, 10
 
 
 class Curve(NamedTuple):
@@ -58,9 +60,9 @@ class LorenzBound:
         self.is_whole = self.total < _MOST_WHOLE and not (cells % 1).any()
         up = np.ceil if self.is_whole else np.asarray
         self.least = float(up(max(side.least_group, 2 * side.least_cell, self.mass.min())))
-        smallest = np.where(cells > 0, cells, np.inf).min(0) * needs_both_cells(side)
+        smallest = np.where(cells > 0, cells, np.inf).min(0) * needed_cells(side)
         # The least that a group holds of each column.
-        self.floors = up(np.maximum(smallest, side.least_cell))
+        self.least_cells = up(np.maximum(smallest, side.least_cell))
         self._ends = [self._end(column) for column in (0, 1)]
 
     def _end(self, column: int) -> tuple[float, float]:
@@ -70,10 +72,10 @@ class LorenzBound:
             np.append(0, each[rows].cumsum()) for each in (self.mass, self.cells[:, column])
         )
         masses = np.append(self.least, mass[mass > self.least])
-        crossing = max(float(np.interp(self.floors[column], held, mass)), self.least)
+        crossing = max(float(np.interp(self.least_cells[column], held, mass)), self.least)
         masses = np.append(masses, crossing)
         rate = float(
-            (np.maximum(np.interp(masses, mass, held), self.floors[column]) / masses).min()
+            (np.maximum(np.interp(masses, mass, held), self.least_cells[column]) / masses).min()
         )
         if rate <= 0:
             return 0.0, _STEEP
@@ -84,9 +86,9 @@ class LorenzBound:
 
     def terms(self, mass: Floats, second: Floats) -> Floats:
         """The measure's term, extended to all points so that it stays above its tangents."""
-        # Rounding may have cost a group some purity, or have taken a pure one past its limit.
-        noise = _NOISE * self.total
-        shifted = (second + np.where(2 * second > mass, noise, -noise)).clip(0, mass)
+        # Rounding may have moved a group toward the overall rate, or a pure one past its limit.
+        noise, is_above = _NOISE * self.total, second / self.side.totals[1] > mass / self.total
+        shifted = (second + np.where(is_above, noise, -noise)).clip(0, mass)
         second = np.where((second < -noise) | (second > mass + noise), second, shifted)
         (first_rate, first_slope), (second_rate, second_slope) = self._ends
         inside = np.minimum(np.maximum(second, second_rate * mass), (1 - first_rate) * mass)
@@ -140,7 +142,8 @@ class LorenzBound:
         if self.is_whole:
             narrowed = np.round(narrowed)
         corners = np.array([outline[2] for outline in outlines])
-        effort = 60_000 * count + 40 * sum(step.size for step in steps) + 10 * count * len(lowest)
+        effort = count * (_CUT_EFFORT + _ROW_EFFORT * len(lowest))
+        effort += _STEP_EFFORT * sum(step.size for step in steps)
         return Relaxed(bound, curves, masses + offsets, narrowed, corners, effort)
 
     def _steps(self, places: list[Floats], seconds: list[Floats], least: Floats) -> list[Floats]:
@@ -166,7 +169,7 @@ class LorenzBound:
         return np.maximum(second, np.maximum(mass - most_first, lowest))
 
     def _limits(self, cut: int, count: int) -> tuple[float, float]:
-        return cut * self.floors[1], self.side.totals[0] - (count - cut) * self.floors[0]
+        return cut * self.least_cells[1], self.side.totals[0] - (count - cut) * self.least_cells[0]
 
     def _outline(
         self, curve: Curve, cut: int, count: int, low: float, high: float

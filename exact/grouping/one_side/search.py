@@ -27,12 +27,12 @@ from gapless.search.coordinator import run_search
 PROOF = "dynamic programming"
 # The program takes seconds on a longer line, so a stop should find a good solution in place.
 _LONG_LINE = 2000
-# Up to so many nominal rows, a table of all their sets is quicker than branching.
-MOST_TABLED_ROWS = 13
-# Up to so many, it is also quicker than sorting them.
+# Branching may not end, so a table of all sets of nominal rows is used wherever it fits.
+MOST_TABLED_ROWS = MOST_NOMINAL_ATOMS
+# Up to so many rows, it is also quicker than sorting them.
 FEW_ROWS = 8
 # The Lorenz curve is made of running sums, in which a smaller part of the cases would be lost.
-_LEAST_CELL = 1e-10
+_LEAST_SUMMABLE = 1e-10
 
 
 def search_one_side(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
@@ -90,7 +90,7 @@ def _solve(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) 
         for side in sides:
             _by_subsets(side, best, budget)
         best.prove_exhausted(PROOF)
-    elif counts[counts > 0].min() < _LEAST_CELL * counts.sum():
+    elif counts[counts > 0].min() < _LEAST_SUMMABLE * counts.sum():
         exhaustive(problem, best, budget)
     else:
         run_search(LorenzSearch(problem, sides, bounds), best, budget)
@@ -142,8 +142,8 @@ def _by_subsets(side: OneSide, best: Incumbent[Grouping], budget: Budget) -> Non
     family = Subsets(side.core.rows)
     terms, choices = terms_of_sets(side, family), family.choices()
     sums = without_pause(best_sums(choices, terms[:, None], side.most), budget)[:, choices.whole, 0]
-    over, counts = side.divisor or (lambda _: 1.0), range(side.core.rows.fewest, side.most + 1)
+    counts = range(side.core.rows.fewest, side.most + 1)
     if feasible := [count for count in counts if sums[count] > -np.inf]:
-        count = max(feasible, key=lambda each: sums[each] / over(each))
+        count = max(feasible, key=lambda each: sums[each] / side.divisor_of(each))
         sets = without_pause(best_sets(choices, terms, count), budget)
         best.offer(side.solution(np.argmax([family.members(each) for each in sets], 0)))

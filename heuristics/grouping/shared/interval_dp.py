@@ -7,7 +7,7 @@ docs/grouping-binning.md, "The program over intervals".
 
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from gapless.problems.grouping.trend import COURSES, DOWN, UP
 
 # The intervals of one batch. More would fall out of the cache.
 _BATCH = 1 << 16
+# The same, times the fronts that each is tried for, as the budget is polled only between batches.
+_BATCH_STEPS = 1 << 24
 # Up to so many groups, counting them costs less than a trial without a count.
 _FEW_GROUPS = 8
 # A state follows from two phases at most, each with one group fewer or with as many.
@@ -32,6 +34,9 @@ class Candidates(NamedTuple):
     start: Ints
     end: Ints
     joining: Ints
+
+
+Weigh: TypeAlias = Callable[[Candidates], Floats]
 
 
 class Cut(NamedTuple):
@@ -84,9 +89,7 @@ class IntervalDP:
     ([0, 1, 2, 3], 26.0)
     """
 
-    def __init__(
-        self, cells: Floats, ordinals: int, weigh: Callable[[Candidates], Floats], least: float = 0
-    ) -> None:
+    def __init__(self, cells: Floats, ordinals: int, weigh: Weigh, least: float = 0) -> None:
         self._line = np.ascontiguousarray(cells[:ordinals].T, dtype=float)
         self._weigh, self._least = weigh, float(least)
         self._ordinals, self._floating = ordinals, len(cells) - ordinals
@@ -163,8 +166,7 @@ class IntervalDP:
     def _batches(self, is_sorted: bool, states: int) -> Iterator[_Batch]:
         """A short line has one batch, which is kept for the next call."""
         length, sets = self._ordinals, 1 << self._floating
-        # Many states make a batch smaller, as the budget is polled only between two.
-        size = max(1, min(_BATCH, 256 * _BATCH // (states * sets)) // (length * sets))
+        size = max(1, min(_BATCH, _BATCH_STEPS // (states * sets)) // (length * sets))
         for first in range(1, length + 1, size):
             batch = self._kept or self._batch(first, min(first + size, length + 1))
             if is_sorted and not batch.order.size:

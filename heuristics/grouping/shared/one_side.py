@@ -6,32 +6,24 @@ That is so for a sum over row groups, and for every measure but a plain function
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
-from typing import TypeAlias
 
 import numpy as np
 
 from gapless.core.budget import Budget
 from gapless.core.data import Floats, Ints
 from gapless.heuristics.grouping.shared.atoms import Core
-from gapless.heuristics.grouping.shared.interval_dp import Candidates, IntervalDP
-from gapless.heuristics.grouping.shared.objective import group_spreads, row_gains
+from gapless.heuristics.grouping.shared.interval_dp import Candidates, IntervalDP, Weigh
+from gapless.heuristics.grouping.shared.objective import row_gains
 from gapless.heuristics.grouping.shared.posing import core_of, trend_by_atoms
+from gapless.heuristics.grouping.shared.ratio_cuts import RatioCuts, divides_by_spread
 from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.solution import Grouping, merge_table
 from gapless.problems.grouping.traits import (
     ORDINAL,
-    OVER_COL_SPREAD,
     OVER_MEAN_FREEDOM,
-    OVER_MEAN_SPREAD,
-    OVER_ROW_SPREAD,
-    OVER_UNTIED_PAIRS,
 )
-
-Weigh: TypeAlias = Callable[[Candidates], Floats]
-# The Dinkelbach test looks for ratios higher by this part, so that rounding cannot hold it up.
-_MARGIN = 1e-10
 
 
 def adds_up_along_a_side(problem: GroupingProblem) -> bool:
@@ -113,13 +105,16 @@ class OneSide:
         terms: Floats = blocks.sum(1)
         return terms
 
-    @property
+    @cached_property
     def divisor(self) -> Callable[[int], float] | None:
         """By the number of groups, up to a factor, if it depends on that."""
         measure, width = self.problem.measure, len(self.totals)
         if measure.divisor:
             return lambda k: measure.divisor_of(*((width, k) if self.core.flipped else (k, width)))
         return (lambda k: math.sqrt(k - 1)) if measure.traits & OVER_MEAN_FREEDOM else None
+
+    def divisor_of(self, count: int) -> float:
+        return self.divisor(count) if self.divisor else 1.0
 
     def best_cuts(self, budget: Budget | None) -> Iterator[Grouping]:
         """Groupings of an ordinal side. Unless the budget runs out, an optimum is among them."""
@@ -133,9 +128,10 @@ class OneSide:
                 if budget and budget.expired():
                     return
                 yield from self.merged(np.array([*range(rows.ordinals), *hosts])).best_cuts(budget)
-        elif traits & ORDINAL or self._divides_by_spread:
+        elif traits & ORDINAL or divides_by_spread(self.core):
+            ratios = RatioCuts(self.core, partial(self._cut, budget=budget))
             for sign in (1, -1) if traits & ORDINAL else (1,):
-                yield from map(self.solution, self._rising_ratios(sign, budget))
+                yield from map(self.solution, ratios.rising(sign))
         elif (groups := self._cut(lambda each: self.terms(each.cells), budget)) is not None:
             yield self.solution(groups)
 
@@ -161,67 +157,3 @@ class OneSide:
         if (bit := atom - self.core.rows.ordinals) >= 0:
             return np.asarray(each.joining >> bit & 1 == 1)
         return np.asarray((each.start <= atom) & (atom < each.end))
-
-    @property
-    def _divides_by_spread(self) -> bool:
-        """Whether the divisor is a sum over this side's groups, or the root of one."""
-        own = OVER_COL_SPREAD if self.core.flipped else OVER_ROW_SPREAD
-        return bool(self.core.traits & (own | OVER_MEAN_SPREAD | OVER_UNTIED_PAIRS))
-
-    def _rising_ratios(self, sign: int, budget: Budget | None) -> Iterator[Ints]:
-        """Dinkelbach's method. The root in tau-b lies above its chord over a range of roots."""
-        has_root = bool(self.core.traits & OVER_MEAN_SPREAD)
-        best, ranges = -math.inf, [(0.0, 1.0)]
-        while ranges:
-            low, high = ranges.pop()
-            rate = max(best, 0) * (1 + _MARGIN) / (low + high)
-
-            def excess(each: Candidates, rate: float = rate) -> Floats:
-                gains, spreads = self._parts(each)
-                return sign * gains - rate * spreads
-
-            if (groups := self._cut(excess, budget)) is None:
-                return
-            gain, spread = (float(each.sum()) for each in self._parts(self._candidates(groups)))
-            root = math.sqrt(spread)
-            if (ratio := sign * gain / (root if has_root else spread)) > best:
-                best = ratio
-                yield groups
-                ranges += [(low, high)] if ratio > 0 and self._divides_by_spread else []
-            elif has_root and sign * gain > rate * (spread + low * high):
-                is_inside = low * (1 + _MARGIN / 10) < root < high * (1 - _MARGIN / 10)
-                ranges += [(low, root), (root, high)] if is_inside else []
-
-    def _parts(self, each: Candidates) -> tuple[Floats, Floats]:
-        """Each group's part of the gain, and of the spread or of the untied pairs."""
-        traits, (before, after, outside) = self.core.traits, self._around
-        if traits & ORDINAL:
-            concordant = 2 * before[each.start, 0] * each.cells[:, 1]
-            discordant = 2 * before[each.start, 1] * each.cells[:, 0]
-            gains = concordant - discordant
-            if traits & OVER_UNTIED_PAIRS:
-                return gains, concordant + discordant
-        else:
-            gains = self.terms(each.cells)
-        others = before.sum(1)[each.start] + after[each.end] + outside[each.joining]
-        return gains, group_spreads(traits, each.cells.sum(1), others)
-
-    @cached_property
-    def _around(self) -> tuple[Floats, Floats, Floats]:
-        """The cells before each cut; the mass after it, and outside each floating set."""
-        ordinals, mass = self.core.rows.ordinals, self.core.rows.mass
-        before = np.vstack([np.zeros(2), self.cells[:ordinals].cumsum(0)])
-        after = np.append(mass[:ordinals][::-1].cumsum()[::-1], 0)
-        bits = np.arange(len(mass) - ordinals)
-        return before, after, (~np.arange(1 << len(bits))[:, None] >> bits & 1) @ mass[ordinals:]
-
-    def _candidates(self, groups: Ints) -> Candidates:
-        """The groups of a cut."""
-        ordinals, numbers = self.core.rows.ordinals, np.arange(groups.max() + 1)
-        line, floating = groups[:ordinals], groups[ordinals:]
-        return Candidates(
-            merge_table(self.cells, groups, np.arange(2)),
-            line.searchsorted(numbers),
-            line.searchsorted(numbers, side="right"),
-            (floating == numbers[:, None]) @ (1 << np.arange(len(floating))),
-        )

@@ -1,7 +1,7 @@
 """Nominal rows against two columns, for a convex measure: the orders whose cuts hold an optimum.
 
 Without constraints the best groups are intervals of the rows, sorted by their odds. If groups need
-both their cells, the rows that lack one may take along one row from anywhere: their *anchor*.
+a cell, the rows that lack it may take along one row from anywhere: their *anchor*.
 See docs/grouping-binning.md, "Nominal rows".
 """
 
@@ -10,7 +10,7 @@ from itertools import product
 
 import numpy as np
 
-from gapless.core.data import Floats, Ints
+from gapless.core.data import Bools, Floats, Ints
 from gapless.heuristics.grouping.shared.one_side import OneSide
 from gapless.problems.grouping.trend import UP, odds_of
 
@@ -20,14 +20,15 @@ def by_odds(cells: Floats) -> Ints:
     return np.lexsort((cells.sum(1), odds_of(cells)[UP]))
 
 
-def needs_both_cells(side: OneSide) -> bool:
-    return bool(np.isinf(side.terms(np.diag(side.totals))).any())
+def needed_cells(side: OneSide) -> Bools:
+    """For each of the two columns, whether a group is infeasible without cases of it."""
+    return np.isinf(side.terms(np.diag(side.totals)))[::-1]
 
 
 def sorted_lines(side: OneSide) -> Iterator[OneSide]:
     """Each order as an ordinal side, the plainest first."""
     cells, order = side.cells, by_odds(side.cells)
-    if cells.all() or not needs_both_cells(side):
+    if cells.all() or not needed_cells(side).any():
         yield _lined_up(side, order)
         return
     heads, tails = (order[cells[order, lacking] == 0].tolist() for lacking in (1, 0))

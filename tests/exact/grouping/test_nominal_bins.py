@@ -8,7 +8,7 @@ from brute_force.grouping import groupings, measure, random_rules, table_of, wid
 from scipy.special import xlogy
 
 from gapless.core.budget import Budget
-from gapless.exact.grouping.one_side import lorenz_bound, search
+from gapless.exact.grouping.one_side import branch_and_bound, lorenz_bound, search
 from gapless.heuristics.grouping.binning import binning_lines, coarse_bins
 from gapless.heuristics.grouping.shared.one_side import OneSide
 from gapless.heuristics.grouping.shared.posing import core_of
@@ -66,12 +66,16 @@ def assert_proves(result, best):
     assert result.value == pytest.approx(best, abs=1e-9)
 
 
-@pytest.fixture(params=["corners", "tangents"])
-def branching(request, monkeypatch):
+def force_branching(monkeypatch):
     """Even a few rows go to the branch and bound, which must find the optimum itself."""
     monkeypatch.setattr(search, "MOST_TABLED_ROWS", 0)
     monkeypatch.setattr(search, "FEW_ROWS", 0)
     monkeypatch.setattr(search, "improved_bins", lambda *_: ())
+
+
+@pytest.fixture(params=["corners", "tangents"])
+def branching(request, monkeypatch):
+    force_branching(monkeypatch)
     if request.param == "tangents":
         monkeypatch.setattr(lorenz_bound, "_MOST_CORNERS", 0)
         monkeypatch.setattr(lorenz_bound, "_LEAST_TANGENTS", 4)
@@ -93,13 +97,13 @@ def test_stopped_branching_brackets_the_optimum(branching):
             assert result.exact.bound is None or result.exact.bound >= max(best.values()) - 1e-9
 
 
-def test_branching_keeps_the_contract_when_resumed_and_shared_out():
-    counts = categories(np.random.default_rng(4), 14, 3000)
-    problem = GroupingProblem(table_of(counts), IV, Rules(most=5), min_share=0.15)
-    unsorted = Measure(IV, group=problem.measure.group, columns=2)
-    best = run(GroupingProblem(table_of(counts), unsorted, Rules(most=5), min_share=0.15)).value
+def test_branching_keeps_the_contract_when_resumed_and_shared_out(monkeypatch):
+    counts = categories(np.random.default_rng(4), 10, 3000)
+    problem = GroupingProblem(table_of(counts), IV, Rules(most=4), min_share=0.15)
+    best = run(problem).value
+    force_branching(monkeypatch)
     assert run(problem).exact.tasks
-    check_solver(problem, "exact", "search", best, (3, 400))
+    check_solver(problem, "exact", "search", best, (3, 12))
 
 
 def test_no_grouping_exceeds_the_bounds(branching):
@@ -114,6 +118,38 @@ def test_no_grouping_exceeds_the_bounds(branching):
             masses = cells.sum(1)[np.argsort(cells[:, 1] / cells.sum(1))].cumsum()
             assert (relaxed.windows[1:, 0] - 1e-9 <= masses).all()
             assert (masses <= relaxed.windows[1:, 1] + 1e-9).all()
+
+
+def test_the_bound_holds_for_a_rare_class():
+    counts = np.array([[4e9, 9], [1e6, 1], [1e6, 2]])
+    problem = GroupingProblem(table_of(counts), IV)
+    bound, labels = lorenz_bound.LorenzBound(OneSide(problem, core_of(problem))), np.arange(3)
+    relaxed = bound.relax(labels, labels, np.tile([0, np.inf], (4, 1)), -np.inf)
+    assert relaxed.bound >= measure(IV, counts.tolist())
+
+
+@pytest.mark.parametrize("needed", [0, 1])
+def test_a_measure_may_need_only_one_class(needed, monkeypatch):
+    def divergence(counts, totals):
+        p, q = ((counts / totals)[:, column] for column in (1 - needed, needed))
+        return np.where(q > 0, xlogy(p, p / q), -np.inf)
+
+    counts = np.array([[0, 1], [23, 0], [0, 1], [1, 0], [0, 1], [0, 1], [14, 0], [1, 2], [1, 0]])
+    table = table_of(counts[:, ::-1] if needed else counts)
+    own = Measure("divergence", group=divergence, convex=True)
+    problem = GroupingProblem(table, own, Rules(fewest=4, most=4), min_share=0.05)
+    best = run(problem).value
+    force_branching(monkeypatch)
+    assert_proves(run(problem), best)
+
+
+def test_each_group_needs_a_row_that_holds_the_rare_class():
+    counts = [[size, size % 5 == 0] for size in range(20, 40)]
+    problem = GroupingProblem(table_of(counts), IV, Rules(fewest=5, most=5))
+    assert_proves(run(problem, max_polls=300), None)
+    rows = branch_and_bound._Rows(OneSide(problem, core_of(problem)))
+    lowest = np.zeros(20, int)
+    assert rows._may_fill(lowest, lowest + 3, 4)
 
 
 def test_the_sorted_lines_hold_an_optimum():

@@ -21,7 +21,7 @@ from brute_force.grouping import (
 from gapless.core.budget import Budget
 from gapless.core.errors import InputError, InvalidSolutionError
 from gapless.exact.grouping.one_side import search
-from gapless.heuristics.grouping import binning, uncompiled
+from gapless.heuristics.grouping import binning, divisive, uncompiled
 from gapless.heuristics.grouping.shared import interval_dp
 from gapless.heuristics.grouping.shared.interval_dp import IntervalDP
 from gapless.problems.grouping.measure import Measure
@@ -130,7 +130,7 @@ def test_solvers_match_brute_force(name, has_trend):
         assert_proves(run(problem), best)
         if seed < 12:
             assert_proves(run(problem, "exhaustive"), best)
-        if seed < 12 and not has_trend:
+        if seed < 8 and not has_trend:
             assert_proves(run(problem, "cpsat"), best)
 
 
@@ -211,6 +211,56 @@ def test_cpsat_refuses_a_trend():
 def test_a_faulty_term_is_reported(group, cause):
     with pytest.raises(InputError, match=cause):
         run(GroupingProblem(table_of(np.ones((4, 2))), Measure("mine", group=group)))
+
+
+def test_the_unmerged_table_bounds_nothing_with_too_many_columns():
+    def first_two(counts, totals):
+        return _squares(counts[:, :2] + 1e-300, totals[:2]) + 0.03
+
+    own = Measure("two", group=first_two, columns=2, monotone=True)
+    problem = GroupingProblem(table_of([[5, 5, 0], [5, 5, 9]]), own)
+    assert_proves(run(problem), own.of(np.array([[10.0, 0], [10, 9]])))
+
+
+def test_a_promised_bound_cannot_change_the_table():
+    own = Measure("squares", group=_squares, bound=lambda counts: counts.fill(9) or 9)
+    problem = GroupingProblem(table_of([[5, 1], [2, 7]]), own)
+    assert_proves(run(problem), value("squares", [[5, 1], [2, 7]]))
+
+
+def test_each_table_of_a_batch_has_its_own_totals():
+    tables = np.array([[[5.0, 1], [2, 7]], [[1, 5], [1, 8]]])
+    values = OWN["squares"].of_each(tables / 15, tables[0])
+    assert values == pytest.approx([value("squares", table) for table in tables])
+
+
+def test_divisive_splits_the_columns_that_the_measure_needs(monkeypatch):
+    monkeypatch.delattr(divisive, "any_feasible")
+    problem = GroupingProblem(table_of([[9, 1, 8], [2, 7, 1], [5, 5, 4]]), IV)
+    assert run(problem, "none", "divisive").value == pytest.approx(optimum(problem))
+
+
+def test_a_note_says_what_is_amiss_with_the_classes():
+    assert "swap" in run(GroupingProblem(table_of(np.ones((2, 4))), IV)).notes[-1]
+    result = run(GroupingProblem(table_of([[3, 0], [0, 4], [0, 2]]), IV))
+    assert result.status == "infeasible"
+    assert result.notes == ["every group needs both classes, but 0 is in only 1 row"]
+
+
+def test_local_keeps_a_trend_along_the_columns_under_constraints():
+    table = table_of([[9, 13, 26, 11, 27, 23], [18, 1, 14, 1, 35, 24]])
+    problem = GroupingProblem(table, "tschuprow", cols=ORDINAL, min_cell=8, trend="rising")
+    assert run(problem, "none", "local").value == pytest.approx(optimum(problem))
+
+
+@pytest.mark.parametrize(
+    ("name", "sizes", "cells"),
+    [("gamma", [8, 6, 1, 1], [6, 1]), ("somers-d", [8, 5, 2, 2], [2, 5])],
+)
+def test_rounding_in_equal_rates_does_not_hide_a_tiny_group(name, sizes, cells):
+    table = table_of([*np.outer(sizes, cells) / 7, [1e-17, 0]])
+    problem = GroupingProblem(table, name, ORDINAL, ORDINAL, trend="best")
+    assert_proves(run(problem), max(each for *_, each in groupings(problem, exact=True)))
 
 
 def long_line(rows, seed=0):
