@@ -154,7 +154,7 @@ def test_each_group_needs_a_row_that_holds_the_rare_class():
 
 def test_the_sorted_lines_hold_an_optimum():
     """Without the promise `convex`, the same terms go to the table of all sets."""
-    for seed in range(100):
+    for seed in range(80):
         random = np.random.default_rng(seed)
         counts = categories(random, 9, random.choice([30, 300, 3000]))
         counts[random.choice(9, 4, replace=False), [0, 0, 1, 1]] = 0

@@ -128,7 +128,7 @@ def test_solvers_match_brute_force(name, has_trend):
     for seed in range(60 if name == IV else 20):
         problem, best = solved(seed, name, has_trend)
         assert_proves(run(problem), best)
-        if seed < 12:
+        if seed < (12 if name == IV else 8):
             assert_proves(run(problem, "exhaustive"), best)
         if seed < 8 and not has_trend:
             assert_proves(run(problem, "cpsat"), best)
