@@ -1,6 +1,7 @@
-"""Bottom-up merging, with a priority queue of each set's best partners."""
+"""Bottom-up merging, with a priority queue that holds each set's best partner."""
 
 import heapq
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,8 @@ from gapless.core.budget import Budget
 from gapless.heuristics.summary.unions import Unions
 from gapless.problems.summary.problem import DIGITS, Sets, Summary
 
-# A set queues this many partners, and looks for more only once all those are taken.
-_PARTNERS = 8
+# A set keeps this many partners, and counts again only once all those are taken.
+_PARTNERS = 64
 
 
 class _Merge(NamedTuple):
@@ -19,48 +20,56 @@ class _Merge(NamedTuple):
     loss: float
     firsts: tuple[int, int]
     blocks: tuple[int, int]
-    # A block grows whenever it changes, so its size tells whether the merge still stands.
+    # A block's size changes whenever the block does, and so tells whether the merge still stands.
     sizes: tuple[int, int]
-    last_queued: bool
 
 
 def greedy(problem: Summary, budget: Budget) -> Sets:
     """From single attributes, merge the two sets that save most, until no merge saves anything."""
     unions = Unions(problem)
     members = [[block] for block in range(len(unions))]
-    first = unions.original.copy()
+    first, sizes = unions.original.copy(), unions.sizes
+
+    def merges(block: int) -> Iterator[_Merge]:
+        """A block's merges that gain, the best first, with partners that have not changed since."""
+        size, more = len(members[block]), True
+        while more and size < problem.most:
+            others, gains = unions.gains(members[block], [block])
+            gains = gains.round(DIGITS)
+            others, gains = others[gains > 0], gains[gains > 0]
+            more = len(others) > _PARTNERS
+            best = np.lexsort((first[others], -gains))[:_PARTNERS]
+            others, gains = others[best], gains[best]
+            for other, gain, its_size in zip(others, gains, sizes[others], strict=True):
+                if sizes[other] == its_size:
+                    low, high = sorted((first.item(block), first.item(other)))
+                    yield _Merge(-float(gain), (low, high), (block, int(other)), (size, its_size))
+
+    partners = [merges(block) for block in range(len(unions))]
     queue: list[_Merge] = []
 
-    def queue_partners(block: int) -> None:
-        if len(members[block]) >= problem.most:
-            return
-        others, gains = unions.gains(members[block], [block])
-        gains = gains.round(DIGITS)
-        others, gains = others[gains > 0], gains[gains > 0]
-        for rank, place in enumerate(np.lexsort((first[others], -gains))[:_PARTNERS], start=1):
-            other = others.item(place)
-            low, high = sorted((first.item(block), first.item(other)))
-            sizes = len(members[block]), len(members[other])
-            merge = _Merge(
-                -gains.item(place), (low, high), (block, other), sizes, rank == _PARTNERS
-            )
+    def queue_next(block: int) -> None:
+        if merge := next(partners[block], None):
             heapq.heappush(queue, merge)
 
     for block in range(len(unions)):
         if budget.expired():
-            return []
-        queue_partners(block)
-    while queue:
+            break
+        queue_next(block)
+    while queue and not budget.expired():
         merge = heapq.heappop(queue)
         block, other = merge.blocks
-        possible = len(members[other]) == merge.sizes[1]
-        if len(members[block]) != merge.sizes[0] or not (possible or merge.last_queued):
+        if sizes[block] != merge.sizes[0]:
             continue
-        if budget.expired():
-            break
-        if possible:
+        if sizes[other] == merge.sizes[1]:
             members[block], members[other] = members[block] + members[other], []
             first[block] = merge.firsts[0]
             unions.merge(block, other, members[block])
-        queue_partners(block)
+            partners[block] = merges(block)
+        queue_next(block)
+    # After a stop, the merges that are known to gain are still made, as they take no counting.
+    for merge in sorted(queue):
+        block, other = merge.blocks
+        if (len(members[block]), len(members[other])) == merge.sizes:
+            members[block], members[other] = members[block] + members[other], []
     return [unions.original[each].tolist() for each in members if len(each) > 1]

@@ -19,6 +19,9 @@ Move: TypeAlias = tuple[float, tuple[Members, ...]]
 
 # For each set, only this many attributes are considered for joining it.
 _JOINERS = 16
+# Chances in growing a set, found by trial: that it starts with part of a neighbor's set, that it
+# takes one more member than pays, and that a random member need not be among the best joiners.
+_BORROWING, _ONE_MORE, _ANY_ATTRIBUTE = 0.5, 0.5, 0.25
 # Sets whose figures are remembered, which takes up to about 100 MB.
 _REMEMBERED = 50_000
 # Effort is in entries read, of a few nanoseconds each. These are Python's share, as measured.
@@ -81,6 +84,7 @@ class _Search:
         self.home = self.single.copy()
         # The former homes of the attributes that have moved since the last perturbation began.
         self.former: dict[int, Members] = {}
+        self.tried: set[tuple[Members, frozenset[Members]]] = set()
         numbers = {original: a for a, original in enumerate(unions.original.tolist())}
         for members in start:
             self.install([frozenset(numbers[a] for a in members if a in numbers)])
@@ -193,8 +197,11 @@ class _Search:
     def perturb(self, attribute: int) -> bool:
         """Force a set with this attribute in, and repair. Unless that gains, all is put back."""
         forced = self.grown(attribute)
-        if self.stands(forced):
+        # The same set, taken from the same sets, would end the same way.
+        trial = forced, frozenset(self.home[member] for member in forced)
+        if self.stands(forced) or trial in self.tried:
             return False
+        self.tried.add(trial)
         self.former = {}
         self.descend(self.install([forced]), frozen=forced)
         self.descend(self.home[moved] for moved in list(self.former))
@@ -210,13 +217,16 @@ class _Search:
         """A good set around an attribute, with random regard for what its members leave behind."""
         chance = self.random
         members, regard = self.single[attribute], chance.random()
+        if (neighbors := list(self.joiners(members))) and chance.random() < _BORROWING:
+            lender = sorted(self.home[chance.choice(neighbors[: _JOINERS // 2])])
+            members |= {*chance.sample(lender, min(chance.randint(1, len(lender)), self.most - 1))}
         # A few random members lead to sets, such as parities, in which no pair gains.
-        while len(members) < self.most and chance.random() < 0.5:
-            joiners = list(self.joiners(members)) if chance.random() < 0.75 else []
+        while len(members) < self.most and chance.random() < _ONE_MORE:
+            joiners = [] if chance.random() < _ANY_ATTRIBUTE else list(self.joiners(members))
             members |= self.single[chance.choice(joiners or range(len(self.home)))]
         while joiners := [each for each in self.joiners(members).items() if each[1] > 0]:
             worth, joiner = max((gain - regard * self.loss(each), each) for each, gain in joiners)
-            if worth <= 0 and chance.random() < 0.5:
+            if worth <= 0 and chance.random() > _ONE_MORE:
                 break
             members |= self.single[joiner]
         return members

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gapless.core.arrays import gather_segments, starts_of
-from gapless.core.compiled import lean_kernel
+from gapless.core.compiled import inlined, lean_kernel
 from gapless.core.data import Codes, Floats, Ints
 from gapless.exact.entropy.counting.partition import Partition, new_partition, seek, split_gain
 from gapless.exact.entropy.counting.projection import project
@@ -19,6 +19,7 @@ from gapless.problems.summary.problem import Summary
 # Uniting two sets that share no row lengthens their tables by at least 2 bits; here in nats.
 _LEAST_OVERHEAD = 2 * math.log(2)
 _NO_ROW, _UNLISTED = -1, -2
+_BLANK = 0
 
 
 class Blocks(NamedTuple):
@@ -120,16 +121,16 @@ class Unions:
             value_bits + self.value_bits[others],
         )
         gains = problem.code_length(entropy, cells, value_bits) + self.cost[others] - united
-        fits = self.sizes <= problem.most - len(members)
-        fits[list(own)] = False
-        kept = fits[others]
+        kept = self.sizes[others] <= problem.most - len(members)
+        # `others` ascend, and hold the set's own blocks, since those share its rows.
+        kept[np.searchsorted(others, own)] = False
         return others[kept], gains[kept]
 
     def merge(self, kept: int, gone: int, members: Sequence[int]) -> None:
         """Make one block of two. `members` are the attributes of both."""
         entropy, cells, value_bits = self._stack(members)
         self.cost[kept] = self.problem.code_length(entropy, cells, value_bits)
-        self.value_bits[kept], self.sizes[kept] = value_bits, len(members)
+        self.value_bits[kept], self.sizes[kept], self.sizes[gone] = value_bits, len(members), 0
         start, stop = self._items, self._items + cells
         self._make_room(stop)
         blocks, self._items = self._blocks, stop
@@ -139,7 +140,7 @@ class Unions:
         chosen = np.empty(len(self.data.weights), dtype=np.int64)
         chosen[rows] = places
         held = self._partition.cell_of[rows]
-        blocks.entries[places] = np.where(chosen[rows] == places, start + held, 0)
+        blocks.entries[places] = np.where(chosen[rows] == places, start + held, _BLANK)
         blocks.item_mass[start + held] = self._partition.mass[held]
         blocks.owner[start:stop] = kept
         blocks.start[kept], blocks.stop[kept] = start, stop
@@ -181,6 +182,40 @@ class Unions:
         )
 
 
+@inlined
+def _weigh_items(
+    partition: Partition, blocks: Blocks, scratch: Scratch, cell: int
+) -> tuple[int, int]:
+    """Empty a cell's list of rows into `inside` and `items`. Returns the items and entries."""
+    inside, listed, entries = scratch.inside, scratch.items, blocks.entries
+    # A large cell is faster if its items are looked for afterwards, among all.
+    large = partition.mass[cell] / partition.total * len(entries) > len(inside)
+    row, scratch.head[cell] = scratch.head[cell], _NO_ROW
+    items = read = 0
+    while row != _NO_ROW:
+        weight = partition.weights[row]
+        # Unsigned indices spare numba's check for negative ones.
+        first, last = np.uint64(blocks.first_entry[row]), np.uint64(blocks.first_entry[row + 1])
+        if large:
+            for place in range(first, last):
+                inside[np.uint32(entries[place])] += weight
+        else:
+            for place in range(first, last):
+                held = np.uint32(entries[place])
+                listed[np.uint64(items)] = held
+                items += (inside[held] == 0) & (held != _BLANK)
+                inside[held] += weight
+        read += np.int64(last - first)  # type: ignore[assignment]
+        done, row = row, scratch.next_row[row]
+        scratch.next_row[done] = _UNLISTED
+    inside[_BLANK] = 0
+    if large:
+        for item in range(len(inside)):
+            listed[np.uint64(items)] = item
+            items += inside[item] > 0
+    return items, read
+
+
 @lean_kernel
 def _unite(partition: Partition, blocks: Blocks, scratch: Scratch, cases: float) -> tuple[int, int]:
     """Split the stacked set's cells by each block. Returns the blocks found, and entries read."""
@@ -200,19 +235,8 @@ def _unite(partition: Partition, blocks: Blocks, scratch: Scratch, cases: float)
     default_mass, read = total, 0
     for cell in scratch.cells[:cells]:
         default_mass -= partition.mass[cell]
-        # The blank is never 0 inside, and so is never listed.
-        row, head[cell], items, inside[0] = head[cell], _NO_ROW, 0, 1
-        while row != _NO_ROW:
-            weight = partition.weights[row]
-            # Unsigned indices spare numba's check for negative ones.
-            for place in range(blocks.first_entry[row], blocks.first_entry[row + 1]):
-                held = np.uint32(blocks.entries[np.uint64(place)])
-                scratch.items[np.uint64(items)] = held
-                items += inside[held] == 0
-                inside[held] += weight if held else 0
-            read += blocks.first_entry[row + 1] - blocks.first_entry[row]
-            done, row = row, next_row[row]
-            next_row[done] = _UNLISTED
+        items, entries = _weigh_items(partition, blocks, scratch, cell)
+        read += entries
         for item in scratch.items[:items]:
             block = blocks.owner[item]
             left = partition.mass[cell] - taken[block]

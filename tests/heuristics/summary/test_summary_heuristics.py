@@ -57,7 +57,8 @@ def test_the_unions_that_are_left_out_save_nothing(seed):
             assert gains[second] == pytest.approx(saved) if second in gains else saved <= 0
 
 
-def test_a_set_whose_queued_partners_are_all_taken_finds_another():
+def test_a_set_whose_kept_partners_are_all_taken_finds_another(monkeypatch):
+    monkeypatch.setattr("gapless.heuristics.summary.greedy._PARTNERS", 8)
     # Ten pairs of twins close themselves off, and leave the two noisy copies to each other.
     chance = random.Random(0)
     rows = []
@@ -103,4 +104,5 @@ def test_a_stopped_search_gives_a_valid_summary(polls):
     budget = gapless.Budget(max_polls=polls)
     values = [problem.score(each) for each in local(problem, budget)]
     assert budget.stopped
+    assert (values[0] > 0) == (polls > 0)
     assert values == sorted(values)
