@@ -159,7 +159,7 @@ class Command(ReadingOptions, ABC):
     def findings(self, problem: Any, solution: Any) -> Json:
         """Details that follow from the best solution. `verify` works them out again."""
         work_out = getattr(problem, "findings", None)
-        return stored(work_out(solution)) if callable(work_out) else {}  # type: ignore[no-any-return]
+        return stored(work_out(solution)) if callable(work_out) else {}
 
     def exact_key(self, problem: Problem[Any]) -> str:
         """Where the exact solvers for this problem stand in the registry."""

@@ -94,7 +94,7 @@ def graph(result: "ShownResult") -> Any:
 
 
 def _facts(result: "ShownResult") -> Json:
-    return result.details if "sets" in result.details else result.instance.findings(result.best)  # type: ignore[no-any-return]
+    return result.details if "sets" in result.details else result.instance.findings(result.best)
 
 
 def _headline(result: "ShownResult") -> str:

@@ -9,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from gapless.core.budget import Budget
+from gapless.core.errors import InputError
 from gapless.heuristics.summary.greedy import greedy
 from gapless.heuristics.summary.unions import Unions
 from gapless.problems.summary.problem import Sets, Summary
@@ -35,9 +36,9 @@ def local(
     problem: Summary, budget: Budget, patience: int = 10, effort: float = 2
 ) -> Iterator[Sets]:
     """Improve on the greedy. See `improvements` for the parameters."""
-    start = greedy(problem, budget)
-    yield start
-    yield from improvements(problem, budget, start, patience, effort)
+    if patience < 0 or not effort >= 0:
+        raise InputError("local needs a patience and an effort of 0 or more")
+    yield from improvements(problem, budget, None, patience, effort)
 
 
 def improvements(
@@ -224,8 +225,8 @@ class _Search:
         while len(members) < self.most and chance.random() < _ONE_MORE:
             joiners = [] if chance.random() < _ANY_ATTRIBUTE else list(self.joiners(members))
             members |= self.single[chance.choice(joiners or range(len(self.home)))]
-        while joiners := [each for each in self.joiners(members).items() if each[1] > 0]:
-            worth, joiner = max((gain - regard * self.loss(each), each) for each, gain in joiners)
+        while gaining := [each for each in self.joiners(members).items() if each[1] > 0]:
+            worth, joiner = max((gain - regard * self.loss(each), each) for each, gain in gaining)
             if worth <= 0 and chance.random() > _ONE_MORE:
                 break
             members |= self.single[joiner]

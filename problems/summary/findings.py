@@ -76,7 +76,7 @@ class _Table:
         span, owners = int(self.codes.max()) + 1, np.repeat(np.arange(count), length)
         own = np.tile(self.codes[attribute], count)
         pairs = combine([(owners, count), (self.codes.ravel(), span), (own, span)], len(owners))
-        terms = entropy_terms(np.bincount(pairs.codes, np.tile(self.shares, count)))
+        terms = entropy_terms(np.bincount(pairs.codes, np.tile(self.shares, count)).astype(float))
         joint = np.bincount(owners[first_of_each(pairs)], terms)
         shared = np.maximum(self.entropies[attribute] + self.entropies - joint, 0.0)
         shared[attribute] = 0.0

@@ -71,8 +71,8 @@ class Summary(Problem[Sets]):
         keys = [self.data.names[a] for a in np.flatnonzero(self.value_counts == rows)]
         if keys and rows >= _FEW_ROWS and self.cases < 2 * rows:
             notes.append(
-                f"every row has its own value of {listed(keys, 4)}, which so determines any "
-                "attribute; leave identifiers out with --ignore"
+                f"every row has its own value of {listed(keys, 4)}, so all else follows from "
+                "it; leave identifiers out with --ignore"
             )
         return notes
 
