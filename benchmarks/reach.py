@@ -26,6 +26,9 @@ HERE = Path(__file__).parent.parent.resolve()
 # No method was tuned on these.
 FRESH_SEEDS = range(1000, 1020)
 CPSAT_SIDE = 16
+SAMPLE_ROWS = (300, 1000)
+# Enough for the best hierarchies of samples, though not for their proofs.
+SHORT_LIMIT = ("--time-limit", 10)
 FIRST_USES = [
     "group mobility_erikson_ew",
     "induce car",
@@ -144,9 +147,10 @@ def experts(data, checkouts, only):
         known, path = min(map(int, re.findall(r"\d+", note))), data / "data" / name
         with tempfile.TemporaryDirectory() as folder:
             is_complete = note.startswith("complete")
-            source = sampled(path, 1000, FRESH_SEEDS[0], folder) if is_complete else path
-            runs = [solved(each, "decompose", source) for each in checkouts.values()]
-        row(f"`{path.name.split('.')[0]}`", 1000 if is_complete else "all", known, *runs)
+            for rows in SAMPLE_ROWS if is_complete else [5000]:
+                words = "decompose", sampled(path, rows, FRESH_SEEDS[0], folder), *SHORT_LIMIT
+                runs = [solved(each, *words) for each in checkouts.values()]
+                row(f"`{path.name.split('.')[0]}`", f"{rows:,}", known, *runs)
 
 
 def compiling(_, checkouts, only):

@@ -1,7 +1,7 @@
 """Colors a dense graph, or proves that it cannot be done, as a cover by independent sets.
 
 Each color of a coloring lies within a maximal independent set, so only those are needed. The bound
-is derived in docs/coloring.md, under "Set cover".
+is derived in docs/methods/coloring.md, under "Set cover".
 """
 
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The nodes of the search, one kind for each step of "The proof" in docs/hierarchy.md."""
+"""The nodes of the search, one kind for each step of "The proof" in docs/methods/hierarchy.md."""
 
 from typing import NamedTuple
 

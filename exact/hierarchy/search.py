@@ -1,7 +1,7 @@
 """Best-first search for the smallest hierarchy: attributes, mergers, shape, cardinalities, tables.
 
 Every hierarchy that could beat the best one is covered by an open task, whose bound is at most its
-cells. See "The proof" in docs/hierarchy.md.
+cells. See "The proof" in docs/methods/hierarchy.md.
 """
 
 import math

@@ -3,7 +3,7 @@
     cells(S) = min over partitions of S into two parts T or more of
                (the product of cardinality(T)) + (the sum of cells(T))
 
-See "The proof" in docs/hierarchy.md.
+See "The proof" in docs/methods/hierarchy.md.
 
 Cells grow with every cardinality. So if `cardinalities` are lower bounds, the DP's value is a
 lower bound; for a complete table they are exact, and so is the value.

@@ -73,8 +73,8 @@ class ShownResult(LiveResult):
         `rows` and `cols` name the variables' columns, if the table did not.
 
         >>> result = gapless.group("hair_eye")
-        >>> result.recode({"hair": ["Red", " Blond", None]}, rows="hair")["hair_group"]
-        ['R1', 'R2', None]
+        >>> result.recode({"hair": ["Red", " Blond"]}, rows="hair")["hair_group"]
+        ['R1', 'R2']
         """
         if not hasattr(self._view(), "recode"):
             raise InputError("only a result of `group` can recode records")

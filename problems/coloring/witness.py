@@ -18,7 +18,7 @@ class Layer(NamedTuple):
 
     The generalized construction has more levels of copies `between` the vertices and their shadows.
     The inner graph keeps the edges v-w for which each copy of v is adjacent to w's copy on the next
-    level, and the other way round. docs/coloring.md says why that is worth a color.
+    level, and the other way round. docs/methods/coloring.md says why that is worth a color.
     """
 
     apex: int

@@ -142,7 +142,7 @@ def _information_value(counts: Floats, totals: Floats) -> Floats:
 
 
 def _most_information_value(counts: Floats) -> float:
-    """See docs/grouping-binning.md, "Without a search"."""
+    """See docs/methods/intervals.md, "Without a search"."""
     # No feasible group's weight of evidence, ln(p / q), is farther from 0.
     farthest = math.log(counts.sum()) - math.log(counts[counts > 0].min())
     if counts.shape[1] > 2 or farthest > _LARGEST_EXPONENT:

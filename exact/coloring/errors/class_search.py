@@ -1,7 +1,7 @@
 """A branch and bound that chooses one color class after another, by their reduced costs.
 
 A class's reduced cost is its errors less the Lagrange multipliers of its columns. The bound is
-derived in docs/coloring.md, under "Set partitioning".
+derived in docs/methods/coloring.md, under "Set partitioning".
 """
 
 from typing import NamedTuple

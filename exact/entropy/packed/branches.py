@@ -1,7 +1,7 @@
 """Scans the U-trees' branches of one width: each set of children, against all parents at once.
 
 A set takes its columns in rising order, which is that of their entropies. The bounds are derived
-in docs/entropy-methods.md, under "U-trees on packed cells".
+in docs/methods/entropy.md, under "U-trees on packed cells".
 """
 
 import math

@@ -1,7 +1,7 @@
 """Bounds on sets of sparse attributes, by the chain rule in the order of the lanes.
 
 The k-th lane of a set adds its entropy given k - 1 earlier ones, which their overlaps bound. That
-is derived in docs/entropy-methods.md, under "Sets on packed cells".
+is derived in docs/methods/entropy.md, under "Sets on packed cells".
 """
 
 import math

@@ -1,6 +1,6 @@
 """What attributes that are still to come can tell about another, from the overlaps of pairs.
 
-The bound is derived in docs/entropy-methods.md, under "Packed cells".
+The bound is derived in docs/methods/entropy.md, under "Packed cells".
 """
 
 import numpy as np

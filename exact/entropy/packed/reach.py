@@ -1,7 +1,7 @@
 """The least that the nodes below, and around, a U-tree's node can score.
 
 A score is a sum over nodes, so these follow from a dynamic program that may use a node again.
-It is derived in docs/entropy-methods.md, under "U-trees on packed cells".
+It is derived in docs/methods/entropy.md, under "U-trees on packed cells".
 """
 
 import math

@@ -1,7 +1,7 @@
 """Rules out lanes whose entropy, given the current set and one more attribute, is past a limit.
 
 That entropy is a sum over cells with no negative part, so a few cells often show it. The bound on
-a cell's part is derived in docs/entropy-methods.md, under "Packed cells".
+a cell's part is derived in docs/methods/entropy.md, under "Packed cells".
 """
 
 from typing import NamedTuple

@@ -1,7 +1,7 @@
 """The lowest sets, by a depth-first search over packed cells.
 
 A branch's candidates are the lanes before its own. The bounds are derived in
-docs/entropy-methods.md, under "Sets on packed cells".
+docs/methods/entropy.md, under "Sets on packed cells".
 """
 
 from typing import NamedTuple

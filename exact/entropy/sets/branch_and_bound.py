@@ -1,6 +1,6 @@
 """Branch and bound for the sets of one size with the lowest, or the highest, entropy.
 
-The bounds are derived in docs/entropy-methods.md, under "Sets".
+The bounds are derived in docs/methods/entropy.md, under "Sets".
 """
 
 import math

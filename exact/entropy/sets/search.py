@@ -3,7 +3,7 @@
 The search tree is that of Eclat. A node is a low set with a frame of candidates, the attributes
 that may join it. The branch at a position adds that candidate, and below it only later ones, so
 each set is met once. Two rules cut the last branches off a frame: `_count_tail` and
-`_end_of_maximal`. They are derived in docs/entropy-methods.md, under "Sets".
+`_end_of_maximal`. They are derived in docs/methods/entropy.md, under "Sets".
 """
 
 import math

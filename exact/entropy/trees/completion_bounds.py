@@ -2,7 +2,7 @@
 
 A D-tree scores the sum of its nodes' entropies less its edges' mutual information. A U-tree
 scores at least that, with weights that cap the information which children hold together.
-The bounds are derived in docs/entropy-methods.md, under "Trees".
+The bounds are derived in docs/methods/entropy.md, under "Trees".
 """
 
 import math

@@ -3,7 +3,7 @@
 The objective is that sum over the shape's divisor. The search branches on the column groups. Each
 set of rows is credited with its blocks so far, plus the most that it could get by grouping the
 other columns in its own way. The best partition of the rows over those credits is an upper bound,
-and is exact once no columns are left. See the end of docs/grouping-methods.md.
+and is exact once no columns are left. See the end of docs/methods/grouping.md.
 """
 
 import math

@@ -1,7 +1,7 @@
 """The branch and bound of `k_means` for phi2, with two bounds on what the unplaced rows will lose.
 
 Both cost far more than a plain node, so only hard partitions of the columns come here. They
-are derived in docs/grouping-methods.md, under "Clustering the rows".
+are derived in docs/methods/grouping.md, under "Clustering the rows".
 """
 
 from typing import NamedTuple

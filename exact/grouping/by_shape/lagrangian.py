@@ -4,7 +4,7 @@ That loss is the k-means cost: the sum of each row's share times its squared dis
 group's mean. Relax that each row is in one group, with any Lagrange multiplier a row. A group saves
 what its rows' multipliers exceed their squared distances by, so the cost is all multipliers less
 the groups' savings. Branch and bound over boxes of centers bounds those. See
-docs/grouping-methods.md, under "Clustering the rows".
+docs/methods/grouping.md, under "Clustering the rows".
 """
 
 import math

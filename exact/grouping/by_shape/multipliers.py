@@ -3,7 +3,7 @@
 A partition holds each column once, so taking its columns' multipliers off each group's score lowers
 the sum of every partition alike. Any multipliers are therefore valid. The best ones solve the dual
 of the set-partitioning relaxation. These minimize a smooth form of it, over sets that hill climbing
-generates. See docs/grouping-methods.md, under "Multipliers for peeling".
+generates. See docs/methods/grouping.md, under "Multipliers for peeling".
 """
 
 import numpy as np

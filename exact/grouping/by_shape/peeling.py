@@ -2,7 +2,7 @@
 
 Groups are peeled off in order of falling score. If the last m groups must exceed a cutoff together,
 the next one scores at least an m-th of it. With the rows unmerged that is a quadratic inequality,
-whose few solutions Fincke-Pohst enumeration finds. It is derived in docs/grouping-methods.md,
+whose few solutions Fincke-Pohst enumeration finds. It is derived in docs/methods/grouping.md,
 under "The inequality for peeling".
 """
 

@@ -1,1 +1,1 @@
-"""The search for measures whose gain is the mutual information: docs/grouping-information.md."""
+"""The search for measures whose gain is the mutual information: docs/methods/information.md."""

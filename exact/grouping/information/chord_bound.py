@@ -1,6 +1,6 @@
 """A bound on a partial partition of the columns that sees which rows the others fall in.
 
-It is tight where the table is sparse. It is derived in docs/grouping-information.md, "Chords".
+It is tight where the table is sparse. It is derived in docs/methods/information.md, "Chords".
 """
 
 import math

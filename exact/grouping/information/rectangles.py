@@ -2,7 +2,7 @@
 
 This is rectangular branch and bound on the groups' profiles. Within a box for each, chords make
 the information linear, so that every row chooses its group alone. The rows' constraints are left
-out. See docs/grouping-information.md, "Grouping the rows".
+out. See docs/methods/information.md, "Grouping the rows".
 """
 
 import math

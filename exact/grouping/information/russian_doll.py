@@ -2,7 +2,7 @@
 
 A partition's *score* is I - rate H. It is subadditive, so the placed columns' score plus the best
 score of the others alone is a bound. Those best scores, the *dolls*, come from the same search
-on ever longer suffixes. See docs/grouping-information.md, "Russian dolls".
+on ever longer suffixes. See docs/methods/information.md, "Russian dolls".
 """
 
 from typing import NamedTuple

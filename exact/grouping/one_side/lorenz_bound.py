@@ -2,7 +2,7 @@
 
 Groups are labelled by rising rate. The rows with labels below a *cut* add up to a point: their
 mass, and their second cell. Lowering that point onto the Lorenz curve of the rows that may be there
-never lowers the sum. See docs/grouping-binning.md, "Nominal rows under constraints".
+never lowers the sum. See docs/methods/intervals.md, "Nominal rows under constraints".
 """
 
 import math

@@ -2,7 +2,7 @@
 
 The terms come from NumPy, a batch of intervals at a time. Under a trend, a prefix of the line keeps
 the Pareto front of its cuts by their sum and by the odds of their last group. See
-docs/grouping-binning.md, "The program over intervals".
+docs/methods/intervals.md, "The program over intervals".
 """
 
 from collections.abc import Callable, Iterator

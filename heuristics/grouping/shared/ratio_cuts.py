@@ -1,6 +1,6 @@
 """Cuts of a line against two classes, for a built-in measure whose divisor depends on the cuts.
 
-This is Dinkelbach's method. See docs/grouping-binning.md, "The program over intervals".
+This is Dinkelbach's method. See docs/methods/intervals.md, "The program over intervals".
 """
 
 import math

@@ -128,7 +128,7 @@ def column_gains(cells: Floats, row_mass: Floats) -> Floats:
 def _most_theil_u(core: Core, first_square: float) -> float:
     """The most information that a column group can have for its entropy, over ranges of its share.
 
-    See docs/grouping-information.md, "Without a search".
+    See docs/methods/information.md, "Without a search".
     """
     mass = core.cols.mass
     shares = np.geomspace(max(mass.min(), core.min_col_share), 1, _SHARE_RANGES + 1)

@@ -2,7 +2,7 @@
 
 Without constraints the best groups are intervals of the rows, sorted by their odds. If groups need
 a cell, the rows that lack it may take along one row from anywhere: their *anchor*.
-See docs/grouping-binning.md, "Nominal rows".
+See docs/methods/intervals.md, "Nominal rows".
 """
 
 from collections.abc import Iterator
