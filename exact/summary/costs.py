@@ -1,6 +1,8 @@
 """A summary problem as the counting engine sees it."""
 
+import math
 from collections.abc import Iterable
+from itertools import combinations
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -18,6 +20,10 @@ Pool: TypeAlias = dict[Members, float]
 
 # The share of all attributes' costs by which rounding may move a sum of costs.
 _RELATIVE_NOISE = 1e-13
+
+
+def less_one(members: Members) -> Iterable[Members]:
+    return combinations(members, len(members) - 1)
 
 
 class Costs(NamedTuple):
@@ -54,6 +60,12 @@ class Instance:
         )
         self.noise = _RELATIVE_NOISE * float(self.costs.alone.sum())
         self._numbers = {int(attribute): number for number, attribute in enumerate(self.original)}
+
+    @property
+    def unpruned_effort(self) -> float:
+        """About what it takes to count every set, or a lower bound if that is astronomical."""
+        sets = sum(math.comb(self.size, size) for size in range(min(self.most, 12) + 1))
+        return sets * float(np.median(self.costs.efforts))
 
     def restored(self, sets: Iterable[Members]) -> Sets:
         return [self.original[list(members)].tolist() for members in sets]

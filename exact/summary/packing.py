@@ -13,7 +13,7 @@ import numpy as np
 from gapless.core.budget import Budget
 from gapless.core.data import Floats
 from gapless.core.problem import tolerance
-from gapless.exact.summary.costs import Members, Pool
+from gapless.exact.summary.costs import Members, Pool, less_one
 from gapless.exact.summary.relaxation import reduced_gains
 
 # The sets that the short search may try, which takes a fraction of the time to import CP-SAT.
@@ -69,8 +69,7 @@ def best_packing(
 
 def _is_dominated(members: Members, pool: Pool) -> bool:
     """Whether the set is known to save as much without one of its members."""
-    smaller = (members[:i] + members[i + 1 :] for i in range(len(members)))
-    return any(pool.get(each, -math.inf) >= pool[members] for each in smaller)
+    return any(pool.get(each, -math.inf) >= pool[members] for each in less_one(members))
 
 
 def _short_search(

@@ -15,7 +15,7 @@ import numpy as np
 
 from gapless.core.arrays import gather_segments, starts_of
 from gapless.core.budget import Budget
-from gapless.core.data import Floats, Ints
+from gapless.core.data import Floats
 from gapless.exact.summary.costs import Members, Pool
 
 # The duality gap at which to stop, as a share of the value. It takes about 15 iterations.
@@ -24,10 +24,10 @@ _ACCURACY, _MOST_ITERATIONS = 1e-9, 60
 _DAMPING = 0.99
 # Keeps the normal equations regular at a degenerate optimum.
 _RIDGE = 1e-13
-# With more attributes than this, the normal equations are stored sparsely.
-_MOST_DENSE = 1500
+# Past these numbers of attributes, importing SciPy's factorization pays, and sparse storage does.
+_MOST_FOR_NUMPY, _MOST_DENSE = 300, 1500
 # In nanoseconds, as measured: an iteration, each pair of a set's members in it, and a flop.
-_ITERATION_EFFORT, _PAIR_EFFORT, _FLOP_EFFORT = 200_000, 10, 0.05
+_ITERATION_EFFORT, _PAIR_EFFORT, _FLOP_EFFORT = 200_000, 5, 0.04
 
 
 class Incidence:
@@ -82,15 +82,15 @@ def relax(pool: Pool, attributes: int, budget: Budget) -> Relaxed:
     slack = matrix.by_set(prices) - saved
     taken = np.full(len(saved), 1 / np.bincount(matrix.members).max())
     taken[len(pool) :] += 1 - matrix.by_attribute(taken)
-    places, first_pair = gather_segments(starts_of(matrix.sizes), matrix.owners)
-    rows, columns = np.repeat(matrix.members, np.diff(first_pair)), matrix.members[places]
-    owners, effort = matrix.owners[places], 0.0
+    equations, effort = _NormalEquations(matrix), 0.0
     for _ in range(_MOST_ITERATIONS):
         gap = taken @ slack
         if gap < _ACCURACY * prices.sum() or budget.expired():
             break
-        scaling = (taken / slack)[owners] * (1 + _RIDGE * (rows == columns))
-        solve = _solver(rows, columns, scaling, attributes)
+        try:
+            solve = equations.solver(taken / slack)
+        except (np.linalg.LinAlgError, RuntimeError):
+            break  # Rounding has made the matrix singular, so the optimum is close.
         target = np.zeros(len(saved))
         for is_predictor in (True, False):
             price_step = solve(matrix.by_attribute(target / slack) - 1)
@@ -105,8 +105,7 @@ def relax(pool: Pool, attributes: int, budget: Budget) -> Relaxed:
         taken += primal * taken_step
         slack += dual * slack_step
         prices += dual * price_step
-        flops = min(attributes, _MOST_DENSE) ** 3
-        effort += _ITERATION_EFFORT + _PAIR_EFFORT * len(rows) + _FLOP_EFFORT * flops
+        effort += _ITERATION_EFFORT + _PAIR_EFFORT * 2 * len(matrix.members) + equations.effort
     return Relaxed(np.maximum(prices, 0), taken[: len(pool)], effort)
 
 
@@ -114,13 +113,43 @@ def _step_length(positive: Floats, step: Floats) -> float:
     return _DAMPING / max(_DAMPING, float((-step / positive).max()))
 
 
-def _solver(rows: Ints, columns: Ints, entries: Floats, size: int) -> Callable[[Floats], Floats]:
-    """For the system whose matrix is the sum of these entries."""
-    if size <= _MOST_DENSE:
-        dense = np.bincount(rows * size + columns, entries, size * size).reshape(size, size)
-        return partial(np.linalg.solve, dense)  # type: ignore[return-value]
-    from scipy.sparse import csc_array
-    from scipy.sparse.linalg import splu
+class _NormalEquations:
+    """The matrix A D A^T, for the incidence matrix A and a diagonal D."""
 
-    sparse = csc_array((entries, (rows, columns)), shape=(size, size))
-    return splu(sparse, "MMD_AT_PLUS_A", diag_pivot_thresh=0).solve  # type: ignore[no-any-return]
+    def __init__(self, matrix: Incidence) -> None:
+        self.size = size = matrix.attributes
+        by_pairs = _PAIR_EFFORT * float(matrix.sizes @ matrix.sizes)
+        by_product = _FLOP_EFFORT * 2 * size**2 * len(matrix.sizes)
+        self.effort = min(by_pairs, by_product) + _FLOP_EFFORT * size**3 / 3
+        self._dense = None
+        if by_product < by_pairs and size <= _MOST_DENSE:
+            self._dense = np.zeros((size, len(matrix.sizes)))
+            self._dense[matrix.members, matrix.owners] = 1
+            return
+        places, first_pair = gather_segments(starts_of(matrix.sizes), matrix.owners)
+        self._rows = np.repeat(matrix.members, np.diff(first_pair))
+        self._columns, self._owners = matrix.members[places], matrix.owners[places]
+
+    def solver(self, diagonal: Floats) -> Callable[[Floats], Floats]:
+        size = self.size
+        if size > _MOST_DENSE:
+            from scipy.sparse import csc_array
+            from scipy.sparse.linalg import splu
+
+            sparse = csc_array((diagonal[self._owners], (self._rows, self._columns)))
+            sparse.setdiag(sparse.diagonal() * (1 + _RIDGE))
+            factors = splu(sparse, "MMD_AT_PLUS_A", diag_pivot_thresh=0)
+            self.effort = 2 * _FLOP_EFFORT * factors.nnz**1.5
+            return factors.solve  # type: ignore[no-any-return]
+        if self._dense is None:
+            cells = self._rows * size + self._columns
+            normal = np.bincount(cells, diagonal[self._owners], size * size).reshape(size, size)
+        else:
+            normal = (self._dense * diagonal) @ self._dense.T
+        np.fill_diagonal(normal, normal.diagonal() * (1 + _RIDGE))
+        if size <= _MOST_FOR_NUMPY:
+            return partial(np.linalg.solve, normal)  # type: ignore[return-value]
+        from scipy.linalg import cho_factor, cho_solve
+
+        factor = cho_factor(normal.T, overwrite_a=True, check_finite=False)
+        return partial(cho_solve, factor, check_finite=False)

@@ -88,9 +88,13 @@ def test_solvers_match_brute_force_finished_and_stopped(seed):
         {"_MOST_SWEEPS": 0, "_MOST_LISTED": 3},
         {
             "_MOST_SWEEPS": 1,
-            "_TIGHTENING_DELAY": 0,
-            "_TIGHTENING_SHARE": 20,
-            "_TIGHTENING_STEP": 0.5,
+            "_DELAY": 0,
+            "_SHORT_LISTING": 0,
+            "_SLOW_PAIRS": 0,
+            "_PATIENCE": 0,
+            "_WIDEST": 8,
+            "_SHARE_BESIDE_LONG": 20,
+            "_FIRST_STEP": 0.5,
         },
     ],
     ids=["no heuristic pricing", "overflowing listing", "tightening"],
@@ -166,9 +170,11 @@ def test_sparse_cases_reach_the_bitsets():
 
 
 def test_a_set_deeper_than_the_frames():
-    best = run(columns, posed([(0,) * 40, (1,) * 40] * 30))
-    assert best.closed
-    assert [len(members) for members in best.solution if len(members) > 1] == [40]
+    instance = Instance(posed([(0,) * 40, (1,) * 40] * 30))
+    whole = instance.problem.saved(range(40))
+    pricer = Pricer(instance, pack_columns(instance.data))
+    found = listed(pricer, np.full(40, whole / 40), -0.01, math.inf)
+    assert found == {tuple(range(40)): pytest.approx(whole)}
 
 
 def best_by_recursion(pool, left):
