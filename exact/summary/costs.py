@@ -79,7 +79,7 @@ class Instance:
         }
 
     def safe_prices(self, partition: Partition) -> Floats:
-        """Prices that no set saves more than: docs/summary-proof.md, "Bounds of a stopped run"."""
+        """Prices that no set saves more than: docs/methods/summary.md, "Bounds of a stopped run"."""
         costs = self.costs
         given_the_rest = np.diff(stacked(partition, np.arange(self.size)[::-1].copy()))[::-1]
         by_chain_rule = costs.cases * given_the_rest + self.value_counts * costs.value_bits

@@ -1,6 +1,6 @@
 """Exact pricing: a branch and bound that lists the sets whose reduced gain is above a threshold.
 
-docs/summary-proof.md, "Pricing", derives the three rules that prune.
+docs/methods/summary.md, "Pricing", derives the three rules that prune.
 """
 
 from itertools import pairwise

@@ -1,6 +1,6 @@
 """Column generation, then a listing of the sets within the gap, then the choice among those.
 
-docs/summary-proof.md has the argument. One round is a `Generate` task, a `Price` task for each part
+docs/methods/summary.md has the argument. One round is a `Generate` task, a `Price` task for each part
 of the listing, and a `Conclude` task.
 """
 
