@@ -22,7 +22,7 @@ def columns(problem: Summary, best: Incumbent[Sets], budget: Budget) -> None:
     from gapless.search.coordinator import run_search
 
     best.offer([])
-    if min(problem.most, np.count_nonzero(problem.value_counts > 1)) < 2:
+    if problem.most < 2 or np.count_nonzero(problem.value_counts > 1) < 2:
         best.prove_exhausted("the objective's range")
         return
     run_search(ColumnGeneration(problem), best, budget)

@@ -20,6 +20,8 @@ Pool: TypeAlias = dict[Members, float]
 
 # The share of all attributes' costs by which rounding may move a sum of costs.
 _RELATIVE_NOISE = 1e-13
+# An estimate of effort counts sets up to this size, which keeps it within a float.
+_LARGEST_COUNTED = 12
 
 
 def less_one(members: Members) -> Iterable[Members]:
@@ -63,8 +65,10 @@ class Instance:
 
     @property
     def unpruned_effort(self) -> float:
-        """About what it takes to count every set, or a lower bound if that is astronomical."""
-        sets = sum(math.comb(self.size, size) for size in range(min(self.most, 12) + 1))
+        """About what it takes to count every set, leaving out those too large to matter."""
+        sets = sum(
+            math.comb(self.size, size) for size in range(min(self.most, _LARGEST_COUNTED) + 1)
+        )
         return sets * float(np.median(self.costs.efforts))
 
     def restored(self, sets: Iterable[Members]) -> Sets:
@@ -79,7 +83,7 @@ class Instance:
         }
 
     def safe_prices(self, partition: Partition) -> Floats:
-        """Prices that no set saves more than: docs/methods/summary.md, "Bounds of a stopped run"."""
+        """Prices that no set exceeds: docs/methods/summary.md, "Bounds of a stopped run"."""
         costs = self.costs
         given_the_rest = np.diff(stacked(partition, np.arange(self.size)[::-1].copy()))[::-1]
         by_chain_rule = costs.cases * given_the_rest + self.value_counts * costs.value_bits

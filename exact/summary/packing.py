@@ -22,6 +22,10 @@ _MOST_TRIES = 200_000
 _LARGEST_SUM = 2.0**60
 # The share of the tolerance that rounding a partition's losses may take.
 _ROUNDING_SHARE = 0.1
+# The linear relaxation does the work, and the losses have pruned what presolve would.
+_SETTINGS = {"linearization_level": 2, "cp_model_presolve": False, "cp_model_probing_level": 0}
+# Stacking a child takes as long as this many tries.
+_TRIES_A_CHILD = 10
 # In nanoseconds, about: a try, and one of CP-SAT's deterministic seconds.
 _TRY_EFFORT, _SECOND = 100, 1e9
 
@@ -98,7 +102,7 @@ def _short_search(
             if not mask & covered and lost + loss < least
         ]
         stack += reversed(children)
-        tries += len(options[uncovered]) + 10 * (len(children) + 1)
+        tries += len(options[uncovered]) + _TRIES_A_CHILD * (len(children) + 1)
     return best, tries
 
 
@@ -134,6 +138,3 @@ def _cpsat(
     chosen = [members for members, variable in taken.items() if run.solver.value(variable)]
     least_loss = math.inf if run.finished and scale == fine else run.bound / scale
     return chosen, least_loss, _SECOND * run.solver.deterministic_time
-
-
-_SETTINGS = {"linearization_level": 2, "cp_model_presolve": False, "cp_model_probing_level": 0}

@@ -53,10 +53,10 @@ class _Query(NamedTuple):
 
 
 class _Stack(NamedTuple):
-    """Frame f extends the task's path by f attributes. Its first `count` candidates are open."""
+    """Frame f extends the path by f attributes. Its first `open_count` candidates are left."""
 
     path: Ints
-    count: Ints
+    open_count: Ints
     candidates: Ints
     # By frame and attribute, for the frame's set with that attribute: its cost, entropy and cells.
     cost: Floats
@@ -87,7 +87,7 @@ class Pricer:
         size, shape = instance.size, (_FRAMES + 1, instance.size)
         self._stack = _Stack(
             path=np.zeros(size, dtype=np.int64),
-            count=np.zeros(_FRAMES + 1, dtype=np.int64),
+            open_count=np.zeros(_FRAMES + 1, dtype=np.int64),
             candidates=np.zeros(shape, dtype=np.int64),
             cost=np.zeros(shape),
             entropy=np.zeros(shape),
@@ -105,8 +105,8 @@ class Pricer:
         worth = costs.alone - prices
         cell_limit = (worth + np.clip(-threshold, 0, prices)) / costs.value_bits
         query = _Query(worth, cell_limit, float(threshold), self.instance.most)
-        stack.path[:depth], stack.count[0] = branch.path, len(branch.candidates)
-        stack.candidates[0, : stack.count[0]] = branch.candidates
+        stack.path[:depth], stack.open_count[0] = branch.path, len(branch.candidates)
+        stack.candidates[0, : stack.open_count[0]] = branch.candidates
         room = _MOST_FOUND + 2 * len(branch.candidates)
         found = _Found(
             members=np.empty(room * min(query.most, depth + _FRAMES + 1), dtype=np.int64),
@@ -122,10 +122,10 @@ class Pricer:
         left = [
             Branch(
                 tuple(stack.path[: depth + frame].tolist()),
-                tuple(stack.candidates[frame, : stack.count[frame]].tolist()),
+                tuple(stack.candidates[frame, : stack.open_count[frame]].tolist()),
             )
             for frame in reversed(range(frames))
-            if stack.count[frame]
+            if stack.open_count[frame]
         ]
         pool = dict(zip(sets, found.saved[:listed].tolist(), strict=True))
         return pool, left, spent + _FOUND_EFFORT * listed
@@ -154,12 +154,12 @@ def _descend(
             spent += _chain(partition, costs, stack, frame, length)
         # Branch on the last candidate, which adds most to the cost. Its sets draw on those before.
         while frame >= 0:
-            if stack.count[frame] == 0:
+            if stack.open_count[frame] == 0:
                 frame -= 1
                 continue
-            stack.count[frame] -= 1
-            path[depth + frame] = stack.candidates[frame, stack.count[frame]]
-            spent += _BOUND_EFFORT * stack.count[frame]
+            stack.open_count[frame] -= 1
+            path[depth + frame] = stack.candidates[frame, stack.open_count[frame]]
+            spent += _BOUND_EFFORT * stack.open_count[frame]
             if _open_child(costs, query, stack, frame, depth + frame):
                 break
         if frame < 0:
@@ -176,7 +176,7 @@ def _replay(partition: Partition, bitsets: Bitsets, stack: _Stack, depth: int) -
     path, candidates = stack.path, stack.candidates[0]
     for level in range(1, depth):
         if split_cells(bitsets, level - 1, path[level - 1]):
-            for index in range(level, depth + stack.count[0]):
+            for index in range(level, depth + stack.open_count[0]):
                 later = path[index] if index < depth else candidates[index - depth]
                 entropy_with(bitsets, level, later, partition.terms, partition.total)
     seek(partition, path, depth)
@@ -189,7 +189,7 @@ def _count(
 ) -> float:
     """The entropy and the cells of the frame's set with each candidate. Returns the effort."""
     entropy, cells, spent = stack.entropy[frame], stack.cells[frame], 0.0
-    candidates = stack.candidates[frame, : stack.count[frame]]
+    candidates = stack.candidates[frame, : stack.open_count[frame]]
     if length and split_cells(bitsets, length - 1, stack.path[length - 1]):
         own_cells, mass = bitsets.cell_count[length], bitsets.mass[length]
         for added in candidates:
@@ -226,7 +226,7 @@ def _sift(
     """List the extensions above the threshold, and sort those that may grow by their cost."""
     worth, bits, cell_limit = _totals(costs, query, stack.path, length)
     candidates, costs_with, kept = stack.candidates[frame], stack.cost[frame], 0
-    for index in range(stack.count[frame]):
+    for index in range(stack.open_count[frame]):
         added = candidates[index]
         cells = stack.cells[frame, added]
         if cells >= min(cell_limit, query.cell_limit[added]):
@@ -247,14 +247,14 @@ def _sift(
                 candidates[place] = candidates[place - 1]
                 place -= 1
             candidates[place] = added
-    stack.count[frame] = kept
+    stack.open_count[frame] = kept
     return listed
 
 
 @inlined
 def _chain(partition: Partition, costs: Costs, stack: _Stack, frame: int, length: int) -> float:
     """Stack the candidates on the frame's set, for their conditional entropies."""
-    chain, end, spent = stack.chain, length + stack.count[frame], 0.0
+    chain, end, spent = stack.chain, length + stack.open_count[frame], 0.0
     for height in range(end):
         is_own = height < length
         chain[height] = stack.path[height] if is_own else stack.candidates[frame, height - length]
@@ -272,7 +272,7 @@ def _open_child(costs: Costs, query: _Query, stack: _Stack, frame: int, length: 
     newest, room = stack.path[length], query.most - length - 1
     worth, _, _ = _totals(costs, query, stack.path, length + 1)
     cells, chained = stack.cells[frame], stack.chained[frame]
-    earlier = stack.candidates[frame, : stack.count[frame]]
+    earlier = stack.candidates[frame, : stack.open_count[frame]]
     # What further attributes must add to the reduced gain, and the most that they can add.
     lacking = query.threshold - (worth - stack.cost[frame, newest])
     total = largest = 0.0
@@ -291,5 +291,5 @@ def _open_child(costs: Costs, query: _Query, stack: _Stack, frame: int, length: 
         if cells[newest] < query.cell_limit[added] and most_added + by_others > lacking:
             stack.candidates[frame + 1, count] = added
             count += 1
-    stack.count[frame + 1], stack.own_entropy[frame + 1] = count, stack.entropy[frame, newest]
+    stack.open_count[frame + 1], stack.own_entropy[frame + 1] = count, stack.entropy[frame, newest]
     return count > 0

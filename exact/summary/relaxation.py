@@ -18,6 +18,8 @@ from gapless.core.budget import Budget
 from gapless.core.data import Floats
 from gapless.exact.summary.costs import Members, Pool
 
+# A reduced gain up to this share of the prices' sum counts as none.
+SLIGHT = 1e-7
 # The duality gap at which to stop, as a share of the value. It takes about 15 iterations.
 _ACCURACY, _MOST_ITERATIONS = 1e-9, 60
 # How much of the way to the boundary a step goes.
@@ -143,12 +145,13 @@ class _NormalEquations:
             return factors.solve  # type: ignore[no-any-return]
         if self._dense is None:
             cells = self._rows * size + self._columns
-            normal = np.bincount(cells, diagonal[self._owners], size * size).reshape(size, size)
+            sums = np.bincount(cells, diagonal[self._owners], size * size)
+            normal: Floats = np.asarray(sums, np.float64).reshape(size, size)
         else:
             normal = (self._dense * diagonal) @ self._dense.T
         np.fill_diagonal(normal, normal.diagonal() * (1 + _RIDGE))
         if size <= _MOST_FOR_NUMPY:
-            return partial(np.linalg.solve, normal)  # type: ignore[return-value]
+            return partial(np.linalg.solve, normal)
         from scipy.linalg import cho_factor, cho_solve
 
         factor = cho_factor(normal.T, overwrite_a=True, check_finite=False)

@@ -14,7 +14,7 @@ from gapless.core.errors import InputError
 from gapless.core.incumbent import Incumbent
 from gapless.exact.entropy.counting.bitsets import pack_columns
 from gapless.exact.entropy.counting.partition import new_partition
-from gapless.exact.summary import packing, relaxation, search
+from gapless.exact.summary import generation, listing, packing, relaxation, search
 from gapless.exact.summary.auto import auto, columns
 from gapless.exact.summary.costs import Instance
 from gapless.exact.summary.exhaustive import exhaustive
@@ -101,7 +101,8 @@ def test_solvers_match_brute_force_finished_and_stopped(seed):
 )
 def test_paths_of_hard_instances(settings, monkeypatch):
     for name, value in settings.items():
-        monkeypatch.setattr(search, name, value)
+        [module] = (each for each in (generation, listing, search) if hasattr(each, name))
+        monkeypatch.setattr(module, name, value)
     for seed in range(12):
         rows, max_size, weights = case(seed, width=9)
         problem = posed(rows, max_size, weights)
