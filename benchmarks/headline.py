@@ -124,9 +124,32 @@ def low_entropy(_):
     )
 
 
+def summaries(options):
+    for name in ("german", "lending_club"):
+        records = pd.read_csv(options.data / f"data/credit/{name}.csv.gz")
+        # Measurements go into quartiles, as each of their values would be a category.
+        measured = [c for c in records.select_dtypes("number") if records[c].nunique() > 10]
+        records[measured] = records[measured].apply(pd.qcut, q=4, labels=False, duplicates="drop")
+        ((result, seconds),) = solved(gapless.summarize, [records])
+        ending = (
+            f"bound {result.exact.bound:,.0f}" if result.stopped else f"proven in {seconds:.3g} s"
+        )
+        source = "`{}`, {:,} x {}".format(name, *records.shape)
+        greedy = f"The greedy: {result.heuristic.value:,.0f} bits"
+        row("Summary", source, f"{result.value:,.0f} bits, {ending}", greedy)
+
+
 SECTIONS = {
     each.__name__: each
-    for each in (grouping, description_length, coloring, hierarchies, learning, low_entropy)
+    for each in (
+        grouping,
+        description_length,
+        coloring,
+        hierarchies,
+        learning,
+        low_entropy,
+        summaries,
+    )
 }
 
 if __name__ == "__main__":

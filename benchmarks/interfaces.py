@@ -17,7 +17,7 @@ import gapless
 from gapless.commands.base import spelled
 
 GAPLESS = Path(sys.executable).with_name("gapless")
-RECORD_COUNTS = (1_000, 100_000, 1_000_000)
+RECORD_COUNTS = (1_000, 1_000_000)
 PAIR = {"rows": "a0", "cols": "y"}
 # Each is also timed as a whole process on a small file.
 COMMANDS = [
@@ -58,7 +58,9 @@ def records(count):
 def process_cost(*command):
     """Seconds and peak megabytes of one process."""
     started, peak = time.perf_counter(), 0
-    process = psutil.Popen([str(word) for word in command], stdout=subprocess.DEVNULL)
+    process = psutil.Popen(
+        [str(word) for word in command], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     while process.poll() is None:
         peak = max(peak, process.memory_info().rss)
         time.sleep(0.005)
@@ -140,7 +142,9 @@ def scaling(folder):
     frames = saved_records(folder)
     for name, options in ON_RECORDS:
         function, cells = getattr(gapless, name), []
-        function(next(iter(frames.values())), **options)
+        for frame in frames.values():  # Compiles or loads what either size needs.
+            Path("search.json").unlink(missing_ok=True)
+            function(frame, **options)
         for path, frame in frames.items():
             Path("search.json").unlink(missing_ok=True)
             result, in_python = timed(function, frame, **options)

@@ -69,21 +69,17 @@ class Frame:
         """Some columns on the first rows only."""
         return self.read(places, True).columns if places else []
 
-    @property
-    def columns(self) -> list[Column]:
-        return self._whole.columns
-
-    def cells(self) -> tuple[list[str], list[Sequence[Any]]]:
-        """The names and cells of all columns, for writing them out again."""
-        columns, lines, weights, _ = self._whole
-        cells: list[Sequence[Any]] = self.typed(lines) if self.typed else [*map(cells_in, columns)]
-        if weights is None:
-            return self.names, cells
-        return [*self.names, "weight"], [*cells, weights.tolist()]
-
     @cached_property
-    def _whole(self) -> Body:
-        return self.body(range(len(self.names)))
+    def columns(self) -> list[Column]:
+        return self.body(range(len(self.names))).columns
+
+    def cells(self, body: Body) -> tuple[list[str], list[Sequence[Any]]]:
+        """The names and cells of all columns on a body's rows, for writing them out again."""
+        cells: list[Sequence[Any]]
+        cells = self.typed(body.lines) if self.typed else [*map(cells_in, self.columns)]
+        if body.weights is None:
+            return self.names, cells
+        return [*self.names, "weight"], [*cells, body.weights.tolist()]
 
 
 def frame_of_series(labels: Any, length: int, series: Callable[[int, slice], Any]) -> Frame:

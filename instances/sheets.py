@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from operator import itemgetter
 from typing import Any, TypeAlias
 
@@ -121,9 +121,13 @@ class _BodyReader:
         return self._whole._replace(columns=[self._whole.columns[place] for place in places])
 
     def typed(self, lines: Ints) -> list[Sequence[Any]]:
-        wanted = set(lines.tolist())
-        rows = [row for line, row in enumerate(self.sheet.rows(), start=1) if line in wanted]
-        *columns, last = ([row[c] if c < len(row) else "" for row in rows] for c in self.used)
+        wanted = np.zeros(lines[-1], np.bool_)
+        wanted[lines - 1] = True
+        width = self.used[-1] + 1
+        rows = compress(self.sheet.rows(), wanted.tolist())
+        # One flat list, as a million lists would keep the garbage collector busy.
+        cells = list(chain.from_iterable(_fitted(row, width) for row in rows))
+        *columns, last = (cells[column::width] for column in self.used)
         # Splitting a line leaves its end on the last cell.
         return [*columns, [cell.removesuffix("\n") if type(cell) is str else cell for cell in last]]
 
@@ -181,7 +185,7 @@ class _BodyReader:
             return np.empty((len(piece), 0), dtype=np.int32)
         width = max(columns) + 1
         if min(map(len, piece)) < width:
-            piece = [[*row, *[""] * (width - len(row))] for row in piece]
+            piece = [_fitted(row, width) for row in piece]
         if len(columns) == width == max(map(len, piece)):  # Picking would cost time.
             return numbering.codes(chain.from_iterable(piece)).reshape(-1, width)[:, columns]
         picked = map(itemgetter(*columns), piece)
@@ -231,6 +235,10 @@ class _BodyReader:
             both.append(next(p for p in range(len(self.used))[::-1] if p not in both))
             data = len(self._read(both, False).lines) == len(cells) if len(columns) == 1 else True
         return np.zeros_like(repeats) if data else repeats
+
+
+def _fitted(row: Row, width: int) -> Row:
+    return row if len(row) == width else [*row[:width], *[""] * (width - len(row))]
 
 
 def _is_filled(row: Row) -> bool:

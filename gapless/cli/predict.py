@@ -23,8 +23,8 @@ def predict(model: str, source: str, **typed: Any) -> None:
     from gapless.instances.models import load_model
     from gapless.instances.records import as_records
     from gapless.instances.summary import what_was_read
-    from gapless.render.blocks import Grid, printable
-    from gapless.render.documents import to_csv
+    from gapless.render.blocks import printable
+    from gapless.render.documents import columns_to_csv
 
     loaded = load_model(model)
     reading = Decompose.from_options(typed | {"spelling": "keep"}).reading()
@@ -34,8 +34,8 @@ def predict(model: str, source: str, **typed: Any) -> None:
     columns = zip(records.attributes, names, strict=True)
     records = replace(records, attributes=tuple(replace(each, name=name) for each, name in columns))
     classes = loaded.predict(records, decimal=reading.decimal, notes=records.notes)
-    rows = zip(records.lines.tolist(), classes.tolist(), strict=True)
-    click.echo(to_csv(Grid("", ["row", loaded.target.name], list(rows))), nl=False)
+    printed = [records.lines.tolist(), classes.tolist()]
+    click.echo(columns_to_csv(["row", loaded.target.name], printed), nl=False)
     read = what_was_read(records) if names else counted(len(records), "record")
     for line in (f"read: {read}", *(f"note: {note}" for note in records.notes)):
         click.echo(printable(line), err=True)

@@ -68,7 +68,7 @@ class CategoricalEstimator(BaseEstimator):  # type: ignore[misc]
             labels, weights = labels[rows], weights[rows]
 
         self._check_target(labels, y)
-        self.classes_, classes = np.unique(labels, return_inverse=True)
+        classes, self.classes_ = pd.factorize(labels, sort=True)
         target = Column(
             name=str(getattr(y, "name", None) or "y"),
             values=tuple(self.classes_.tolist()),
@@ -78,7 +78,9 @@ class CategoricalEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _check_target(self, labels: NDArray[Any], y: Any) -> None:
         """`labels` are the cells of `y` that are used."""
-        check_classification_targets(labels)
+        # Text is always classes, and the check would sort it twice.
+        if pd.api.types.infer_dtype(labels) != "string":
+            check_classification_targets(labels)
 
     def _columns(self, X: Any) -> list[Any]:
         """The columns of new data, checked against those seen at fit."""

@@ -3,8 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Iterable, Sequence
 
 from gapless.render.blocks import Block, Bold, Grid, printable
 
@@ -15,25 +14,36 @@ _MARKDOWN_ESCAPES = {ord(sign): f"\\{sign}" for sign in "\\`*_[]<>|&$~#"}
 
 def csv_cell(value: object) -> object:
     """An apostrophe keeps a spreadsheet from running text as a formula."""
-    is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+    is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r", "\n"))
     return f"'{value}" if is_formula else value
 
 
-def to_csv(grid: Grid, separator: str = ",", as_typed: bool = False) -> str:
+def to_csv(grid: Grid) -> str:
+    return columns_to_csv(grid.header, list(zip(*grid.rows, strict=True)))
+
+
+def columns_to_csv(
+    header: Sequence[object],
+    columns: Sequence[Sequence[object]],
+    separator: str = ",",
+    as_typed: bool = False,
+) -> str:
     """Control characters are spelled out, unless the cells are a user's data, `as_typed`."""
 
-    @cache
-    def as_text(text: str) -> object:
-        if _NO_FORMULA.fullmatch(text.strip(" ")):
-            return text
-        return csv_cell(text if as_typed else printable(text))
+    def as_text(cells: Sequence[object]) -> Iterable[object]:
+        changed: dict[object, object] = {}
+        for text in set(cells):
+            if isinstance(text, str) and not _NO_FORMULA.fullmatch(text.strip(" ")):
+                # Before Python 3.13 a carriage return is not quoted, and would end the row.
+                safe = csv_cell(re.sub("\r\n?", "\n", text) if as_typed else printable(text))
+                if safe != text:
+                    changed[text] = safe
+        return map(changed.get, cells, cells) if changed else cells
 
     out = io.StringIO()
-    rows = (
-        [as_text(cell) if isinstance(cell, str) else cell for cell in row]
-        for row in (grid.header, *grid.rows)
-    )
-    csv.writer(out, delimiter=separator, lineterminator="\n").writerows(rows)
+    writer = csv.writer(out, delimiter=separator, lineterminator="\n")
+    writer.writerow(as_text(header))
+    writer.writerows(zip(*map(as_text, columns), strict=True))
     return out.getvalue()
 
 

@@ -20,8 +20,7 @@ from gapless.instances.load import load
 from gapless.instances.reading import Reading
 from gapless.instances.records import as_frame
 from gapless.problems.grouping.side import Side
-from gapless.render.blocks import Grid
-from gapless.render.documents import to_csv
+from gapless.render.documents import columns_to_csv
 from gapless.render.shown import ShownResult
 
 
@@ -64,13 +63,16 @@ def recode(result: ShownResult, records: Any, rows: str | None, cols: str | None
 
 def write_recoded(result: ShownResult, frame: Frame, path: Path) -> None:
     """The input's own cells, so that the file differs from it only by the new columns."""
-    added = _new_columns(result, [*zip(frame.names, frame.columns, strict=True)], None, None, [])
-    names, cells = frame.cells()
+    places = [place for _, place in _placed(_grouped_variables(result), frame.names, None, None)]
+    body = frame.body(places)
+    read = dict(zip(places, body.columns, strict=True))
+    named = [(name, read.get(place)) for place, name in enumerate(frame.names)]
+    added = _new_columns(result, named, None, None, [])
+    names, cells = frame.cells(body)
     columns = (*cells, *(column.cells() for column in added.values()))
     # Semicolons go with decimal commas, in the spreadsheets that save them.
     separator = "\t" if path.suffix.lower() == ".tsv" else ";" if frame.separator == ";" else ","
-    grid = Grid("", [*names, *added], list(zip(*columns, strict=True)))
-    write_text(path, to_csv(grid, separator, as_typed=True))
+    write_text(path, columns_to_csv([*names, *added], columns, separator, as_typed=True))
 
 
 def _new_columns(
@@ -155,7 +157,7 @@ def _reading_of(result: ShownResult, source: str) -> Reading:
 def _as_dataframe(frame: Frame) -> Any:
     import pandas as pd
 
-    names, cells = frame.cells()
+    names, cells = frame.cells(frame.body(range(len(frame.names))))
     return pd.DataFrame(dict(enumerate(cells))).set_axis(names, axis="columns")
 
 
