@@ -64,11 +64,19 @@ def row_dependences(rows: Floats, col_shares: Floats) -> Floats:
     expected = cases * col_shares
     excess = rows - expected
     # A block that is too small to show beside its expected count adds as an empty one does.
-    growth = excess / expected
+    growth = excess / np.where(expected > 0, expected, 1)
     deviances = rows * np.log1p(np.where(growth > -1, growth, 0)) - excess
     remainders = _remainder(np.hstack([cases, rows]))
     nats: Floats = (deviances + remainders[:, 1:]).sum(1) - remainders[:, 0]
     return nats
+
+
+def row_savings(rows: Floats, sizes: Ints | Floats, col_shares: Floats) -> Floats:
+    """What each row group of so many categories takes off the length, in the stable form.
+
+    That is its blocks' terms less its own, less each of its cases times ln of its column's share.
+    """
+    return row_dependences(rows, col_shares) - log_binomial(rows.sum(1), sizes - 1)
 
 
 def log_spreads(cases: Floats, sizes: Ints) -> float:

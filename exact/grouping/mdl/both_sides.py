@@ -17,7 +17,7 @@ from gapless.exact.grouping.mdl.choosing import chosen_scores, likeliest
 from gapless.exact.grouping.mdl.diagrams import Diagram
 from gapless.exact.grouping.mdl.posing import Work
 from gapless.exact.grouping.mdl.programs import Program, TooManyEdgesError, program_for
-from gapless.exact.grouping.mdl.shape_bounds import split_remainders
+from gapless.exact.grouping.mdl.set_scores import shape_scores
 from gapless.exact.grouping.mdl.sides import MOST_CELLS, Side
 from gapless.exact.grouping.splitting import Pausing
 from gapless.problems.grouping.solution import SLACK
@@ -115,15 +115,10 @@ class Listing(NamedTuple):
         return Candidates(sets, bounds[sets])
 
     def _program(self, work: Work, index: int, sets: Ints) -> Pausing[tuple[Program, float]]:
-        """The one-sided bound with each set's own remainders, and what to add to its sums."""
-        side, count, across = (
-            work.sides(self.hosts)[index],
-            self.shape[index],
-            self.shape[1 - index],
-        )
-        scores = side.entropies[sets] + split_remainders(side.cells[sets], across)
-        yield 20 * len(sets) * side.cells.shape[1]
-        return _program_over(side, sets, scores, count), side.one_sided[count, across]
+        """The one-sided bound for this shape, and what to add to its sums."""
+        side, count = work.sides(self.hosts)[index], self.shape[index]
+        scores, offset = yield from shape_scores(side, sets, count, self.shape[1 - index])
+        return _program_over(side, sets, scores, count), offset
 
     def _narrowed(
         self, work: Work, index: int, program: Program, offset: float

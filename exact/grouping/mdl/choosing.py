@@ -8,8 +8,8 @@ import numpy as np
 
 from gapless.core.data import Floats, Ints
 from gapless.exact.grouping.mdl.diagrams import Diagram
-from gapless.exact.grouping.mdl.shape_bounds import leading
 from gapless.exact.grouping.mdl.sides import Side
+from gapless.exact.grouping.mdl.stirling import leading
 from gapless.exact.grouping.splitting import Pausing
 
 # The multipliers are fitted to this many of the likeliest sets.

@@ -64,7 +64,8 @@ class Clustering(NamedTuple):
             sets = yield from pricing.above(threshold, MOST_LISTED_CELLS // scorer.atoms)
             if sets is None:
                 break
-            regrets = (excess + sets @ master.multipliers - scorer.scores(sets)).clip(0)
+            listed = scorer.stable_excess(sets, master.multipliers)
+            regrets = listed.max(initial=excess) - listed
             path = yield from _least_regret(sets, regrets, master.groups, depth)
             if path is None:
                 break

@@ -12,13 +12,19 @@ from gapless.core.data import Floats, Ints
 from gapless.exact.grouping.families import Hosts
 from gapless.exact.grouping.mdl.posing import Work
 from gapless.exact.grouping.mdl.sides import Side
+from gapless.problems.grouping.mdl_criterion import row_savings
 from gapless.search.tasks import Expansion
 
 # The first program counts up to so many groups, and each further one this many times as far.
 FIRST_COUNTED, _GROWTH = 12, 3
+# Each price costs as much as a count, and so many lines follow the slope of the shape's term.
 _PRICES = 8
 # The sums of one program take at most 400 MB.
 _MOST_SUMS = 50_000_000
+# Up to this rounding in nats, which is ten million cases, the quicker plain terms choose the cuts.
+MOST_PLAIN_ROUNDING = 2.3e-6
+# The effort for each cell of an interval, in the plain form and in the stable one.
+_PLAIN_EFFORT, _STABLE_EFFORT = 10, 60
 
 
 class Cutting(NamedTuple):
@@ -37,7 +43,8 @@ class Cutting(NamedTuple):
         side, upper = work.sides(self.hosts)[self.long], self.upper.copy()
         if not len(counts := np.flatnonzero(upper > work.cutoff)):
             return
-        intervals, fixed = _Intervals(side, self.groups), side.fixed_with(self.groups)
+        intervals = _Intervals(side, self.groups, work.problem.rounding > MOST_PLAIN_ROUNDING)
+        fixed = side.fixed_with(self.groups) + intervals.left_out
         counted, atoms = min(counts[-1], FIRST_COUNTED * _GROWTH**self.rounds), len(side.sizes)
         prices = _prices(fixed, counts[counts > counted])
         if atoms * counted > _MOST_SUMS:
@@ -51,7 +58,7 @@ class Cutting(NamedTuple):
             scores = intervals.ending_at(end)
             sums[1 : counted + 1, end] = (sums[:counted, :end] + scores).max(1)
             sums[counted + 1 :, end] = (sums[counted + 1 :, :end] + scores).max(1) - prices
-            yield 40_000 + end * (len(source) + 10 * len(intervals.running))
+            yield 40_000 + end * (len(source) + intervals.effort)
         priced = sums[counted + 1 :, -1:] + np.outer(prices, np.arange(len(fixed)))
         lines = priced.min(0, initial=np.inf)
         lines[: counted + 1] = sums[: counted + 1, -1]
@@ -75,25 +82,33 @@ def _prices(fixed: Floats, counts: Ints) -> Floats:
 
 
 class _Intervals:
-    def __init__(self, side: Side, groups: Ints) -> None:
-        self.side = side
+    """The scores of any partition add up to its terms, but for what is `left_out`."""
+
+    def __init__(self, side: Side, groups: Ints, is_stable: bool) -> None:
+        self.side, self.is_stable = side, is_stable
         cells = np.vstack([side.against(groups).T, side.sizes])
+        totals = cells[:-1].sum(1)
+        self.shares = totals / totals.sum()
+        self.left_out = float(totals @ np.log(self.shares)) if is_stable else 0.0
+        self.effort = len(cells) * (_STABLE_EFFORT if is_stable else _PLAIN_EFFORT)
         self.running = np.column_stack([np.zeros(len(cells)), cells.cumsum(1)])
         # The lowest start of an interval that holds no atoms which must stay apart, by its end.
-        pairs, lowest = (
-            np.sort(side.axis.cannot_link),
-            np.zeros(len(side.sizes) + 1, dtype=np.int64),
-        )
+        pairs = np.sort(side.axis.cannot_link)
+        lowest = np.zeros(len(side.sizes) + 1, dtype=np.int64)
         np.maximum.at(lowest, pairs[:, 1] + 1, pairs[:, 0] + 1)
         self.lowest = np.maximum.accumulate(lowest)
 
     def ending_at(self, end: int) -> Floats:
-        """The blocks' terms less the length, for each start."""
-        sums = self.running[:, end, None] - self.running[:, :end]
-        cases = sums[:-1].sum(0)
-        scores: Floats = self.side.block_terms(sums[:-1]).sum(0)
-        scores -= self.side.group_lengths(cases, sums[-1])
-        scores[cases < self.side.least_cases] = scores[: self.lowest[end]] = -np.inf
+        """The score for each start."""
+        side, sums = self.side, self.running[:, end, None] - self.running[:, :end]
+        cells, cases, sizes = sums[:-1], sums[:-1].sum(0), sums[-1]
+        if self.is_stable:
+            scores = row_savings(cells.T, sizes, self.shares)
+        else:
+            scores = side.log_factorials(cells).sum(0) - side.group_lengths(cases, sizes)
+        if side.least_cell:
+            scores[cells.min(0) < side.least_cell] = -np.inf
+        scores[cases < side.least_cases] = scores[: self.lowest[end]] = -np.inf
         return scores
 
     def traced(self, sums: Floats, source: Ints, column: int) -> Ints:

@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gapless.core.data import Bools, Floats, Ints
-from gapless.exact.grouping.mdl.shape_bounds import cliques, leading
+from gapless.exact.grouping.mdl.cliques import cliques
 from gapless.exact.grouping.mdl.sides import Side
+from gapless.exact.grouping.mdl.stirling import leading
 from gapless.exact.grouping.splitting import Pausing
+from gapless.problems.grouping.mdl_criterion import row_savings
 
 # A set that is too small loses this many nats in a climb, which thus seeks one that is not.
 _BARRIER = 1e3
@@ -51,6 +53,17 @@ class Scorer:
         scores, is_feasible = self._scores(sets @ self.points.cells)
         is_feasible &= ~np.any(sets[:, self.side.axis.cannot_link].prod(2), 1)
         return np.where(is_feasible, scores, -np.inf)
+
+    def stable_excess(self, sets: Floats, multipliers: Floats) -> Floats:
+        """The scores of feasible sets less the multipliers, in a form that tells near ties apart.
+
+        The large part adds up over atoms, so it is rounded alike in every partition.
+        """
+        columns, sums = self.points.cells[:, :-1], sets @ self.points.cells
+        shares = columns.sum(0) / columns.sum()
+        small_multipliers = multipliers - columns @ np.log(shares)
+        excess: Floats = row_savings(sums[:, :-1], sums[:, -1], shares) - sets @ small_multipliers
+        return excess
 
     def convex(self, sets: Floats) -> Floats:
         """The part of the scores that merging never raises."""

@@ -59,7 +59,7 @@ class Work:
 
         def build() -> Program:
             side = self.sides(hosts)[index]
-            lost = side.information_lost()
+            lost = side.information_lost
             scores = np.where(self.bounds.unmerged.max() - lost > known, side.entropies, -np.inf)
             counts: Floats = self.bounds.upper.max(1 - index)
             is_open = np.flatnonzero(counts > known).tolist() or [1]

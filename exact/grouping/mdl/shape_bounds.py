@@ -1,11 +1,10 @@
 """Bounds on each shape's value, in nats, that take no search.
 
-ln n! is split into e(n) = n ln n - n, whose sum over the blocks never rises by merging, and
-Stirling's remainder s(n), which is concave. See "Bounds for a shape" in docs/grouping-mdl-proof.md.
+Merging never raises the information, which is the terms in e of `stirling`. See "Bounds for a
+shape" in docs/grouping-mdl-proof.md.
 """
 
 import math
-from itertools import combinations
 
 import numpy as np
 
@@ -13,8 +12,9 @@ from gapless.core.budget import Budget
 from gapless.core.data import Floats
 from gapless.core.incumbent import Incumbent
 from gapless.exact.grouping.dinkelbach import offer_a_start
+from gapless.exact.grouping.mdl.cliques import cliques
+from gapless.exact.grouping.mdl.stirling import REMAINDER_ERROR, leading, remainder_above
 from gapless.heuristics.grouping.mdl.atoms import atom_counts
-from gapless.heuristics.grouping.shared.atoms import Axis
 from gapless.heuristics.grouping.shared.margins import largest_shape
 from gapless.heuristics.grouping.shared.posing import core_of
 from gapless.problems.grouping.mdl import NATS_PER_BIT, MdlProblem
@@ -24,20 +24,8 @@ from gapless.problems.grouping.solution import Grouping
 # Past these sizes the singular values, and the program over sorted categories, take over 0.1 s.
 _MOST_SPECTRUM_CELLS = 250_000
 _MOST_SORTED = 300
-# Ramanujan's formula overstates a remainder by less than this, and most near 0.
-_REMAINDER_ERROR = 0.008
-
-
-def leading(counts: Floats) -> Floats:
-    """e(n) = n ln n - n."""
-    terms: Floats = counts * (np.log(np.where(counts > 0, counts, 1)) - 1)
-    return terms
-
-
-def remainder_above(counts: Floats) -> Floats:
-    """Ramanujan's upper bound on s(n) = ln n! - e(n)."""
-    cubic = ((8 * counts + 4) * counts + 1) * counts + 1 / 30
-    return np.log(math.pi**3 * cubic) / 6
+# The shapes' lengths take some twenty arrays, so a large table's come in batches.
+_BATCH_SHAPES = 1 << 15
 
 
 def even_remainders(problem: MdlProblem) -> Floats:
@@ -45,18 +33,6 @@ def even_remainders(problem: MdlProblem) -> Floats:
     heights, widths = (np.arange(side.most + 1) for side in (problem.rows, problem.cols))
     filled = np.outer(heights, widths).clip(1, np.count_nonzero(problem.counts))
     sums: Floats = filled * remainder_above(problem.cases / filled)
-    return sums
-
-
-def split_remainders(cells: Floats, count: int) -> Floats:
-    """For each line of `cells`, a bound on the sum of s over `count` groups of its cells.
-
-    The most even groups leave the large cells alone, and level the others.
-    """
-    rising = np.sort(cells, axis=1)
-    largest, tails = rising[:, -count:], rising.cumsum(1)[:, -count:]
-    level = (tails / np.arange(1, count + 1)).min(1, keepdims=True)
-    sums: Floats = remainder_above(np.maximum(largest, level)).sum(1)
     return sums
 
 
@@ -79,23 +55,8 @@ def least_overheads(margin: Floats, most: int) -> Floats:
     for _ in range(most):
         least.append(sums[-1])
         sums = (sums[:, None] + overheads).min(0)
-    bounds: Floats = np.array(least) - _REMAINDER_ERROR * np.arange(most + 1)
+    bounds: Floats = np.array(least) - REMAINDER_ERROR * np.arange(most + 1)
     return bounds
-
-
-def cliques(axis: Axis) -> list[list[int]]:
-    """Sets of atoms of which no two share a group. They cover all pairs that must stay apart."""
-    pairs = {tuple(pair) for pair in np.sort(axis.cannot_link).tolist()}
-    atoms, found = np.unique(axis.cannot_link).tolist(), list[list[int]]()
-    uncovered = set(pairs)
-    while uncovered:
-        clique = list(min(uncovered))
-        for atom in atoms:
-            if all((min(atom, each), max(atom, each)) in pairs for each in clique):
-                clique.append(atom)
-        uncovered -= set(combinations(sorted(clique), 2))
-        found.append(clique)
-    return found
 
 
 class ShapeBounds:
@@ -114,8 +75,9 @@ class ShapeBounds:
         fewest = [max([axis.fewest, *map(len, cliques(axis))]) for axis in (core.rows, core.cols)]
         heights = np.arange(fewest[0], most_rows + 1)[:, None]
         widths = np.arange(fewest[1], most_cols + 1)
-        fixed = problem.null_length - problem.shape_lengths(heights, widths)
-        self.fixed[heights, widths] = np.where(heights * widths * core.min_cell > 1, -np.inf, fixed)
+        for batch in np.array_split(heights, 1 + heights.size * widths.size // _BATCH_SHAPES):
+            fixed = problem.null_length - problem.shape_lengths(batch, widths)
+            self.fixed[batch, widths] = np.where(batch * widths * core.min_cell > 1, -np.inf, fixed)
         self.overheads = (
             least_overheads(counts.sum(1), problem.rows.most),
             least_overheads(counts.sum(0), problem.cols.most),

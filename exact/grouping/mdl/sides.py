@@ -7,8 +7,9 @@ import numpy as np
 from gapless.core.compiled import lean_kernel
 from gapless.core.data import Floats, Ints
 from gapless.exact.grouping.families import Family, Intervals, family_of, family_size
-from gapless.exact.grouping.mdl.shape_bounds import ShapeBounds, leading
-from gapless.heuristics.grouping.mdl.atoms import atom_sizes
+from gapless.exact.grouping.mdl.shape_bounds import ShapeBounds
+from gapless.exact.grouping.mdl.stirling import leading
+from gapless.heuristics.grouping.mdl.atoms import atom_counts, atom_sizes
 from gapless.heuristics.grouping.shared.atoms import Axis, Core
 from gapless.problems.grouping.mdl import MdlProblem
 from gapless.problems.grouping.mdl_terms import factorial_table, log_factorial
@@ -17,6 +18,8 @@ from gapless.problems.grouping.solution import Grouping, merge_table
 # A side is tabulated up to this many sets, which is 18 nominal atoms or 723 ordinal ones, and up to
 # this many cells in those sets, which take 160 MB.
 MOST_SETS, MOST_CELLS = 1 << 18, 20_000_000
+# So many stay in the cache, and spare copies of all those cells.
+_BATCH_CELLS = 1 << 16
 # A difference of running sums may be short by this part of the total. The problem decides.
 _SUM_ERROR = 1e-13
 # Hill climbing on a long nominal side holds its squared atoms times the other side's in one array.
@@ -31,8 +34,7 @@ class Side:
 
     def __init__(self, problem: MdlProblem, core: Core, bounds: ShapeBounds) -> None:
         self.core, self.axis = core, core.rows
-        counts = problem.counts.T if core.flipped else problem.counts
-        self.counts = merge_table(counts, core.rows.atom_of, core.cols.atom_of)
+        self.counts = atom_counts(problem, core)
         self.sizes = atom_sizes(core.rows)
         self.factorials = factorial_table(problem.counts)
         self.least_cell, self.least_cases = (
@@ -42,8 +44,9 @@ class Side:
         self.fixed, self.remainders = (
             each.T if core.flipped else each for each in (bounds.fixed, bounds.remainders)
         )
+        self.other_overheads = bounds.overheads[not core.flipped]
         # What a one-sided bound adds to the `entropies` and the remainders of this side's groups.
-        other_side = leading(self.counts.sum(0)).sum() + bounds.overheads[not core.flipped]
+        other_side = leading(self.counts.sum(0)).sum() + self.other_overheads
         self.one_sided: Floats = self.fixed - other_side
 
     @property
@@ -76,13 +79,18 @@ class Side:
     @cached_property
     def entropies(self) -> Floats:
         """Each set's sum of e(n) over the unmerged other side, less its length."""
-        terms: Floats = leading(self.cells).sum(1) - self.lengths
-        return terms
+        return self._leading_sums - self.lengths
 
+    @cached_property
+    def _leading_sums(self) -> Floats:
+        batches = np.array_split(self.cells, 1 + self.cells.size // _BATCH_CELLS)
+        return np.concatenate([leading(batch).sum(1) for batch in batches])
+
+    @cached_property
     def information_lost(self) -> Floats:
         """What merging each set alone takes off the unmerged table's information."""
         alone = leading(self.counts).sum(1) - leading(self.counts.sum(1))
-        merged = leading(self.cells).sum(1) - leading(self.cells.sum(1))
+        merged = self._leading_sums - leading(self.cells.sum(1))
         lost: Floats = self.family.sums(alone) - merged
         return lost
 

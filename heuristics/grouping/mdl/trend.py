@@ -9,16 +9,36 @@ import numpy as np
 from gapless.core.budget import Budget
 from gapless.core.data import Floats
 from gapless.heuristics.grouping.mdl.atoms import atom_sizes
+from gapless.heuristics.grouping.shared.atoms import Core
 from gapless.heuristics.grouping.shared.interval_dp import Candidates
 from gapless.heuristics.grouping.shared.one_side import OneSide, upright_core
 from gapless.problems.grouping.mdl import NATS_PER_BIT, MdlProblem
-from gapless.problems.grouping.mdl_criterion import log_binomial, row_dependences
+from gapless.problems.grouping.mdl_criterion import row_savings
 from gapless.problems.grouping.solution import Grouping
+
+# A run over more atoms than the first takes seconds, and one over the second a few hundredths.
+LONG_LINE, COARSE_LINE = 1000, 200
 
 
 def trend_cuts(problem: MdlProblem, budget: Budget) -> Iterator[Grouping]:
     """Feasible groupings. Unless the budget runs out, the best of 2x2 or more is among them."""
     core = upright_core(problem)
+    if core.rows.ordinals > LONG_LINE and not core.contradictory:
+        yield from _cuts(problem, _coarse(core), budget)
+    yield from _cuts(problem, core, budget)
+
+
+def _coarse(core: Core) -> Core:
+    """With neighbors merged into atoms of about equal mass, for a first answer."""
+    line, floating = np.split(core.rows.mass, [core.rows.ordinals])
+    quantiles = ((line.cumsum() - line / 2) / line.sum() * COARSE_LINE).astype(np.int64)
+    is_start = np.append(np.diff(quantiles, prepend=-1) > 0, np.ones(len(floating), dtype=np.bool_))
+    # The later atom of a pair that must stay apart opens an atom of its own.
+    is_start[core.rows.cannot_link.max(1)] = True
+    return core.merged(is_start.cumsum() - 1, np.arange(2))
+
+
+def _cuts(problem: MdlProblem, core: Core, budget: Budget) -> Iterator[Grouping]:
     if core.contradictory or core.cols.mass.min() < core.min_col_share:
         return
     line = _Line(problem, core)
@@ -61,8 +81,7 @@ class _Line(OneSide):
     def _savings(self, each: Candidates) -> Floats:
         before, floating = self._sizes
         sizes = before[each.end] - before[each.start] + floating[each.joining]
-        spreads = log_binomial(each.cells.sum(1), sizes - 1)
-        return row_dependences(each.cells, self.totals / self.totals.sum()) - spreads
+        return row_savings(each.cells, sizes, self.totals / self.totals.sum())
 
     @cached_property
     def _sizes(self) -> tuple[Floats, Floats]:

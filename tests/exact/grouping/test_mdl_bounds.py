@@ -12,7 +12,7 @@ from brute_force.grouping import set_partitions, table_of
 from brute_force.mdl import groupings, log_choose, log_factorial, planted_counts, random_problem
 
 from gapless.core.budget import Budget
-from gapless.exact.grouping.mdl import cutting, pricing, shape_bounds
+from gapless.exact.grouping.mdl import cutting, pricing, set_scores, shape_bounds, stirling
 from gapless.exact.grouping.mdl.boxes import Boxes, lines_of
 from gapless.exact.grouping.mdl.choosing import chosen_scores
 from gapless.exact.grouping.mdl.points import Scorer
@@ -50,8 +50,8 @@ def values_by_shape(seed):
 
 def test_ramanujans_bound_is_just_above_the_remainder():
     counts = np.append(0, np.geomspace(1e-6, 1e3, 500))
-    errors = shape_bounds.remainder_above(counts) - [remainder(n) for n in counts]
-    assert -1e-11 < errors.min() < errors.max() < shape_bounds._REMAINDER_ERROR
+    errors = stirling.remainder_above(counts) - [remainder(n) for n in counts]
+    assert -1e-11 < errors.min() < errors.max() < stirling.REMAINDER_ERROR
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -66,7 +66,7 @@ def test_remainders_and_overheads_are_bounded_over_all_partitions(seed, monkeypa
     for groups in set_partitions(list(range(6))):
         sums, count = [cells[group].sum() for group in groups], len(groups)
         remainders = sum(map(remainder, sums))
-        assert remainders <= shape_bounds.split_remainders(cells[None], count)[0] + 1e-9
+        assert remainders <= set_scores.split_remainders(cells[None], count)[0] + 1e-9
         spreads = sum(
             log_choose(n + len(g) - 1, len(g) - 1) for n, g in zip(sums, groups, strict=True)
         )
@@ -89,6 +89,52 @@ def test_the_singular_values_bound_a_table_of_equal_blocks_closely():
     halves = np.array([0, 0, 1, 1])
     nats = problem.score((halves, halves)) * math.log(2)
     assert 0 <= ShapeBounds(problem).upper[2, 2] - nats < 6  # It allows for the two empty blocks.
+
+
+def slacks_of_own_merges(problem):
+    """For each grouping, by how much the bound for its row groups exceeds its value."""
+    side, _ = sides_of(problem, core_of(problem), ShapeBounds(problem))
+    sets = np.flatnonzero(side.lengths < np.inf)
+    place = {
+        tuple(np.flatnonzero(line[side.axis.atom_of])): index
+        for index, line in enumerate(side.members(sets))
+    }
+    scored = cache(lambda *shape: finished(set_scores._merged_scores(side, sets, *shape)))
+    for rows, cols, bits in groupings(problem):
+        scores, offset = scored(len(rows), len(cols))
+        own = scores[[place[tuple(sorted(group))] for group in rows]].sum()
+        yield own + offset - bits * math.log(2)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_each_sets_own_merges_bound_every_grouping(seed):
+    random = np.random.default_rng(seed)
+    counts = planted_counts(random, 3, 5, [8, 30, 300, 3000][seed % 4]) + np.eye(3, 5)
+    counts[0] += counts.sum(0) == 0
+    columns = Rules(ordinal=seed in (2, 5))
+    problem = MdlProblem(table_of(counts * (0.7 if seed > 5 else 1)), "mdl", Rules(), columns)
+    assert min(slacks_of_own_merges(problem)) >= -1e-9
+
+
+def test_sorted_intervals_match_the_best_merges_into_at_most_so_many_groups():
+    random = np.random.default_rng(0)
+    margin = random.integers(1, 9, (30, 5))
+    inside = random.binomial(margin, 0.3)
+    order = (inside / margin).argsort(1)
+    sorted_lines = (np.take_along_axis(each, order, 1) for each in (inside, margin))
+    best = np.full(30, -np.inf)
+    for groups in product(range(3), repeat=5):
+        members = np.eye(3)[list(groups)]
+        x, n = inside @ members + 0.5, margin @ members + 1.5
+        best = np.maximum(best, (x * np.log(x / n)).sum(1))
+    assert set_scores._best_cuts(*sorted_lines, 3, 1.5) == pytest.approx(best)
+
+
+def test_each_sets_own_merges_are_tight_for_equal_groups():
+    problem = MdlProblem(
+        table_of(np.kron([[3, 1], [1, 3]], np.ones((1, 2)))), "mdl", Rules(), Rules(most=2)
+    )
+    assert 0 <= min(slacks_of_own_merges(problem)) < 0.05
 
 
 @pytest.mark.parametrize("ordinal", [False, True])
@@ -180,7 +226,9 @@ def test_a_box_bounds_each_set_whose_profile_it_holds(limits):
             assert lines.base[0] + lines.gains[0] @ members >= score - members @ multipliers
 
 
-def test_priced_cuts_bound_each_count_of_groups(monkeypatch):
+@pytest.mark.parametrize("plain_rounding", [0, 1])
+def test_priced_cuts_bound_each_count_of_groups(plain_rounding, monkeypatch):
+    monkeypatch.setattr(cutting, "MOST_PLAIN_ROUNDING", plain_rounding)
     monkeypatch.setattr(cutting, "FIRST_COUNTED", 1)
     counts = np.repeat([[60, 5], [5, 60], [30, 30], [60, 5]], 2, axis=0)
     problem = MdlProblem(table_of(counts), "mdl", Rules(ordinal=True))

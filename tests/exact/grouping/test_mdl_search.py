@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 from brute_force.grouping import table_of
-from brute_force.mdl import optimum, planted_counts, random_problem
+from brute_force.mdl import optimum, planted_counts, random_problem, trend_problem
 
 from gapless.core.budget import Budget
 from gapless.core.incumbent import Incumbent
@@ -14,6 +14,7 @@ from gapless.exact.grouping.mdl import search as searching
 from gapless.exact.grouping.mdl.exhaustive import exhaustive
 from gapless.exact.grouping.mdl.search import exceeds, search
 from gapless.exact.grouping.mdl.sides import Side
+from gapless.heuristics.grouping.mdl import trend
 from gapless.problems.grouping.mdl import MdlProblem
 from gapless.problems.grouping.side import Rules
 from gapless.testing import check_solver
@@ -30,6 +31,7 @@ WAYS = {
         LONG_COLS,
         (pricing, "ALWAYS_BOXED", 2),
         (cutting, "FIRST_COUNTED", 1),
+        (cutting, "MOST_PLAIN_ROUNDING", 0),
     ],
 }
 
@@ -118,6 +120,27 @@ def test_a_long_side_agrees_with_the_diagrams(seed, monkeypatch):
     assert_proves(run(search, problem), expected)
 
 
+@pytest.mark.parametrize("long_line", [1000, 2])
+def test_a_trend_is_proven_with_or_without_a_coarse_start(long_line, monkeypatch):
+    monkeypatch.setattr(trend, "LONG_LINE", long_line)
+    monkeypatch.setattr(trend, "COARSE_LINE", 3)
+    for seed in range(20):
+        expected = optimum(problem := trend_problem(seed, size=6))
+        assert_proves(run(search, problem), expected)
+        assert_valid(run(search, problem, max_polls=seed % 5), expected)
+
+
+def test_a_long_line_under_a_trend_has_a_good_answer_early():
+    halves = np.arange(5000) // 2500
+    counts = 1 + 2 * np.eye(2)[halves]
+    problem = MdlProblem(
+        table_of(counts), "mdl", Rules(ordinal=True, fewest=1), Rules(fewest=1), trend="rising"
+    )
+    best = run(search, problem, max_polls=20)
+    assert not best.closed
+    assert best.value == pytest.approx(problem.score((halves, [0, 1])))
+
+
 def test_a_listing_that_gives_up_leaves_its_bound(monkeypatch):
     problem = planted(0, 6, 2, 400)
     monkeypatch.setattr(*LONG_ROWS)
@@ -163,3 +186,23 @@ def test_more_categories_apart_than_groups_take_no_search():
     counts = 1 + planted_counts(np.random.default_rng(0), 40, 2, 3000)
     problem = MdlProblem(table_of(counts), "mdl", Rules(apart=[[0, 1, 2]], most=2))
     assert run(search, problem, max_polls=0).infeasible
+
+
+@pytest.mark.parametrize("ordinal", [False, True])
+def test_a_long_side_tells_near_ties_apart_among_a_trillion_cases(ordinal, monkeypatch):
+    """The middle row suits either end, to within less than the plain terms' last digit."""
+    monkeypatch.setattr(*LONG_ROWS)
+    for lean in range(-40, 41, 10):
+        leans = np.array([3e6, 3e6, lean, -3e6, -3e6])
+        counts = 9e10 + np.column_stack([leans, -leans])
+        problem = MdlProblem(table_of(counts), "mdl", Rules(ordinal=ordinal, most=2))
+        rivals = [problem.score(([0, 0, middle, 1, 1], [0, 1])) for middle in (0, 1)]
+        assert_proves(run(search, problem), max(rivals))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_long_side_takes_a_row_that_vanishes_in_the_running_sums(monkeypatch):
+    monkeypatch.setattr(*LONG_ROWS)
+    counts = np.array([[9e10, 1e10], [1e-7, 1e-7], [1e10, 9e10]])
+    problem = MdlProblem(table_of(counts), "mdl", Rules(ordinal=True))
+    assert run(search, problem).closed
