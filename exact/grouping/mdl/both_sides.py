@@ -2,7 +2,7 @@
 
 Each side has a diagram of its partitions that may still win. The groups of either side choose in
 the other's diagram, which prunes their own. Once that stalls, the search branches on whether two
-atoms share a group. See docs/grouping-mdl-proof.md.
+atoms share a group. See docs/methods/mdl.md.
 """
 
 from collections.abc import Iterator

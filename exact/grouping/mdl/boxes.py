@@ -1,7 +1,7 @@
 """Linear bounds on a set's score, each for the sets whose profile lies in one box.
 
 A profile is a chain of binomial shares: that of the categories among categories and cases, and then
-each column's among the columns from it on. See "Boxes" in docs/grouping-mdl-proof.md.
+each column's among the columns from it on. See "Boxes" in docs/methods/mdl.md.
 """
 
 import math

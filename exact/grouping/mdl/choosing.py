@@ -1,7 +1,7 @@
 """The bound in which each group of one side chooses the other side's partition for itself.
 
 Lagrange multipliers move the part of the terms that adds up over atoms into a common score, so the
-groups have little left to disagree about. See "Choosing" in docs/grouping-mdl-proof.md.
+groups have little left to disagree about. See "Choosing" in docs/methods/mdl.md.
 """
 
 import numpy as np

@@ -1,7 +1,7 @@
 """Groups a long nominal side for one partition of the other.
 
 Lagrange multipliers bound each number of groups. What they leave open is settled by listing the
-sets whose excess is near the highest. See "A long nominal side" in docs/grouping-mdl-proof.md.
+sets whose excess is near the highest. See "A long nominal side" in docs/methods/mdl.md.
 """
 
 from typing import NamedTuple

@@ -1,7 +1,7 @@
 """Cuts a long ordinal side for one partition of the other, by a program over its intervals.
 
 Some columns of the program count the groups, and are exact. The others charge each group a price,
-and so bound all counts. See "A long ordinal side" in docs/grouping-mdl-proof.md.
+and so bound all counts. See "A long ordinal side" in docs/methods/mdl.md.
 """
 
 from typing import NamedTuple

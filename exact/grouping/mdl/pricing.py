@@ -1,7 +1,7 @@
 """Finds the sets of a long nominal side whose *excess*, the score less the multipliers, is high.
 
 One depth-first search serves two bounds on what more atoms add: Russian dolls, and for few columns
-the linear bound of a box. See "A long nominal side" in docs/grouping-mdl-proof.md.
+the linear bound of a box. See "A long nominal side" in docs/methods/mdl.md.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""The exact search for mdl. docs/grouping-mdl-proof.md derives its bounds."""
+"""The exact search for mdl. docs/methods/mdl.md derives its bounds."""
 
 import math
 from collections.abc import Hashable

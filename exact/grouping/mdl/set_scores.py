@@ -1,6 +1,6 @@
 """The one-sided bound for one shape, in which each set has the other side's groups to itself.
 
-See "One side alone" and "Each set's own merges" in docs/grouping-mdl-proof.md.
+See "One side alone" and "Each set's own merges" in docs/methods/mdl.md.
 """
 
 import math

@@ -1,7 +1,7 @@
 """Bounds on each shape's value, in nats, that take no search.
 
 Merging never raises the information, which is the terms in e of `stirling`. See "Bounds for a
-shape" in docs/grouping-mdl-proof.md.
+shape" in docs/methods/mdl.md.
 """
 
 import math
