@@ -42,8 +42,11 @@ _MOST_SLOWDOWN = 20
 _WIDE_GAP, _MOST_FOR_A_NARROW_GAP = 0.3, 4
 # The first run of annealing has this effort. Each has so much more than the last, up to the most.
 _FIRST_RUN, _GROWTH, _LONGEST_RUN = 250 * MILLISECOND, 1.12, 2000 * MILLISECOND
-# One run in so many starts from the best hierarchy.
-_RUNS_A_RESTART = 3
+# The kinds of run take turns: plain, narrow, and from the best hierarchy.
+_KINDS = _PLAIN, _NARROW, _FROM_THE_BEST = range(3)
+# A tree with fewer examples a cell may have learned them by heart. If it is also this share above
+# the bound, a much smaller one is likelier than a proof, and the annealing is not slowed.
+_POORLY_SUPPORTED, _HOPELESS_GAP = 2, 0.6
 
 
 class Annealing(NamedTuple):
@@ -132,6 +135,12 @@ class SearchWithWalks(HierarchySearch):
         )
         return best if theirs == ours else None
 
+    def _is_by_heart(self, turn: Turn) -> bool:
+        """Whether the best tree explains few examples with each cell, far above the bound."""
+        cells = cutoff_of(turn)
+        is_far = cells > (1 + _HOPELESS_GAP) * (turn.bound or 0)
+        return is_far and len(self.problem.examples) < _POORLY_SUPPORTED * cells
+
     def _walk(self, node: Walk, turn: Turn) -> Iterator[Task]:
         problem = self.problem
         random = np.random.default_rng([turn.budget.seed, 0, node.walker, node.number, node.steps])
@@ -153,14 +162,20 @@ class SearchWithWalks(HierarchySearch):
         from gapless.heuristics.hierarchy.annealing.runs import annealed
 
         random = np.random.default_rng([turn.budget.seed, 1, *node])
-        start = None if (node.number + 1) % _RUNS_A_RESTART else self._best(turn)
+        kind = node.number % len(_KINDS)
+        start = self._best(turn) if kind == _FROM_THE_BEST else None
+        narrow = kind == _NARROW or (kind == _PLAIN and self._is_by_heart(turn))
         effort = _FIRST_RUN * _GROWTH ** min(
             node.number, math.log(_LONGEST_RUN / _FIRST_RUN, _GROWTH)
         )
-        for found, cost in annealed(self.problem, start, effort, lambda: cutoff_of(turn), random):
+        run = annealed(self.problem, start, effort, lambda: cutoff_of(turn), random, narrow)
+        for found, cost in run:
             if found:
                 turn.offer(found)
-            _spend(turn, "annealing", cost)
+            if self._is_by_heart(turn):
+                turn.spend(cost)
+            else:
+                _spend(turn, "annealing", cost)
             yield 0
         yield Task(node._replace(number=node.number + 1))
 

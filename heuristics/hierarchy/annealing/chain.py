@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from gapless.core.compiled import lean_kernel
 from gapless.core.data import Ints
+from gapless.heuristics.hierarchy.annealing import MOST_VALUES
 from gapless.heuristics.hierarchy.annealing.moves import MOST_TOUCHED, NO_MOVE, Scratch, move
 from gapless.heuristics.hierarchy.annealing.recoloring import MOST_COLUMNS, Matrix, recolor
 from gapless.heuristics.hierarchy.annealing.trees import (
@@ -40,6 +41,15 @@ _CHANCE_TO_REFIT = 0.3
 _MOVE_STEPS, _REFIT_STEPS = 5, 7
 
 
+class Terms(NamedTuple):
+    """What a stretch of the chain runs under. All but the last are in cells."""
+
+    price: float  # of an error
+    temperature: float
+    rebate: float = 0.0  # for each attribute in use
+    widest: int = MOST_VALUES  # the most values that a recoloring leaves
+
+
 class Chain(NamedTuple):
     """`kept` is the tree that was last accepted, and `trial` the one that is being changed."""
 
@@ -51,14 +61,13 @@ class Chain(NamedTuple):
 
 
 @lean_kernel
-def advance(
-    chain: Chain, price: float, temperature: float, cutoff: int, most_steps: int
-) -> tuple[int, int, int]:
+def advance(chain: Chain, terms: Terms, cutoff: int, most_steps: int) -> tuple[int, int, int]:
     """Returns the kept tree's cells and errors, and the steps, each about one count of a set.
 
     It ends early at a tree that has no errors and beats the `cutoff`. Cells past that count twice.
     """
     kept, trial, sets, _, (order, _, random) = chain
+    price, temperature, rebate, widest = terms
     source, target, blocks = kept, trial, len(sets.values)
     steps, kept_cells, kept_errors, kept_energy = 0, 0, 1, math.inf
     while True:
@@ -76,9 +85,11 @@ def advance(
             if spent == NO_MOVE:
                 continue
             steps += spent + _MOVE_STEPS * cells * blocks
-            steps += _recolor_touched(chain, price * _PRICE_SPREAD ** (2 * uniform(random) - 1))
+            spread = _PRICE_SPREAD ** (2 * uniform(random) - 1)
+            steps += _recolor_touched(chain, price * spread, widest)
         nodes, cells = list_nodes(trial.links, order)
-        size, errors = cells + max(cells - cutoff, 0), _errors(trial.links, sets)
+        size = cells + max(cells - cutoff, 0) - rebate * (nodes + 1) / 2
+        errors = _errors(trial.links, sets)
         # Metropolis' rule, drawn beforehand so that a hopeless move is given up early.
         limit = kept_energy - temperature * math.log(uniform(random))
         hope = _HOPED_CELLS + _HOPED_SHARE * price * errors
@@ -119,7 +130,7 @@ def _errors(links: Ints, sets: Sets) -> int:
 
 
 @lean_kernel
-def _recolor_touched(chain: Chain, price: float) -> int:
+def _recolor_touched(chain: Chain, price: float, widest: int) -> int:
     """Returns the steps. Inputs that stood side by side no longer do, unless they are recolored."""
     kept, trial, sets, matrix, (_, touched, random) = chain
     links, top, steps = trial.links, len(trial.links) - 1, 0
@@ -132,7 +143,7 @@ def _recolor_touched(chain: Chain, price: float) -> int:
             continue
         if combinations(links, node) <= MOST_COLUMNS:
             pass_from_root(trial, links[node, PARENT], sets)
-            steps += recolor(trial, node, price, sets, matrix, random)
+            steps += recolor(trial, node, price, widest, sets, matrix, random)
             pass_up(trial, node, sets.values)
             refit(trial, links[node, PARENT], sets, random)
     return steps

@@ -48,10 +48,12 @@ def new_matrix() -> Matrix:
 
 
 @lean_kernel
-def recolor(tree: Tree, node: int, price: float, sets: Sets, matrix: Matrix, random: Words) -> int:
+def recolor(
+    tree: Tree, node: int, price: float, widest: int, sets: Sets, matrix: Matrix, random: Words
+) -> int:
     """Give a concept the values that pay, if an error has a `price` in cells. Returns the steps.
 
-    It reads what suits the parent, whose table is void afterwards.
+    It gets no more than `widest`. It reads what suits the parent, whose table is void afterwards.
     """
     links, (entries, losses, hits, alive, leaders) = tree.links, matrix
     columns, rows = combinations(links, node), links[sibling(links, node), SIZE]
@@ -71,7 +73,7 @@ def recolor(tree: Tree, node: int, price: float, sets: Sets, matrix: Matrix, ran
                 least = min(least, loss << 16 | later << 8 | earlier)
         loss, place, kept = (least >> 16) // TIES, least >> 8 & 255, alive[least & 255]
         # One value less saves the parent a cell in each row.
-        if loss * price > rows and size <= MOST_VALUES:
+        if loss * price > rows and size <= widest:
             break
         gone, size, errors = alive[place], size - 1, errors + loss
         for later in range(place, size):
@@ -86,7 +88,7 @@ def recolor(tree: Tree, node: int, price: float, sets: Sets, matrix: Matrix, ran
                 _compare(
                     matrix, min(kept, alive[place]), max(kept, alive[place]), values, rows, random
                 )
-    stays_apart = columns <= MOST_VALUES and (columns - size) * rows <= columns + errors * price
+    stays_apart = columns <= widest and (columns - size) * rows <= columns + errors * price
     table, size = tree.tables[node], 0
     for column in range(columns):
         if stays_apart or leaders[column] == column:

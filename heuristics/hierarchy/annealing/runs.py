@@ -7,7 +7,7 @@ import numpy as np
 
 from gapless.core.data import Codes, Ints
 from gapless.heuristics.hierarchy.annealing import MOST_VALUES
-from gapless.heuristics.hierarchy.annealing.chain import Chain, advance
+from gapless.heuristics.hierarchy.annealing.chain import Chain, Terms, advance
 from gapless.heuristics.hierarchy.annealing.moves import MOST_TOUCHED, Scratch
 from gapless.heuristics.hierarchy.annealing.recoloring import new_matrix
 from gapless.heuristics.hierarchy.annealing.trees import (
@@ -35,6 +35,10 @@ _STRETCH = 1_000_000
 # which a tree takes shape depends on the data. The first is for one block of examples.
 _FIRST_PRICES, _FIRST_PRICES_FROM_A_TREE, _LAST_PRICES = (0.4, 1.2), (1.5, 8.0), (8.0, 60.0)
 _FIRST_TEMPERATURES, _LAST_TEMPERATURES = (3.0, 5.0), (1.2, 2.0)
+# A narrow run first holds for this share of its effort, at a price that lets a tree keep its size.
+_HELD_SHARE, _HELD_PRICES = 0.6, (1.3, 2.2)
+# Meanwhile an attribute earns about the cells that join it to the tree, and concepts stay narrow.
+_REBATES, _WIDEST = (6.0, 20.0), (4, 5, 5, 6, 7)
 # A tree so many times the cutoff has begun to learn its errors by heart, and the run is given up.
 _OVERGROWN = 1.3
 # A run on many examples works on one of these numbers of blocks.
@@ -53,14 +57,16 @@ def annealed(
     effort: float,
     cutoff: Callable[[], int],
     random: np.random.Generator,
+    narrow: bool = False,
 ) -> Iterator[tuple[Hierarchy | None, float]]:
     """After each stretch, a hierarchy without errors that beats the cutoff if any, and the effort.
 
     The run begins with `start` if that fits in the kernels' tables, and else with two attributes.
+    A `narrow` one is for few examples, on which others drop attributes or learn them by heart.
     """
     examples = problem.examples
     tree = _tree_of(start.root, examples) if start else None
-    first_prices = _FIRST_PRICES_FROM_A_TREE if tree else _FIRST_PRICES
+    first_prices = _HELD_PRICES if narrow else _FIRST_PRICES_FROM_A_TREE if tree else _FIRST_PRICES
     tree = tree or _random_stump(examples, random)
     sample = _Sample(examples, len(tree.links), random)
     ranges = [[first_prices, _FIRST_TEMPERATURES], [_LAST_PRICES, _LAST_TEMPERATURES]]
@@ -70,9 +76,14 @@ def annealed(
     scratch = Scratch(order, touched, random.integers(2**63, size=1, dtype=np.uint64))
     trial = Tree(tree.links.copy(), tree.tables.copy(), tree.attributes)
     chain, spent = Chain(tree, trial, sample.sets, new_matrix(), scratch), 0.0
+    terms, held = Terms(*first), 0.0
+    if narrow:
+        terms = terms._replace(rebate=random.uniform(*_REBATES), widest=int(random.choice(_WIDEST)))
+        held = _HELD_SHARE * effort
     while spent < effort:
-        price, temperature = first * (last / first) ** (spent / effort)
-        cells, errors, steps = advance(chain, price, temperature, cutoff(), _STRETCH)
+        if spent >= held:
+            terms = Terms(*first * (last / first) ** ((spent - held) / (effort - held)))
+        cells, errors, steps = advance(chain, terms, cutoff(), _STRETCH)
         found, cost = None, _STEP_COST * steps + _STRETCH_COST
         if errors < _FEW_ERRORS:
             classes = _values(tree, tree.links[-1, LEFT], examples)

@@ -1,9 +1,10 @@
 """The search when it is split everywhere, shared out, stopped and resumed."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 from itertools import combinations, product
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -189,3 +190,20 @@ def test_walks_can_follow_a_first_solution_whose_attributes_come_in_another_orde
     first = solved(turned, Budget(max_polls=200), "auto").best
     budget.first_solutions = lambda _: [first]
     assert solved(problem, budget, "auto").value <= first.cells
+
+
+@pytest.mark.parametrize(
+    ("cells", "bound", "is_by_heart"), [(150, 70, True), (150, 120, False), (60, 20, False)]
+)
+def test_annealing_is_slowed_unless_the_best_tree_is_learned_by_heart(
+    cells, bound, is_by_heart, monkeypatch
+):
+    def annealed(problem, start, effort, cutoff, random, narrow):
+        assert narrow == is_by_heart
+        yield None, 1
+
+    monkeypatch.setattr(runs, "annealed", annealed)
+    search = auto.SearchWithWalks(Decomposition(planted_hierarchy(7, 3, share=0.1)))
+    turn = Mock(cutoff=cells, bound=bound, budget=Budget(), known=defaultdict(lambda: 10**12))
+    list(search.expand(auto.Annealing(0, 0), turn))
+    assert (turn.spend.call_args.kwargs.get("weight", 1) == 1) == is_by_heart

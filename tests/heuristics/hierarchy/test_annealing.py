@@ -13,10 +13,10 @@ from gapless.problems.hierarchy.problem import Decomposition
 MILLISECOND = 1_000_000
 
 
-def fewest_found(problem, milliseconds, seed=0, start=None):
+def fewest_found(problem, milliseconds, seed=0, start=None, narrow=False):
     cells, random = [10**6], np.random.default_rng(seed)
     for found, _ in runs.annealed(
-        problem, start, milliseconds * MILLISECOND, lambda: cells[-1], random
+        problem, start, milliseconds * MILLISECOND, lambda: cells[-1], random, narrow
     ):
         if found:
             assert problem.score(found) < cells[-1]
@@ -31,7 +31,8 @@ def _short_stretches(monkeypatch):
 
 @pytest.mark.usefixtures("_short_stretches")
 @pytest.mark.parametrize("sizes", [[2, 3], [1, 3, 2, 6], [32, 3, 2], [20, 2, 4, 3], [3] * 7])
-def test_the_chain_counts_the_cells_and_errors_of_its_tree(sizes, monkeypatch):
+@pytest.mark.parametrize("narrow", [False, True])
+def test_the_chain_counts_the_cells_and_errors_of_its_tree(sizes, narrow, monkeypatch):
     def checked(chain, *others):
         cells, errors, steps = advance(chain, *others)
         tree = problem.hierarchy(runs._concept(chain.kept, chain.kept.links[-1, 0]))
@@ -47,7 +48,7 @@ def test_the_chain_counts_the_cells_and_errors_of_its_tree(sizes, monkeypatch):
     rows = np.unique(random.integers(sizes, size=(700, len(sizes))), axis=0)
     classes = (rows[:, 0] * rows[:, 1] + rows[:, -1]) % 19
     problem = Decomposition(records(rows.tolist(), classes.tolist(), sizes))
-    fewest_found(problem, 30)
+    fewest_found(problem, 30, narrow=narrow)
     assert np.mean(equal) > 0.9
 
 
@@ -69,12 +70,31 @@ def test_constant_attributes_and_mergers_give_valid_hierarchies():
         sizes = random.choice([1, 1, 2, 3, 6, 9], random.integers(2, 5)).tolist()
         problem = Decomposition(records(*random_table(random, sizes, 25), sizes))
         fewest_found(problem, 5, seed, hint(problem, Budget()) if seed % 2 else None)
+        fewest_found(problem, 5, seed, narrow=True)
 
 
 @pytest.mark.parametrize(("attributes", "share"), [(9, 0.02), (9, 0.4)])
 def test_a_planted_tree_is_found_from_few_examples_and_from_more_than_a_run_sees(attributes, share):
     problem = Decomposition(planted_hierarchy(attributes, 3, share=share))
     assert min(fewest_found(problem, 150, seed) for seed in range(3)) <= 9 * (attributes - 1)
+
+
+def test_a_narrow_run_neither_drops_attributes_nor_learns_by_heart_until_it_lets_go(monkeypatch):
+    def watched(chain, terms, *others):
+        outcome = advance(chain, terms, *others)
+        if terms.rebate:
+            held.append(problem.hierarchy(runs._concept(chain.kept, chain.kept.links[-1, 0])))
+            assert max(concept.cardinality for concept in held[-1].concepts) <= terms.widest
+        return outcome
+
+    advance, held = runs.advance, []
+    monkeypatch.setattr(runs, "advance", watched)
+    random, sizes = np.random.default_rng(0), [3] * 10
+    rows = np.unique(random.integers(sizes, size=(300, len(sizes))), axis=0)
+    classes = random.choice(4, len(rows), p=[0.7, 0.1, 0.1, 0.1])
+    problem = Decomposition(records(rows.tolist(), classes.tolist(), sizes))
+    assert min(fewest_found(problem, 150, seed, narrow=True) for seed in range(3)) < 10**6
+    assert np.mean([len(tree.used) for tree in held]) > 9
 
 
 def test_a_hierarchy_with_wide_tables_comes_back_from_the_kernels_as_it_was():
