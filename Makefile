@@ -15,7 +15,7 @@ demo: .venv/installed
 	@echo
 	$(BIN)/gapless color nursery_tenth --bound parents,has_nurs,form,children
 	@echo
-	$(BIN)/gapless lowest vote --kind u-tree --size 5
+	$(BIN)/gapless summarize vote
 
 test: .venv/installed-dev
 	$(BIN)/python -m $(PYTEST)
