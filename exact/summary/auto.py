@@ -1,7 +1,5 @@
 """The exact solvers for summaries that the registry names."""
 
-import numpy as np
-
 from gapless.core.budget import Budget
 from gapless.core.incumbent import Incumbent
 from gapless.exact.summary.exhaustive import exhaustive, steps
@@ -22,7 +20,7 @@ def columns(problem: Summary, best: Incumbent[Sets], budget: Budget) -> None:
     from gapless.search.coordinator import run_search
 
     best.offer([])
-    if problem.most < 2 or np.count_nonzero(problem.value_counts > 1) < 2:
+    if problem.most < 2 or len(problem.varying) < 2:
         best.prove_exhausted("the objective's range")
         return
     run_search(ColumnGeneration(problem), best, budget)

@@ -9,6 +9,7 @@ import numpy as np
 
 from gapless.core.compiled import inlined
 from gapless.core.data import Floats
+from gapless.core.problem import TOLERANCE
 from gapless.exact.entropy.counting.partition import Partition, gain_efforts, stacked
 from gapless.exact.entropy.counting.projection import project
 from gapless.problems.summary.problem import Sets, Summary
@@ -20,6 +21,9 @@ Pool: TypeAlias = dict[Members, float]
 
 # The share of all attributes' costs by which rounding may move a sum of costs.
 _RELATIVE_NOISE = 1e-13
+# However small an entropy is, the engine may miss it by this many bits for each attribute: it takes
+# the logarithm of a share near 1, whose rounding error is 1e-16, a few times.
+_ENTROPY_NOISE = 1e-15
 # An estimate of effort counts sets up to this size, which keeps it within a float.
 _LARGEST_COUNTED = 12
 
@@ -48,10 +52,9 @@ class Instance:
 
     def __init__(self, problem: Summary) -> None:
         self.problem = problem
-        varying = np.flatnonzero(problem.value_counts > 1)
-        self.data, order = project(problem.data.select(varying))
-        self.original = varying[order]
-        self.size, self.most = len(varying), min(problem.most, len(varying))
+        self.data, order = project(problem.data.select(problem.varying))
+        self.original = problem.varying[order]
+        self.size, self.most = len(order), min(problem.most, len(order))
         self.value_counts = problem.value_counts[self.original]
         self.costs = Costs(
             problem.cases,
@@ -60,7 +63,11 @@ class Instance:
             problem.alone[self.original],
             gain_efforts(self.data),
         )
-        self.noise = _RELATIVE_NOISE * float(self.costs.alone.sum())
+        of_sums = _RELATIVE_NOISE * float(self.costs.alone.sum())
+        of_engine = _ENTROPY_NOISE * problem.cases * self.size
+        self.noise = of_sums + of_engine
+        # This happens where one row has nearly all of a vast weight.
+        self._engine_is_coarse = of_engine > max(of_sums, TOLERANCE)
         self._numbers = {int(attribute): number for number, attribute in enumerate(self.original)}
 
     @property
@@ -73,6 +80,12 @@ class Instance:
 
     def restored(self, sets: Iterable[Members]) -> Sets:
         return [self.original[list(members)].tolist() for members in sets]
+
+    def precise(self, pool: Pool) -> Pool:
+        """The same sets, scored by the problem if the engine's rounding could rank them wrongly."""
+        if not self._engine_is_coarse:
+            return pool
+        return dict(zip(pool, map(self.problem.saved, self.restored(pool)), strict=True))
 
     def pool_of(self, solution: Sets | None) -> Pool:
         """The sets of a solution that save anything."""

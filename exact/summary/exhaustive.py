@@ -17,7 +17,7 @@ MOST_ATTRIBUTES = 22
 
 def steps(problem: Summary) -> float:
     """About how many the program takes, each of a few nanoseconds."""
-    size = int(np.count_nonzero(problem.value_counts > 1))
+    size = len(problem.varying)
     if size > MOST_ATTRIBUTES:
         return math.inf
     sets = sum(math.comb(size, members) for members in range(problem.most + 1))
@@ -26,7 +26,7 @@ def steps(problem: Summary) -> float:
 
 def exhaustive(problem: Summary, best: Incumbent[Sets], budget: Budget) -> None:
     """Score every set, and find the best partition of each. It takes up to 22 attributes."""
-    varying = np.flatnonzero(problem.value_counts > 1)
+    varying = problem.varying
     if len(varying) > MOST_ATTRIBUTES:
         raise InputError(
             f"the solver `exhaustive` takes up to {MOST_ATTRIBUTES} attributes that vary, "
@@ -100,10 +100,12 @@ def _count_all(
                 count += 1
             cell_of[size, row] = new_cell[cell]
             mass[new_cell[cell]] += weights[row]
-        bits = 0.0
+        nats = 0.0
         for cell in range(count):
-            bits += mass[cell] / total * math.log2(total / mass[cell])
-        entropy[members], cells[members] = bits, count
+            share, rest = mass[cell] / total, total - mass[cell]
+            # log1p is slower, but keeps the digits of a share near 1.
+            nats -= share * (math.log1p(-rest / total) if share > 0.5 else math.log(share))
+        entropy[members], cells[members] = nats / math.log(2), count
 
 
 @lean_kernel

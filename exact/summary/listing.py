@@ -62,7 +62,7 @@ def price(node: Price, instance: Instance, turn: Turn) -> Expansion:
     turn.spend(effort)
     turn.tally(("effort", name), effort)
     if found:
-        turn.learn(("found", name, tuple(node.branch)), found)
+        turn.learn(("found", name, tuple(node.branch)), instance.precise(found))
         turn.tally(("listed", name, threshold), len(found))
         if turn.known["listed", name, threshold] > _MOST_LISTED:
             median = float(np.median(reduced_gains(found, listing.prices)))

@@ -33,7 +33,7 @@ def blocks(result: "ShownResult") -> list[Block]:
     if sets:
         rows: list[list[object]] = []
         for rank, each in enumerate(sets[:_MOST_SETS], start=1):
-            first, *others = _in_lines(each)
+            first, *others = _in_lines(each, _unit(result))
             rows.append([rank, _bits(each["saved"]).rjust(len(_bits(sets[0]["saved"]))), first])
             rows += [[None, None, line] for line in others]
         shown.append(Grid(_headline(result), ["", "saved", "set, as its best D-tree"], rows))
@@ -74,7 +74,9 @@ def figure(result: "ShownResult") -> "Figure":
     drawn.suptitle(_headline(result), fontweight="bold")
     remarks = [f"not drawn: {_more(sets[len(trees) :])}"] if len(sets) > len(trees) else []
     if any(each["determined"] for each in sets[: len(trees)]):
-        remarks.insert(0, "[%]: the rest of the set determines it in this share of rows")
+        remarks.insert(
+            0, f"[%]: the rest of the set determines it in this share of {_unit(result)}"
+        )
     drawn.supxlabel("\n".join(remarks), fontsize="medium", color="dimgray")
     return drawn
 
@@ -104,6 +106,12 @@ def _headline(result: "ShownResult") -> str:
     return f"{counted(sets, 'set')} {verb} {facts['share_saved']:.1%} of {whole} bits"
 
 
+def _unit(result: "ShownResult") -> str:
+    """What the shares are shares of."""
+    weights = result.instance.data.weights
+    return "rows" if weights.min() == weights.max() else "cases"
+
+
 def _more(sets: list[Json]) -> str:
     bits = _bits(sum(each["saved"] for each in sets))
     return f"{counted(len(sets), 'more set')}, saving {bits} bits"
@@ -125,11 +133,11 @@ def _top_of_tree(facts: Json) -> tuple[Pattern, int]:
     return Pattern(nodes[:_MOST_NODES], parents[:_MOST_NODES]), len(nodes[_MOST_NODES:])
 
 
-def _in_lines(facts: Json) -> list[str]:
+def _in_lines(facts: Json, unit: str) -> list[str]:
     """A set's tree, and below it what the tree does not show."""
     tree, hidden = _top_of_tree(facts)
     text = tree_text(tree, facts["attributes"]) + (f" and {hidden:,} more" if hidden else "")
-    remarks = _determined(facts)
+    remarks = _determined(facts, unit)
     # The tree's score less the set's entropy is the dependence that it misses.
     if facts["tree"]["score"] - facts["entropy"] > facts["tree"]["saved"] + 1e-9:
         remarks.append("most of the dependence is among three or more, which no D-tree shows")
@@ -142,10 +150,10 @@ def _in_lines(facts: Json) -> list[str]:
     ]
 
 
-def _determined(facts: Json) -> list[str]:
+def _determined(facts: Json, unit: str) -> list[str]:
     found, width = facts["determined"], _CELL - len("  * ")
     if len(found) <= _MOST_SPELLED_OUT:
-        return [_spelled_out(each, len(facts["attributes"]), width) for each in found]
+        return [_spelled_out(each, len(facts["attributes"]), width, unit) for each in found]
     exactly = [each["attribute"] for each in found if each["exactly"]]
     nearly = sorted(
         (each for each in found if not each["exactly"]), key=lambda e: -e["share_right"]
@@ -157,9 +165,9 @@ def _determined(facts: Json) -> list[str]:
     return [lead + fitted(names, 2 * width) for lead, names in lists.items() if names]
 
 
-def _spelled_out(found: Json, size: int, width: int) -> str:
+def _spelled_out(found: Json, size: int, width: int, unit: str) -> str:
     lead = f"{found['attribute']} follows from "
-    how = " exactly" if found["exactly"] else f" in {_share(found)} of rows"
+    how = " exactly" if found["exactly"] else f" in {_share(found)} of {unit}"
     by = ", ".join(found["by"])
     if len(found["by"]) == size - 1 > 2 or len(lead + by + how) > width:
         by = "the rest"

@@ -67,9 +67,8 @@ class Unions:
     """
 
     def __init__(self, problem: Summary) -> None:
-        varying = np.flatnonzero(problem.value_counts > 1)
-        self.data, order = project(problem.data.select(varying))
-        self.problem, self.original = problem, varying[order]
+        self.data, order = project(problem.data.select(problem.varying))
+        self.problem, self.original = problem, problem.varying[order]
         self.cost = problem.alone[self.original]
         self.value_bits = problem.value_bits[self.original]
         self.sizes = np.ones(len(order), dtype=np.int64)

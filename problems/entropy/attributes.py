@@ -213,4 +213,6 @@ def _whole(weights: Floats | None, length: int) -> tuple[Ints, float]:
         return weights.astype(np.int64), 1.0
     shares = weights / weights.max()
     scale = _SCALED_TOTAL / float(shares.sum())
-    return np.rint(shares * scale).astype(np.int64), float(weights.max()) / scale
+    # However little a row weighs, its values occur.
+    whole = np.maximum(np.rint(shares * scale).astype(np.int64), weights > 0)
+    return whole, float(weights.max()) / scale

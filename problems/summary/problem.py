@@ -12,7 +12,7 @@ from gapless.core.arrays import segment_sums
 from gapless.core.data import Floats, Ints
 from gapless.core.errors import InputError, InvalidSolutionError, counted, listed
 from gapless.core.problem import Json, Problem
-from gapless.problems.entropy.attributes import Attributes, entropy_terms
+from gapless.problems.entropy.attributes import Attributes
 from gapless.problems.summary.findings import findings
 
 # Disjoint sets of attribute numbers. An attribute that is in none stands alone.
@@ -20,7 +20,7 @@ Sets: TypeAlias = Sequence[Sequence[int]]
 
 # Savings that agree to this many decimals tie, and the order of the attributes decides.
 DIGITS = 6
-# Beyond this, rounding errors in a code length reach whole bits.
+# Beyond this, the rounding errors in a code length reach whole bits.
 _MOST_CASES = 1e15
 # In fewer rows, an attribute whose values all differ need not be an identifier.
 _FEW_ROWS = 10
@@ -84,6 +84,11 @@ class Summary(Problem[Sets]):
         return items + (data.default_weights > 0)  # type: ignore[no-any-return]
 
     @cached_property
+    def varying(self) -> Ints:
+        """The attributes that are not constant. Only these can save anything."""
+        return np.flatnonzero(self.value_counts > 1)
+
+    @cached_property
     def value_bits(self) -> Floats:
         """What it takes to name one value of each attribute."""
         return np.log2(self.value_counts)
@@ -96,7 +101,10 @@ class Summary(Problem[Sets]):
     @cached_property
     def alone(self) -> Floats:
         """Each attribute's cost in a set of its own."""
-        return self.code_length(self.data.entropies, self.value_counts, self.value_bits)  # type: ignore[no-any-return]
+        data = self.data
+        of_items = segment_sums(_precise_terms(data.item_weights, data.total), data.first_item)
+        entropies = _precise_terms(data.default_weights, data.total) + of_items
+        return self.code_length(entropies, self.value_counts, self.value_bits)  # type: ignore[no-any-return]
 
     def code_length(self, entropy: Any, combinations: Any, value_bits: Any) -> Any:
         """The cost of a set, or of an array of sets. `value_bits` is the sum over its members."""
@@ -105,9 +113,11 @@ class Summary(Problem[Sets]):
 
     def cost(self, attributes: Sequence[int]) -> float:
         """The bits that code one set, straight from the definition."""
-        counts = np.bincount(self.data.combinations(attributes), self.data.weights)
+        combinations = self.data.combinations(attributes)
+        counts = np.zeros(combinations.max() + 1, dtype=np.int64)
+        np.add.at(counts, combinations, self.data.weights)
         counts = counts[counts > 0]
-        entropy = entropy_terms(counts / counts.sum()).sum()
+        entropy = _precise_terms(counts, self.data.total).sum()
         value_bits = self.value_bits[list(attributes)].sum()
         return float(self.code_length(entropy, len(counts), value_bits))
 
@@ -166,6 +176,11 @@ class Summary(Problem[Sets]):
         descending = np.sort(self.alone)[::-1]
         free = np.arange(self.size) % self.most > 0
         return math.fsum(descending[free])
+
+
+def _precise_terms(counts: Ints, total: int) -> Floats:
+    """-p log2 p for p = count / total. It keeps its digits as p nears 1, since n multiplies it."""
+    return counts / total * np.log1p((total - counts) / np.maximum(counts, 1)) / math.log(2)
 
 
 def _checked_cases(data: Attributes) -> float:

@@ -3,7 +3,7 @@
 from collections import Counter
 from functools import cache
 from itertools import combinations
-from math import log2
+from math import log, log1p, log2
 
 
 def cost(rows, attributes, weights=None):
@@ -12,7 +12,7 @@ def cost(rows, attributes, weights=None):
     for row, weight in weighted:
         counts[tuple(row[j] for j in attributes)] += weight
     n = sum(counts.values())
-    data = sum(count * log2(n / count) for count in counts.values())
+    data = sum(count * log1p((n - count) / count) for count in counts.values()) / log(2)
     naming = sum(log2(len({row[j] for row, _ in weighted})) for j in attributes)
     return data + len(counts) * naming + (len(counts) - 1) / 2 * log2(n)
 

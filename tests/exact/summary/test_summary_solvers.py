@@ -112,6 +112,24 @@ def test_paths_of_hard_instances(settings, monkeypatch):
         assert best.closed or "_MOST_LISTED" in settings
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_one_row_with_nearly_all_of_a_vast_weight(seed):
+    rows, max_size, _ = case(seed, width=6)
+    weights = [10 ** (14 - seed % 4)] + [1] * (len(rows) - 1)
+    problem, optimum = posed(rows, max_size, weights), truth.optimum(rows, max_size, weights)
+    for solver in (columns, exhaustive):
+        best = run(solver, problem)
+        assert best.closed
+        assert best.value == pytest.approx(optimum, abs=CLOSE, rel=0)
+    instance = Instance(problem)
+    saved = savings_by_definition(instance, rows, weights)
+    pricer = Pricer(instance, pack_columns(instance.data))
+    found = listed(pricer, np.zeros(instance.size), 0, math.inf)
+    exactly = {members: saved[members] for members in found}
+    assert found == pytest.approx(exactly, abs=instance.noise, rel=0)
+    assert instance.precise(found) == pytest.approx(exactly, abs=CLOSE, rel=0)
+
+
 def test_sets_that_a_short_listing_leaves_out_stay_in_the_bound(monkeypatch):
     monkeypatch.setattr(search, "_REACH", 0)
     monkeypatch.setattr(generation, "_trials", lambda *_: iter(()))

@@ -55,11 +55,25 @@ def test_every_solver_keeps_the_contract():
     check_solvers(gapless.summarize(np.array(rows)).instance, brute.optimum(rows))
 
 
-@pytest.mark.parametrize("weights", [[30, 0, 2, 41], [30.5, 0.0, 0.25, 41.0]])
+@pytest.mark.parametrize("weights", [[30, 0, 2, 41], [30.5, 0.0, 0.25, 41.0], [30, 1e-30, 2, 41]])
 def test_weights_count_cases(weights):
     rows = [(0, 0, 0), (2, 1, 0), (0, 1, 1), (1, 1, 0)]
     result = gapless.summarize(np.array(rows), weight=weights)
     assert result.value == pytest.approx(brute.optimum(rows, None, weights))
+
+
+def test_weighted_shares_are_not_called_shares_of_rows():
+    result = gapless.summarize({"a": [0, 1, 1], "b": [0, 1, 0]}, weight=[100, 90, 5])
+    assert "a follows from b in 97.4% of cases" in str(result)
+
+
+def test_labels_stay_text():
+    result = gapless.summarize(
+        {"\x1b[2J": [0, 1] * 20, "<script>": [0, 1] * 20, "$^$": [1, 0] * 20}
+    )
+    assert "\x1b" not in str(result)
+    assert "<script>" not in result._repr_html_()
+    result.plot().draw_without_rendering()
 
 
 @pytest.mark.parametrize("weights", [[0.5, 0.5], [0.1, 0.2], [1e300, 1e300]])
