@@ -111,17 +111,17 @@ def low_entropy(_):
     baskets = planted_trees(rows=5000, attributes=60, seed=SEEDS[0])
     rows = np.zeros((len(baskets), len(baskets.names)), np.uint8)
     rows[np.repeat(np.arange(len(baskets)), np.diff(baskets.starts)), baskets.items] = 1
-    ((result, seconds),) = solved(gapless.sets, [rows], threshold=0.45, count=True)
-    count, theirs = timed(lambda: numpy_levelwise(rows, 0.45))
+    ((result, seconds),) = solved(gapless.sets, [rows], threshold=0.9, count=True)
+    count, theirs = timed(lambda: numpy_levelwise(rows, 0.9))
     assert count == result.count
     ours = f"{count:,} sets in {seconds:.3g} s"
     row("Counting low sets", "60 sparse items", ours, f"Apriori in NumPy: {theirs:.3g} s")
     random = np.random.default_rng(SEEDS[0])
     dense = random.normal(size=(5000, 80)) + random.normal(size=(5000, 1)) > 0
-    runs = solved(gapless.lowest, [dense], size=7)
-    row(
-        "The lowest set of 7", "80 look-alike items", proofs(runs), f"Greedy: {mean_gap(runs)} over"
-    )
+    ((result, _),) = solved(gapless.lowest, [dense], size=7)
+    ours = f"{result.value:.3f} bits, bound {result.exact.bound:.3f}"
+    greedy = f"The greedy: {result.heuristic.value:.3f} bits"
+    row("The lowest set of 7", "80 look-alike items", ours, greedy)
 
 
 def summaries(options):

@@ -2,7 +2,7 @@
 
 import os
 import signal
-import threading
+import time
 
 import pytest
 
@@ -35,10 +35,9 @@ def ctrl_c_midway(monkeypatch):
     def sign_of_life(source):
         signs.append(source)
         if len(signs) == 2:
-            arrived = threading.Event()
-            with budgets[0].on_stop(arrived.set):
-                os.kill(os.getpid(), signal.SIGINT)
-                assert arrived.wait(30)
+            os.kill(os.getpid(), signal.SIGINT)
+            while not budgets[0].stopped:
+                time.sleep(0.001)
 
     def arm():
         hook(Budget, "__enter__", budgets.append)
