@@ -15,7 +15,6 @@ from gapless.exact.grouping.by_shape.sweep import Sweep
 from gapless.exact.grouping.dinkelbach import Cutoff, free_bounds, offer_a_start
 from gapless.exact.grouping.families import family_size
 from gapless.exact.grouping.information.tasks import information_test
-from gapless.exact.grouping.one_side.search import search_one_side
 from gapless.exact.grouping.splitting import Pausing, StoppedError, left_by
 from gapless.exact.grouping.two_way import TwoWay
 from gapless.heuristics.grouping.local import LocalSearch
@@ -47,6 +46,8 @@ _TIGHTENING = 1 / 8
 
 def search(problem: GroupingProblem, best: Incumbent[Grouping], budget: Budget) -> None:
     if adds_up_along_a_side(problem):
+        from gapless.exact.grouping.one_side.search import search_one_side
+
         search_one_side(problem, best, budget)
         return
     if not problem.measure.compiled:
