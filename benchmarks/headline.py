@@ -107,6 +107,12 @@ def learning(options):
         row("Learning a hierarchy", source, f"{ours:.1f}% errors", f"Boosting: {theirs:.1f}%")
 
 
+def look_alike_items():
+    """Fair bits with one common factor."""
+    random = np.random.default_rng(SEEDS[0])
+    return random.normal(size=(5000, 80)) + random.normal(size=(5000, 1)) > 0
+
+
 def low_entropy(_):
     baskets = planted_trees(rows=5000, attributes=60, seed=SEEDS[0])
     rows = np.zeros((len(baskets), len(baskets.names)), np.uint8)
@@ -116,25 +122,23 @@ def low_entropy(_):
     assert count == result.count
     ours = f"{count:,} sets in {seconds:.3g} s"
     row("Counting low sets", "60 sparse items", ours, f"Apriori in NumPy: {theirs:.3g} s")
-    random = np.random.default_rng(SEEDS[0])
-    dense = random.normal(size=(5000, 80)) + random.normal(size=(5000, 1)) > 0
-    ((result, _),) = solved(gapless.lowest, [dense], size=7)
+    ((result, _),) = solved(gapless.lowest, [look_alike_items()], size=7)
     ours = f"{result.value:.3f} bits, bound {result.exact.bound:.3f}"
     greedy = f"The greedy: {result.heuristic.value:.3f} bits"
     row("The lowest set of 7", "80 look-alike items", ours, greedy)
 
 
 def summaries(options):
-    for name in ("german", "lending_club"):
-        records = pd.read_csv(options.data / f"data/credit/{name}.csv.gz")
-        # Measurements go into quartiles, as each of their values would be a category.
-        measured = [c for c in records.select_dtypes("number") if records[c].nunique() > 10]
-        records[measured] = records[measured].apply(pd.qcut, q=4, labels=False, duplicates="drop")
-        ((result, seconds),) = solved(gapless.summarize, [records])
+    records = pd.read_csv(options.data / "data/credit/lending_club.csv.gz")
+    # Measurements go into quartiles, as each of their values would be a category.
+    measured = [c for c in records.select_dtypes("number") if records[c].nunique() > 10]
+    records[measured] = records[measured].apply(pd.qcut, q=4, labels=False, duplicates="drop")
+    for name, data in {"`lending_club`": records, "Look-alike items": look_alike_items()}.items():
+        ((result, seconds),) = solved(gapless.summarize, [data])
         ending = (
-            f"bound {result.exact.bound:,.0f}" if result.stopped else f"proven in {seconds:.3g} s"
+            f"bound {result.exact.bound:,.0f}" if result.stopped else f"proven, {seconds:.3g} s"
         )
-        source = "`{}`, {:,} x {}".format(name, *records.shape)
+        source = "{}, {:,} x {}".format(name, *data.shape)
         greedy = f"The greedy: {result.heuristic.value:,.0f} bits"
         row("Summary", source, f"{result.value:,.0f} bits, {ending}", greedy)
 

@@ -22,7 +22,7 @@ def predict(model: str, source: str, **typed: Any) -> None:
     from gapless.instances.load import load
     from gapless.instances.models import load_model
     from gapless.instances.records import as_records
-    from gapless.instances.summary import what_was_read
+    from gapless.instances.what_was_read import what_was_read
     from gapless.render.blocks import printable
     from gapless.render.documents import columns_to_csv
 

@@ -144,7 +144,7 @@ class Command(ReadingOptions, ABC):
         """The problem that the options ask about the data. It solves nothing."""
 
     def what_was_read(self, data: Any) -> str:
-        from gapless.instances.summary import what_was_read
+        from gapless.instances.what_was_read import what_was_read
 
         return what_was_read(data)
 

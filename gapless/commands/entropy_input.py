@@ -13,7 +13,7 @@ from gapless.instances.limits import check_size
 from gapless.instances.load import load
 from gapless.instances.reading import Reading
 from gapless.instances.records import as_records
-from gapless.instances.summary import describe_records
+from gapless.instances.what_was_read import describe_records
 from gapless.problems.entropy.attributes import Attributes
 from gapless.problems.entropy.problem import Enumeration, LowestPatterns
 

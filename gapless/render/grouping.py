@@ -11,8 +11,8 @@ from gapless.problems.grouping.problem import GroupingProblem
 from gapless.problems.grouping.retained import chi2_share
 from gapless.render import stability
 from gapless.render.blocks import Block, Grid
+from gapless.render.overview import gap_text
 from gapless.render.shown import ShownResult
-from gapless.render.summary import gap_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -9,8 +9,8 @@ from gapless.core.errors import InputError, counted, listed
 from gapless.core.result import HeuristicRun
 from gapless.problems.induction.tree import Node
 from gapless.render.blocks import Block, Grid, Tree
+from gapless.render.overview import gap_text
 from gapless.render.shown import ShownResult
-from gapless.render.summary import gap_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -9,7 +9,7 @@ from gapless.core.errors import InputError
 from gapless.core.result import LiveResult, Result
 from gapless.render import plain
 from gapless.render.blocks import Block, Tree
-from gapless.render.summary import summary
+from gapless.render.overview import summary
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from gapless.core.errors import counted
 from gapless.render.blocks import Block, Grid
-from gapless.render.summary import duration, span
+from gapless.render.overview import duration, span
 from gapless.study.evidence import Evidence
 from gapless.study.reporting.comparisons import Comparison
 from gapless.study.reporting.findings import Findings

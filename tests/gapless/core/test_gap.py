@@ -7,7 +7,7 @@ import pytest
 
 import gapless
 from gapless.core.gap import Gap
-from gapless.render.summary import gap_text
+from gapless.render.overview import gap_text
 
 
 def test_the_intervals_are_those_of_every_optimum_between_best_and_bound():
