@@ -114,10 +114,6 @@ class MdlProblem(GroupingProblem):
         largest = self.cases + max(self.counts.shape)
         return float(_ROUNDING * largest * math.log(largest))
 
-    def bits_saved(self, length: float) -> float:
-        """The value of a grouping of this length in nats."""
-        return (self.null_length - length) / NATS_PER_BIT
-
     def score(self, solution: Grouping) -> float:
         rows, cols = self.numbered(solution)
         if not (rows.any() or cols.any()):

@@ -5,6 +5,7 @@ import functools
 import numpy as np
 import pytest
 from brute_force.grouping import groupings, measure, random_rules, table_of, wide_counts
+from outcomes import assert_proves
 from scipy.special import xlogy
 
 from gapless.core.budget import Budget
@@ -59,11 +60,6 @@ def solved(seed):
 def run(problem, **limits):
     with Budget(workers=1, **limits) as budget:
         return solve(problem, budget, "none", "search")
-
-
-def assert_proves(result, best):
-    assert result.status == ("infeasible" if best is None else "optimal")
-    assert result.value == pytest.approx(best, abs=1e-9)
 
 
 def force_branching(monkeypatch):

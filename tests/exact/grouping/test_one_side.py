@@ -17,6 +17,7 @@ from brute_force.grouping import (
     table_of,
     trends_of,
 )
+from outcomes import assert_proves
 
 from gapless.core.budget import Budget
 from gapless.core.errors import InputError, InvalidSolutionError
@@ -103,11 +104,6 @@ def optimum(problem, **options):
 def run(problem, exact="search", heuristic="none", **limits):
     with Budget(workers=1, **limits) as budget:
         return solve(problem, budget, heuristic, exact)
-
-
-def assert_proves(result, best):
-    assert result.status == ("infeasible" if best is None else "optimal")
-    assert result.value == pytest.approx(best, abs=1e-9)
 
 
 def assert_brackets(result, best):

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from brute_force import crossed
 from brute_force.grouping import groupings, random_problem, table_of
+from outcomes import assert_proves
 
 import gapless
 from gapless.commands.group_frontier import solve_shapes
@@ -97,11 +98,6 @@ def solved(seed, measure):
 def run(problem, heuristic="none", exact="none", **limits):
     with Budget(workers=1, **limits) as budget:
         return solve(problem, budget, heuristic, exact)
-
-
-def assert_proves(result, optimum):
-    assert result.status == ("infeasible" if optimum is None else "optimal")
-    assert result.value == pytest.approx(optimum, abs=1e-9)
 
 
 @each_measure

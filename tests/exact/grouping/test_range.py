@@ -16,6 +16,7 @@ from brute_force.grouping import (
     wide_counts,
     wide_problem,
 )
+from outcomes import assert_proves
 
 import gapless
 from gapless.core.budget import Budget
@@ -45,11 +46,6 @@ def crossed(seed):
 def run(problem, exact="search", heuristic="none", **limits):
     with Budget(**LIMITS | limits) as budget:
         return solve(problem, budget, heuristic, exact)
-
-
-def assert_proves(result, best):
-    assert result.status == ("infeasible" if best is None else "optimal")
-    assert result.value == pytest.approx(best, abs=1e-9)
 
 
 def assert_brackets(result, best):

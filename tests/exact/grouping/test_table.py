@@ -11,6 +11,7 @@ from brute_force.grouping import (
     random_problem,
     table_of,
 )
+from outcomes import assert_proves
 
 from gapless import registry
 from gapless.core.budget import Budget
@@ -43,11 +44,6 @@ def run(problem, exact="search", **limits):
     """From no start, so that the exact solver has to find the optimum itself."""
     with Budget(**LIMITS | limits) as budget:
         return solve(problem, budget, "none", exact)
-
-
-def assert_proves(result, best):
-    assert result.status == ("infeasible" if best is None else "optimal")
-    assert result.value == pytest.approx(best, abs=1e-9)
 
 
 @pytest.fixture(params=["listed", "tabled", "peeled", "priced"])

@@ -43,7 +43,8 @@ def test_the_terms_for_kernels_add_up_to_the_value(scale):
     for margin, groups in zip((merged.sum(1), merged.sum(0)), solution, strict=True):
         for cases, size in zip(margin, np.bincount(groups), strict=True):
             length += group_length(cases, float(size), table)
-    assert abs(problem.bits_saved(length) - problem.score(solution)) < problem.rounding
+    bits = (problem.null_length - length) / np.log(2)
+    assert abs(bits - problem.score(solution)) < problem.rounding
 
 
 def test_many_cases_cost_the_value_no_precision():
